@@ -1,0 +1,1 @@
+"""Sinan: a memory router for teams of agents."""

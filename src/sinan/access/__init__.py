@@ -1,0 +1,1 @@
+"""Callers, keys, and the policy, which only decides."""

@@ -1,0 +1,1 @@
+"""Thin HTTP surfaces over the services."""

@@ -1,0 +1,1 @@
+"""Honcho's API, at /v3."""

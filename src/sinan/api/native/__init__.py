@@ -1,0 +1,1 @@
+"""Sinan's own API, at /v1."""

@@ -1,0 +1,1 @@
+"""Workspaces, peers, sessions and messages."""

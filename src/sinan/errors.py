@@ -1,0 +1,63 @@
+"""Every error that Sinan raises on purpose. The message names the cause and is safe to show.
+
+SinanError
+├── SetupError        settings or a store that Sinan cannot start with
+├── Unauthenticated   no valid key
+├── Forbidden         this key may not do that
+├── NotFound          missing, or hidden from the caller
+├── Conflict          clashes with what is stored
+├── Invalid           bad input
+│   ├── TooLarge
+│   ├── TooManyObservers
+│   └── UnsupportedFile
+├── NotServed         needs something that this server does not have
+└── Unavailable       try again later
+"""
+
+
+class SinanError(Exception):
+    pass
+
+
+class SetupError(SinanError):
+    pass
+
+
+class Unauthenticated(SinanError):
+    pass
+
+
+class Forbidden(SinanError):
+    pass
+
+
+class NotFound(SinanError):
+    pass
+
+
+class Conflict(SinanError):
+    pass
+
+
+class Invalid(SinanError):
+    pass
+
+
+class TooLarge(Invalid):
+    pass
+
+
+class TooManyObservers(Invalid):
+    pass
+
+
+class UnsupportedFile(Invalid):
+    pass
+
+
+class NotServed(SinanError):
+    pass
+
+
+class Unavailable(SinanError):
+    pass

@@ -1,0 +1,1 @@
+"""Route plans, and the budgeted context that follows them."""

@@ -1,0 +1,1 @@
+"""Postings and ranking over the records that a caller may read."""

@@ -1,0 +1,86 @@
+"""Text as index terms: English stems, whole compounds, and character n-grams for unspaced scripts.
+
+Records and queries go through the same functions, so nothing in a query is ever syntax.
+"""
+
+import threading
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+import regex
+import Stemmer
+
+from sinan.text.stopwords import STOP_WORDS
+
+MAX_TERM_LENGTH = 80
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
+_WORD = rf"{_LETTER}++(?:'{_LETTER}++)*+(?:(?:\+\+|\#)(?!{_LETTER}))?"
+_SEGMENT = regex.compile(rf"[{_UNSPACED}]|{_WORD}", regex.V1)
+_RUN = regex.compile(rf"([{_UNSPACED}]++)|({_WORD}(?:[-_./:@]{_WORD})*+)", regex.V1)
+_JOINER = regex.compile(r"[-_./:@]")
+_CLITIC = regex.compile(r"'(?:s|m|d|re|ve|ll)$")
+_IGNORED = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\p{Cf}]")
+_NOT_IN_KEY = regex.compile(r"[\s\p{Cc}[\p{ASCII}--[a-z0-9+\#]]]+", regex.V1)
+
+_stemmers = threading.local()  # a Stemmer is not safe to share between threads
+
+
+def fold(text: str) -> str:
+    """Text without differences of case, width, accents or invisible characters."""
+    if text.isascii():
+        return text.lower()
+    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).replace("’", "'")
+
+
+def segments(text: str) -> list[str]:
+    """Folded words in order; each character of an unspaced script is a word of its own."""
+    return [_bare(word) for word in _SEGMENT.findall(fold(text))]
+
+
+def terms(text: str, *, compounds: bool = True) -> list[str]:
+    """The terms of a text, with repeats. `docker-compose` gives both parts and the whole."""
+    found: list[str] = []
+    for characters, token in _RUN.findall(fold(text)):
+        if characters:
+            found += characters
+            found += map("".join, pairwise(characters))
+        elif token.isalnum():
+            if term := _term(token):
+                found.append(term)
+        else:
+            parts = _JOINER.split(token)
+            found += filter(None, map(_term, parts))
+            if compounds and len(parts) > 1:
+                found.append(_bare(token)[:MAX_TERM_LENGTH])
+    return found
+
+
+def entity_key(name: str) -> str:
+    """What two spellings of one name have in common: `Ops-Bot` and `ops bot` give `ops_bot`."""
+    return _NOT_IN_KEY.sub("_", fold(name)).strip("_")
+
+
+def entity_term(name: str) -> str:
+    """The index term for an entity. No word can collide with it."""
+    return "@" + entity_key(name)
+
+
+def _bare(word: str) -> str:
+    return _CLITIC.sub("", word).replace("'", "") if "'" in word else word
+
+
+def _term(word: str) -> str:
+    return _stem(word[:MAX_TERM_LENGTH])
+
+
+@lru_cache(maxsize=100_000)
+def _stem(word: str) -> str:
+    if word.endswith("n't") or (word := _bare(word)) in STOP_WORDS:
+        return ""
+    if not hasattr(_stemmers, "english"):
+        _stemmers.english = Stemmer.Stemmer("english", 0)
+    return str(_stemmers.english.stemWord(word))
