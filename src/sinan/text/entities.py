@@ -1,0 +1,69 @@
+"""The names and identifiers in a text. Each result depends on that text alone."""
+
+from collections.abc import Iterable
+
+from sinan.text import chinese_names, latin_names
+from sinan.text.latin_names import KINDS, MAX_LENGTH, TITLES
+from sinan.text.lexicon import ALSO_NAMES, CALENDAR, is_everyday
+from sinan.text.stopwords import STOP_WORDS
+from sinan.text.terms import entity_key
+
+MAX_ENTITIES = 200
+
+
+def extract(text: str) -> list[str]:
+    """Names and identifiers as written, in order of first appearance, one for each `entity_key`.
+
+    At most `MAX_ENTITIES`, of at most `MAX_LENGTH` characters; a longer URL gives its host.
+    Takes linear time.
+    """
+    spans: Iterable[tuple[int, int]] = (span[:2] for span in latin_names.spans(text))
+    if not text.isascii():
+        spans = sorted([*spans, *chinese_names.spans(text)], key=lambda span: (span[0], -span[1]))
+    return _distinct(text[start:end] for start, end in spans)
+
+
+def identifiers(text: str) -> list[str]:
+    """Like `extract`, but only tickets, hashes, versions, addresses, paths and names from code."""
+    return _distinct(text[s.start : s.end] for s in latin_names.spans(text) if s.is_identifier)
+
+
+def short_forms(name: str) -> list[str]:
+    """The distinctive shorter names by which an entity is also asked about.
+
+    `Project Heron` gives `Heron`, `Omar Haddad` both its words, 司南项目 gives 司南, and a URL its
+    host. `Bank of America` gives nothing, since America is something else.
+    """
+    parts = name.replace("·", " ").split()
+    if "://" in name:
+        forms = [latin_names.host(name)]
+    elif len(parts) < 2:
+        forms = chinese_names.without_kind(name.strip())
+    elif "of" in parts:
+        forms = []
+    else:
+        proper = [part for part in parts if part.lower().rstrip(".") not in KINDS | TITLES]
+        forms = [part for part in proper if _is_distinctive(part)]
+        # Whatever is left of "Project Blue Sky" is its name, however ordinary the words.
+        rest = " ".join(proper)
+        labelled = parts[0].lower() in ("project", "team", "operation")
+        if labelled and rest.lower() not in STOP_WORDS:
+            forms.insert(0, rest)
+    return [form for form in _distinct(forms) if entity_key(form) != entity_key(name)]
+
+
+def _is_distinctive(word: str) -> bool:
+    lower = word.lower()
+    if len(word.rstrip(".")) < 2 or word.islower() or not word[0].isalpha() or lower in CALENDAR:
+        return False
+    return lower in ALSO_NAMES or not (is_everyday(lower) or lower in ("los", "las", "san", "de"))
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    by_key: dict[str, str] = {}
+    for name in names:
+        if len(name) <= MAX_LENGTH and (key := entity_key(name)):
+            by_key.setdefault(key, name.strip())
+            if len(by_key) == MAX_ENTITIES:
+                break
+    return list(by_key.values())
