@@ -1,0 +1,338 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "records",
+        sa.Column("id", ID, autoincrement=False, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("rule", ID, nullable=False),
+        sa.Column("owner_id", ID, nullable=False),
+        sa.Column("session_id", ID, nullable=True),
+        sa.Column("occurred_at", sa.BigInteger(), nullable=False),
+        sa.Column("token_count", sa.Integer(), nullable=False),
+        sa.Column("term_count", sa.Integer(), nullable=False),
+        sa.Column("public_id", sa.Text(), nullable=False),
+        sa.Column("metadata", sa.JSON(), nullable=False),
+        sa.Column("configuration", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("declared", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("entities", sa.JSON(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("terms", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_records")),
+        sa.UniqueConstraint("public_id", name=op.f("uq_records_public_id")),
+    )
+    op.create_index(
+        op.f("ix_records_session_id_id_rule"), "records", ["session_id", "id", "rule"], unique=False
+    )
+    op.create_table(
+        "scrubs",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("records", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_scrubs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "upstream_sessions",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("session_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("withdrawn_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_upstream_sessions")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_upstream_sessions_session_id"), "upstream_sessions", ["session_id"], unique=False
+    )
+    op.create_index(
+        op.f("ix_upstream_sessions_workspace_id"),
+        "upstream_sessions",
+        ["workspace_id"],
+        unique=False,
+    )
+    op.create_table(
+        "workspaces",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("last_record", ID, nullable=False),
+        sa.Column("last_rule", ID, nullable=False),
+        sa.Column("last_change", ID, nullable=False),
+        sa.Column("metadata", sa.JSON(), nullable=False),
+        sa.Column("configuration", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_workspaces")),
+        sa.UniqueConstraint("name", name=op.f("uq_workspaces_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "audit",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=True),
+        sa.Column("record", sa.Text(), nullable=True),
+        sa.Column("peer", sa.Text(), nullable=True),
+        sa.Column("detail", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_audit_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
+    )
+    op.create_index(op.f("ix_audit_record"), "audit", ["record"], unique=False)
+    op.create_index(op.f("ix_audit_workspace_id_at"), "audit", ["workspace_id", "at"], unique=False)
+    op.create_table(
+        "changes",
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("number", ID, nullable=False),
+        sa.Column("record_id", ID, nullable=False),
+        sa.Column("reindexed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_changes_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "number", name=op.f("pk_changes")),
+    )
+    op.create_table(
+        "groups",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_groups_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_groups")),
+        sa.UniqueConstraint("workspace_id", "name", name=op.f("uq_groups_workspace_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "idempotency",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("body_digest", sa.Text(), nullable=False),
+        sa.Column("result", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_idempotency_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_idempotency")),
+    )
+    op.create_index(op.f("ix_idempotency_created_at"), "idempotency", ["created_at"], unique=False)
+    op.create_index(
+        op.f("ix_idempotency_workspace_id"), "idempotency", ["workspace_id"], unique=False
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("record_id", ID, nullable=False),
+        sa.Column("session_id", ID, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("upstream_session_id", ID, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name=op.f("fk_outbox_record_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("record_id", name=op.f("pk_outbox")),
+    )
+    op.create_index(
+        "ix_outbox_unsent",
+        "outbox",
+        ["session_id", "record_id"],
+        unique=False,
+        sqlite_where=sa.text("state != 'sent'"),
+        postgresql_where=sa.text("state != 'sent'"),
+    )
+    op.create_table(
+        "peers",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("listed", sa.Boolean(), nullable=False),
+        sa.Column("guest", sa.Boolean(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("metadata", sa.JSON(), nullable=False),
+        sa.Column("configuration", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_peers_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_peers")),
+        sa.UniqueConstraint("workspace_id", "name", name=op.f("uq_peers_workspace_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "rules",
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("number", ID, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("session_id", ID, nullable=True),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_rules_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", "number", name=op.f("pk_rules")),
+        sa.UniqueConstraint("workspace_id", "digest", name=op.f("uq_rules_workspace_id_digest")),
+    )
+    op.create_index(
+        op.f("ix_rules_workspace_id_session_id"),
+        "rules",
+        ["workspace_id", "session_id"],
+        unique=False,
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("creator_id", ID, nullable=True),
+        sa.Column("cloned", sa.Boolean(), nullable=False),
+        sa.Column("metadata", sa.JSON(), nullable=False),
+        sa.Column("configuration", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_sessions_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sessions")),
+        sa.UniqueConstraint("workspace_id", "name", name=op.f("uq_sessions_workspace_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "sources",
+        sa.Column("record_id", ID, nullable=False),
+        sa.Column("source_id", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name=op.f("fk_sources_record_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("record_id", "source_id", name=op.f("pk_sources")),
+    )
+    op.create_index(op.f("ix_sources_source_id"), "sources", ["source_id"], unique=False)
+    op.create_table(
+        "group_members",
+        sa.Column("group_id", ID, nullable=False),
+        sa.Column("peer_id", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["group_id"], ["groups.id"], name=op.f("fk_group_members_group_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_group_members_peer_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("group_id", "peer_id", name=op.f("pk_group_members")),
+    )
+    op.create_index(op.f("ix_group_members_peer_id"), "group_members", ["peer_id"], unique=False)
+    op.create_table(
+        "keys",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("workspace_id", ID, nullable=True),
+        sa.Column("peer_id", ID, nullable=True),
+        sa.Column("speaks_for", sa.JSON(), nullable=False),
+        sa.Column("create_sessions", sa.Boolean(), nullable=False),
+        sa.Column("require_audience", sa.Text(), nullable=True),
+        sa.Column("defaults", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_keys_peer_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_keys_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_keys_digest")),
+    )
+    op.create_index(op.f("ix_keys_peer_id"), "keys", ["peer_id"], unique=False)
+    op.create_index(op.f("ix_keys_workspace_id"), "keys", ["workspace_id"], unique=False)
+    op.create_table(
+        "known_names",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("peer_id", ID, nullable=True),
+        sa.Column("head", sa.Text(), nullable=False),
+        sa.Column("written", sa.Text(), nullable=False),
+        sa.Column("entity", sa.Text(), nullable=False),
+        sa.Column("entity_key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_known_names_peer_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_known_names_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_known_names")),
+    )
+    op.create_index(op.f("ix_known_names_peer_id"), "known_names", ["peer_id"], unique=False)
+    op.create_index(
+        op.f("ix_known_names_workspace_id_entity_key"),
+        "known_names",
+        ["workspace_id", "entity_key"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_known_names_workspace_id_head"),
+        "known_names",
+        ["workspace_id", "head"],
+        unique=False,
+    )
+    op.create_table(
+        "members",
+        sa.Column("session_id", ID, nullable=False),
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("present", sa.Boolean(), nullable=False),
+        sa.Column("configuration", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_members_peer_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_members_session_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("session_id", "peer_id", name=op.f("pk_members")),
+    )
+    op.create_index(
+        op.f("ix_members_peer_id_present_session_id"),
+        "members",
+        ["peer_id", "present", "session_id"],
+        unique=False,
+    )
+    # Sinan splits text itself. Every character that it may leave in a term is a token character.
+    op.execute(
+        """CREATE VIRTUAL TABLE postings USING fts5(
+            terms, content='', columnsize=0, tokenize="ascii tokenchars '-_./:@~+#'"
+        )"""
+    )
+    op.execute("CREATE VIRTUAL TABLE occurrences USING fts5vocab(postings, instance)")

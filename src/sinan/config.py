@@ -1,0 +1,156 @@
+"""Typed settings. Flags beat the environment, which beats the file."""
+
+import difflib
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    HttpUrl,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from sinan.errors import SetupError
+
+PREFIX = "SINAN_"
+# Kubernetes sets the last two for any service named sinan.
+_NOT_SETTINGS = ("SINAN_TEST_", "SINAN_SERVICE_", "SINAN_PORT_")
+
+
+def _fits_a_header(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value().strip()
+    if not text or not text.isascii() or not text.isprintable() or " " in text:
+        raise ValueError("a key is printable ASCII with no spaces")
+    return SecretStr(text)
+
+
+Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class HonchoSettings(Section):
+    url: HttpUrl | None = None
+    api_key: Key | None = None
+    timeout_seconds: float = Field(30, gt=0, le=3600)
+
+
+class ModelSettings(Section):
+    enabled: bool | None = None
+
+
+class LimitSettings(Section):
+    body_bytes: int = Field(16 * 2**20, ge=1024)
+
+
+class Settings(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(8700, ge=0, le=65535)
+    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+        default_factory=lambda: platformdirs.user_data_path("sinan", appauthor=False)
+    )
+    admin_key: Key | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    honcho: HonchoSettings = HonchoSettings()
+    models: ModelSettings = ModelSettings()
+    limits: LimitSettings = LimitSettings()
+
+
+class _Environment(Settings, BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+
+def setting_names(section: type[BaseModel] = Settings) -> Iterator[str]:
+    """Every setting, as `honcho.url`."""
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from (f"{name}.{inner}" for inner in setting_names(type(field.default)))
+        else:
+            yield name
+
+
+def variable_name(setting: str) -> str:
+    return PREFIX + setting.replace(".", "__").upper()
+
+
+def load_settings(file: Path | None = None, **flags: object) -> Settings:
+    """Raises SetupError, naming the setting, for one that is unknown or has a bad value."""
+    _refuse_unknown_variables()
+    values = _read_file(file) if file else {}
+    values = _merge(values, EnvSettingsSource(_Environment)())
+    values = _merge(values, {name: flag for name, flag in flags.items() if flag is not None})
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            name = ".".join(map(str, problem["loc"]))
+            if problem["type"] == "extra_forbidden":
+                problems.append(_unknown(name, list(setting_names())))
+            else:
+                problems.append(f"Setting {name} ({variable_name(name)}): {problem['msg']}.")
+        raise SetupError("\n".join(problems)) from None
+
+
+def _refuse_unknown_variables() -> None:
+    known = [variable_name(name) for name in setting_names()]
+    for variable in os.environ:
+        name = variable.upper()
+        if name.startswith(PREFIX) and name not in known and not name.startswith(_NOT_SETTINGS):
+            raise SetupError(_unknown(variable, known))
+
+
+def _unknown(name: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(name, known, n=1, cutoff=0.7)
+    return f"Unknown setting {name}." + (f" Did you mean {close[0]}?" if close else "")
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves values as text for the settings to type, so a key of `0123` keeps its digits."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        blank = node.style is None and node.value in ("", "~", "null")
+        return None if blank else node.value
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+            seen.add(str(key.value))
+        mapping = super().construct_mapping(node, deep)
+        return {name: value for name, value in mapping.items() if value is not None}
+
+
+def _read_file(file: Path) -> dict[str, Any]:
+    try:
+        with file.open("rb") as stream:
+            values = yaml.load(stream, _Loader)
+    except OSError as error:
+        raise SetupError(f"Cannot read {file}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        raise SetupError(f"{file} is not valid YAML: {error}") from None
+    if values is not None and not isinstance(values, dict):
+        raise SetupError(f"{file} must hold settings as `name: value`, one to a line.")
+    return values or {}
+
+
+def _merge(weak: Mapping[str, Any], strong: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(weak)
+    for name, value in strong.items():
+        both_sections = isinstance(value, dict) and isinstance(weak.get(name), dict)
+        merged[name] = _merge(weak[name], value) if both_sections else value
+    return merged

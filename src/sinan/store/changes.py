@@ -1,0 +1,89 @@
+"""The order of a workspace's writes, from which in-memory copies catch up before each read.
+
+Records, rules and changes are numbered from 1 within their workspace. Taking a number updates
+the workspace's row, which stays locked until the commit, so numbers commit in order and without
+gaps. A record's id is its workspace and number; clients only ever see its random `public_id`.
+New records are found by their numbers; the change log lists those altered or erased later.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
+
+from sinan.store.tables import changes, records, workspaces
+
+# A copy that has missed more changes than this is rebuilt.
+CHANGES_KEPT = 50_000
+_NUMBER_BITS = 32
+
+Counter = Literal["last_record", "last_rule", "last_change"]
+
+
+class Head(NamedTuple):
+    last_record: int
+    last_rule: int
+    last_change: int
+
+
+_THIS = workspaces.c.id == bindparam("workspace")
+_HEAD = select(*(workspaces.c[name] for name in Head._fields)).where(_THIS)
+_TAKE = {
+    name: update(workspaces)
+    .where(_THIS)
+    .values({name: workspaces.c[name] + bindparam("count")})
+    .returning(workspaces.c[name])
+    for name in Head._fields
+}
+
+
+def base_id(workspace_id: int) -> int:
+    """A record's id is this plus its number."""
+    return workspace_id << _NUMBER_BITS
+
+
+def ids_in(workspace_id: int, column: ColumnElement[int] = records.c.id) -> ColumnElement[bool]:
+    """Whether a record id belongs to the workspace, as a range of the primary key."""
+    return column.between(base_id(workspace_id), base_id(workspace_id + 1) - 1)
+
+
+def head(db: Connection, workspace_id: int) -> Head:
+    return Head(*db.execute(_HEAD, {"workspace": workspace_id}).one())
+
+
+def take(db: Connection, workspace_id: int, counter: Counter, count: int = 1) -> range:
+    last = db.execute(_TAKE[counter], {"workspace": workspace_id, "count": count}).scalar_one()
+    return range(last - count + 1, last + 1)
+
+
+def log(
+    db: Connection, workspace_id: int, record_ids: Sequence[int], *, reindexed: bool = False
+) -> None:
+    if not record_ids:
+        return
+    numbers = take(db, workspace_id, "last_change", len(record_ids))
+    db.execute(
+        insert(changes).values(workspace_id=workspace_id, reindexed=reindexed),
+        [{"number": n, "record_id": id_} for n, id_ in zip(numbers, record_ids, strict=True)],
+    )
+    db.execute(
+        delete(changes).where(
+            changes.c.workspace_id == workspace_id,
+            changes.c.number <= numbers[-1] - CHANGES_KEPT,
+        )
+    )
+
+
+class Change(NamedTuple):
+    number: int
+    record_id: int
+    reindexed: bool
+
+
+def since(db: Connection, workspace_id: int, number: int) -> list[Change]:
+    rows = db.execute(
+        select(changes.c.number, changes.c.record_id, changes.c.reindexed)
+        .where(changes.c.workspace_id == workspace_id, changes.c.number > number)
+        .order_by(changes.c.number)
+    )
+    return [Change(*row) for row in rows]

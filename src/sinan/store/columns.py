@@ -1,0 +1,87 @@
+"""Column types and SQL expressions that the tables and their queries share."""
+
+import json
+import secrets
+import string
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar
+
+from sqlalchemy import BigInteger, ColumnElement, Dialect, Integer, TypeDecorator, bindparam
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+T = TypeVar("T")
+
+# SQLite makes only an INTEGER primary key the rowid, and its INTEGER has 64 bits anyway.
+Id = BigInteger().with_variant(Integer, "sqlite")
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_ID_CHARACTERS = (string.ascii_letters + string.digits).encode()
+_ID_TABLE = bytes(_ID_CHARACTERS[byte % len(_ID_CHARACTERS)] for byte in range(256))
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def moment_at(count: int) -> datetime:
+    return _EPOCH + count * _MICROSECOND
+
+
+def random_id() -> str:
+    """21 letters and digits: shaped like Honcho's ids, and never mistaken for a flag."""
+    return secrets.token_bytes(21).translate(_ID_TABLE).decode()
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    """For work on many rows, which should not all be in memory at once."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC, stored as microseconds since 1970."""
+
+    impl = BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | None:
+        return None if value is None else microseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else moment_at(value)
+
+
+class _Values(TypeDecorator[Any]):
+    impl = Integer
+    cache_ok = True
+
+    def process_bind_param(self, value: Iterable[Any] | None, dialect: Dialect) -> str:
+        return to_json(list(value or ()))
+
+
+class _Among(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_Among, "sqlite")
+def _among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"({column} IN (SELECT value FROM json_each({values})))"
+
+
+def among(column: ColumnElement[Any], values: Iterable[Any] | str) -> ColumnElement[bool]:
+    """`column IN values` with one parameter, however many values. A string names the parameter."""
+    if isinstance(values, str):
+        return _Among(column, bindparam(values, type_=_Values))
+    return _Among(column, bindparam(None, list(values), type_=_Values))

@@ -1,0 +1,259 @@
+"""The tables. A record's text is in `records` and its index alone; other rows hold only ids.
+
+Ids of workspaces, peers, sessions and groups are never reused, so that an access rule cannot
+come to mean something made later under an old name.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from sinan.store.columns import Id, Moment
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def _required(name: str, type_: Any, **options: Any) -> Column[Any]:
+    return Column(name, type_, nullable=False, **options)
+
+
+def _part_of(table: str, **options: Any) -> Column[Any]:
+    """A reference to the row that this one is deleted with."""
+    options.setdefault("nullable", False)
+    reference = ForeignKey(f"{table}s.id", ondelete="CASCADE")
+    return Column(f"{table}_id", Id, reference, **options)
+
+
+def _named(name: str, *columns: Any) -> Table:
+    """Something that clients know by a name within a workspace."""
+    return Table(
+        name,
+        metadata,
+        Column("id", Id, primary_key=True),
+        _part_of("workspace"),
+        _required("name", Text),
+        _required("created_at", Moment),
+        *columns,
+        UniqueConstraint("workspace_id", "name"),
+        sqlite_autoincrement=True,
+    )
+
+
+workspaces = Table(
+    "workspaces",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _required("name", Text, unique=True),
+    _required("created_at", Moment),
+    # The numbers last given out: see store.changes.
+    _required("last_record", Id, default=0),
+    _required("last_rule", Id, default=0),
+    _required("last_change", Id, default=0),
+    _required("metadata", JSON, default={}),
+    _required("configuration", JSON, default={}),
+    sqlite_autoincrement=True,
+)
+
+peers = _named(
+    "peers",
+    # False for a peer known only from an access rule: listing it would betray a hidden record.
+    _required("listed", Boolean),
+    _required("guest", Boolean, default=False),
+    Column("expires_at", Moment),
+    _required("metadata", JSON, default={}),
+    _required("configuration", JSON, default={}),
+)
+
+sessions = _named(
+    "sessions",
+    Column("creator_id", Id),  # the peer whose key made it, and may manage it
+    _required("cloned", Boolean, default=False),
+    _required("metadata", JSON, default={}),
+    _required("configuration", JSON, default={}),
+)
+
+members = Table(
+    "members",
+    metadata,
+    _part_of("session", primary_key=True),
+    _part_of("peer", primary_key=True),
+    _required("present", Boolean),  # false once the peer has left
+    _required("configuration", JSON),
+    Index(None, "peer_id", "present", "session_id"),
+)
+
+groups = _named("groups")
+
+group_members = Table(
+    "group_members",
+    metadata,
+    _part_of("group", primary_key=True),
+    _part_of("peer", primary_key=True, index=True),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("digest", Text, unique=True),
+    _part_of("workspace", nullable=True, index=True),  # none: the admin key
+    _part_of("peer", nullable=True, index=True),
+    _required("speaks_for", JSON, default=[]),
+    _required("create_sessions", Boolean, default=False),
+    Column("require_audience", Text),
+    _required("defaults", JSON, default={}),
+    _required("created_at", Moment),
+    Column("expires_at", Moment),
+)
+
+# Each distinct access rule, stored once and never changed: see access.rules.
+rules = Table(
+    "rules",
+    metadata,
+    _part_of("workspace", primary_key=True),
+    Column("number", Id, primary_key=True),
+    _required("digest", Text),
+    Column("session_id", Id),
+    _required("definition", Text),
+    UniqueConstraint("workspace_id", "digest"),
+    Index(None, "workspace_id", "session_id"),
+)
+
+# Small columns come first, so that a scan of them does not read past long texts.
+records = Table(
+    "records",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),  # see store.changes
+    _required("workspace_id", Id),
+    _required("type", Text),
+    _required("rule", Id),
+    _required("owner_id", Id),
+    Column("session_id", Id),
+    _required("occurred_at", Moment),
+    _required("token_count", Integer),
+    _required("term_count", Integer),
+    _required("public_id", Text, unique=True),
+    _required("metadata", JSON),
+    Column("configuration", JSON(none_as_null=True)),
+    Column("declared", JSON(none_as_null=True)),  # the entities that its writer named
+    _required("entities", JSON),
+    _required("text", Text),
+    _required("terms", Text),
+    Index(None, "session_id", "id", "rule"),
+)
+
+# Every record that a clone was made from, at any remove.
+sources = Table(
+    "sources",
+    metadata,
+    _part_of("record", primary_key=True),
+    Column("source_id", Id, primary_key=True, index=True),
+)
+
+changes = Table(
+    "changes",
+    metadata,
+    _part_of("workspace", primary_key=True),
+    Column("number", Id, primary_key=True),
+    _required("record_id", Id),
+    _required("reindexed", Boolean),
+)
+
+# The names that a whole workspace knows: its peers, and the entities given aliases.
+known_names = Table(
+    "known_names",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("workspace"),
+    _part_of("peer", nullable=True, index=True),
+    _required("head", Text),  # the first word of `written`, by which texts look it up
+    _required("written", Text),
+    _required("entity", Text),
+    _required("entity_key", Text),
+    Index(None, "workspace_id", "head"),
+    Index(None, "workspace_id", "entity_key"),
+)
+
+# A session in Honcho. It outlives Sinan's session until Honcho has been made to forget it.
+upstream_sessions = Table(
+    "upstream_sessions",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _required("workspace_id", Id, index=True),
+    _required("session_id", Id, index=True),
+    _required("name", Text),
+    Column("withdrawn_at", Moment),  # since when it has held text that was taken back
+    sqlite_autoincrement=True,
+)
+
+# One row for each message that Honcho may have. A row stays once sent, to say where it went.
+outbox = Table(
+    "outbox",
+    metadata,
+    _part_of("record", primary_key=True),
+    _required("session_id", Id),
+    _required("state", Text, default="waiting"),
+    Column("upstream_session_id", Id),  # set before the first attempt to send
+    Index(
+        "ix_outbox_unsent",
+        "session_id",
+        "record_id",
+        sqlite_where=text("state != 'sent'"),
+        postgresql_where=text("state != 'sent'"),
+    ),
+)
+
+# Deletions whose text may still lie in unused parts of the database's files.
+scrubs = Table(
+    "scrubs",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _required("workspace_id", Id),
+    _required("records", Integer),
+    sqlite_autoincrement=True,
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("workspace"),
+    _required("at", Moment),
+    _required("action", Text),
+    _required("key_id", Text),
+    Column("actor", Text),
+    Column("record", Text),
+    Column("peer", Text),
+    _required("detail", JSON),
+    Index(None, "workspace_id", "at"),
+    Index(None, "record"),
+)
+
+idempotency = Table(
+    "idempotency",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _part_of("workspace", index=True),
+    _required("body_digest", Text),
+    _required("result", JSON),
+    _required("created_at", Moment, index=True),
+)

@@ -1,0 +1,105 @@
+"""The one thread that writes. Jobs that arrive together share a commit, and so one fsync."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import OperationalError
+
+from sinan.errors import Unavailable
+
+T = TypeVar("T")
+
+# A group takes no further job after this long, so that its first is not kept waiting.
+_GROUP_SECONDS = 0.02
+
+
+@dataclass
+class _Job:
+    run: Callable[[Connection], Any]
+    future: Future[Any] = field(default_factory=Future)
+    result: Any = None
+    error: Exception | None = None
+
+
+class Writer:
+    """A job that raises leaves nothing behind, and does not affect the others in its commit."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._closed = False
+        self._closing = threading.Lock()
+        #: Called on the writer's thread after each commit. They must be quick and never raise.
+        self.listeners: list[Callable[[], None]] = []
+        #: When a job was last submitted, by `time.monotonic`.
+        self.last_asked = time.monotonic()
+        self._thread = threading.Thread(target=self._work, name="sinan-writer", daemon=True)
+        self._thread.start()
+
+    def submit(self, run: Callable[[Connection], T]) -> Future[T]:
+        job = _Job(run)
+        with self._closing:
+            if self._closed:
+                raise Unavailable("The server is shutting down.")
+            self.last_asked = time.monotonic()
+            self._jobs.put(job)
+        return job.future
+
+    def close(self) -> None:
+        """Finishes the jobs already submitted."""
+        with self._closing:
+            self._closed = True
+            self._jobs.put(None)
+        self._thread.join()
+
+    def _work(self) -> None:
+        while first := self._jobs.get():
+            if not first.future.set_running_or_notify_cancel():
+                continue
+            group = [first]
+            try:
+                self._commit(group)
+            except Exception as error:
+                for job in group:
+                    job.future.set_exception(error)
+                continue
+            for job in group:
+                if job.error:
+                    job.future.set_exception(job.error)
+                else:
+                    job.future.set_result(job.result)
+            for listener in self.listeners:
+                listener()
+
+    def _commit(self, group: list[_Job]) -> None:
+        with self._engine.connect() as db:
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+            deadline = time.monotonic() + _GROUP_SECONDS
+            _attempt(db, group[0])
+            while time.monotonic() < deadline and not self._jobs.empty():
+                job = self._jobs.get()
+                if job is None:
+                    self._jobs.put(None)
+                    break
+                if job.future.set_running_or_notify_cancel():
+                    group.append(job)
+                    _attempt(db, job)
+            db.commit()
+
+
+def _attempt(db: Connection, job: _Job) -> None:
+    db.exec_driver_sql("SAVEPOINT job")
+    try:
+        job.result = job.run(db)
+    except OperationalError:
+        raise  # after a full disk or an I/O error SQLite may have rolled the whole group back
+    except Exception as error:
+        job.error = error
+        db.exec_driver_sql("ROLLBACK TO job")
+    db.exec_driver_sql("RELEASE job")
