@@ -6,7 +6,7 @@ Records and queries go through the same functions, so nothing in a query is ever
 import threading
 import unicodedata
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import regex
 import Stemmer
@@ -39,6 +39,17 @@ def fold(text: str) -> str:
 def segments(text: str) -> list[str]:
     """Folded words in order; each character of an unspaced script is a word of its own."""
     return [_bare(word) for word in _SEGMENT.findall(fold(text))]
+
+
+def phrases(text: str, longest: int, most_words: int) -> list[str]:
+    """Each folded run of up to `longest` segments, among the text's first `most_words`."""
+    folded = fold(text)
+    spans = [match.span() for match in islice(_SEGMENT.finditer(folded), most_words)]
+    return [
+        _CLITIC.sub("", folded[start:end])
+        for position, (start, _) in enumerate(spans)
+        for _, end in reversed(spans[position : position + longest])
+    ]
 
 
 def terms(text: str, *, compounds: bool = True) -> list[str]:

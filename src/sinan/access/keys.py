@@ -1,0 +1,119 @@
+"""Keys: random, stored only as hashes, revocable, and optionally expiring."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select
+
+from sinan.errors import NotFound, Unauthenticated
+from sinan.store.columns import now, random_id
+from sinan.store.tables import keys, peers, workspaces
+
+ADMIN = "admin"
+
+
+@dataclass(frozen=True, slots=True)
+class Rights:
+    """What a key may do. With no peer it is a workspace key."""
+
+    peer: str | None = None
+    speaks_for: tuple[str, ...] = ()
+    create_sessions: bool = False
+    require_audience: str | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    expires_at: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Key:
+    id: str
+    workspace_id: int | None  # none: the admin key
+    workspace: str | None
+    created_at: datetime
+    rights: Rights
+
+    @property
+    def is_admin(self) -> bool:
+        return self.workspace_id is None
+
+
+_KEYS = select(keys, workspaces.c.name.label("workspace"), peers.c.name.label("peer")).select_from(
+    keys.outerjoin(workspaces).outerjoin(peers, peers.c.id == keys.c.peer_id)
+)
+_BY_DIGEST = _KEYS.where(keys.c.digest == bindparam("digest"))
+
+
+def digest_of(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def new_secret() -> str:
+    return "sk-sinan-" + secrets.token_urlsafe(32)
+
+
+def authenticate(db: Connection, secret: str) -> Key:
+    row = db.execute(_BY_DIGEST, {"digest": digest_of(secret)}).first()
+    if row is None:
+        raise Unauthenticated("This key is not known here, or has been revoked.")
+    if row.expires_at is not None and row.expires_at <= now():
+        raise Unauthenticated("This key has expired.")
+    return _key(row)
+
+
+def issue(
+    db: Connection, workspace_id: int, peer_id: int | None, rights: Rights
+) -> tuple[str, str]:
+    """The new key's id and its secret, which cannot be had again."""
+    key_id, secret = random_id(), new_secret()
+    db.execute(
+        insert(keys).values(
+            id=key_id,
+            digest=digest_of(secret),
+            workspace_id=workspace_id,
+            peer_id=peer_id,
+            speaks_for=rights.speaks_for,
+            create_sessions=rights.create_sessions,
+            require_audience=rights.require_audience,
+            defaults=rights.defaults,
+            created_at=now(),
+            expires_at=rights.expires_at,
+        )
+    )
+    return key_id, secret
+
+
+def revoke(db: Connection, workspace_id: int, key_id: str) -> None:
+    gone = db.execute(delete(keys).where(keys.c.id == key_id, keys.c.workspace_id == workspace_id))
+    if not gone.rowcount:
+        raise NotFound("There is no key with that id in this workspace.")
+
+
+def keys_of(db: Connection, workspace_id: int) -> list[Key]:
+    query = _KEYS.where(keys.c.workspace_id == workspace_id).order_by(keys.c.created_at)
+    return [_key(row) for row in db.execute(query)]
+
+
+def has_admin_key(db: Connection) -> bool:
+    return db.scalar(select(keys.c.id).where(keys.c.id == ADMIN)) is not None
+
+
+def set_admin_key(db: Connection, secret: str) -> None:
+    """There is one admin key: this replaces the last."""
+    db.execute(delete(keys).where(keys.c.id == ADMIN))
+    db.execute(insert(keys).values(id=ADMIN, digest=digest_of(secret), created_at=now()))
+
+
+def _key(row: Row[Any]) -> Key:
+    rights = Rights(
+        row.peer,
+        tuple(row.speaks_for),
+        row.create_sessions,
+        row.require_audience,
+        row.defaults,
+        row.expires_at,
+    )
+    return Key(row.id, row.workspace_id, row.workspace, row.created_at, rights)

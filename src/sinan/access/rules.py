@@ -1,0 +1,74 @@
+"""Access rules: who may read a record, in terms of internal ids."""
+
+import json
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import lru_cache
+from typing import Self
+
+from sinan.store.columns import to_json
+
+
+class Visibility(StrEnum):
+    PRIVATE = "private"
+    SESSION = "session"
+    WORKSPACE = "workspace"
+
+
+@dataclass(frozen=True, slots=True)
+class Sharing:
+    """An access rule as clients state it, by name."""
+
+    visibility: Visibility
+    allowed_peers: tuple[str, ...] = ()
+    allowed_groups: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    owner: int
+    session: int | None
+    visibility: Visibility
+    peers: frozenset[int] = frozenset()
+    groups: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A record's own grant, and those of its sources: a reader needs every one of them."""
+
+    grant: Grant
+    limits: frozenset[Grant] = frozenset()
+
+    def within(self, *others: "Rule") -> Self:
+        """This rule, narrowed so that it admits nobody whom one of the others refuses."""
+        grants = {grant for other in others for grant in (other.grant, *other.limits)}
+        return replace(self, limits=(self.limits | grants) - {self.grant})
+
+    def encode(self) -> str:
+        """Equal rules have the same text."""
+        return "[" + ",".join([_encode(self.grant), *sorted(map(_encode, self.limits))]) + "]"
+
+
+def _encode(grant: Grant) -> str:
+    return to_json(
+        [grant.owner, grant.session, grant.visibility, sorted(grant.peers), sorted(grant.groups)]
+    )
+
+
+@lru_cache(maxsize=10_000)
+def decode_rule(definition: str) -> Rule:
+    own, *limits = (
+        Grant(owner, session, Visibility(visibility), _ids(peers), _ids(groups))
+        for owner, session, visibility, peers, groups in json.loads(definition)
+    )
+    return Rule(own, frozenset(limits) if limits else _NO_LIMITS)
+
+
+# Most sets are empty, and a large workspace keeps many rules in memory.
+_NO_IDS = frozenset[int]()
+_NO_LIMITS = frozenset[Grant]()
+
+
+def _ids(values: list[int]) -> frozenset[int]:
+    return frozenset(values) if values else _NO_IDS

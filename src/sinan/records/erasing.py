@@ -1,0 +1,36 @@
+"""Erases records, and whatever was made from them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, select
+
+from sinan.access import audit
+from sinan.access.audit import Action, Subject
+from sinan.access.callers import Caller
+from sinan.records import outbox, reading
+from sinan.store import changes, fulltext, scrub
+from sinan.store.columns import among, batches
+from sinan.store.tables import peers, records, sources
+
+
+def erase_record(db: Connection, caller: Caller, public_id: str) -> None:
+    erase(db, caller, [reading.get_to_manage(db, caller, public_id, "delete it").id])
+
+
+def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
+    """Gone from every read once this commits; `store.scrub` then clears the files."""
+    derived = db.scalars(select(sources.c.record_id).where(among(sources.c.source_id, record_ids)))
+    doomed = sorted({*record_ids, *derived})
+    for ids in batches(doomed):
+        rows = db.execute(
+            select(records.c.id, records.c.terms, records.c.public_id, peers.c.name)
+            .join(peers, peers.c.id == records.c.owner_id)
+            .where(among(records.c.id, ids))
+        ).all()
+        outbox.withdraw(db, ids)
+        fulltext.remove(db, caller.workspace_id, [(row.id, row.terms) for row in rows])
+        db.execute(delete(records).where(among(records.c.id, ids)))
+        changes.log(db, caller.workspace_id, ids)
+        audit.note(db, caller, Action.DELETED, [Subject(row.public_id, row.name) for row in rows])
+    if doomed:
+        scrub.request(db, caller.workspace_id, len(doomed))

@@ -1,0 +1,54 @@
+"""Keeps stored records' entities and postings in step with what they are derived from."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from sinan.search.analysis import analyse, entities_of, index_terms, names_in
+from sinan.store import changes, fulltext
+from sinan.store.columns import among, batches
+from sinan.store.tables import records
+from sinan.text.terms import terms
+
+_INDEXED = select(
+    records.c.id, records.c.text, records.c.declared, records.c.entities, records.c.terms
+).where(among(records.c.id, "ids"))
+_STORE = update(records).where(records.c.id == bindparam("record"))
+
+
+def reindex(db: Connection, workspace_id: int, record_ids: Sequence[int]) -> None:
+    for ids in batches(record_ids):
+        rows = db.execute(_INDEXED, {"ids": ids}).all()
+        analyses = [analyse(row.text, row.declared or ()) for row in rows]
+        names = names_in(db, workspace_id, analyses)
+        stale, fresh = [], []
+        for row, analysis in zip(rows, analyses, strict=True):
+            entities = entities_of(analysis, names)
+            indexed = index_terms(analysis, entities)
+            if (entities, indexed) != (row.entities, row.terms):
+                stale.append((row.id, row.terms))
+                fresh.append({"record": row.id, "entities": entities, "terms": indexed})
+        if fresh:
+            fulltext.remove(db, workspace_id, stale)
+            fulltext.add(db, workspace_id, [(row["record"], row["terms"]) for row in fresh])
+            db.execute(_STORE, fresh)
+            changes.log(db, workspace_id, [id_ for id_, _ in stale], reindexed=True)
+
+
+def reindex_mentions(db: Connection, workspace_id: int, names: Sequence[str]) -> None:
+    """For names that have just become known, or ceased to be."""
+    ids: set[int] = set()
+    for written in names:
+        if words := terms(written, compounds=False):
+            ids.update(fulltext.holding_all(db, workspace_id, words))
+        else:  # function words are not indexed
+            holding = func.contains_text(records.c.text + records.c.terms, written)
+            ids.update(
+                db.scalars(select(records.c.id).where(changes.ids_in(workspace_id), holding))
+            )
+    reindex(db, workspace_id, sorted(ids))
+
+
+def declare(db: Connection, workspace_id: int, record_id: int, entities: list[str]) -> None:
+    db.execute(_STORE, {"record": record_id, "declared": entities or None})
+    reindex(db, workspace_id, [record_id])

@@ -1,0 +1,51 @@
+"""Which messages Honcho may have. The write path keeps this true; `forwarding` acts on it.
+
+Entries are written with or without an upstream, so a store that ran alone can catch one up.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from sinan.access.rules import Visibility
+from sinan.records.record import Record, RecordType
+from sinan.store.columns import among, now
+from sinan.store.tables import outbox, upstream_sessions
+
+_ADD = insert(outbox)
+
+
+def may_forward(record: Record) -> bool:
+    """Honcho cannot hide a message from a session's members, so it gets only what all may read.
+
+    That rules out a clone too: a member of its session need not be one of its source's.
+    """
+    return (
+        record.type is RecordType.MESSAGE
+        and record.rule.grant.visibility is not Visibility.PRIVATE
+        and not record.rule.limits
+    )
+
+
+def add(db: Connection, records: Sequence[Record]) -> None:
+    rows = [
+        {"record_id": record.id, "session_id": record.rule.grant.session}
+        for record in records
+        if may_forward(record)
+    ]
+    if rows:
+        db.execute(_ADD, rows)
+
+
+def withdraw(db: Connection, record_ids: Sequence[int]) -> None:
+    """Stops the records being sent, and marks where any of them has or may have gone."""
+    entries = among(outbox.c.record_id, record_ids)
+    db.execute(
+        update(upstream_sessions)
+        .where(
+            upstream_sessions.c.id.in_(select(outbox.c.upstream_session_id).where(entries)),
+            upstream_sessions.c.withdrawn_at.is_(None),
+        )
+        .values(withdrawn_at=now())
+    )
+    db.execute(delete(outbox).where(entries))

@@ -1,0 +1,68 @@
+"""Peers as readers: making them exist, and limiting what they read."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from sinan.access import audit
+from sinan.access.audit import Action, Subject
+from sinan.access.callers import Caller
+from sinan.records.aliases import add_peer_names
+from sinan.store.columns import among, now
+from sinan.store.tables import peers
+
+_BY_NAMES = select(peers.c.name, peers.c.id, peers.c.listed).where(
+    peers.c.workspace_id == bindparam("workspace"), among(peers.c.name, "names")
+)
+
+
+def ensure_peers(
+    db: Connection, workspace_id: int, names: Iterable[str], *, listed: bool = True
+) -> dict[str, int]:
+    """The peers' ids, creating those that are new. One that is not `listed` only holds an id."""
+    wanted = list(dict.fromkeys(names))
+    if not wanted:
+        return {}
+    rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": wanted}).all()
+    ids = {row.name: row.id for row in rows}
+    settled = {row.name for row in rows if row.listed or not listed}
+    arrivals = [name for name in wanted if name not in settled]
+    for name in arrivals:
+        values = {"listed": listed, "created_at": now()}
+        if name in ids:
+            db.execute(update(peers).where(peers.c.id == ids[name]), values)
+        else:
+            added = insert(peers).returning(peers.c.id)
+            row = {"workspace_id": workspace_id, "name": name, **values}
+            ids[name] = db.execute(added, row).scalar_one()
+    if listed and arrivals:
+        add_peer_names(db, workspace_id, {name: ids[name] for name in arrivals})
+    return {name: ids[name] for name in wanted}
+
+
+def ensure_peer(db: Connection, workspace_id: int, name: str) -> int:
+    return ensure_peers(db, workspace_id, [name])[name]
+
+
+def peer_id_of(db: Connection, workspace_id: int, name: str) -> int | None:
+    row = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": [name]}).first()
+    return row.id if row and row.listed else None
+
+
+def set_peer_access(
+    db: Connection, caller: Caller, name: str, guest: bool, expires_at: datetime | None
+) -> None:
+    caller.require_manager("change a peer's access")
+    peer_id = ensure_peer(db, caller.workspace_id, name)
+    db.execute(
+        update(peers).where(peers.c.id == peer_id).values(guest=guest, expires_at=expires_at)
+    )
+    audit.note(
+        db,
+        caller,
+        Action.PEER_ACCESS_CHANGED,
+        [Subject(peer=name)],
+        guest=guest,
+        expires_at=expires_at and expires_at.isoformat(),
+    )

@@ -1,0 +1,79 @@
+"""Access rules between their three forms: by name, by internal id, and by stored number."""
+
+import hashlib
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, Table, bindparam, insert, select
+
+from sinan.access.rules import Grant, Rule, Sharing, Visibility
+from sinan.errors import Invalid
+from sinan.records.peers import ensure_peers
+from sinan.store import changes
+from sinan.store.columns import among
+from sinan.store.tables import groups, peers, rules
+
+_NUMBER = select(rules.c.number).where(
+    rules.c.workspace_id == bindparam("workspace"), rules.c.digest == bindparam("digest")
+)
+
+
+def grant_for(
+    db: Connection, workspace_id: int, owner_id: int, session_id: int | None, sharing: Sharing
+) -> Grant:
+    """A peer may be named before it exists. A group must exist, which catches a mistyped one."""
+    if sharing.visibility is Visibility.SESSION and session_id is None:
+        raise Invalid("Visibility `session` needs a record that belongs to a session.")
+    readers = ensure_peers(db, workspace_id, sharing.allowed_peers, listed=False)
+    return Grant(
+        owner_id,
+        session_id,
+        sharing.visibility,
+        frozenset(readers.values()),
+        _group_ids(db, workspace_id, sharing.allowed_groups),
+    )
+
+
+def sharing_of(db: Connection, grant: Grant) -> Sharing:
+    return Sharing(
+        grant.visibility, _names(db, peers, grant.peers), _names(db, groups, grant.groups)
+    )
+
+
+def number_of(db: Connection, workspace_id: int, rule: Rule) -> int:
+    """Stores the rule if it is new."""
+    definition = rule.encode()
+    digest = hashlib.sha256(definition.encode()).hexdigest()
+    number: int | None = db.execute(_NUMBER, {"workspace": workspace_id, "digest": digest}).scalar()
+    if number is None:
+        (number,) = changes.take(db, workspace_id, "last_rule")
+        row = {
+            "workspace_id": workspace_id,
+            "number": number,
+            "digest": digest,
+            "session_id": rule.grant.session,
+            "definition": definition,
+        }
+        db.execute(insert(rules), row)
+    return number
+
+
+def _group_ids(db: Connection, workspace_id: int, names: tuple[str, ...]) -> frozenset[int]:
+    if not names:
+        return frozenset()
+    query = select(groups.c.name, groups.c.id).where(
+        groups.c.workspace_id == workspace_id, among(groups.c.name, names)
+    )
+    found = {row.name: row.id for row in db.execute(query)}
+    if unknown := [name for name in names if name not in found]:
+        raise Invalid(
+            f"allowed_groups names a group that does not exist: {unknown[0]}. "
+            "Create it first, with PUT /v1/workspaces/{workspace}/groups/{group}."
+        )
+    return frozenset(found.values())
+
+
+def _names(db: Connection, table: Table, ids: Iterable[int]) -> tuple[str, ...]:
+    if not ids:
+        return ()
+    query = select(table.c.name).where(among(table.c.id, ids)).order_by(table.c.name)
+    return tuple(db.scalars(query))
