@@ -1,0 +1,3 @@
+from sinan.cli.main import app
+
+app(prog_name="sinan")

@@ -1,0 +1,117 @@
+"""JSON bodies. What no database or later reader could hold is refused here, by name."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any
+
+from fastapi import HTTPException, Request, Response
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import APIRoute
+
+from sinan.errors import Invalid
+
+MAX_DEPTH = 32
+MAX_VALUES = 500_000
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def parse(document: bytes | str, name: str = "body") -> Any:
+    """NUL characters are dropped, as Honcho drops them."""
+    try:
+        return _Cleaner().clean(json.loads(document, object_pairs_hook=_object), (name,))
+    except RecursionError:
+        raise Invalid(f"The {name} nests more than {MAX_DEPTH} deep.") from None
+    except UnicodeDecodeError as error:
+        raise Invalid(f"The {name} is not UTF-8: see byte {error.start}.") from None
+    except ValueError as error:
+        raise Invalid(f"The {name} is not valid JSON: {error}.") from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # Of two `visibility` keys one would be dropped unseen.
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key[:80]!a} is given twice")
+            seen.add(key)
+    return found
+
+
+class _Cleaner:
+    def __init__(self) -> None:
+        self._values = 0
+
+    def clean(self, value: Any, path: tuple[object, ...]) -> Any:
+        if isinstance(value, str):
+            if not value.isascii() and _SURROGATE.search(value):
+                raise _invalid(path, "holds half of a surrogate pair, as from an emoji cut in two")
+            return value.replace("\0", "")
+        if isinstance(value, float) and not math.isfinite(value):
+            raise _invalid(path, "is NaN or infinite, which JSON cannot hold")
+        if not isinstance(value, dict | list):
+            return value
+        self._values += len(value)
+        if self._values > MAX_VALUES:
+            raise _invalid(path[:1], f"holds more than {MAX_VALUES} values")
+        if len(path) > MAX_DEPTH:
+            raise _invalid(path[:1], f"nests more than {MAX_DEPTH} deep")
+        if isinstance(value, list):
+            return [self.clean(item, (*path, position)) for position, item in enumerate(value)]
+        keys = [self.clean(key, path) for key in value]
+        items = (self.clean(item, (*path, key)) for key, item in value.items())
+        return _object(list(zip(keys, items, strict=True)))
+
+
+def _invalid(path: tuple[object, ...], fault: str) -> Invalid:
+    return Invalid(f"{'.'.join(str(part)[:80] for part in path)} {fault}.")
+
+
+class _CheckedRequest(Request):
+    async def json(self) -> Any:
+        try:
+            return parse(await self.body())
+        except Invalid as error:  # FastAPI would turn any other exception into a bare 400
+            raise HTTPException(422, str(error)) from None
+
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class CheckedRoute(APIRoute):
+    """A route whose JSON body goes through `parse`."""
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def handle_checked(request: Request) -> Response:
+            return await handle(_CheckedRequest(request.scope, request.receive))
+
+        return handle_checked
+
+
+class StrictRoute(CheckedRoute):
+    """Also refuses unknown query parameters: `?audience=` must not be dropped unseen."""
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+        known = sorted(_query_parameters(self.dependant))
+
+        async def handle_strict(request: Request) -> Response:
+            for name in request.query_params:
+                if name not in known:
+                    takes = ", ".join(known) or "none"
+                    raise Invalid(f"Unknown query parameter {name!a}. This route takes {takes}.")
+            return await handle(request)
+
+        return handle_strict
+
+
+def _query_parameters(dependant: Dependant) -> Iterator[str]:
+    yield from (parameter.alias for parameter in dependant.query_params)
+    for inner in dependant.dependencies:
+        yield from _query_parameters(inner)

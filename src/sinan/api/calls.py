@@ -1,0 +1,103 @@
+"""How a route runs a service: as its caller, identified inside the service's own transaction.
+
+So a revoked key or a lost membership counts from the very next request, and a write can never
+rest on a right that an earlier write in the same commit took away.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated, Concatenate, ParamSpec, Self, TypeVar
+
+from fastapi import Depends, Header, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller, Credentials, identify
+from sinan.api.fields import Name, PathName
+from sinan.api.services import Services
+from sinan.conversations.workspaces import ensure_workspace
+from sinan.records.idempotency import Attempt
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Service = Callable[Concatenate[Connection, Caller, P], T]
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A request that is not about one workspace."""
+
+    services: Services
+    credentials: Credentials
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Visit):
+    workspace: str
+
+    async def read(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.services.read(lambda db: service(db, self._caller(db), *args, **kwargs))
+
+    async def write(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.services.write(lambda db: service(db, self._caller(db), *args, **kwargs))
+
+    async def create(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """A write that, under the admin key, brings the workspace into being."""
+
+        def job(db: Connection) -> T:
+            ensure_workspace(db, self.credentials, self.workspace)
+            return service(db, self._caller(db), *args, **kwargs)
+
+        return await self.services.write(job)
+
+    def heard_in(self, audience: str | None) -> Self:
+        """With a further audience. Each one narrows the answer."""
+        if audience is None:
+            return self
+        audiences = (*self.credentials.audiences, audience)
+        return replace(self, credentials=replace(self.credentials, audiences=audiences))
+
+    def _caller(self, db: Connection) -> Caller:
+        return identify(db, self.credentials, self.workspace)
+
+
+async def _visit(
+    request: Request,
+    key: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer(scheme_name="key"))],
+    sinan_peer: Annotated[Name | None, Header(description="The peer to act as.")] = None,
+    sinan_audience: Annotated[
+        Name | None, Header(description="The session where the answer will be said.")
+    ] = None,
+) -> Visit:
+    audiences = (sinan_audience,) if sinan_audience else ()
+    credentials = Credentials(
+        key.credentials, sinan_peer, audiences, request.path_params.get("session")
+    )
+    return Visit(request.app.state.services, credentials)
+
+
+AnyVisit = Annotated[Visit, Depends(_visit)]
+
+
+async def _call(visit: AnyVisit, workspace: PathName) -> Call:
+    return Call(visit.services, visit.credentials, workspace)
+
+
+AnyCall = Annotated[Call, Depends(_call)]
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(min_length=1, max_length=255, description="Makes a retry within 24 hours harmless."),
+]
+
+
+def attempt_of(
+    call: Call, request: Request, header: str | None, body: BaseModel, file: bytes = b""
+) -> Attempt | None:
+    """Bodies are the same if they mean the same, however they were spaced or ordered."""
+    if header is None:
+        return None
+    meaning = json.dumps(body.model_dump(mode="json"), sort_keys=True).encode()
+    return Attempt.of(header, request.scope["path"], meaning + file, call.credentials.secret)

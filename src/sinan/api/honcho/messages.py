@@ -1,0 +1,82 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from sinan.api.bodies import CheckedRoute
+from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
+from sinan.api.fields import Name, Page, Paging, PathName
+from sinan.api.honcho.models import (
+    Listing,
+    Message,
+    MessageBatch,
+    MessageOptions,
+    MessageUpdate,
+    SessionContext,
+)
+from sinan.conversations import messages, posting
+from sinan.conversations.messages import MAX_CONTEXT_TOKENS
+from sinan.conversations.posting import Draft
+from sinan.errors import Invalid
+
+router = APIRouter(
+    prefix="/v3/workspaces/{workspace}/sessions/{session}",
+    tags=["messages"],
+    route_class=CheckedRoute,
+)
+
+
+def draft_of(options: MessageOptions, text: str) -> Draft:
+    configuration = options.configuration.stated() if options.configuration else None
+    return posting.draft(options.peer_id, text, options.metadata, configuration, options.created_at)
+
+
+@router.post("/messages", status_code=201)
+async def add_messages(
+    call: AnyCall,
+    session: PathName,
+    body: MessageBatch,
+    request: Request,
+    idempotency_key: IdempotencyKey = None,
+) -> list[Message]:
+    """A message's access rule goes in its metadata: visibility, allowed_peers, allowed_groups."""
+    drafts = await call.services.compute(
+        lambda: [draft_of(message, message.content) for message in body.messages]
+    )
+    attempt = attempt_of(call, request, idempotency_key, body)
+    return Message.each(await call.create(posting.post, session, drafts, attempt), call.workspace)
+
+
+@router.post("/messages/list")
+async def list_messages(
+    call: AnyCall, session: PathName, paging: Paging, body: Listing | None = None
+) -> Page[Message]:
+    found = await call.read(messages.list_messages, session, body.filters if body else None, paging)
+    return Page[Message].of(found, partial(Message.of, workspace=call.workspace))
+
+
+@router.get("/messages/{message}")
+async def get_message(call: AnyCall, session: PathName, message: str) -> Message:
+    return Message.of(await call.read(messages.get_message, session, message), call.workspace)
+
+
+@router.put("/messages/{message}")
+async def update_message(
+    call: AnyCall, session: PathName, message: str, body: MessageUpdate
+) -> Message:
+    record = await call.write(posting.update_metadata, session, message, body.metadata)
+    return Message.of(record, call.workspace)
+
+
+@router.get("/context")
+async def get_session_context(
+    call: AnyCall,
+    session: PathName,
+    tokens: Annotated[int, Query(ge=0, le=MAX_CONTEXT_TOKENS)] = MAX_CONTEXT_TOKENS,
+    peer_target: Name | None = None,
+    peer_perspective: Name | None = None,
+) -> SessionContext:
+    if peer_perspective and not peer_target:
+        raise Invalid("peer_perspective needs a peer_target.")
+    found = await call.read(messages.latest, session, tokens)
+    return SessionContext(id=session, messages=Message.each(found, call.workspace))

@@ -1,0 +1,221 @@
+"""The bodies of Honcho's API."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from sinan.api.fields import MAX_MEMBERS, Metadata, Name, QueryText, Time
+from sinan.conversations.posting import MAX_MESSAGE_LENGTH
+from sinan.conversations.profiles import Edit, Profile
+from sinan.records.metadata import RULE_KEYS
+from sinan.records.record import Record
+
+Instructions = Annotated[str, Field(max_length=10_000)]
+
+
+def refuse_misplaced(fields: Any) -> None:
+    """Honcho ignores a field that it does not know, and so would a restriction fail open."""
+    for name in RULE_KEYS:
+        if fields.get(name) is not None:
+            raise ValueError(f"`{name}` belongs in a message's metadata, and has no effect here")
+    for name in ("scope", "scopes"):
+        if fields.get(name):
+            raise ValueError(f"`{name}` is not served: use access rules, groups or an audience")
+
+
+class Body(BaseModel):
+    """Other unknown fields are ignored, as Honcho's clients expect."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _restrictions_take_effect(cls, fields: Any) -> Any:
+        if isinstance(fields, dict):
+            refuse_misplaced(fields)
+        return fields
+
+    def stated(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+
+class Switch(Body):
+    enabled: bool | None = None
+    custom_instructions: Instructions | None = None
+
+
+class PeerCardConfiguration(Body):
+    use: bool | None = None
+    create: bool | None = None
+    custom_instructions: Instructions | None = None
+
+
+class SummaryConfiguration(Switch):
+    messages_per_short_summary: int | None = Field(None, ge=10, le=10**6)
+    messages_per_long_summary: int | None = Field(None, ge=20, le=10**6)
+
+    @model_validator(mode="after")
+    def _short_is_shorter(self) -> Self:
+        short, long = self.messages_per_short_summary, self.messages_per_long_summary
+        if short and long and short >= long:
+            raise ValueError("messages_per_short_summary must be below messages_per_long_summary")
+        return self
+
+
+class DialecticConfiguration(Body):
+    custom_instructions: Instructions | None = None
+
+
+class Configuration(Body):
+    """Switches for Honcho's LLM, on a workspace or a session."""
+
+    custom_instructions: Instructions | None = None
+    reasoning: Switch | None = None
+    peer_card: PeerCardConfiguration | None = None
+    summary: SummaryConfiguration | None = None
+    dream: Switch | None = None
+    dialectic: DialecticConfiguration | None = None
+
+
+class MessageConfiguration(Body):
+    reasoning: Switch | None = None
+
+
+class PeerConfiguration(Body):
+    observe_me: bool | None = None
+
+
+class MemberConfiguration(PeerConfiguration):
+    observe_others: bool | None = None
+
+
+Members = Annotated[dict[Name, MemberConfiguration], Field(max_length=MAX_MEMBERS)]
+
+
+def stated_members(members: dict[str, MemberConfiguration] | None) -> dict[str, dict[str, Any]]:
+    return {name: configuration.stated() for name, configuration in (members or {}).items()}
+
+
+class _Update(Body):
+    metadata: Metadata | None = None
+    configuration: Body | None = None
+
+    def edit(self) -> Edit:
+        configuration = None if self.configuration is None else self.configuration.stated()
+        return Edit(self.metadata, configuration)
+
+
+class WorkspaceUpdate(_Update):
+    configuration: Configuration | None = None
+
+
+class WorkspaceCreate(WorkspaceUpdate):
+    id: Name
+
+
+class PeerUpdate(_Update):
+    configuration: PeerConfiguration | None = None
+
+
+class PeerCreate(PeerUpdate):
+    id: Name
+
+
+class SessionUpdate(_Update):
+    configuration: Configuration | None = None
+
+
+class SessionCreate(SessionUpdate):
+    id: Name
+    peers: Members | None = None
+
+
+class Listing(Body):
+    filters: dict[str, Any] | None = None
+
+
+class SearchRequest(Listing):
+    query: QueryText
+    limit: int = Field(10, ge=1, le=100)
+
+
+class MessageUpdate(Body):
+    metadata: Metadata | None = None
+
+
+class MessageOptions(MessageUpdate):
+    peer_id: Name
+    configuration: MessageConfiguration | None = None
+    created_at: Time | None = None
+
+
+class MessageCreate(MessageOptions):
+    content: str = Field(max_length=MAX_MESSAGE_LENGTH)
+
+
+class MessageBatch(Body):
+    messages: list[MessageCreate] = Field(min_length=1, max_length=100)
+
+
+class Workspace(BaseModel):
+    id: str
+    metadata: dict[str, Any]
+    configuration: dict[str, Any]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, profile: Profile, **rest: Any) -> Self:
+        return cls(
+            id=profile.name,
+            metadata=profile.metadata,
+            configuration=profile.configuration,
+            created_at=profile.created_at,
+            **rest,
+        )
+
+
+class Peer(Workspace):
+    workspace_id: str
+
+
+class Session(Peer):
+    is_active: bool = True
+
+
+class Message(BaseModel):
+    id: str
+    content: str
+    peer_id: str
+    session_id: str
+    metadata: dict[str, Any]
+    created_at: datetime
+    workspace_id: str
+    token_count: int
+
+    @classmethod
+    def of(cls, record: Record, workspace: str) -> Self:
+        return cls(
+            id=record.public_id,
+            content=record.text,
+            peer_id=record.owner,
+            session_id=record.session or "",
+            metadata=record.metadata,
+            created_at=record.occurred_at,
+            workspace_id=workspace,
+            token_count=record.token_count,
+        )
+
+    @classmethod
+    def each(cls, records: list[Record], workspace: str) -> list[Self]:
+        return [cls.of(record, workspace) for record in records]
+
+
+class SessionContext(BaseModel):
+    id: str
+    messages: list[Message]
+    summary: None = None
+    peer_representation: str | None = None
+    peer_card: list[str] | None = None
+
+
+class Accepted(BaseModel):
+    message: str

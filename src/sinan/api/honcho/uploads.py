@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, UploadFile
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from sinan.api.bodies import parse
+from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
+from sinan.api.fields import PathName
+from sinan.api.honcho.messages import draft_of
+from sinan.api.honcho.models import Message, MessageOptions
+from sinan.conversations import posting
+from sinan.conversations.posting import MAX_MESSAGE_LENGTH, Draft
+from sinan.errors import TooLarge
+from sinan.text.documents import read_document, split
+
+MAX_FILE_BYTES = 5 * 2**20
+
+router = APIRouter(prefix="/v3/workspaces/{workspace}/sessions/{session}", tags=["messages"])
+
+JsonField = Annotated[str | None, Form(description="An object, as JSON.")]
+
+
+@router.post("/messages/upload", status_code=201)
+async def upload_file(
+    call: AnyCall,
+    session: PathName,
+    request: Request,
+    file: UploadFile,
+    peer_id: Annotated[str, Form()],
+    metadata: JsonField = None,
+    configuration: JsonField = None,
+    created_at: Annotated[str | None, Form()] = None,
+    idempotency_key: IdempotencyKey = None,
+) -> list[Message]:
+    """Stores a text, JSON or PDF file as messages, each with the same metadata and access rule."""
+    fields = {
+        **await request.form(),  # so that a misplaced `visibility` is refused here too
+        "peer_id": peer_id,
+        "metadata": metadata and parse(metadata, "metadata"),
+        "configuration": configuration and parse(configuration, "configuration"),
+        "created_at": created_at,
+    }
+    try:
+        options = MessageOptions.model_validate(fields)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from None
+    content = await file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise TooLarge(f"The file is larger than {MAX_FILE_BYTES} bytes.")
+
+    def draft_parts() -> list[Draft]:
+        text = read_document(content, file.content_type or "")
+        return [draft_of(options, part) for part in split(text, MAX_MESSAGE_LENGTH)]
+
+    drafts = await call.services.compute(draft_parts)
+    attempt = attempt_of(call, request, idempotency_key, options, content)
+    return Message.each(await call.create(posting.post, session, drafts, attempt), call.workspace)

@@ -1,0 +1,35 @@
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from sinan.access import audit
+from sinan.api.calls import AnyCall
+from sinan.api.fields import Name, Page, Paging, Time
+from sinan.api.native.base import workspace_router
+
+router = workspace_router("operating")
+
+
+class AuditEntry(BaseModel):
+    at: datetime
+    action: audit.Action
+    key_id: str
+    actor: str | None = Field(description="The peer that the key acted as.")
+    record: str | None
+    peer: str | None = Field(description="The record's owner, or the member concerned.")
+    detail: dict[str, Any]
+
+
+@router.get("/audit")
+async def read_audit_log(
+    call: AnyCall,
+    paging: Paging,
+    record: Name | None = None,
+    peer: Name | None = None,
+    since: Time | None = None,
+) -> Page[AuditEntry]:
+    """Oldest first. `peer` matches the actor too."""
+    found = await call.read(audit.read, paging, record, peer, since)
+    return Page[AuditEntry].of(found, lambda entry: AuditEntry(**asdict(entry)))

@@ -1,0 +1,14 @@
+"""What every /v1 router and request body has in common."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict
+
+from sinan.api.bodies import StrictRoute
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+def workspace_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1/workspaces/{workspace}", tags=[tag], route_class=StrictRoute)

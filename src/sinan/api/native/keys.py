@@ -1,0 +1,61 @@
+from dataclasses import asdict
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from sinan.access.keys import Key, Rights
+from sinan.api.calls import AnyCall
+from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, Time
+from sinan.api.native.base import Body, workspace_router
+from sinan.conversations import enrolment
+
+router = workspace_router("keys")
+
+
+class KeyRequest(Body):
+    peer: Name | None = Field(None, description="With none, the key is a workspace key.")
+    speaks_for: list[Name] = Field([], max_length=MAX_MEMBERS)
+    create_sessions: bool = False
+    require_audience: Name | None = Field(None, description="The peer that the key answers as.")
+    expires_at: Time | None = None
+
+    def rights(self) -> Rights:
+        return Rights(
+            peer=self.peer,
+            speaks_for=tuple(self.speaks_for),
+            create_sessions=self.create_sessions,
+            require_audience=self.require_audience,
+            expires_at=self.expires_at,
+        )
+
+
+class NewKey(BaseModel):
+    id: str
+    key: str = Field(description="Shown this once: only its hash is stored.")
+
+
+class KeyInfo(KeyRequest, extra="ignore"):
+    id: str
+    created_at: datetime
+
+    @classmethod
+    def of(cls, key: Key) -> Self:
+        return cls(id=key.id, created_at=key.created_at, **asdict(key.rights))
+
+
+@router.post("/keys", status_code=201)
+async def create_key(call: AnyCall, body: KeyRequest) -> NewKey:
+    """Creates the peer too, and under the admin key the workspace."""
+    key_id, secret = await call.create(enrolment.create_key, body.rights())
+    return NewKey(id=key_id, key=secret)
+
+
+@router.get("/keys")
+async def list_keys(call: AnyCall, paging: Paging) -> Page[KeyInfo]:
+    return Page[KeyInfo].of(await call.read(enrolment.list_keys, paging), KeyInfo.of)
+
+
+@router.delete("/keys/{key}", status_code=204)
+async def revoke_key(call: AnyCall, key: str) -> None:
+    await call.write(enrolment.revoke_key, key)

@@ -1,0 +1,51 @@
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from sinan.api.calls import AnyCall
+from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName, Time
+from sinan.api.native.base import Body, workspace_router
+from sinan.records import groups, peers
+
+router = workspace_router("people")
+
+
+class GroupMembers(Body):
+    members: list[Name] = Field(max_length=MAX_MEMBERS)
+
+
+class Group(BaseModel):
+    id: str
+    members: list[str]
+
+    @classmethod
+    def of(cls, group: groups.Group) -> Self:
+        return cls(id=group.name, members=group.members)
+
+
+class PeerAccess(Body):
+    guest: bool = Field(False, description="A guest does not get `workspace` records.")
+    expires_at: Time | None = Field(None, description="After this, nothing is read as this peer.")
+
+
+@router.put("/groups/{group}")
+async def set_group(call: AnyCall, group: PathName, body: GroupMembers) -> Group:
+    """Creates the group, or replaces its members."""
+    return Group.of(await call.create(groups.set_group, group, body.members))
+
+
+@router.get("/groups")
+async def list_groups(call: AnyCall, paging: Paging) -> Page[Group]:
+    return Page[Group].of(await call.read(groups.list_groups, paging), Group.of)
+
+
+@router.delete("/groups/{group}", status_code=204)
+async def delete_group(call: AnyCall, group: PathName) -> None:
+    await call.write(groups.delete_group, group)
+
+
+@router.put("/peers/{peer}/access")
+async def set_peer_access(call: AnyCall, peer: PathName, body: PeerAccess) -> PeerAccess:
+    """Replaces both limits."""
+    await call.create(peers.set_peer_access, peer, body.guest, body.expires_at)
+    return body

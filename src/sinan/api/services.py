@@ -1,0 +1,38 @@
+"""What the routes share, and how they reach the database from the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from sinan.config import Settings
+from sinan.search.index import Index
+from sinan.store.database import Database
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    database: Database
+    index: Index = field(default_factory=Index)
+    threads: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-reader")
+    )
+
+    async def compute(self, job: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.threads, job)
+
+    async def read(self, job: Callable[[Connection], T]) -> T:
+        def in_snapshot() -> T:
+            with self.database.read() as db:
+                return job(db)
+
+        return await self.compute(in_snapshot)
+
+    async def write(self, job: Callable[[Connection], T]) -> T:
+        return await asyncio.wrap_future(self.database.submit(job))

@@ -1,0 +1,61 @@
+"""Wires the store, the workers and the routes into one ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from sinan.api import errors, probes
+from sinan.api.gate import Gate
+from sinan.api.honcho import messages, peers, refused, search, sessions, uploads, workspaces
+from sinan.api.native import audit, entities, keys, people, records, routing, status
+from sinan.api.services import Services
+from sinan.config import Settings
+from sinan.store.database import Database
+from sinan.store.scrub import Scrubber
+
+# Matched in this order, so the busiest come first.
+_SURFACES = (
+    *(search, messages, routing),
+    *(workspaces, peers, sessions, uploads),
+    *(records, entities, keys, people, audit, status),
+    refused,
+)
+
+
+def create_app(settings: Settings, database: Database) -> FastAPI:
+    """The application takes the database over, and closes it when it stops."""
+    services = Services(settings, database)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        scrubber = Scrubber(database)
+        scrubber.start()
+        try:
+            yield
+        finally:
+            scrubber.stop()
+            services.threads.shutdown()
+            database.close()
+
+    app = FastAPI(
+        title="Sinan",
+        summary="A memory router for teams of agents",
+        version=version("sinan-memory"),
+        lifespan=lifespan,
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        # FastAPI's pages load scripts from a CDN into the origin where keys are typed.
+        docs_url=None,
+        redoc_url=None,
+        # Its telemetry would record bodies that fail validation.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.services = services
+    app.add_middleware(Gate, services=services)
+    errors.install(app)
+    app.include_router(probes.router)
+    for surface in _SURFACES:
+        app.include_router(surface.router, responses=errors.DOCUMENTED)
+    return app

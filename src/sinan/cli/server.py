@@ -1,0 +1,98 @@
+"""Runs the application on a socket, in the foreground or beside other work."""
+
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from sinan.access import keys
+from sinan.app import create_app
+from sinan.config import Settings
+from sinan.errors import SetupError
+from sinan.store.database import Database
+
+_DRAIN_SECONDS = 20
+
+
+class Server(uvicorn.Server):
+    """Takes the port and opens the store as it is made, so that either failure is plain."""
+
+    def __init__(self, settings: Settings, on_ready: Callable[["Server"], None]) -> None:
+        if settings.models.enabled:
+            raise SetupError("Setting models.enabled is true, but no models are installed.")
+        self._socket = _listen(settings.host, settings.port)
+        try:
+            self.database = Database(settings.data_dir)
+        except SetupError:
+            self._socket.close()
+            raise
+        #: The admin key, if it was made just now. It cannot be had again.
+        self.new_admin_key = _settle_admin_key(self.database, settings)
+        self._on_ready = on_ready
+        super().__init__(
+            uvicorn.Config(
+                create_app(settings, self.database),
+                log_config=None,
+                log_level="warning",
+                access_log=False,  # a query string may hold a user's text
+                server_header=False,
+                timeout_keep_alive=75,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
+            )
+        )
+
+    @property
+    def url(self) -> str:
+        host, port = self._socket.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    def serve_until_stopped(self) -> None:
+        self.run([self._socket])
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            self._on_ready(self)
+
+
+@contextmanager
+def running(settings: Settings) -> Iterator[Server]:
+    """A server on a thread of this process."""
+    ready = threading.Event()
+    server = Server(settings, lambda _: ready.set())
+    thread = threading.Thread(target=server.serve_until_stopped, name="sinan-server")
+    thread.start()
+    try:
+        while not ready.wait(0.05):
+            if not thread.is_alive():
+                raise SetupError("The server did not start.")
+        yield server
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise SetupError(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
+    # Accepted sockets inherit this. asyncio sets it only on sockets that it made itself.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _settle_admin_key(database: Database, settings: Settings) -> str | None:
+    if settings.admin_key is not None:
+        secret = settings.admin_key.get_secret_value()
+        database.write(lambda db: keys.set_admin_key(db, secret))
+        return None
+    if database.write(keys.has_admin_key):
+        return None
+    secret = keys.new_secret()
+    database.write(lambda db: keys.set_admin_key(db, secret))
+    return secret

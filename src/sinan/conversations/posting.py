@@ -1,0 +1,143 @@
+"""Posting messages, and changing their metadata."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, update
+
+from sinan.access.callers import Caller
+from sinan.access.policy import Viewer, may_read
+from sinan.access.rules import Rule, Sharing, Visibility
+from sinan.access.viewers import load_reader
+from sinan.conversations import messages, sessions
+from sinan.errors import Forbidden
+from sinan.records import adding, idempotency, indexing, membership, reading, rulebook, sharing
+from sinan.records.adding import NewRecord
+from sinan.records.idempotency import Attempt
+from sinan.records.membership import SessionRef
+from sinan.records.metadata import declared_entities, showing, stated_sharing
+from sinan.records.peers import ensure_peers
+from sinan.records.record import Record, RecordType
+from sinan.search.analysis import Analysis, analyse
+from sinan.store.columns import now
+from sinan.store.tables import records
+
+MAX_MESSAGE_LENGTH = 25_000
+
+_DEFAULT = Sharing(Visibility.SESSION)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A message checked and analysed, which is done before the write lock is taken."""
+
+    author: str
+    analysis: Analysis
+    sharing: Sharing
+    metadata: dict[str, Any]
+    configuration: dict[str, Any] | None
+    created_at: datetime | None
+
+
+def draft(
+    author: str,
+    text: str,
+    metadata: dict[str, Any] | None = None,
+    configuration: dict[str, Any] | None = None,
+    created_at: datetime | None = None,
+) -> Draft:
+    metadata = metadata or {}
+    stated = stated_sharing(metadata)
+    return Draft(
+        author,
+        analyse(text, declared_entities(metadata)),
+        stated or _DEFAULT,
+        showing(metadata, stated) if stated else metadata,
+        configuration or None,
+        created_at,
+    )
+
+
+def post(
+    db: Connection, caller: Caller, name: str, drafts: Sequence[Draft], attempt: Attempt | None
+) -> list[Record]:
+    """All of the messages or none."""
+    if attempt and (earlier := idempotency.earlier_result(db, caller, attempt)):
+        return _answer_again(db, caller, drafts, earlier)
+    session = (sessions.find(db, caller, name) or sessions.create(db, caller, name, {})).ref
+    authors = _authors(db, caller, session, [item.author for item in drafts])
+    rules = {
+        (author, stated): Rule(
+            rulebook.grant_for(db, caller.workspace_id, authors[author], session.id, stated)
+        )
+        for author, stated in dict.fromkeys((item.author, item.sharing) for item in drafts)
+    }
+    moment = now()
+    new = [
+        NewRecord(
+            RecordType.MESSAGE,
+            item.analysis,
+            item.author,
+            name,
+            rules[item.author, item.sharing],
+            item.created_at or moment,
+            item.metadata,
+            item.configuration,
+        )
+        for item in drafts
+    ]
+    added = adding.add(db, caller.workspace_id, new)
+    if attempt:
+        idempotency.keep(db, caller, attempt, [[each.id, each.rule.encode()] for each in added])
+    return added
+
+
+def update_metadata(
+    db: Connection, caller: Caller, name: str, public_id: str, metadata: dict[str, Any] | None
+) -> Record:
+    """Replaces it. The access rule stays as it is unless the new metadata states one."""
+    record = messages.get_message(db, caller, name, public_id)
+    reading.require_owner(caller, record, "change its metadata")
+    if metadata is None:
+        return record
+    declared = declared_entities(metadata)
+    if declared != declared_entities(record.metadata):
+        indexing.declare(db, caller.workspace_id, record.id, declared)
+    stated = stated_sharing(metadata) or stated_sharing(record.metadata)
+    record = replace(record, metadata=metadata)
+    if stated:
+        return sharing.share(db, caller, record, stated)
+    db.execute(update(records).where(records.c.id == record.id), {"metadata": metadata})
+    return record
+
+
+def _authors(
+    db: Connection, caller: Caller, session: SessionRef, names: list[str]
+) -> dict[str, int]:
+    if caller.has_workspace_key:
+        return membership.join(db, caller, session, {name: {} for name in names})
+    if not membership.is_member(db, session.id, caller.peer_id):
+        raise Forbidden(f"{caller.peer} is not a member of session {session.name}.")
+    if others := set(names) - {caller.peer, *caller.key.rights.speaks_for}:
+        raise Forbidden(f"This key belongs to {caller.peer}, and may not post as {min(others)}.")
+    # Speaking for a peer does not bring it into the session.
+    return ensure_peers(db, caller.workspace_id, names)
+
+
+def _answer_again(
+    db: Connection, caller: Caller, drafts: Sequence[Draft], earlier: list[tuple[int, str]]
+) -> list[Record]:
+    """The first answer, less any message that has since been erased or withdrawn from the caller.
+
+    A key may post what it cannot read, so the metadata comes from the request, not the store.
+    """
+    viewer = Viewer(None if caller.peer is None else load_reader(db, caller.peer_id))
+    stored = reading.load_unchecked(db, [id_ for id_, _ in earlier])
+    return [
+        replace(record, metadata=item.metadata)
+        for item, (id_, rule) in zip(drafts, earlier, strict=True)
+        if (record := stored.get(id_))
+        and (record.rule.encode() == rule or may_read(viewer, record.rule))
+    ]
