@@ -16,6 +16,7 @@ from pydantic import (
     HttpUrl,
     SecretStr,
     ValidationError,
+    model_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
@@ -38,6 +39,14 @@ Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        blank = {name for name in cls.model_fields if values.get(name) is None}
+        return {name: value for name, value in values.items() if name not in blank}
 
 
 class HonchoSettings(Section):
@@ -131,8 +140,7 @@ class _Loader(yaml.BaseLoader):
             if str(key.value) in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
             seen.add(str(key.value))
-        mapping = super().construct_mapping(node, deep)
-        return {name: value for name, value in mapping.items() if value is not None}
+        return super().construct_mapping(node, deep)
 
 
 def _read_file(file: Path) -> dict[str, Any]:

@@ -14,23 +14,22 @@ from sinan.access.keys import new_secret
 from sinan.cli.server import running
 from sinan.config import Settings
 
-_QUESTION = "Is the Orion launch still on for Friday?"
-_SESSIONS = {"launch": ["planner", "engineer", "marketer"], "press": ["marketer"]}
+_QUESTION = "What could delay the Orion launch?"
+_SESSIONS = {
+    "launch": ["planner", "engineer", "marketer"],
+    "builds": ["engineer"],
+    "press": ["marketer"],
+}
 _MESSAGES = [
-    ("launch", "planner", "The Orion launch is set for Friday.", None),
-    ("launch", "engineer", "The load test for Orion passed this morning.", None),
+    ("launch", "planner", "The Orion launch is set for 3 March.", None),
     (
         "launch",
         "engineer",
-        "Between us: Orion has a security hole, so the launch may slip past Friday.",
+        "Orion has a security hole that may delay the launch.",
         {"visibility": "private", "allowed_peers": ["planner"]},
     ),
-    (
-        "press",
-        "marketer",
-        "Two journalists have the Orion story, embargoed until the launch.",
-        None,
-    ),
+    ("builds", "engineer", "The launch build of Orion fails on Windows.", None),
+    ("press", "marketer", "The Orion launch video is a week late.", None),
     ("press", "marketer", "The office printer is out of toner.", None),
 ]
 _AGENTS = _SESSIONS["launch"]
@@ -63,7 +62,7 @@ def _play(console: Console, http: httpx.Client, url: str, admin: str) -> None:
         honcho.session(session).add_messages(honcho.peer(agent).message(text, metadata=rule))
         note = f" (private, for {', '.join(rule['allowed_peers'])})" if rule else ""
         console.print(
-            Text.assemble((f"  {agent} in {session}", "cyan"), (note, "red"), f": {text}")
+            Text.assemble((f"  {agent} in {session}", "cyan"), (note, "red"), f"\n    {text}")
         )
 
     console.print(f"\n[bold]Each asks for context: {_QUESTION}[/]\n")

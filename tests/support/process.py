@@ -1,0 +1,38 @@
+"""`sinan` as a process of its own, as an operator runs it."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+
+SINAN = [sys.executable, "-m", "sinan"]
+
+
+def run(*arguments, **variables):
+    environment = os.environ | {"COLUMNS": "120"} | variables
+    return subprocess.run(
+        [*SINAN, *arguments], env=environment, capture_output=True, text=True, timeout=120
+    )
+
+
+@contextmanager
+def serve(folder, **variables):
+    """The process, with its `banner` and an `http` client. It is killed on the way out."""
+    command = [*SINAN, "serve", "--port", "0", "--data-dir", str(folder)]
+    with subprocess.Popen(
+        command, env=os.environ | variables, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            process.banner = ""
+            for line in process.stdout:
+                process.banner += line
+                if line.startswith("Then give"):
+                    break
+            url = re.search(r"listening on (\S+)", process.banner)[1]
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as process.http:
+                yield process
+        finally:
+            process.kill()
