@@ -14,7 +14,8 @@ A workspace key that names no peer reads `session` and `workspace` records, neve
 An audience is the session in which the answer will be said. It only narrows:
 
 - an ordinary session may have listeners who are not members, so it admits its own `session`
-  records and, unless a guest is in it, `workspace` ones;
+  records and, unless a guest is in it, `workspace` ones. If it is a clone, its copies of `session`
+  records count as its own while all its members may read their sources;
 - a closed session's members are all who will hear, so it admits what every one of them may read.
 
 This module decides from the values that it is given. It reads and changes nothing.
@@ -125,7 +126,16 @@ def _admits(audience: Audience, rule: Rule) -> bool:
     if audience.closed:
         return all(_all_may_read(audience, grant) for grant in (rule.grant, *rule.limits))
     return _may_be_said(audience, rule.grant) and all(
-        _may_be_said(audience, limit) or _all_may_read(audience, limit) for limit in rule.limits
+        _may_be_said(audience, limit) or _was_cloned_into(audience, rule.grant, limit)
+        for limit in rule.limits
+    )
+
+
+def _was_cloned_into(audience: Audience, copy: Grant, source: Grant) -> bool:
+    return (
+        copy.session == audience.session
+        and source.visibility is Visibility.SESSION
+        and _all_may_read(audience, source)
     )
 
 

@@ -66,10 +66,10 @@ def require_owner(caller: Caller, record: Record, action: str) -> None:
         raise Forbidden(f"Only a record's owner or a workspace key may {action}.")
 
 
-def source_ids(db: Connection, record: Record) -> list[str]:
-    """What the record was made from. Whoever may read it may read these."""
-    query = select(records.c.public_id).join(sources, sources.c.source_id == records.c.id)
-    return list(db.scalars(query.where(sources.c.record_id == record.id).order_by(records.c.id)))
+def source_ids(db: Connection, caller: Caller, record: Record) -> list[str]:
+    """What the record was made from. An audience may admit a clone and still hide its source."""
+    ids = sorted(db.scalars(select(sources.c.source_id).where(sources.c.record_id == record.id)))
+    return [source.public_id for source in load(db, viewer_of(db, caller), ids)] if ids else []
 
 
 def readable_in(

@@ -47,7 +47,7 @@ class Record(AccessRule, extra="ignore"):
     created_at: datetime
     entities: list[str]
     metadata: dict[str, Any]
-    sources: list[str] = Field(description="The records that this one was made from.")
+    sources: list[str] = Field(description="The readable records that this one was made from.")
 
 
 class Decision(BaseModel):
@@ -76,7 +76,7 @@ def _describe(db: Connection, caller: Caller, public_id: str) -> Record:
         created_at=record.occurred_at,
         entities=record.entities,
         metadata=record.metadata,
-        sources=reading.source_ids(db, record),
+        sources=reading.source_ids(db, caller, record),
     )
 
 

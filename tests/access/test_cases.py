@@ -1,0 +1,118 @@
+"""Runs the cases in `cases/` against every surface. `cases/README.md` describes their form."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sinan.access.callers import Credentials, identify
+from sinan.access.policy import decide
+from sinan.access.viewers import viewer_of
+from sinan.records.record import UNCHECKED, record_from
+from sinan.store.tables import records
+from tests.access.surfaces import Scene, probes
+from tests.access.world import TOPIC, World
+from tests.support.team import ok
+
+CASES = {
+    name: steps
+    for file in sorted(Path(__file__).with_name("cases").glob("*.yaml"))
+    for name, steps in yaml.safe_load(file.read_text(encoding="utf-8")).items()
+}
+ALLOWING = {"owner", "allowed_peers", "allowed_groups", "session", "workspace", "workspace_key"}
+MISSING = "m" * 21
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(name, team, server):
+    world = World(team)
+    assert "expect" in CASES[name][-1]
+    for step in CASES[name]:
+        ((action, arguments),) = step.items()
+        if action == "expect":
+            expect(server, world, arguments)
+        else:
+            options = arguments[-1] if isinstance(arguments[-1], dict) else {}
+            getattr(world, action)(*(arguments[:-1] if options else arguments), **options)
+
+
+def expect(server, world, table):
+    labels = table["records"]
+    assert sorted(labels) == sorted(world.notes), "say what becomes of every record"
+    for description, row in table.items():
+        if description == "records":
+            continue
+        asker, reasons = world.caller(description), dict(zip(labels, row, strict=True))
+        try:
+            check_surfaces(world, asker, reasons)
+            check_reasons(server, world, asker, reasons)
+        except AssertionError as error:
+            error.add_note(f"Asked by: {description}")
+            raise
+
+
+def check_surfaces(world, asker, reasons):
+    notes = list(world.notes.values())
+    readable = [note for note in notes if reasons[note.label] in ALLOWING]
+    stored = [note for note in notes if reasons[note.label] != "erased"]
+    traces = {note.id for note in notes} | {note.entity for note in notes}
+    traces -= {note.id for note in readable} | {note.entity for note in readable}
+    refusals = {}
+
+    def check(probe, with_audience=True):
+        available = stored if probe.manages and asker.is_manager else readable
+        shown = [note for note in available if probe.scope(note)]
+        if probe.changes and shown:
+            return
+        answer = asker.send(probe, with_audience=with_audience)
+        where = f"{probe.route} {probe.path}: {answer.text}"
+        assert not [trace for trace in traces if trace.lower() in answer.text.lower()], where
+        if probe.about and not shown:
+            if probe.route not in refusals:
+                missing = replace(probe, path=probe.path | {"record": MISSING, "message": MISSING})
+                refusals[probe.route] = seen(asker.send(missing))
+            assert answer.status_code == 404, where
+            assert seen(answer) == refusals[probe.route], where
+        elif asker.requires_audience and named_session(probe) not in (None, asker.audience):
+            pass  # that session is a second audience, and narrows further
+        elif probe.manages and asker.client.peer not in (None, probe.about.owner):
+            assert answer.status_code == 403, where
+        else:
+            found = ok(answer)
+            if probe.check:
+                probe.check(found, shown)
+
+    for probe in probes(Scene(notes, list(world.sessions.values()), [TOPIC])):
+        check(probe)
+        if asker.requires_audience and named_session(probe) == asker.audience:
+            check(probe, with_audience=False)
+        elif asker.requires_audience and named_session(probe) is None:
+            assert asker.send(probe, with_audience=False).status_code == 403, probe.route
+
+
+def named_session(probe):
+    return probe.path["session"] if "{session}" in probe.route else None
+
+
+def seen(answer):
+    return answer.status_code, answer.content, {**answer.headers, "date": None}
+
+
+def check_reasons(server, world, asker, reasons):
+    """The policy's own reasons, since no route tells a caller why a record is hidden from it."""
+    client, notes = asker.client, world.notes
+    audiences = (asker.audience,) if asker.audience else ()
+    with server.database.read() as db:
+        caller = identify(db, Credentials(client.key, client.peer, audiences), client.workspace)
+        viewer = viewer_of(db, caller)
+        rows = db.execute(UNCHECKED.where(records.c.workspace_id == caller.workspace_id))
+        decided = {each.public_id: decide(viewer, each.rule) for each in map(record_from, rows)}
+    assert {label: decided.get(note.id, "erased") for label, note in notes.items()} == reasons
+    if client.peer is None or asker.audience:
+        return
+    for label, reason in reasons.items():
+        if reason != "erased":
+            path = f"/records/{notes[label].id}/access"
+            told = ok(world.team.app.v1("GET", path, params={"peer": client.peer}))
+            assert told == {"allowed": reason in ALLOWING, "reason": reason}
