@@ -3,31 +3,49 @@
 import json
 import math
 import re
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
+from python_multipart.multipart import parse_options_header
 
 from sinan.errors import Invalid
 
 MAX_DEPTH = 32
-MAX_VALUES = 500_000
+MAX_VALUES = 200_000
+# Each key may cost a validation error of its own.
+MAX_KEYS = 20_000
 
+# A larger body is parsed on a thread, so that other requests are served meanwhile.
+_INLINE_BYTES = 65_536
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse(document: bytes | str, name: str = "body") -> Any:
     """NUL characters are dropped, as Honcho drops them."""
     try:
-        return _Cleaner().clean(json.loads(document, object_pairs_hook=_object), (name,))
+        text = document if isinstance(document, str) else document.decode("utf-8-sig")
+        _refuse_a_swarm(text, name)
+        return _Cleaner().clean(json.loads(text, object_pairs_hook=_object), (name,))
     except RecursionError:
         raise Invalid(f"The {name} nests more than {MAX_DEPTH} deep.") from None
     except UnicodeDecodeError as error:
         raise Invalid(f"The {name} is not UTF-8: see byte {error.start}.") from None
     except ValueError as error:
         raise Invalid(f"The {name} is not valid JSON: {error}.") from None
+
+
+def _refuse_a_swarm(text: str, name: str) -> None:
+    """Before parsing, since millions of empty lists take twenty times the memory of their text."""
+    # A value accounts for at most two strings, and for a comma and a bracket.
+    most = 2 * MAX_VALUES + 1
+    if len(text) > most and sum(map(_STRING.sub("", text, most).count, ",[{")) > most:
+        raise _invalid((name,), f"holds more than {MAX_VALUES} values")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -62,6 +80,8 @@ class _Cleaner:
             raise _invalid(path[:1], f"nests more than {MAX_DEPTH} deep")
         if isinstance(value, list):
             return [self.clean(item, (*path, position)) for position, item in enumerate(value)]
+        if len(value) > MAX_KEYS:
+            raise _invalid(path, f"has more than {MAX_KEYS} keys")
         keys = [self.clean(key, path) for key in value]
         items = (self.clean(item, (*path, key)) for key, item in value.items())
         return _object(list(zip(keys, items, strict=True)))
@@ -72,9 +92,25 @@ def _invalid(path: tuple[object, ...], fault: str) -> Invalid:
 
 
 class _CheckedRequest(Request):
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """Starlette drops the last field of a form cut short, and that may be its access rule."""
+        media_type, options = parse_options_header(self.headers.get("content-type"))
+        closing = b"\r\n--" + options.get(b"boundary", b"") + b"--"
+        whole, tail = media_type.lower() != b"multipart/form-data", b""
+        async for chunk in super().stream():
+            if not whole:
+                tail = tail[-len(closing) :] + chunk
+                whole = closing in tail
+            yield chunk
+        if not whole:
+            raise HTTPException(422, "The multipart body ends before its closing boundary.")
+
     async def json(self) -> Any:
+        body = await self.body()
         try:
-            return parse(await self.body())
+            return (
+                await run_in_threadpool(parse, body) if len(body) > _INLINE_BYTES else parse(body)
+            )
         except Invalid as error:  # FastAPI would turn any other exception into a bare 400
             raise HTTPException(422, str(error)) from None
 
@@ -105,7 +141,9 @@ class StrictRoute(CheckedRoute):
             for name in request.query_params:
                 if name not in known:
                     takes = ", ".join(known) or "none"
-                    raise Invalid(f"Unknown query parameter {name!a}. This route takes {takes}.")
+                    raise Invalid(
+                        f"Unknown query parameter {name[:80]!a}. This route takes {takes}."
+                    )
             return await handle(request)
 
         return handle_strict

@@ -50,6 +50,10 @@ def response_for(error: Exception) -> JSONResponse:
     return JSONResponse({"detail": str(error)}, status, _HEADERS.get(status))
 
 
+def _shortened(location: tuple[str | int, ...]) -> list[str | int]:
+    return [part[:80] if isinstance(part, str) else part for part in location]
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(errors.SinanError)
     async def refused(_: Request, error: errors.SinanError) -> JSONResponse:
@@ -58,7 +62,7 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         problems = [
-            Problem(type=each["type"], loc=each["loc"], msg=each["msg"]).model_dump()
+            Problem(type=each["type"], loc=_shortened(each["loc"]), msg=each["msg"]).model_dump()
             for each in error.errors()[:_PROBLEMS_SHOWN]
         ]
         return JSONResponse({"detail": problems}, 422)

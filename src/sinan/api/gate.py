@@ -12,6 +12,7 @@ from sinan.api.services import Services
 from sinan.errors import Invalid, SinanError, TooLarge, Unauthenticated
 
 _GUARDED = ("/v1/", "/v3/")
+_BEFORE_THE_ROUTE_CHECKS = {400, 404, 405, 413, 415, 422, 501}
 _SINGLE_HEADERS = ("Authorization", "Sinan-Peer", "Sinan-Audience", "Idempotency-Key")
 
 
@@ -30,7 +31,7 @@ class Gate:
             return await self._app(scope, receive, send)
         headers = MutableHeaders(scope=scope)
         try:
-            await self._check(headers)
+            secret = await self._check(headers)
         except SinanError as error:
             return await response_for(error)(scope, receive, send)
 
@@ -49,18 +50,41 @@ class Gate:
                 raise HTTPException(413, self._too_large)
             return message
 
-        return await self._app(scope, receive_within_limit, send)
+        answered = False
 
-    async def _check(self, headers: Headers) -> None:
+        async def send_unless_revoked(message: Message) -> None:
+            """A refusal can precede the route's own check, and the key may since have ended."""
+            nonlocal answered
+            if message.get("status") in _BEFORE_THE_ROUTE_CHECKS:
+                try:
+                    await self._authenticate(secret)
+                except Unauthenticated as error:
+                    answered = True
+                    await response_for(error)(scope, receive, send)
+            if not answered:
+                await send(message)
+
+        return await self._app(scope, receive_within_limit, send_unless_revoked)
+
+    async def _authenticate(self, secret: str) -> None:
+        digest = keys.digest_of(secret)
+        self._known.pop(digest, None)
+        await self._services.read(lambda db: keys.authenticate(db, secret))
+        self._known[digest] = True
+
+    async def _check(self, headers: Headers) -> str:
+        """Returns the key."""
         scheme, secret = get_authorization_scheme_param(headers.get("authorization"))
         if scheme.lower() != "bearer" or not secret:
             raise Unauthenticated("Send a key, as the header `Authorization: Bearer KEY`.")
-        if (digest := keys.digest_of(secret)) not in self._known:
-            await self._services.read(lambda db: keys.authenticate(db, secret))
-            self._known[digest] = True
+        if keys.digest_of(secret) not in self._known:
+            await self._authenticate(secret)
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > self._limit:
+            await self._authenticate(secret)
             raise TooLarge(self._too_large)
         for name in _SINGLE_HEADERS:
             if len(headers.getlist(name)) > 1:
+                await self._authenticate(secret)
                 raise Invalid(f"The header {name} is given more than once.")
+        return secret

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import Boolean, ColumnElement, and_, false, func, or_, true
+from sqlalchemy import Boolean, ColumnElement, and_, false, func, not_, or_
 
 from sinan.errors import Invalid
 from sinan.store.columns import among, microseconds, to_json
@@ -15,7 +15,10 @@ from sinan.store.documents import as_number, as_text
 
 MAX_CONDITIONS = 200
 MAX_DEPTH = 8
+MAX_SEARCHES = 20
 MAX_VALUES = 10_000
+# Of metadata keys and of what is looked for within a value: these are handled anew for each row.
+MAX_OPERAND_CHARACTERS = 16_384
 
 Condition = ColumnElement[bool]
 Filters = Mapping[str, Any]
@@ -59,6 +62,8 @@ class _Compiler:
     def __init__(self, fields: Mapping[str, Field]) -> None:
         self._fields = fields
         self._conditions = 0
+        self._characters = 0
+        self._searches = 0
 
     def clause(self, filters: object, depth: int) -> Condition | None:
         if not isinstance(filters, dict):
@@ -74,11 +79,11 @@ class _Compiler:
             parts = [part for item in value if (part := self.clause(item, depth + 1)) is not None]
             if name == "OR":
                 return or_(*parts) if parts else None
-            # A comparison with a missing key is null, and NOT must keep those rows.
-            return _all([part.is_not(true()) if name == "NOT" else part for part in parts])
+            # As in Honcho, an operator on a missing key is null, and stays null under NOT.
+            return _all([not_(part) if name == "NOT" else part for part in parts])
         field = self._fields.get(name)
         if field is None:
-            raise Invalid(f"Cannot filter on {name!r}. Use one of: {', '.join(self._fields)}.")
+            raise Invalid(f"Cannot filter on {name[:80]!r}. Use one of: {', '.join(self._fields)}.")
         if value == _ANYTHING:
             return None
         if field.kind is Kind.DOCUMENT:
@@ -107,7 +112,7 @@ class _Compiler:
             return _COMPARISONS[how](field.column, _operand(name, field.kind, value))
         if field.kind is not Kind.TEXT:
             raise Invalid(f"Filter {name} is not text, and cannot take {how}.")
-        return func.contains_text(field.column, as_text(value), type_=Boolean)
+        return func.contains_text(field.column, self._per_row(as_text(value)), type_=Boolean)
 
     def _document(self, name: str, column: ColumnElement[Any], value: object) -> Condition | None:
         if not isinstance(value, dict):
@@ -124,19 +129,22 @@ class _Compiler:
 
     def _holds(self, column: ColumnElement[Any], part: object) -> Condition:
         self._count()
-        return func.document_contains(column, to_json(part), type_=Boolean)
+        self._searches += _searches(part)
+        if self._searches > MAX_SEARCHES:
+            raise Invalid(f"Filters may look for at most {MAX_SEARCHES} objects or lists in lists.")
+        return func.document_contains(column, self._per_row(to_json(part)), type_=Boolean)
 
     def _compare_key(
         self, column: ColumnElement[Any], key: str, how: str, value: object
     ) -> Condition | None:
-        name = f"metadata.{key}"
+        name = f"metadata.{key[:80]}"
         if not self._restricts(name, how, value):
             return None
-        text = func.document_text(column, key)
+        text = func.document_text(column, self._per_row(key))
         if how == "in":
             return among(text, map(as_text, _as_list(name, value)))
         if how not in _COMPARISONS:
-            return func.contains_text(text, as_text(value), type_=Boolean)
+            return func.contains_text(text, self._per_row(as_text(value)), type_=Boolean)
         if how == "ne" and value is None:
             return text.is_not(None)
         if (number := as_number(value)) is not None:
@@ -148,8 +156,19 @@ class _Compiler:
     def _restricts(self, name: str, how: str, value: object) -> bool:
         self._count()
         if how not in _OPERATORS:
-            raise Invalid(f"Filter {name} has no operator {how!r}. Use: {', '.join(_OPERATORS)}.")
+            raise Invalid(
+                f"Filter {name} has no operator {how[:80]!r}. Use: {', '.join(_OPERATORS)}."
+            )
         return value != _ANYTHING and not (how == "in" and _ANYTHING in _as_list(name, value))
+
+    def _per_row(self, operand: str) -> str:
+        self._characters += len(operand)
+        if self._characters > MAX_OPERAND_CHARACTERS:
+            raise Invalid(
+                f"Filters may look for at most {MAX_OPERAND_CHARACTERS} characters in all, "
+                "apart from the lists of `in`."
+            )
+        return operand
 
     def _count(self) -> None:
         self._conditions += 1
@@ -160,6 +179,15 @@ class _Compiler:
 def _all(parts: list[Condition | None]) -> Condition | None:
     conditions = [part for part in parts if part is not None]
     return and_(*conditions) if conditions else None
+
+
+def _searches(part: object) -> int:
+    """How many objects and lists stand within lists. Each is compared with every stored item."""
+    if isinstance(part, dict):
+        return sum(map(_searches, part.values()))
+    if isinstance(part, list):
+        return sum(1 + _searches(item) for item in part if isinstance(item, dict | list))
+    return 0
 
 
 def _as_list(name: str, value: object) -> list[object]:

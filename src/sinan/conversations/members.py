@@ -48,7 +48,10 @@ def remove_members(db: Connection, caller: Caller, name: str, leaving: Sequence[
 
 
 def list_members(db: Connection, caller: Caller, name: str, paging: Paging) -> Page[Profile]:
-    session = sessions.get(db, caller, name)
+    """As in Honcho, a session that does not exist has none."""
+    session = sessions.find(db, caller, name)
+    if session is None:
+        return Page([], 0, paging)
     sessions.require_inside(db, caller, session)
     present = select(members.c.peer_id).where(
         members.c.session_id == session.profile.id, members.c.present

@@ -58,12 +58,8 @@ def create(
     cloned: bool = False,
 ) -> Session:
     """A peer that creates a session is a member of it."""
+    require_creator(caller)
     creator = caller.key.rights.peer
-    if creator is not None and not caller.key.rights.create_sessions:
-        raise Forbidden(
-            "This key may not create sessions: that takes a workspace key, "
-            "or a peer key made with create_sessions."
-        )
     row = {
         "workspace_id": caller.workspace_id,
         "name": name,
@@ -75,6 +71,14 @@ def create(
     session = get(db, caller, name)
     membership.join(db, caller, session.ref, {**({creator: {}} if creator else {}), **joining})
     return session
+
+
+def require_creator(caller: Caller) -> None:
+    if not (caller.has_workspace_key or caller.key.rights.create_sessions):
+        raise Forbidden(
+            "This key may not create sessions: that takes a workspace key, "
+            "or a peer key made with create_sessions."
+        )
 
 
 def is_inside(db: Connection, caller: Caller, session: Session) -> bool:

@@ -8,7 +8,9 @@ from typing import Any
 
 from sinan.store.columns import to_json
 
-_parse_operand = lru_cache(maxsize=64)(json.loads)
+_parse_operand = lru_cache(maxsize=512)(json.loads)
+# A filter's conditions ask about one row after another, so each row is parsed once.
+_parse_document = lru_cache(maxsize=8)(json.loads)
 
 
 def register(connection: sqlite3.Connection) -> None:
@@ -46,23 +48,34 @@ def _contains(whole: Any, part: Any) -> bool:
             key in whole and _contains(whole[key], value) for key, value in part.items()
         )
     if isinstance(part, list):
-        return isinstance(whole, list) and all(
-            any(_contains(candidate, item) for candidate in whole) for item in part
+        return (
+            isinstance(whole, list)
+            and _scalars(part) <= _scalars(whole)
+            and all(
+                any(_contains(candidate, item) for candidate in whole)
+                for item in part
+                if isinstance(item, dict | list)
+            )
         )
     return bool(whole == part) and isinstance(whole, bool) == isinstance(part, bool)
 
 
+def _scalars(items: list[Any]) -> set[tuple[bool, Any]]:
+    # Python holds 1 equal to true, and JSON does not.
+    return {(isinstance(item, bool), item) for item in items if not isinstance(item, dict | list)}
+
+
 def _document_contains(document: str, part: str) -> bool:
-    return _contains(json.loads(document), _parse_operand(part))
+    return _contains(_parse_document(document), _parse_operand(part))
 
 
 def _document_text(document: str, key: str) -> str | None:
-    value = json.loads(document).get(key)
+    value = _parse_document(document).get(key)
     return None if value is None else as_text(value)
 
 
 def _document_number(document: str, key: str) -> int | float | None:
-    return as_number(json.loads(document).get(key))
+    return as_number(_parse_document(document).get(key))
 
 
 def _contains_text(text: str | None, part: str) -> bool | None:

@@ -3,7 +3,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from sinan.api.bodies import CheckedRoute
 from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
 from sinan.api.fields import Name, Page, Paging, PathName
 from sinan.api.honcho.models import (
@@ -14,6 +13,7 @@ from sinan.api.honcho.models import (
     MessageUpdate,
     SessionContext,
 )
+from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.conversations import messages, posting
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.conversations.posting import Draft
@@ -22,7 +22,7 @@ from sinan.errors import Invalid
 router = APIRouter(
     prefix="/v3/workspaces/{workspace}/sessions/{session}",
     tags=["messages"],
-    route_class=CheckedRoute,
+    route_class=HonchoRoute,
 )
 
 

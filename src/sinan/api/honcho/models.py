@@ -3,25 +3,17 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from sinan.api.fields import MAX_MEMBERS, Metadata, Name, QueryText, Time
+from sinan.api.honcho.restrictions import misplaced
 from sinan.conversations.posting import MAX_MESSAGE_LENGTH
 from sinan.conversations.profiles import Edit, Profile
-from sinan.records.metadata import RULE_KEYS
 from sinan.records.record import Record
 
 Instructions = Annotated[str, Field(max_length=10_000)]
-
-
-def refuse_misplaced(fields: Any) -> None:
-    """Honcho ignores a field that it does not know, and so would a restriction fail open."""
-    for name in RULE_KEYS:
-        if fields.get(name) is not None:
-            raise ValueError(f"`{name}` belongs in a message's metadata, and has no effect here")
-    for name in ("scope", "scopes"):
-        if fields.get(name):
-            raise ValueError(f"`{name}` is not served: use access rules, groups or an audience")
+# Honcho also takes `name` and `peer_names`, though its OpenAPI document does not say so.
+OwnName = Annotated[Name, Field(validation_alias=AliasChoices("id", "name"))]
 
 
 class Body(BaseModel):
@@ -30,8 +22,8 @@ class Body(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _restrictions_take_effect(cls, fields: Any) -> Any:
-        if isinstance(fields, dict):
-            refuse_misplaced(fields)
+        if isinstance(fields, dict) and (fault := misplaced(fields)):
+            raise ValueError(fault)
         return fields
 
     def stated(self) -> dict[str, Any]:
@@ -109,7 +101,7 @@ class WorkspaceUpdate(_Update):
 
 
 class WorkspaceCreate(WorkspaceUpdate):
-    id: Name
+    id: OwnName
 
 
 class PeerUpdate(_Update):
@@ -117,7 +109,7 @@ class PeerUpdate(_Update):
 
 
 class PeerCreate(PeerUpdate):
-    id: Name
+    id: OwnName
 
 
 class SessionUpdate(_Update):
@@ -125,8 +117,8 @@ class SessionUpdate(_Update):
 
 
 class SessionCreate(SessionUpdate):
-    id: Name
-    peers: Members | None = None
+    id: OwnName
+    peers: Members | None = Field(None, validation_alias=AliasChoices("peers", "peer_names"))
 
 
 class Listing(Body):
@@ -219,3 +211,11 @@ class SessionContext(BaseModel):
 
 class Accepted(BaseModel):
     message: str
+
+
+class QueueStatus(BaseModel):
+    total_work_units: int = 0
+    completed_work_units: int = 0
+    in_progress_work_units: int = 0
+    pending_work_units: int = 0
+    sessions: None = None

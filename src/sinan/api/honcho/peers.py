@@ -2,14 +2,14 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
-from sinan.api.bodies import CheckedRoute
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Page, Paging, PathName
 from sinan.api.honcho.models import Listing, Peer, PeerCreate, PeerUpdate, Session
+from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.conversations import peers, sessions
 
 router = APIRouter(
-    prefix="/v3/workspaces/{workspace}/peers", tags=["peers"], route_class=CheckedRoute
+    prefix="/v3/workspaces/{workspace}/peers", tags=["peers"], route_class=HonchoRoute
 )
 
 

@@ -3,7 +3,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 
-from sinan.api.bodies import CheckedRoute
 from sinan.api.calls import AnyCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName
 from sinan.api.honcho.models import (
@@ -17,10 +16,11 @@ from sinan.api.honcho.models import (
     SessionUpdate,
     stated_members,
 )
+from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.conversations import cloning, members, sessions
 
 router = APIRouter(
-    prefix="/v3/workspaces/{workspace}/sessions", tags=["sessions"], route_class=CheckedRoute
+    prefix="/v3/workspaces/{workspace}/sessions", tags=["sessions"], route_class=HonchoRoute
 )
 
 
@@ -57,7 +57,8 @@ async def delete_session(call: AnyCall, session: PathName) -> Accepted:
 async def clone_session(
     call: AnyCall, session: PathName, message_id: Name | None = None
 ) -> Session:
-    profile = await call.write(cloning.clone_session, session, message_id)
+    prepared = await call.read(cloning.prepare, session, message_id)
+    profile = await call.write(cloning.clone_session, session, message_id, prepared)
     return Session.of(profile, workspace_id=call.workspace)
 
 

@@ -9,14 +9,19 @@ from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
 from sinan.api.fields import PathName
 from sinan.api.honcho.messages import draft_of
 from sinan.api.honcho.models import Message, MessageOptions
+from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.conversations import posting
 from sinan.conversations.posting import MAX_MESSAGE_LENGTH, Draft
-from sinan.errors import TooLarge
+from sinan.errors import Invalid, TooLarge
 from sinan.text.documents import read_document, split
 
 MAX_FILE_BYTES = 5 * 2**20
 
-router = APIRouter(prefix="/v3/workspaces/{workspace}/sessions/{session}", tags=["messages"])
+router = APIRouter(
+    prefix="/v3/workspaces/{workspace}/sessions/{session}",
+    tags=["messages"],
+    route_class=HonchoRoute,
+)
 
 JsonField = Annotated[str | None, Form(description="An object, as JSON.")]
 
@@ -34,8 +39,13 @@ async def upload_file(
     idempotency_key: IdempotencyKey = None,
 ) -> list[Message]:
     """Stores a text, JSON or PDF file as messages, each with the same metadata and access rule."""
+    form = await request.form()
+    for name in form:
+        # Only the last would count, and a file or an access rule be dropped unseen.
+        if len(form.getlist(name)) > 1:
+            raise Invalid(f"The form field {name[:80]!a} is given more than once.")
     fields = {
-        **await request.form(),  # so that a misplaced `visibility` is refused here too
+        **form,  # so that a misplaced `visibility` is refused here too
         "peer_id": peer_id,
         "metadata": metadata and parse(metadata, "metadata"),
         "configuration": configuration and parse(configuration, "configuration"),
@@ -49,10 +59,14 @@ async def upload_file(
     if len(content) > MAX_FILE_BYTES:
         raise TooLarge(f"The file is larger than {MAX_FILE_BYTES} bytes.")
 
+    content_type = file.content_type or ""
+
     def draft_parts() -> list[Draft]:
-        text = read_document(content, file.content_type or "")
+        text = read_document(content, content_type)
         return [draft_of(options, part) for part in split(text, MAX_MESSAGE_LENGTH)]
 
     drafts = await call.services.compute(draft_parts)
-    attempt = attempt_of(call, request, idempotency_key, options, content)
+    attempt = attempt_of(
+        call, request, idempotency_key, options, f"{content_type!a}".encode() + content
+    )
     return Message.each(await call.create(posting.post, session, drafts, attempt), call.workspace)
