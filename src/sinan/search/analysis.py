@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select
 
+from sinan.search.traits import Trait, traits_of
 from sinan.store.columns import among
 from sinan.store.tables import known_names
 from sinan.text.entities import extract, short_forms
@@ -27,11 +28,18 @@ class Analysis:
     terms: list[str]
     extracted: list[str]
     token_count: int
+    traits: list[Trait]
 
 
 def analyse(text: str, declared: Sequence[str] = ()) -> Analysis:
     return Analysis(
-        text, tuple(declared), segments(text), terms(text), extract(text), count_tokens(text)
+        text,
+        tuple(declared),
+        segments(text),
+        terms(text),
+        extract(text),
+        count_tokens(text),
+        traits_of(text),
     )
 
 
@@ -76,4 +84,4 @@ def index_terms(analysis: Analysis, entities: Sequence[str]) -> str:
         written = set(analysis.terms)
         declared = (term for name in analysis.declared for term in terms(name))
         extra.update(dict.fromkeys(term for term in declared if term not in written))
-    return " ".join([*analysis.terms, *extra])
+    return " ".join([*analysis.terms, *extra, *analysis.traits])

@@ -3,7 +3,6 @@
 import threading
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
 from sinan.access.viewers import viewer_of
 from sinan.search.catalog import Catalog, Columns, Mask
+from sinan.search.sight import Sight
 from sinan.store import changes, fulltext
 from sinan.store.changes import Head
 from sinan.store.fulltext import Numbers
@@ -21,6 +21,8 @@ from sinan.store.fulltext import Numbers
 _WORKSPACES_KEPT = 1000
 _POSTINGS_BYTES = 128 * 2**20
 _BYTES_AROUND_POSTINGS = 600
+_SIGHTS_BYTES = 128 * 2**20
+_BYTES_AROUND_SIGHT = 4000
 
 
 class Postings(NamedTuple):
@@ -50,20 +52,27 @@ class Index:
         self._postings: LRUCache[tuple[int, int, str], _Cached] = LRUCache(
             _POSTINGS_BYTES, lambda held: 2 * held.postings.numbers.nbytes + _BYTES_AROUND_POSTINGS
         )
+        self._sights: LRUCache[tuple[int, Viewer], Sight] = LRUCache(
+            _SIGHTS_BYTES, lambda sight: min(sight.nbytes + _BYTES_AROUND_SIGHT, _SIGHTS_BYTES)
+        )
 
     def view(self, db: Connection, caller: Caller) -> "View":
         viewer = viewer_of(db, caller)
         head = changes.head(db, caller.workspace_id)
         with self._lock:
             slot = self._slots.setdefault(caller.workspace_id, _Slot())
+            known = self._sights.get((caller.workspace_id, viewer))
         with slot.lock:
             if slot.catalog is None or not slot.catalog.can_serve(head):
                 slot.catalog = Catalog(caller.workspace_id, head.last_change)
             catalog = slot.catalog
             columns = catalog.columns_at(db, head)
             allowed = catalog.allowed_rules(viewer)
-        source = _Source(self, slot.lock, catalog, head)
-        return View(db, caller, viewer, columns, allowed.take(columns.rule), source)
+        sight = Sight.at(head, columns, allowed, known)
+        if sight is not known:
+            with self._lock:
+                self._sights[caller.workspace_id, viewer] = sight
+        return View(db, caller, viewer, columns, sight, _Source(self, slot.lock, catalog, head))
 
     def _recall(self, key: tuple[int, int, str]) -> _Cached | None:
         with self._lock:
@@ -125,22 +134,38 @@ class View:
     viewer: Viewer
     #: Every record of the workspace. Read these only at rows where `visible` is true.
     columns: Columns
-    visible: Mask
+    _sight: Sight
     _source: _Source
 
-    @cached_property
-    def size(self) -> int:
-        return int(np.count_nonzero(self.visible))
+    @property
+    def visible(self) -> Mask:
+        """Read-only."""
+        return self._sight.visible
 
-    @cached_property
+    @property
+    def size(self) -> int:
+        return len(self._sight.timeline)
+
+    @property
     def mean_term_count(self) -> float:
-        total = int((self.columns.term_count * self.visible).sum(dtype=np.int64))
-        return max(total / max(self.size, 1), 1.0)
+        return max(self._sight.total_terms / max(self.size, 1), 1.0)
 
     def postings(self, term: str) -> Postings:
         numbers, counts = self._source.postings(self.db, term)
-        seen = self.visible.take(numbers)
-        return Postings(numbers[seen], counts[seen])
+        seen = np.flatnonzero(self.visible.take(numbers))
+        return Postings(numbers.take(seen), counts.take(seen))
+
+    def holds(self, term: str, numbers: Numbers) -> Mask:
+        """Whether each of these visible records holds the term."""
+        holders = self._source.postings(self.db, term).numbers
+        if not len(holders):
+            return np.zeros(len(numbers), np.bool_)
+        held: Mask = holders.take(holders.searchsorted(numbers), mode="clip") == numbers
+        return held
+
+    def around(self, numbers: Numbers, reach: int) -> tuple[Numbers, Numbers]:
+        """See `Sight.around`."""
+        return self._sight.around(self.columns, numbers, reach)
 
     def record_id(self, number: int) -> int:
         return changes.base_id(self.caller.workspace_id) + int(number)

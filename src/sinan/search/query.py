@@ -1,5 +1,6 @@
 """A question, read for what ranking and routing use: terms, entities, speakers and dates."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,7 +10,21 @@ from sinan.search.analysis import analyse, entities_of, names_in
 from sinan.store.columns import among
 from sinan.store.tables import known_names
 from sinan.text.dates import Period, periods
-from sinan.text.terms import entity_key
+from sinan.text.terms import entity_key, segments
+
+_MOST_SPEAKERS = 8
+
+_BARE_WEEKDAY = re.compile(
+    r"(?<!last )(?<!past )(?<!since )\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
+    r"|(?<![上本这个])(?:周|星期|礼拜)[一二三四五六日天]"
+)
+_PAST = re.compile(r"\b(?:did|was|were|had|said|told|wrote|happened|discussed|posted)\b|[了过说]")
+_WHEN = re.compile(
+    r"^\W*when\b|\bwhen (?:is|was|are|were|did|does|do|will)\b|\bhow long\b"
+    r"|\b(?:what|which) (?:time|date|day|week|month|year)\b"
+    r"|什么时候|何时|哪天|哪一?年|几[点月号]|多久"
+)
+_LATEST = re.compile(r"\b(?:now|current|currently|latest|newest|still)\b|现在|目前|最新|当前")
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,23 +33,50 @@ class Query:
     words: list[str]
     terms: list[str]
     entities: list[str]
-    #: The entities that are peers, by peer id.
+    #: The entities that the query calls by an alias.
+    aliased: frozenset[str]
+    #: The entities that are peers, by peer id, in the order in which the query names them.
     speakers: dict[int, str]
+    #: Every way to write those peers' names.
+    speaker_spellings: list[str]
     periods: list[Period]
+    asks_when: bool
+    asks_latest: bool
 
 
-_SPEAKERS = select(known_names.c.peer_id, known_names.c.entity).where(
-    known_names.c.workspace_id == bindparam("workspace"),
-    among(known_names.c.entity_key, "keys"),
-    known_names.c.peer_id.is_not(None),
+_SPELLINGS = (
+    select(known_names.c.entity_key, known_names.c.peer_id, known_names.c.written)
+    .where(
+        known_names.c.workspace_id == bindparam("workspace"),
+        among(known_names.c.entity_key, "keys"),
+    )
+    .order_by(known_names.c.id)
 )
 
 
 def read_query(db: Connection, workspace_id: int, text: str, now: datetime) -> Query:
     analysis = analyse(text)
     entities = entities_of(analysis, names_in(db, workspace_id, [analysis]))
-    speakers: dict[int, str] = {}
-    if entities:
-        asked = {"workspace": workspace_id, "keys": map(entity_key, entities)}
-        speakers = {peer_id: name for peer_id, name in db.execute(_SPEAKERS, asked)}  # noqa: C416
-    return Query(text, analysis.words, analysis.terms, entities, speakers, periods(text, now))
+    by_key = {entity_key(name): name for name in entities}
+    asked = {"workspace": workspace_id, "keys": by_key}
+    known = db.execute(_SPELLINGS, asked).all() if entities else []
+    peers = [(row.peer_id, by_key[row.entity_key]) for row in known if row.peer_id is not None]
+    speakers = dict(sorted(peers, key=lambda peer: entities.index(peer[1]))[:_MOST_SPEAKERS])
+    words, lower = set(analysis.words), text.lower()
+    return Query(
+        text=text,
+        words=analysis.words,
+        terms=analysis.terms,
+        entities=entities,
+        aliased=frozenset(
+            by_key[row.entity_key]
+            for row in known
+            if entity_key(row.written) != row.entity_key and words.issuperset(segments(row.written))
+        ),
+        speakers=speakers,
+        speaker_spellings=[r.written for r in known if by_key[r.entity_key] in speakers.values()],
+        # "Is the launch on Friday?" is about a Friday, and not about what was said last Friday.
+        periods=periods(lower if _PAST.search(lower) else _BARE_WEEKDAY.sub(" ", lower), now),
+        asks_when=_WHEN.search(lower) is not None,
+        asks_latest=_LATEST.search(lower) is not None,
+    )

@@ -1,24 +1,45 @@
-"""Ranks the records that a viewer may read: BM25, then neighbours, speaker and dates."""
+"""Ranks the records that a viewer may read.
+
+BM25 picks seeds. They and the records around them are then scored in full, so that the costly
+signals take the same time in a store of any size. Scores are worked out record by record, and
+ties go to the later arrival: neither depends on a hidden record.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sinan.search import bm25, timing
+from sinan.search.bm25 import Matches, Scores
 from sinan.search.catalog import Mask
+from sinan.search.exchanges import Exchanges
 from sinan.search.index import View
 from sinan.search.query import Query
-from sinan.store.columns import microseconds
+from sinan.search.traits import Trait
+from sinan.search.wording import weigh
+from sinan.store.fulltext import Numbers
 from sinan.text.terms import entity_term
 
-Scores = NDArray[np.float64]
+_SEEDS = 100
+_TERMS_SHARED = 16  # how many of a query's terms neighbours may lend each other
 
-_K1, _B = 1.2, 0.6
-_ENTITY_WEIGHT = 0.3
-_NEIGHBOUR_WEIGHT = 0.4
-_SPEAKER_BOOST = 1.5
-_DATE_BOOST = 2.0
+# Each of these adds at most so many times a record's score to it.
+_SPEAKER = 1.2
+_DATE = 3.0
+_SURROUNDINGS = 1.0
+_TELLS_TIME = 0.6
+_RECENT = 0.05
+_LATEST = 0.5
+_ENDS_ASKING = -0.15
+
+# Beside speaking, how much it involves a peer to be named: by a third party, or to its face.
+_MENTIONED = 0.9
+_ADDRESSED = 0.1
+# As shares of the best match: the most for a neighbour alone, and for a speaker or date alone.
+_NEIGHBOUR_CEILING = 0.95
+_CIRCUMSTANCE_CEILING = 0.15
 
 
 class Signal(StrEnum):
@@ -39,42 +60,146 @@ class Hit:
 
 def rank(view: View, query: Query, limit: int, within: Mask | None = None) -> list[Hit]:
     """The best `limit` records among `within`, best first. Records with no signal are left out."""
-    own = _bm25(view, query)
-    eligible = view.visible if within is None else view.visible & within
-    numbers = np.flatnonzero(view.visible)
-    numbers = numbers[np.argsort(view.columns.session[numbers], kind="stable")]
-    session, words = view.columns.session[numbers], own[numbers]
-    adjacent = session[1:] == session[:-1]
-    near = np.zeros(len(numbers))
-    near[1:] += words[:-1] * adjacent
-    near[:-1] += words[1:] * adjacent
-    spoken = np.isin(view.columns.owner[numbers], list(query.speakers))
-    dated = np.zeros(len(numbers), np.bool_)
-    for period in query.periods:
-        at = view.columns.occurred_at[numbers]
-        dated |= (at >= microseconds(period.start)) & (at < microseconds(period.end))
-    scores = (words + _NEIGHBOUR_WEIGHT * near + 0.01 * (spoken | dated)) * eligible[numbers]
-    scores *= np.where(spoken, _SPEAKER_BOOST, 1) * np.where(dated, _DATE_BOOST, 1)
-    best = np.lexsort((-numbers, -scores))[:limit]
-    signals = (words > 0, near > 0, spoken, dated)
+    wording = weigh(query)
+    matches = bm25.match(view, wording.weights)
+    hits = _by_words(view, query, matches, limit, within)
+    best = hits[0].score if hits else 1.0
+    if wording.has_topic:
+        alone = best * _CIRCUMSTANCE_CEILING
+        if len(hits) == limit and hits[-1].score >= alone:
+            return hits
+    else:  # as in "what did Mei say yesterday?", where speaker and date are the whole question
+        alone = best / _CIRCUMSTANCE_CEILING
+    lifted = _by_circumstance(view, query, limit, within, alone)
+    if not (wording.has_topic or query.periods):
+        # For "who is Mei?", what others say of her matters as much as what she says.
+        named = _naming(view, query, np.array([hit.number for hit in hits], np.int32))
+        lifted += [Hit(hit.number, alone, hit.signals) for hit in compress(hits, named)]
+    return _merged(hits, lifted)[:limit]
+
+
+def _merged(hits: list[Hit], lifted: list[Hit]) -> list[Hit]:
+    """A record in both takes the higher score, and a little for its words if they were weaker."""
+    by_words = {hit.number: hit for hit in hits}
+    found = dict(by_words)
+    for hit in lifted:
+        known = by_words.get(hit.number, Hit(hit.number, 0.0, ()))
+        signals = tuple(s for s in Signal if s in known.signals or s in hit.signals)
+        found[hit.number] = Hit(hit.number, max(known.score, hit.score + known.score / 10), signals)
+    return sorted(found.values(), key=lambda hit: (-hit.score, -hit.number))
+
+
+def _by_words(
+    view: View, query: Query, matches: Matches, limit: int, within: Mask | None
+) -> list[Hit]:
+    if not len(matches.numbers):
+        return []
+    exchanges = Exchanges.around(view, _seeds(view, query, matches, max(limit, _SEEDS), within))
+    numbers = exchanges.numbers
+    by_term = matches.by_term(numbers, _TERMS_SHARED)
+    own, borrowed = matches.scores.take(numbers), exchanges.borrowed(by_term)
+    surroundings = exchanges.surroundings(by_term)
+    near_date = timing.nearness(query.periods, view.columns.occurred_at.take(numbers))
+    scores = (
+        (own + borrowed)
+        * (1 + _SURROUNDINGS * surroundings / (surroundings.max() or 1.0))
+        * (1 + _SPEAKER * _involvement(view, query, exchanges))
+        * (1 + _DATE * near_date)
+        * _promise(view, query, numbers)
+    )
+    leaning = borrowed > own
+    best_match = np.where(leaning, own, scores).max()
+    scores = np.where(leaning, np.minimum(scores, _NEIGHBOUR_CEILING * best_match), scores)
+    if within is not None:
+        scores *= within.take(numbers)
+    places = _best(scores, limit, numbers)
+    signals = np.stack([own > 0, borrowed > 0, _spoken(query, exchanges.owners), near_date > 0])
+    return _hits(numbers[places], scores[places], signals[:, places])
+
+
+def _seeds(view: View, query: Query, matches: Matches, count: int, within: Mask | None) -> Numbers:
+    numbers = matches.numbers
+    if len(numbers) <= count:
+        return numbers
+    scores = matches.scores.take(numbers)
+    if query.speakers:
+        spoken = _spoken(query, view.columns.owner.take(numbers))
+        scores *= 1 + _SPEAKER * (spoken | _naming(view, query, numbers))
+    if query.periods:
+        scores *= 1 + _DATE * timing.nearness(query.periods, view.columns.occurred_at.take(numbers))
+    places = _best(scores, count, numbers)
+    # A match outside `within` stays a seed: its answer may be inside.
+    if within is not None and not within.take(numbers[places]).all():
+        places = np.union1d(places, _best(scores * within.take(numbers), count, numbers))
+    return numbers[places]
+
+
+def _involvement(view: View, query: Query, exchanges: Exchanges) -> Scores:
+    """For how many of the peers that the query names each record speaks, or of whom."""
+    total = np.zeros(len(exchanges.numbers))
+    for peer_id, name in query.speakers.items():
+        named = view.holds(entity_term(name), exchanges.numbers)
+        share = named * np.where(exchanges.addressed_to(peer_id), _ADDRESSED, _MENTIONED)
+        total += np.where(exchanges.owners == peer_id, 1.0, share)
+    return total
+
+
+def _promise(view: View, query: Query, numbers: Numbers) -> Scores:
+    """How likely each record is to hold an answer, whatever its words."""
+    recency = timing.recency(view.columns.occurred_at.take(numbers))
+    promise: Scores = (1 + _ENDS_ASKING * view.holds(Trait.ENDS_ASKING, numbers)) * (
+        1 + (_LATEST if query.asks_latest else _RECENT) * recency
+    )
+    if query.asks_when:
+        promise *= 1 + _TELLS_TIME * view.holds(Trait.TELLS_TIME, numbers)
+    return promise
+
+
+def _by_circumstance(
+    view: View, query: Query, limit: int, within: Mask | None, score: float
+) -> list[Hit]:
+    """The latest records that have both the speaker and the date, of those that the query names."""
+    if not (query.speakers or query.periods):
+        return []
+    fitting = view.visible if within is None else view.visible & within
+    signals = []
+    if query.speakers:
+        fitting = fitting & _spoken(query, view.columns.owner)
+        signals.append(Signal.SPEAKER)
+    if query.periods:
+        fitting = fitting & timing.during(query.periods, view.columns.occurred_at)
+        signals.append(Signal.DATE)
+    latest = np.flatnonzero(fitting)[::-1][:limit]
+    return [Hit(number, score, tuple(signals)) for number in latest.tolist()]
+
+
+def _naming(view: View, query: Query, numbers: Numbers) -> Mask:
+    naming = np.zeros(len(numbers), np.bool_)
+    for name in query.speakers.values():
+        naming |= view.holds(entity_term(name), numbers)
+    return naming
+
+
+def _spoken(query: Query, owners: Numbers) -> Mask:
+    spoken = np.zeros(len(owners), np.bool_)
+    for peer_id in query.speakers:
+        spoken |= owners == peer_id
+    return spoken
+
+
+def _best(scores: Scores, count: int, numbers: Numbers) -> Numbers:
+    """The places of the highest scores above zero, best first."""
+    least = np.partition(scores, -count)[-count] if len(scores) > count else 0.0
+    places = np.flatnonzero(scores >= least if least > 0 else scores > 0)
+    order = np.lexsort((-numbers[places], -scores[places]))
+    return places[order[:count]].astype(np.int32)
+
+
+def _hits(numbers: Numbers, scores: Scores, signals: Mask) -> list[Hit]:
+    every = list(Signal)
     return [
-        Hit(
-            int(numbers[i]),
-            float(scores[i]),
-            tuple(signal for signal, held in zip(Signal, signals, strict=True) if held[i]),
+        Hit(number, score, tuple(signal for signal, on in zip(every, held, strict=True) if on))
+        for number, score, held in zip(
+            numbers.tolist(), scores.tolist(), signals.T.tolist(), strict=True
         )
-        for i in best
-        if scores[i] > 0
     ]
-
-
-def _bm25(view: View, query: Query) -> Scores:
-    weights = dict.fromkeys(query.terms, 1.0)
-    weights.update(dict.fromkeys(map(entity_term, query.entities), _ENTITY_WEIGHT))
-    scores = np.zeros(len(view.visible))
-    for term, weight in weights.items():
-        numbers, counts = view.postings(term)
-        rarity = np.log(1 + (view.size - len(numbers) + 0.5) / (len(numbers) + 0.5))
-        length = view.columns.term_count[numbers] / view.mean_term_count
-        scores[numbers] += weight * rarity * counts / (counts + _K1 * (1 - _B + _B * length))
-    return scores

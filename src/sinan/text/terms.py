@@ -11,6 +11,7 @@ from itertools import islice, pairwise
 import regex
 import Stemmer
 
+from sinan.text.irregular import BASE_FORMS
 from sinan.text.stopwords import STOP_WORDS
 
 MAX_TERM_LENGTH = 80
@@ -70,6 +71,11 @@ def terms(text: str, *, compounds: bool = True) -> list[str]:
     return found
 
 
+def unspaced_runs(text: str) -> list[str]:
+    """The folded stretches that are written without spaces, as Chinese is."""
+    return [characters for characters, _ in _RUN.findall(fold(text)) if characters]
+
+
 def entity_key(name: str) -> str:
     """What two spellings of one name have in common: `Ops-Bot` and `ops bot` give `ops_bot`."""
     return _NOT_IN_KEY.sub("_", fold(name)).strip("_")
@@ -94,4 +100,4 @@ def _stem(word: str) -> str:
         return ""
     if not hasattr(_stemmers, "english"):
         _stemmers.english = Stemmer.Stemmer("english", 0)
-    return str(_stemmers.english.stemWord(word))
+    return str(_stemmers.english.stemWord(BASE_FORMS.get(word, word)))

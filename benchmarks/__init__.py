@@ -1,0 +1,1 @@
+"""Measures of recall and latency, taken through the HTTP API."""

@@ -1,0 +1,121 @@
+"""Starts or reaches a server, writes cases to it, and scores its searches beside plain BM25."""
+
+import argparse
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from statistics import fmean
+from typing import Any
+
+import httpx
+
+from benchmarks.baseline import Baseline
+from benchmarks.cases import TOP, Case
+
+_BATCH = 100
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(description=description)
+    options.add_argument("--url", help="a running server, which keeps the workspaces that are made")
+    options.add_argument("--key", help="that server's admin key")
+    return options
+
+
+@contextmanager
+def connect(options: argparse.Namespace) -> Iterator[httpx.Client]:
+    """A client of the server that the options name, or else of a throwaway one."""
+    if bool(options.url) != bool(options.key):
+        raise SystemExit("Give --url and --key together.")
+    if options.url:
+        with client(options.url, options.key) as http:
+            yield http
+        return
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    key = secrets.token_urlsafe(24)
+    with tempfile.TemporaryDirectory() as folder:
+        # The user's own settings could forward the benchmark's messages to their Honcho.
+        env = {name: value for name, value in os.environ.items() if not name.startswith("SINAN_")}
+        env |= {"SINAN_DATA_DIR": folder, "SINAN_PORT": str(port), "SINAN_ADMIN_KEY": key}
+        command = [sys.executable, "-m", "sinan", "serve"]
+        with subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.PIPE) as server:
+            try:
+                if not (server.stdout and server.stdout.readline()):
+                    raise SystemExit("The server did not start.")
+                with client(f"http://127.0.0.1:{port}", key) as http:
+                    yield http
+            finally:
+                server.terminate()
+                server.communicate()
+
+
+def client(url: str, key: str) -> httpx.Client:
+    headers = {"Authorization": f"Bearer {key}"}
+    return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120)
+
+
+class Workspace:
+    """A new workspace on the server."""
+
+    def __init__(self, http: httpx.Client) -> None:
+        self.http, self.name = http, f"benchmark-{secrets.token_hex(6)}"
+        http.post("/v3/workspaces", json={"id": self.name}).raise_for_status()
+
+    def post(self, path: str, body: object, peer: str | None = None) -> Any:
+        headers = {"Sinan-Peer": peer} if peer else {}
+        response = self.http.post(f"/v3/workspaces/{self.name}{path}", json=body, headers=headers)
+        return response.raise_for_status().json()
+
+    def write(self, case: Case) -> None:
+        for name, aliases in case.aliases.items():
+            url = f"/v1/workspaces/{self.name}/entities/{name}"
+            self.http.put(url, json={"aliases": aliases}).raise_for_status()
+        for session, group in groupby(case.messages, lambda message: message.session):
+            bodies = [
+                {
+                    "peer_id": message.speaker,
+                    "content": message.text,
+                    "created_at": message.at and message.at.isoformat(),
+                    "metadata": {"benchmark_id": message.id},
+                }
+                for message in group
+            ]
+            for start in range(0, len(bodies), _BATCH):
+                batch = bodies[start : start + _BATCH]
+                self.post(f"/sessions/{session}/messages", {"messages": batch})
+
+    def search(self, query: str, limit: int) -> list[str]:
+        found = self.post("/search", {"query": query, "limit": limit})
+        return [message["metadata"]["benchmark_id"] for message in found]
+
+
+def score(
+    http: httpx.Client, cases: Iterable[Case], top: int = TOP
+) -> dict[str, list[tuple[float, float]]]:
+    """By category, each question's recall: plain BM25's, then Sinan's."""
+    results = defaultdict(list)
+    for case in cases:
+        workspace, baseline = Workspace(http), Baseline(case.messages)
+        workspace.write(case)
+        for question in case.questions:
+            plain, ours = baseline.search(question.text, top), workspace.search(question.text, top)
+            results[question.category].append((question.recall(plain), question.recall(ours)))
+    return dict(results)
+
+
+def report(title: str, results: dict[str, list[tuple[float, float]]]) -> None:
+    rows = dict(sorted(results.items()))
+    if len(rows) > 1:
+        rows["all"] = [pair for pairs in results.values() for pair in pairs]
+    print(f"{title:<44}{'questions':>10}{'BM25':>8}{'Sinan':>8}")
+    for category, pairs in rows.items():
+        plain, ours = (100 * fmean(column) for column in zip(*pairs, strict=True))
+        print(f"  {category:<42}{len(pairs):>10}{plain:>8.1f}{ours:>8.1f}")

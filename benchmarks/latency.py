@@ -1,0 +1,89 @@
+"""Search latency in a small and a large workspace, as ratios to /health within one run."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import accumulate, product
+from statistics import median
+
+from benchmarks import harness
+from benchmarks.harness import Workspace
+
+_PEERS = ["amara", "bruno", "chiara", "dmitri", "esther", "farid", "greta", "hiro"]
+_SYLLABLES = [a + b for a, b in product("bdfgklmnprtvz", "aiou")]
+_WORDS = ["".join(parts) for parts in product(_SYLLABLES, repeat=3)][::7]
+# Zipf's law, without the commonest words, which in real text are stop words.
+_WEIGHTS = list(accumulate(1 / (rank + 20) for rank in range(len(_WORDS))))
+_RULES = [{}] * 7 + [
+    {"visibility": "workspace"},
+    {"visibility": "private"},
+    {"visibility": "private", "allowed_peers": _PEERS[:2]},
+]
+_START = datetime(2024, 1, 1, tzinfo=UTC)
+_BATCH = 100
+_QUERIES = 200
+
+
+def _words(chance: random.Random, count: int) -> str:
+    return " ".join(chance.choices(_WORDS, cum_weights=_WEIGHTS, k=count))
+
+
+def fill(workspace: Workspace, size: int) -> None:
+    """A year of messages in 200 sessions of two to six people, with mixed access rules."""
+    chance = random.Random(size)
+    for start in range(0, size, _BATCH):
+        session = chance.randrange(200)
+        speakers = random.Random(session).sample(_PEERS, 2 + session % 5)
+        at = _START + timedelta(days=365 * start / size)
+        messages = [
+            {
+                "peer_id": speakers[i % len(speakers)],
+                "content": _words(chance, chance.randint(4, 20)) + chance.choice("...?"),
+                "created_at": (at + timedelta(seconds=20 * i)).isoformat(),
+                "metadata": chance.choice(_RULES),
+            }
+            for i in range(_BATCH)
+        ]
+        workspace.post(f"/sessions/s{session}/messages", {"messages": messages})
+
+
+def queries() -> list[str]:
+    chance = random.Random(0)
+    forms = ["{}", "{}", "What did bruno say about {}?", "{} in March 2024"]
+    return [chance.choice(forms).format(_words(chance, 4)) for _ in range(_QUERIES)]
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    options = parser.parse_args()
+    with harness.connect(options) as http:
+        workspaces = {size: Workspace(http) for size in options.sizes}
+        for size, workspace in workspaces.items():
+            fill(workspace, size)
+        times = defaultdict(list)
+        longest = [_words(random.Random(seed), 4000)[:25_000] for seed in range(10)]
+        rounds = {"first asked": queries(), "asked again": queries(), "25,000 characters": longest}
+        for name, texts in rounds.items():
+            for text in texts:  # interleaved, so that a busy machine slows each alike
+                times["/health"].append(_seconds(lambda: http.get("/health").raise_for_status()))
+                for size, workspace in workspaces.items():
+                    search = partial(workspace.post, "/search", {"query": text}, _PEERS[0])
+                    times[f"{size:,} messages, {name}"].append(_seconds(search))
+    print(f"{'':<40}{'p50 ms':>8}{'x /health':>11}")
+    for name, taken in times.items():
+        ratio = median(taken) / median(times["/health"])
+        print(f"{name:<40}{1000 * median(taken):>8.2f}{ratio:>11.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""BM25, with every statistic taken from the records that the viewer may read."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sinan.search.index import View
+from sinan.store.fulltext import Numbers
+
+Scores = NDArray[np.float64]
+
+_K1 = 0.9
+_B = 0.35
+
+
+class TermMatch(NamedTuple):
+    #: The term's weight in the query, times its rarity.
+    worth: float
+    numbers: Numbers
+    #: How much of that worth each record earns, from 0 to 1.
+    shares: Scores
+
+
+@dataclass(frozen=True, slots=True)
+class Matches:
+    terms: list[TermMatch]
+    #: By record number. Never reduce this whole array: its length tells of hidden records.
+    scores: Scores
+    #: The records that score, in ascending order.
+    numbers: Numbers
+
+    def by_term(self, numbers: Numbers, most: int) -> Scores:
+        """What these distinct records earn from each of the `most` worthiest terms: a row each."""
+        chosen = sorted(self.terms, key=lambda term: -term.worth)[:most]
+        column = np.zeros(len(self.scores), np.int32)
+        column[numbers] = np.arange(1, len(numbers) + 1)
+        table = np.zeros((len(chosen), len(numbers) + 1))
+        for row, term in zip(table, chosen, strict=True):
+            row[column.take(term.numbers)] = term.worth * term.shares
+        return table[:, 1:]
+
+
+def match(view: View, weights: Mapping[str, float]) -> Matches:
+    scores = np.zeros(len(view.visible))
+    found = []
+    for term, weight in weights.items():
+        numbers, counts = view.postings(term)
+        if len(numbers):
+            rarity = math.log(1 + (view.size - len(numbers) + 0.5) / (len(numbers) + 0.5))
+            length = view.columns.term_count.take(numbers) * (_K1 * _B / view.mean_term_count)
+            shares = counts / (length + _K1 * (1 - _B) + counts)
+            found.append(TermMatch(weight * rarity, numbers, shares))
+            np.add.at(scores, numbers, weight * rarity * shares)
+    return Matches(found, scores, np.flatnonzero(scores > 0).astype(np.int32))

@@ -1,0 +1,112 @@
+"""The caches must give what a fresh index gives, and hidden records must change no bit of it."""
+
+import random
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from sinan.access.callers import Credentials, identify
+from sinan.search.index import Index
+from sinan.search.query import read_query
+from sinan.search.ranking import rank
+from sinan.store.columns import now
+from tests.support.team import Team, ok
+
+WORDS = ["tea", "kettle", "heron", "budget", "alice", "预算", "today", "it"]
+TERMS = ["tea", "kettl", "budget", "预算", "@heron", "@alice", "~~asks"]
+QUERIES = ["tea kettle", "When did alice set the budget?", "预算 in March 2024", "alice", "heron"]
+
+
+def message(chance, **metadata):
+    return {
+        "peer_id": chance.choice(["alice", "carol"]),
+        "content": " ".join(chance.choices(WORDS, k=chance.randint(1, 6))) + chance.choice(".?"),
+        "created_at": f"2024-03-0{chance.choice('1111119')}T0{chance.randrange(3)}:00:00Z",
+        "metadata": metadata,
+    }
+
+
+def post(team, session, messages):
+    posted = ok(team.app.v3("POST", f"/sessions/{session}/messages", {"messages": messages}))
+    return [item["id"] for item in posted]
+
+
+def open_sessions(team):
+    for session in ("one", "two"):
+        team.session(session, "alice", "bob", "carol")
+
+
+def view_of(db, team, index):
+    return index.view(db, identify(db, Credentials(team["bob"].key), team.workspace))
+
+
+def seen(view):
+    """All that a view gives, with records numbered as if there were no hidden ones."""
+    numbers = np.flatnonzero(view.visible)
+    place = {number: position for position, number in enumerate(numbers.tolist())}
+    queries = [read_query(view.db, view.caller.workspace_id, text, now()) for text in QUERIES]
+    return (
+        view.size,
+        view.mean_term_count,
+        view.columns.occurred_at[numbers].tolist(),
+        [[(place[n], count) for n, count in zip(*view.postings(t), strict=True)] for t in TERMS],
+        [[(place[h.number], h.score, h.signals) for h in rank(view, q, 20)] for q in queries],
+    )
+
+
+def change_something(team, chance, ids):
+    match chance.choice(["add", "add", "erase", "access", "alias"]) if ids else "add":
+        case "add":
+            ids += post(team, chance.choice(["one", "two"]), [message(chance) for _ in range(4)])
+        case "erase":
+            ok(team.app.v1("DELETE", f"/records/{ids.pop(chance.randrange(len(ids)))}"))
+        case "access":
+            rule = {"visibility": chance.choice(["private", "private", "workspace"])}
+            ok(team.app.v1("PUT", f"/records/{chance.choice(ids)}/access", rule))
+        case "alias":
+            aliases = {"aliases": chance.sample(["tea", "kettle", "预算"], 1)}
+            ok(team.app.v1("PUT", "/entities/Heron", aliases))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_kept_index_agrees_with_a_fresh_one_after_every_change(server, team, seed):
+    chance, ids, index = random.Random(seed), [], Index()
+    open_sessions(team)
+    team["bob"]
+    for _ in range(25):
+        change_something(team, chance, ids)
+        with server.database.read() as db:
+            assert seen(view_of(db, team, index)) == seen(view_of(db, team, Index()))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_readers_on_older_snapshots_see_their_own_state(server, team, seed):
+    chance, ids, index, snapshots = random.Random(seed), [], Index(), []
+    open_sessions(team)
+    team["bob"]
+    with ExitStack() as stack:
+        for _ in range(12):
+            change_something(team, chance, ids)
+            db = stack.enter_context(server.database.read())
+            snapshots.append((db, seen(view_of(db, team, Index()))))
+        for db, expected in [snapshots[0], snapshots[-1], *chance.sample(snapshots, 12)]:
+            assert seen(view_of(db, team, index)) == expected
+
+
+def test_hidden_records_change_no_bit_of_a_ranking(server):
+    chance, plain, padded = random.Random(0), Team(server.http), Team(server.http)
+    for team in (plain, padded):
+        open_sessions(team)
+        team["bob"]
+    for session in ["one", "two"] * 6:
+        shared, mixed = [message(chance) for _ in range(25)], []
+        for item in shared:
+            hidden = [message(chance, visibility="private") for _ in range(chance.randrange(4))]
+            mixed += [*hidden, item]
+        post(plain, session, shared)
+        post(padded, session, mixed)
+    with server.database.read() as db:
+        expected = seen(view_of(db, plain, Index()))
+        assert all(expected[-1])
+        assert seen(view_of(db, padded, Index())) == expected
