@@ -48,18 +48,43 @@ def upgrade() -> None:
         sa.Column("workspace_id", ID, nullable=False),
         sa.Column("session_id", ID, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("for_guests", sa.Boolean(), nullable=False),
+        sa.Column("sealed", sa.Boolean(), nullable=False),
+        sa.Column("told", sa.Text(), nullable=True),
+        sa.Column("in_flight", sa.Boolean(), nullable=False),
+        sa.Column("recount_at", sa.BigInteger(), nullable=True),
         sa.Column("withdrawn_at", sa.BigInteger(), nullable=True),
+        sa.Column("purge_stage", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_upstream_sessions")),
         sqlite_autoincrement=True,
     )
     op.create_index(
+        op.f("ix_upstream_sessions_in_flight"), "upstream_sessions", ["in_flight"], unique=False
+    )
+    op.create_index(
+        op.f("ix_upstream_sessions_recount_at"), "upstream_sessions", ["recount_at"], unique=False
+    )
+    op.create_index(
         op.f("ix_upstream_sessions_session_id"), "upstream_sessions", ["session_id"], unique=False
+    )
+    op.create_index(
+        op.f("ix_upstream_sessions_withdrawn_at"),
+        "upstream_sessions",
+        ["withdrawn_at"],
+        unique=False,
     )
     op.create_index(
         op.f("ix_upstream_sessions_workspace_id"),
         "upstream_sessions",
         ["workspace_id"],
         unique=False,
+    )
+    op.create_table(
+        "upstream_workspaces",
+        sa.Column("id", ID, autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("told", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_upstream_workspaces")),
     )
     op.create_table(
         "workspaces",
@@ -151,15 +176,24 @@ def upgrade() -> None:
         sa.Column("session_id", ID, nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("upstream_session_id", ID, nullable=True),
+        sa.Column("cause", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["record_id"], ["records.id"], name=op.f("fk_outbox_record_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("record_id", name=op.f("pk_outbox")),
     )
     op.create_index(
+        "ix_outbox_placed",
+        "outbox",
+        ["upstream_session_id"],
+        unique=False,
+        sqlite_where=sa.text("upstream_session_id IS NOT NULL"),
+        postgresql_where=sa.text("upstream_session_id IS NOT NULL"),
+    )
+    op.create_index(
         "ix_outbox_unsent",
         "outbox",
-        ["session_id", "record_id"],
+        ["state", "session_id", "record_id"],
         unique=False,
         sqlite_where=sa.text("state != 'sent'"),
         postgresql_where=sa.text("state != 'sent'"),
@@ -237,6 +271,38 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("record_id", "source_id", name=op.f("pk_sources")),
     )
     op.create_index(op.f("ix_sources_source_id"), "sources", ["source_id"], unique=False)
+    op.create_table(
+        "upstream_members",
+        sa.Column("upstream_session_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("stand_in", sa.Boolean(), nullable=False),
+        sa.Column("told", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["upstream_session_id"],
+            ["upstream_sessions.id"],
+            name=op.f("fk_upstream_members_upstream_session_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("upstream_session_id", "name", name=op.f("pk_upstream_members")),
+    )
+    op.create_index(
+        op.f("ix_upstream_members_peer_id"), "upstream_members", ["peer_id"], unique=False
+    )
+    op.create_table(
+        "upstream_peers",
+        sa.Column("upstream_workspace_id", ID, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("told", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["upstream_workspace_id"],
+            ["upstream_workspaces.id"],
+            name=op.f("fk_upstream_peers_upstream_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("upstream_workspace_id", "name", name=op.f("pk_upstream_peers")),
+    )
     op.create_table(
         "group_members",
         sa.Column("group_id", ID, nullable=False),

@@ -1,7 +1,7 @@
 """Wires the store, the workers and the routes into one ASGI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -12,6 +12,7 @@ from sinan.api.honcho import messages, peers, refused, search, sessions, uploads
 from sinan.api.native import audit, entities, keys, people, records, routing, status
 from sinan.api.services import Services
 from sinan.config import Settings
+from sinan.forwarding.forwarder import Forwarder
 from sinan.store.database import Database
 from sinan.store.scrub import Scrubber
 
@@ -26,14 +27,16 @@ _SURFACES = (
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
     """The application takes the database over, and closes it when it stops."""
-    services = Services(settings, database)
+    forwarder = Forwarder(database, settings.honcho) if settings.honcho.url else None
+    services = Services(settings, database, forwarder)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         scrubber = Scrubber(database)
         scrubber.start()
         try:
-            yield
+            async with forwarder.running() if forwarder else nullcontext():
+                yield
         finally:
             scrubber.stop()
             services.threads.shutdown()

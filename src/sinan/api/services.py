@@ -9,6 +9,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from sinan.config import Settings
+from sinan.forwarding.forwarder import Forwarder
 from sinan.search.index import Index
 from sinan.store.database import Database
 
@@ -19,6 +20,8 @@ T = TypeVar("T")
 class Services:
     settings: Settings
     database: Database
+    #: None when standalone.
+    forwarder: Forwarder | None = None
     index: Index = field(default_factory=Index)
     threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-reader")

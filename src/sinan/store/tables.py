@@ -193,7 +193,25 @@ known_names = Table(
     Index(None, "workspace_id", "entity_key"),
 )
 
-# A session in Honcho. It outlives Sinan's session until Honcho has been made to forget it.
+# What exists in Honcho. These rows outlive Sinan's own until Honcho has been made to forget.
+# `told` is the configuration that Honcho is known to have, as stored here; null when unknown.
+upstream_workspaces = Table(
+    "upstream_workspaces",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),  # the workspace's own
+    _required("name", Text),
+    Column("told", Text),
+)
+
+upstream_peers = Table(
+    "upstream_peers",
+    metadata,
+    _part_of("upstream_workspace", primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("peer_id", Id),
+    Column("told", Text),
+)
+
 upstream_sessions = Table(
     "upstream_sessions",
     metadata,
@@ -201,8 +219,26 @@ upstream_sessions = Table(
     _required("workspace_id", Id, index=True),
     _required("session_id", Id, index=True),
     _required("name", Text),
-    Column("withdrawn_at", Moment),  # since when it has held text that was taken back
+    _required("for_guests", Boolean),  # so it takes no `workspace` message
+    _required("sealed", Boolean, default=False),  # it takes no more messages
+    Column("told", Text),
+    _required("in_flight", Boolean, default=False),  # a write's outcome is not yet known
+    Column("recount_at", Moment, index=True),  # when to see if a write given up for lost landed
+    Column("withdrawn_at", Moment, index=True),  # since when it has held text that was taken back
+    Column("purge_stage", Text),
+    Index(None, "in_flight"),
     sqlite_autoincrement=True,
+)
+
+# Everyone who was ever in an upstream session, noted before Honcho hears of it.
+upstream_members = Table(
+    "upstream_members",
+    metadata,
+    _part_of("upstream_session", primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("peer_id", Id, index=True),
+    _required("stand_in", Boolean),  # another name, under which a non-member's words are posted
+    Column("told", Text),
 )
 
 # One row for each message that Honcho may have. A row stays once sent, to say where it went.
@@ -213,12 +249,20 @@ outbox = Table(
     _required("session_id", Id),
     _required("state", Text, default="waiting"),
     Column("upstream_session_id", Id),  # set before the first attempt to send
+    Column("cause", Text),  # why it is parked
     Index(
         "ix_outbox_unsent",
+        "state",
         "session_id",
         "record_id",
         sqlite_where=text("state != 'sent'"),
         postgresql_where=text("state != 'sent'"),
+    ),
+    Index(
+        "ix_outbox_placed",
+        "upstream_session_id",
+        sqlite_where=text("upstream_session_id IS NOT NULL"),
+        postgresql_where=text("upstream_session_id IS NOT NULL"),
     ),
 )
 

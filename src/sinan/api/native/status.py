@@ -3,6 +3,7 @@ from pydantic import BaseModel, Field
 from sinan.api.calls import AnyCall
 from sinan.api.native.base import workspace_router
 from sinan.conversations.census import take_census
+from sinan.forwarding import backlog
 
 router = workspace_router("operating")
 
@@ -19,17 +20,50 @@ class Counts(BaseModel):
     messages: int
 
 
+class Parked(BaseModel):
+    cause: str
+    messages: int
+
+
+class Forwarding(BaseModel):
+    unsent: int
+    purges: int
+    parked: list[Parked] = Field(description="Messages that Honcho refuses. They are not pending.")
+
+
 class Status(BaseModel):
     health: str = Field(description="`ok`, or one line on what is wrong.")
     pending: Pending
     counts: Counts
+    honcho: Forwarding | None = Field(description="Null when standalone.")
+
+
+class Retried(BaseModel):
+    messages: int
 
 
 @router.get("/status")
 async def get_status(call: AnyCall) -> Status:
     census = await call.read(take_census)
+    problem, honcho = None, None
+    if forwarder := call.services.forwarder:
+        problem = await forwarder.problem(await call.read(lambda _, caller: caller.workspace_id))
+        behind = await call.read(backlog.measure)
+        parked = [Parked(cause=cause, messages=count) for cause, count in behind.parked.items()]
+        honcho = Forwarding(unsent=behind.unsent, purges=behind.purges, parked=parked)
+        if parked and not problem:
+            problem = f"Honcho refused {sum(behind.parked.values())} message(s), which are parked."
     return Status(
-        health="ok",
-        pending=Pending(erasures=census.unscrubbed, honcho=0),
+        health=problem or "ok",
+        pending=Pending(
+            erasures=census.unscrubbed, honcho=honcho.unsent + honcho.purges if honcho else 0
+        ),
         counts=Counts(peers=census.peers, sessions=census.sessions, messages=census.messages),
+        honcho=honcho,
     )
+
+
+@router.post("/honcho/retry")
+async def retry_parked(call: AnyCall) -> Retried:
+    """Puts the parked messages back in the queue for Honcho."""
+    return Retried(messages=await call.write(backlog.retry_parked))

@@ -1,0 +1,36 @@
+"""What each part of forwarding works with: the store on one side, Honcho on the other."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection
+
+from sinan.store.database import Database
+from sinan.upstream.honcho import Honcho
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    database: Database
+    honcho: Honcho
+    #: How long an unanswered write is given to land, and withdrawals to gather into one purge.
+    patience: float
+
+    async def read(
+        self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def in_snapshot() -> T:
+            with self.database.read() as db:
+                return job(db, *args, **kwargs)
+
+        return await asyncio.to_thread(in_snapshot)
+
+    async def write(
+        self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await asyncio.wrap_future(self.database.submit(lambda db: job(db, *args, **kwargs)))

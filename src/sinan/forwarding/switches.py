@@ -1,0 +1,196 @@
+"""Keeps Honcho's members and configuration in step with Sinan's.
+
+The store holds what Honcho was last told, so finding that nothing changed costs no request.
+"""
+
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Table,
+    Text,
+    cast,
+    func,
+    select,
+    update,
+)
+
+from sinan.forwarding.link import Link
+from sinan.forwarding.placement import Place, places
+from sinan.store.tables import (
+    members,
+    peers,
+    sessions,
+    upstream_members,
+    upstream_peers,
+    upstream_sessions,
+    upstream_workspaces,
+    workspaces,
+)
+from sinan.upstream.failures import Crashed, Refused
+from sinan.upstream.honcho import Configuration
+
+log = logging.getLogger(__name__)
+
+_Rows = list[Row[*tuple[Any, ...]]]
+
+
+def _wanted(table: Table) -> ColumnElement[str]:
+    return func.coalesce(cast(table.c.configuration, Text), "{}").label("wanted")
+
+
+def _differs(upstream: Table, own: Table) -> ColumnElement[bool]:
+    return upstream.c.told.is_distinct_from(_wanted(own))
+
+
+_OPEN = ~upstream_sessions.c.sealed & upstream_sessions.c.withdrawn_at.is_(None)
+_WORKSPACES = (
+    select(upstream_workspaces.c.id, upstream_workspaces.c.name, _wanted(workspaces))
+    .join(workspaces, workspaces.c.id == upstream_workspaces.c.id)
+    .where(_differs(upstream_workspaces, workspaces))
+)
+_PEERS = (
+    select(upstream_peers.c.upstream_workspace_id, upstream_peers.c.name, _wanted(peers))
+    .join(peers, peers.c.id == upstream_peers.c.peer_id)
+    .where(_differs(upstream_peers, peers))
+)
+_SESSIONS = (
+    select(upstream_sessions.c.session_id, upstream_sessions.c.workspace_id, _wanted(sessions))
+    .join(sessions, sessions.c.id == upstream_sessions.c.session_id)
+    .where(_OPEN, _differs(upstream_sessions, sessions))
+)
+_MEMBERS = (
+    select(
+        upstream_sessions.c.session_id,
+        upstream_sessions.c.workspace_id,
+        upstream_members.c.name,
+        upstream_members.c.stand_in,
+        members.c.present,
+        _wanted(members),
+    )
+    .join_from(upstream_members, upstream_sessions)
+    .join(sessions, sessions.c.id == upstream_sessions.c.session_id)
+    .outerjoin(
+        members,
+        (members.c.session_id == upstream_sessions.c.session_id)
+        & (members.c.peer_id == upstream_members.c.peer_id),
+    )
+    .where(_OPEN)
+)
+_CHANGED_MEMBERS = _MEMBERS.where(_differs(upstream_members, members))
+
+
+def stale_workspaces(db: Connection) -> set[int]:
+    return {*db.scalars(_WORKSPACES), *db.scalars(_PEERS)}
+
+
+def stale_sessions(db: Connection) -> dict[int, int]:
+    """The workspace of each, by its id."""
+    rows = (*db.execute(_SESSIONS), *db.execute(_CHANGED_MEMBERS))
+    return {row.session_id: row.workspace_id for row in rows}
+
+
+def is_ready(db: Connection, place: Place) -> bool:
+    """Whether Honcho has everything that governs a message posted there."""
+    here = upstream_sessions.c.id == place.id
+    seated = select(upstream_members.c.name).where(
+        upstream_members.c.upstream_session_id == place.id
+    )
+    return not (
+        db.execute(_SESSIONS.where(here)).first()
+        or db.execute(_CHANGED_MEMBERS.where(here)).first()
+        or db.execute(_WORKSPACES.where(upstream_workspaces.c.id == place.workspace_id)).first()
+        or db.execute(
+            _PEERS.where(
+                upstream_peers.c.upstream_workspace_id == place.workspace_id,
+                upstream_peers.c.name.in_(seated),
+            )
+        ).first()
+    )
+
+
+async def tell_workspace(link: Link, id_: int) -> None:
+    """Its own configuration and its peers'. Calls for one workspace must not overlap."""
+    here = upstream_workspaces.c.id == id_
+    name = await link.read(lambda db: db.scalar(select(upstream_workspaces.c.name).where(here)))
+    if name is None:
+        return
+    for row in await link.read(_rows, _WORKSPACES.where(here)):
+        put = partial(link.honcho.put_workspace, name)
+        await _tell(link, upstream_workspaces, here, row.wanted, put)
+    inside = upstream_peers.c.upstream_workspace_id == id_
+    for row in await link.read(_rows, _PEERS.where(inside)):
+        put = partial(link.honcho.put_peer, name, row.name)
+        peer = inside & (upstream_peers.c.name == row.name)
+        await _tell(link, upstream_peers, peer, row.wanted, put)
+
+
+async def tell_session(link: Link, session_id: int) -> None:
+    for place in await link.read(places, upstream_sessions.c.session_id == session_id, _OPEN):
+        here = upstream_sessions.c.id == place.id
+        for row in await link.read(_rows, _SESSIONS.where(here)):
+            put = partial(link.honcho.put_session, place.workspace, place.session)
+            await _tell(link, upstream_sessions, here, row.wanted, put)
+        if await link.read(_rows, _CHANGED_MEMBERS.where(here)):
+            await _tell_members(link, place, await link.read(_rows, _MEMBERS.where(here)))
+
+
+async def _tell(
+    link: Link,
+    table: Table,
+    where: ColumnElement[bool],
+    wanted: str,
+    put: Callable[[Configuration], Awaitable[None]],
+) -> None:
+    # Unknown meanwhile, or a change that is undone after a lost answer would never be sent.
+    await link.write(_note, table, where, None)
+    configuration = json.loads(wanted)
+    try:
+        await put(configuration)
+    except (Refused, Crashed):
+        switches = _without_instructions(configuration)
+        if switches == configuration:
+            raise
+        await put(switches)
+        log.warning("Honcho refused custom_instructions; it was given the switches without them.")
+    await link.write(_note, table, where, wanted)
+
+
+async def _tell_members(link: Link, place: Place, rows: _Rows) -> None:
+    here = upstream_members.c.upstream_session_id == place.id
+    roster = {
+        row.name: json.loads(row.wanted)
+        | ({} if row.present and not row.stand_in else {"observe_others": False})
+        for row in rows
+    }
+
+    def note_all(db: Connection) -> None:
+        for row in rows:
+            _note(db, upstream_members, here & (upstream_members.c.name == row.name), row.wanted)
+
+    await link.write(_note, upstream_members, here, None)
+    await link.honcho.put_members(place.workspace, place.session, roster)
+    await link.write(note_all)
+
+
+def _without_instructions(configuration: Configuration) -> Configuration:
+    return {
+        key: _without_instructions(value) if isinstance(value, dict) else value
+        for key, value in configuration.items()
+        if key != "custom_instructions"
+    }
+
+
+def _rows(db: Connection, query: Executable) -> _Rows:
+    return list(db.execute(query))
+
+
+def _note(db: Connection, table: Table, where: ColumnElement[bool], told: str | None) -> None:
+    db.execute(update(table).where(where).values(told=told))

@@ -1,0 +1,78 @@
+"""Requests to Honcho, with each failure sorted by what it may have done."""
+
+import asyncio
+import ssl
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from sinan.config import HonchoSettings
+from sinan.upstream.failures import Crashed, HonchoError, Missing, Refused, Unanswered, Unusable
+
+M = TypeVar("M", bound=BaseModel)
+
+NOT_HONCHO = "The server at honcho.url does not answer as Honcho does; check the URL"
+
+
+class Connection:
+    """Never retries, follows a redirect or uses a proxy: text goes to the one URL, once."""
+
+    def __init__(self, settings: HonchoSettings) -> None:
+        key = settings.api_key
+        self._timeout = settings.timeout_seconds
+        self._http = httpx.AsyncClient(
+            base_url=str(settings.url),
+            headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
+            timeout=httpx.Timeout(None, connect=self._timeout / 2),
+            # Shorter than uvicorn's 5 s, so that a write never meets a connection being closed.
+            limits=httpx.Limits(keepalive_expiry=2),
+            verify=ssl.create_default_context(),
+            trust_env=False,
+        )
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def send(self, method: str, path: str, body: Any = None, **query: Any) -> bytes:
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await self._http.request(method, path, json=body, params=query)
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            raise Unusable(
+                "Cannot connect to Honcho: it is down, or honcho.url is wrong."
+            ) from None
+        except TimeoutError:
+            raise Unanswered(f"Honcho did not answer within {self._timeout:g} s.") from None
+        except httpx.HTTPError:
+            raise Unanswered("The connection to Honcho broke before it answered.") from None
+        if not response.is_success:
+            raise _failure(response.status_code)
+        return response.content
+
+    async def fetch(
+        self, shape: type[M], method: str, path: str, body: Any = None, **query: Any
+    ) -> M:
+        content = await self.send(method, path, body, **query)
+        try:
+            return shape.model_validate_json(content)
+        except ValidationError:
+            raise Unanswered(f"{NOT_HONCHO}.") from None
+
+
+def _failure(status: int) -> HonchoError:
+    if status < 400:
+        return Unusable(f"honcho.url redirects (HTTP {status}); set it to the final address.")
+    if status in (401, 403):
+        return Unusable(
+            f"Honcho refuses the key (HTTP {status}); honcho.api_key must be an admin's."
+        )
+    if status == 404:
+        return Missing(f"{NOT_HONCHO} (HTTP 404).")
+    if status in (400, 413, 422):
+        return Refused(f"HTTP {status}")
+    if status < 500:
+        return Unusable(f"Honcho is not taking requests (HTTP {status}).")
+    if status == 500:
+        return Crashed("Honcho fails with HTTP 500; see its log.")
+    return Unanswered(f"Honcho is unavailable (HTTP {status}).")

@@ -1,0 +1,248 @@
+"""A stand-in for Honcho v3.0.12, with the habits that make forwarding hard.
+
+Posting joins the author and makes whatever is missing; writes are not idempotent; nobody is ever
+forgotten; deletion is asynchronous, and leaves cards and dream conclusions behind. Its "LLM"
+repeats each word that starts with MARK. The contract tests hold it to the real server.
+"""
+
+import re
+import threading
+import uuid
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import httpx
+
+W = "/v3/workspaces"
+MARKER = re.compile(r"MARK[A-Z0-9]+")
+ROUTES = {}
+
+
+def route(method, path):
+    def register(handler):
+        ROUTES[method, path] = handler
+        return handler
+
+    return register
+
+
+class Status(Exception):
+    pass
+
+
+@dataclass
+class Session:
+    configuration: dict = field(default_factory=dict)
+    members: dict = field(default_factory=dict)
+    messages: list = field(default_factory=list)
+    active: bool = True
+
+
+@dataclass
+class Workspace:
+    metadata: dict = field(default_factory=dict)
+    configuration: dict = field(default_factory=dict)
+    peers: dict = field(default_factory=dict)
+    sessions: defaultdict = field(default_factory=lambda: defaultdict(Session))
+    conclusions: list = field(default_factory=list)
+    cards: dict = field(default_factory=dict)
+
+
+def page(items, query):
+    size, number = int(query.get("size", 50)), int(query.get("page", 1))
+    if size > 100:
+        raise Status(422)
+    items = items[::-1] if query.get("reverse") == "true" else items
+    chosen = items[(number - 1) * size : number * size]
+    return {"items": chosen, "total": len(items), "pages": -(-len(items) // size)}
+
+
+def checked(value):
+    if "<|endoftext|>" in str(value):
+        raise Status(422)
+    return value
+
+
+class StandIn(httpx.BaseTransport):
+    def __init__(self):
+        self.workspaces = defaultdict(Workspace)
+        self.deletions = []
+        self.deriver_runs = True
+        self.in_progress = 0
+        self._lock = threading.Lock()
+
+    def handle_request(self, request):
+        content = request.read()
+        body = httpx.Response(200, content=content).json() if content else {}
+        for (method, path), handler in ROUTES.items():
+            names = re.fullmatch(path.replace("{}", r"([\w-]{1,512})"), request.url.path)
+            if names and method == request.method:
+                with self._lock:
+                    try:
+                        answer = handler(self, body, request.url.params, *names.groups())
+                    except Status as status:
+                        return httpx.Response(status.args[0], json={"detail": {"input": body}})
+                    if method != "DELETE" and self.deriver_runs and self.deletions:
+                        self.deletions.pop(0)()
+                    return httpx.Response(200, json=answer)
+        return httpx.Response(404, json={"detail": "Not Found"})
+
+    def existing(self, w):
+        return self.workspaces.get(w) or Workspace()
+
+    def active(self, w, s):
+        session = self.workspaces[w].sessions[s]
+        if not session.active:
+            raise Status(404)
+        return session
+
+    def conclude(self, w, observer, observed, session, marker):
+        self.workspaces[w].conclusions.append(
+            {
+                "id": uuid.uuid4().hex,
+                "content": marker,
+                "observer_id": observer,
+                "observed_id": observed,
+                "session_id": session,
+            }
+        )
+
+    @route("GET", "/openapi.json")
+    def document(self, body, query):
+        paths = defaultdict(dict)
+        for method, path in ROUTES:
+            paths[path][method.lower()] = {}
+        return {"paths": paths}
+
+    @route("POST", W)
+    def create_workspace(self, body, query):
+        self.workspaces.setdefault(body["id"], Workspace())
+        return {"id": body["id"]}
+
+    @route("POST", f"{W}/list")
+    def list_workspaces(self, body, query):
+        wanted = body.get("filters", {}).get("id", {})
+        items = [
+            {"id": name, "metadata": each.metadata, "configuration": each.configuration}
+            for name, each in self.workspaces.items()
+            if name in wanted.get("in", [name]) and wanted.get("contains", "") in name
+        ]
+        return page(items, query)
+
+    @route("PUT", W + "/{}")
+    def update_workspace(self, body, query, w):
+        self.workspaces[w].configuration |= checked(body["configuration"])
+        self.workspaces[w].metadata = body["metadata"]
+        return {"id": w}
+
+    @route("DELETE", W + "/{}")
+    def delete_workspace(self, body, query, w):
+        if w not in self.workspaces:
+            raise Status(404)
+        if any(each.active for each in self.workspaces[w].sessions.values()):
+            raise Status(409)
+        self.deletions.append(lambda: self.workspaces.pop(w, None))
+
+    @route("GET", W + "/{}/queue/status")
+    def queue(self, body, query, w):
+        return {"in_progress_work_units": self.in_progress, "pending_work_units": 0}
+
+    @route("POST", W + "/{}/peers")
+    def put_peer(self, body, query, w):
+        self.workspaces[w].peers[body["id"]] = body["configuration"]
+
+    @route("POST", W + "/{}/peers/list")
+    def list_peers(self, body, query, w):
+        peers = self.existing(w).peers.items()
+        return page([{"id": name, "configuration": each} for name, each in peers], query)
+
+    @route("GET", W + "/{}/peers/{}/card")
+    def get_card(self, body, query, w, p):
+        if p not in self.existing(w).peers:
+            raise Status(404)
+        return {"peer_card": self.workspaces[w].cards.get((p, query.get("target", p)))}
+
+    @route("PUT", W + "/{}/peers/{}/card")
+    def put_card(self, body, query, w, p):
+        self.workspaces[w].cards[p, query.get("target", p)] = body["peer_card"]
+
+    @route("POST", W + "/{}/sessions")
+    def put_session(self, body, query, w):
+        configuration = checked(body["configuration"])
+        self.active(w, body["id"]).configuration |= configuration
+
+    @route("POST", W + "/{}/sessions/list")
+    def list_sessions(self, body, query, w):
+        sessions = self.existing(w).sessions.items()
+        items = [
+            {"id": s, "configuration": each.configuration} for s, each in sessions if each.active
+        ]
+        return page(items, query)
+
+    @route("DELETE", W + "/{}/sessions/{}")
+    def delete_session(self, body, query, w, s):
+        workspace = self.existing(w)
+        if s not in workspace.sessions:
+            raise Status(404)
+        self.active(w, s).active = False
+
+        def later():
+            del workspace.sessions[s]
+            workspace.conclusions = [c for c in workspace.conclusions if c["session_id"] != s]
+
+        self.deletions.append(later)
+
+    @route("PUT", W + "/{}/sessions/{}/peers")
+    def put_members(self, body, query, w, s):
+        if s not in self.existing(w).sessions:
+            raise Status(404)
+        self.active(w, s).members |= body
+
+    @route("GET", W + "/{}/sessions/{}/peers")
+    def list_members(self, body, query, w, s):
+        return page([{"id": name} for name in self.active(w, s).members], query)
+
+    @route("GET", W + "/{}/sessions/{}/peers/{}/config")
+    def member_configuration(self, body, query, w, s, p):
+        return {"observe_me": None, "observe_others": None} | self.active(w, s).members[p]
+
+    @route("POST", W + "/{}/sessions/{}/messages")
+    def post(self, body, query, w, s):
+        if not 1 <= len(checked(body["messages"])) <= 100:
+            raise Status(422)
+        session, added = self.active(w, s), []
+        for message in body["messages"]:
+            author = message["peer_id"]
+            self.workspaces[w].peers.setdefault(author, {})
+            session.members.setdefault(author, {})
+            added.append({"metadata": {}} | message | {"id": uuid.uuid4().hex})
+            for marker in MARKER.findall(message["content"]):
+                for name, switches in session.members.items():
+                    if name == author or switches.get("observe_others"):
+                        self.conclude(w, name, author, s, marker)
+        session.messages += added
+        return added
+
+    @route("POST", W + "/{}/sessions/{}/messages/list")
+    def list_messages(self, body, query, w, s):
+        return page(self.existing(w).sessions.get(s, Session()).messages, query)
+
+    @route("POST", W + "/{}/conclusions/list")
+    def list_conclusions(self, body, query, w):
+        filters = body.get("filters", {}).items()
+        return page([c for c in self.existing(w).conclusions if filters <= c.items()], query)
+
+    @route("DELETE", W + "/{}/conclusions/{}")
+    def delete_conclusion(self, body, query, w, id_):
+        workspace = self.existing(w)
+        workspace.conclusions = [c for c in workspace.conclusions if c["id"] != id_]
+
+    @route("POST", W + "/{}/schedule_dream")
+    def dream(self, body, query, w):
+        workspace, observer = self.workspaces[w], body["observer"]
+        observed = body.get("observed", observer)
+        heard = [s.messages for s in workspace.sessions.values() if observer in s.members]
+        markers = sorted(set(MARKER.findall(str(heard))))
+        workspace.cards[observer, observed] = markers
+        for marker in markers:
+            self.conclude(w, observer, observed, None, marker)
