@@ -43,7 +43,7 @@ routes:
   POST /v3/workspaces/list: {may: *everyone}
   PUT V3: {body: {metadata: {a: 1}}, may: *workspace_keys}
   DELETE V3: {may: *workspace_keys, status: 409} # it still has a session
-  GET V3/queue/status: {may: *everyone}
+  GET V3/queue/status: {may: *everyone} # a constant; make it a surface once it counts
   POST V3/peers: {body: {id: newcomer}, may: *creators}
   PUT V3/peers/{peer}: {body: {metadata: {a: 1}}, may: [admin, app, app as bob, shy, alice]}
   POST V3/peers/{peer}/sessions: {may: *needing_no_audience}

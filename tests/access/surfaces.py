@@ -191,7 +191,6 @@ surface(f"PUT {V3}/sessions/{{session}}/messages/{{message}}")(
 )
 
 
-@surface(f"GET {V3}/queue/status")
 @surface(f"POST {V3}/peers/list")
 @surface(f"POST {V3}/sessions/list")
 def directory(scene):
