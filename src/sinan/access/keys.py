@@ -86,10 +86,12 @@ def issue(
     return key_id, secret
 
 
-def revoke(db: Connection, workspace_id: int, key_id: str) -> None:
-    gone = db.execute(delete(keys).where(keys.c.id == key_id, keys.c.workspace_id == workspace_id))
-    if not gone.rowcount:
+def revoke(db: Connection, workspace_id: int, key_id: str) -> Key:
+    row = db.execute(_KEYS.where(keys.c.id == key_id, keys.c.workspace_id == workspace_id)).first()
+    if row is None:
         raise NotFound("There is no key with that id in this workspace.")
+    db.execute(delete(keys).where(keys.c.id == key_id))
+    return _key(row)
 
 
 def keys_of(db: Connection, workspace_id: int) -> list[Key]:

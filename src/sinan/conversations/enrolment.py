@@ -25,7 +25,16 @@ def create_key(db: Connection, caller: Caller, rights: Rights) -> tuple[str, str
     ids = ensure_peers(db, caller.workspace_id, named)
     peer_id = ids[rights.peer] if rights.peer else None
     key_id, secret = keys.issue(db, caller.workspace_id, peer_id, rights)
-    audit.note(db, caller, Action.KEY_CREATED, [Subject(peer=rights.peer)], key=key_id)
+    audit.note(
+        db,
+        caller,
+        Action.KEY_CREATED,
+        [Subject(peer=rights.peer)],
+        key=key_id,
+        speaks_for=rights.speaks_for,
+        create_sessions=rights.create_sessions,
+        require_audience=rights.require_audience,
+    )
     return key_id, secret
 
 
@@ -36,5 +45,5 @@ def list_keys(db: Connection, caller: Caller, paging: Paging) -> Page[Key]:
 
 def revoke_key(db: Connection, caller: Caller, key_id: str) -> None:
     caller.require_manager("revoke keys")
-    keys.revoke(db, caller.workspace_id, key_id)
-    audit.note(db, caller, Action.KEY_REVOKED, [Subject()], key=key_id)
+    peer = keys.revoke(db, caller.workspace_id, key_id).rights.peer
+    audit.note(db, caller, Action.KEY_REVOKED, [Subject(peer=peer)], key=key_id)

@@ -1,6 +1,6 @@
 """Reading a session's messages. To a caller, a session holds just those that it may read."""
 
-from sqlalchemy import Column, Connection, Table, literal, select
+from sqlalchemy import Column, Connection, Table, Text, cast, func, literal, select
 
 from sinan.access.callers import Caller
 from sinan.conversations import sessions
@@ -13,8 +13,9 @@ from sinan.store.paging import Page, Paging, page_of
 from sinan.store.tables import records
 
 MAX_CONTEXT_TOKENS = 100_000
-# Empty messages cost no tokens, so the budget alone would not bound the answer.
+# Empty messages and metadata cost no tokens, so the budget alone would not bound the answer.
 MAX_CONTEXT_MESSAGES = 20_000
+MAX_CONTEXT_METADATA = 32_000_000  # characters
 
 
 def filter_conditions(caller: Caller, filters: Filters | None) -> list[Condition]:
@@ -62,16 +63,17 @@ def list_messages(
 def latest(db: Connection, caller: Caller, name: str, tokens: int) -> list[Record]:
     """The newest unbroken run of messages that fits the budget, oldest first."""
     sizes = (
-        select(records.c.id, records.c.token_count)
+        select(records.c.id, records.c.token_count, func.length(cast(records.c.metadata, Text)))
         .where(*readable_messages(db, caller, name))
         .order_by(records.c.id.desc())
         .limit(MAX_CONTEXT_MESSAGES)
     )
-    ids = []
+    ids, room = [], MAX_CONTEXT_METADATA
     with db.execute(sizes) as rows:
-        for id_, token_count in rows:
+        for id_, token_count, metadata_length in rows:
             tokens -= token_count
-            if tokens < 0:
+            room -= metadata_length
+            if tokens < 0 or room < 0:
                 break
             ids.append(id_)
     return _load(db, ids)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
@@ -55,12 +55,14 @@ def join(
     rows = db.execute(_SOME, {"session": session.id, "peers": ids.values()})
     present = {row.peer_id: row.present for row in rows}
     arrivals = [name for name, peer_id in ids.items() if not present.get(peer_id)]
-    for name in arrivals:
-        values = {"present": True, "configuration": joining[name]}
-        if ids[name] in present:
-            db.execute(_UPDATE, {"session": session.id, "peer": ids[name], **values})
-        else:
-            db.execute(insert(members), {"session_id": session.id, "peer_id": ids[name], **values})
+    if returning := [ids[name] for name in arrivals if ids[name] in present]:
+        gone = delete(members).where(_OF_SESSION, among(members.c.peer_id, returning))
+        db.execute(gone, {"session": session.id})
+    if arrivals:
+        db.execute(
+            insert(members).values(session_id=session.id, present=True),
+            [{"peer_id": ids[name], "configuration": joining[name]} for name in arrivals],
+        )
     if any(joining[name].get("observe_others") for name in arrivals):
         _check_observers(db, session)
     subjects = [Subject(peer=name) for name in arrivals]

@@ -28,14 +28,15 @@ def ensure_peers(
     ids = {row.name: row.id for row in rows}
     settled = {row.name for row in rows if row.listed or not listed}
     arrivals = [name for name in wanted if name not in settled]
-    for name in arrivals:
-        values = {"listed": listed, "created_at": now()}
-        if name in ids:
-            db.execute(update(peers).where(peers.c.id == ids[name]), values)
-        else:
-            added = insert(peers).returning(peers.c.id)
-            row = {"workspace_id": workspace_id, "name": name, **values}
-            ids[name] = db.execute(added, row).scalar_one()
+    values = {"listed": listed, "created_at": now()}
+    if unlisted := [ids[name] for name in arrivals if name in ids]:
+        db.execute(update(peers).where(among(peers.c.id, unlisted)), values)
+    if new := [name for name in arrivals if name not in ids]:
+        db.execute(
+            insert(peers), [{"workspace_id": workspace_id, "name": n, **values} for n in new]
+        )
+        rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": new}).all()
+        ids.update((row.name, row.id) for row in rows)
     if listed and arrivals:
         add_peer_names(db, workspace_id, {name: ids[name] for name in arrivals})
     return {name: ids[name] for name in wanted}
