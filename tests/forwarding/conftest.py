@@ -16,37 +16,45 @@ from tests.support.team import Team, serving
 REAL = os.environ.get("SINAN_TEST_HONCHO_URL")
 
 
-@pytest.fixture
-def standin():
-    return StandIn()
+@pytest.fixture(scope="module")
+def transport():
+    return None if REAL else StandIn()
 
 
 @pytest.fixture
-def honcho(request, standin):
-    if REAL and "standin" in request.function.__code__.co_varnames:
-        pytest.skip("steers the stand-in")
-    transport = None if REAL else standin
+def standin(transport):
+    return transport or pytest.skip("steers the stand-in")
+
+
+@pytest.fixture(scope="module")
+def honcho(transport):
     with httpx.Client(
         base_url=REAL or "http://standin", transport=transport, trust_env=False, timeout=60
     ) as client:
         yield client
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def gateway(honcho):
     with gateway_to(honcho) as running:
         yield running
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
+def _clean_gateway(gateway):
+    gateway.fault = None
+    gateway.requests.clear()
+
+
+@pytest.fixture(scope="module")
 def upstream(gateway):
     """Sinan's settings. Its waits follow the timeout, so a short one keeps the tests quick."""
     return {"url": gateway.url, "timeout_seconds": 3 if REAL else 0.3}
 
 
-@pytest.fixture
-def server(tmp_path, upstream):
-    with serving(tmp_path, honcho=upstream) as running:
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, upstream):
+    with serving(tmp_path_factory.mktemp("store"), honcho=upstream) as running:
         yield running
 
 

@@ -1,10 +1,9 @@
-import threading
 import time
 
 import pytest
 
-from tests.support.honcho_view import View, drain, eventually, status
-from tests.support.team import Team, ok, serving
+from tests.support.honcho_view import drain, eventually, status
+from tests.support.team import Team, ok
 
 
 def post(team, texts, session="s"):
@@ -121,33 +120,3 @@ def test_a_server_that_starts_refusing_everything_parks_nothing(team, view, gate
     gateway.fault = None
     drain(team)
     assert view.texts() == ["one", "two"]
-
-
-def test_a_store_that_ran_alone_catches_up(tmp_path, honcho, upstream):
-    with serving(tmp_path) as server:
-        team = Team(server.http)
-        post(team, ["early"], session="x" * 512)
-        assert status(team)["pending"]["honcho"] == 0
-    with serving(tmp_path, honcho=upstream) as server:
-        drain(Team(server.http, team.workspace))
-    assert View(honcho, team.workspace).texts() == ["early"]
-
-
-def test_an_empty_honcho_is_sent_everything_again(tmp_path, honcho, upstream, standin):
-    with serving(tmp_path, honcho=upstream) as server:
-        team = Team(server.http)
-        post(team, ["one", "two"])
-        drain(team)
-    standin.workspaces.clear()
-    with serving(tmp_path, honcho=upstream) as server:
-        drain(Team(server.http, team.workspace))
-    assert View(honcho, team.workspace).texts() == ["one", "two"]
-
-
-def test_an_idle_forwarder_leaves_the_writer_alone(team, server, upstream):
-    post(team, ["one"])
-    drain(team)
-    time.sleep(upstream["timeout_seconds"])
-    committed = threading.Event()
-    server.database.writer.listeners.append(committed.set)
-    assert not committed.wait(upstream["timeout_seconds"])

@@ -1,3 +1,6 @@
+import threading
+import time
+
 import pytest
 
 from tests.support.honcho_gateway import gateway_to
@@ -40,3 +43,36 @@ def test_sinan_starts_before_honcho_does(tmp_path, honcho, upstream):
         with gateway_to(honcho, stopped.server_port):
             drain(team)
     assert View(honcho, team.workspace).texts() == ["kept"]
+
+
+def test_a_store_that_ran_alone_catches_up(tmp_path, honcho, upstream):
+    with serving(tmp_path) as server:
+        team = Team(server.http)
+        team.app.say("x" * 512, "early", by="alice")
+        assert status(team)["pending"]["honcho"] == 0
+    with serving(tmp_path, honcho=upstream) as server:
+        drain(Team(server.http, team.workspace))
+    assert View(honcho, team.workspace).texts() == ["early"]
+
+
+def test_an_empty_honcho_is_sent_everything_again(tmp_path, honcho, upstream, standin):
+    with serving(tmp_path, honcho=upstream) as server:
+        team = Team(server.http)
+        team.app.say("s", "one", by="alice")
+        team.app.say("s", "two", by="alice")
+        drain(team)
+    standin.workspaces.clear()
+    with serving(tmp_path, honcho=upstream) as server:
+        drain(Team(server.http, team.workspace))
+    assert View(honcho, team.workspace).texts() == ["one", "two"]
+
+
+def test_an_idle_forwarder_leaves_the_writer_alone(tmp_path, upstream):
+    with serving(tmp_path, honcho=upstream) as server:
+        team = Team(server.http)
+        team.app.say("s", "one", by="alice")
+        drain(team)
+        time.sleep(upstream["timeout_seconds"])
+        committed = threading.Event()
+        server.database.writer.listeners.append(committed.set)
+        assert not committed.wait(upstream["timeout_seconds"])
