@@ -127,6 +127,13 @@ def test_a_name_said_to_someones_face_is_not_about_them(team):
     assert relevant(team, "When did Alice take up judo?")[0] == "I took up judo"
 
 
+def test_a_peer_named_by_an_everyday_word_leaves_that_word_its_weight(team):
+    talk(team, ("user", "Hi"), ("helper", "The user table is big"), ("user", "Oh"))
+    note(team, *["Buy stamps and envelopes"] * 5)
+    note(team, "Table laid", by="user")
+    assert relevant(team, "user table")[0] == "The user table is big"
+
+
 def test_what_others_say_of_a_peer_is_found(team):
     note(team, "Rent is due")
     note(team, "Alice leads the audit", "Buy stamps", by="bob")
@@ -161,6 +168,8 @@ def test_a_weekday_in_the_present_tense_is_a_topic(team):
         at = (datetime.now(UTC) - timedelta(days=days)).isoformat()
         note(team, f"Launch checklist {days}", at=at)
     assert relevant(team, "is the launch on Friday?")[0] == "The launch is on Friday"
+    assert relevant(team, "is the party on Monday?") == []
+    assert relevant(team, "what was said on Friday?")[0].startswith("Launch checklist")
 
 
 def test_a_question_of_when_favours_a_record_that_tells_a_time(team):

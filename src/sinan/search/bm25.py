@@ -15,6 +15,8 @@ Scores = NDArray[np.float64]
 
 _K1 = 0.9
 _B = 0.35
+# In a store of three records, a term that all of them hold is not yet known to be common.
+_UNSEEN_RECORDS = 5
 
 
 class TermMatch(NamedTuple):
@@ -50,7 +52,7 @@ def match(view: View, weights: Mapping[str, float]) -> Matches:
     for term, weight in weights.items():
         numbers, counts = view.postings(term)
         if len(numbers):
-            rarity = math.log(1 + (view.size - len(numbers) + 0.5) / (len(numbers) + 0.5))
+            rarity = math.log((view.size + _UNSEEN_RECORDS) / (len(numbers) + 0.5))
             length = view.columns.term_count.take(numbers) * (_K1 * _B / view.mean_term_count)
             shares = counts / (length + _K1 * (1 - _B) + counts)
             found.append(TermMatch(weight * rarity, numbers, shares))

@@ -40,6 +40,7 @@ _ADDRESSED = 0.1
 # As shares of the best match: the most for a neighbour alone, and for a speaker or date alone.
 _NEIGHBOUR_CEILING = 0.95
 _CIRCUMSTANCE_CEILING = 0.15
+_TIE_BREAK = 0.1  # what weak words still count for, among records found by speaker or date
 
 
 class Signal(StrEnum):
@@ -62,15 +63,18 @@ def rank(view: View, query: Query, limit: int, within: Mask | None = None) -> li
     """The best `limit` records among `within`, best first. Records with no signal are left out."""
     wording = weigh(query)
     matches = bm25.match(view, wording.weights)
-    hits = _by_words(view, query, matches, limit, within)
+    if not (query.speakers or query.periods):
+        return _by_words(view, query, matches, limit, within)
+    depth = max(limit, _SEEDS)  # so that a short list is the start of a longer one
+    hits = _by_words(view, query, matches, depth, within)
     best = hits[0].score if hits else 1.0
     if wording.has_topic:
         alone = best * _CIRCUMSTANCE_CEILING
-        if len(hits) == limit and hits[-1].score >= alone:
-            return hits
+        if len(hits) >= limit and hits[limit - 1].score >= alone / (1 - _TIE_BREAK):
+            return hits[:limit]
     else:  # as in "what did Mei say yesterday?", where speaker and date are the whole question
         alone = best / _CIRCUMSTANCE_CEILING
-    lifted = _by_circumstance(view, query, limit, within, alone)
+    lifted = _by_circumstance(view, query, depth, within, alone)
     if not (wording.has_topic or query.periods):
         # For "who is Mei?", what others say of her matters as much as what she says.
         named = _naming(view, query, np.array([hit.number for hit in hits], np.int32))
@@ -85,7 +89,8 @@ def _merged(hits: list[Hit], lifted: list[Hit]) -> list[Hit]:
     for hit in lifted:
         known = by_words.get(hit.number, Hit(hit.number, 0.0, ()))
         signals = tuple(s for s in Signal if s in known.signals or s in hit.signals)
-        found[hit.number] = Hit(hit.number, max(known.score, hit.score + known.score / 10), signals)
+        score = max(known.score, hit.score + _TIE_BREAK * known.score)
+        found[hit.number] = Hit(hit.number, score, signals)
     return sorted(found.values(), key=lambda hit: (-hit.score, -hit.number))
 
 
@@ -159,8 +164,6 @@ def _by_circumstance(
     view: View, query: Query, limit: int, within: Mask | None, score: float
 ) -> list[Hit]:
     """The latest records that have both the speaker and the date, of those that the query names."""
-    if not (query.speakers or query.periods):
-        return []
     fitting = view.visible if within is None else view.visible & within
     signals = []
     if query.speakers:

@@ -60,6 +60,10 @@ def weigh(query: Query) -> Wording:
         weights.update({term: weights[term] * _DATE_WORD for term in dated})
     names = set(terms(" ".join([*query.speakers.values(), *query.speaker_spellings])))
     topic -= names
+    # With a peer called `user`, "the user table" may still mean the word.
+    for name in query.speakers.values():
+        if is_everyday(name.lower()) and name.lower() in query.text:
+            names.difference_update(terms(name))
     weights.update({term: weights[term] * _PEER_NAME for term in names & weights.keys()})
     for term, count in Counter(query.terms).items():
         if term in weights:

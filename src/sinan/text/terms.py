@@ -73,6 +73,8 @@ def terms(text: str, *, compounds: bool = True) -> list[str]:
 
 def unspaced_runs(text: str) -> list[str]:
     """The folded stretches that are written without spaces, as Chinese is."""
+    if text.isascii():
+        return []
     return [characters for characters, _ in _RUN.findall(fold(text)) if characters]
 
 
