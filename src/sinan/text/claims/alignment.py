@@ -1,0 +1,263 @@
+"""Which terms of a claim a stored clause also has, and whether they play the same roles."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from sinan.text.claims.amounts import Amount
+from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Clause, Tag, Token
+from sinan.text.claims.moments import Moment
+from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, MUTUAL, RESULTING, key_of
+
+_HAVE, _EVERY, _LIVE, _WORK = map(key_of, ("have", "every", "live", "work"))
+_OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
+_MOST_FIGURES = 24  # beyond this many, figures match only when equal
+
+
+@dataclass(slots=True)
+class Alignment:
+    """`missing` is what only the claim says and `extra` what only the record says.
+
+    Words that merely join the others are in neither, but in `spare`.
+    """
+
+    stored: Clause
+    claim: Clause
+    pairs: list[tuple[Token, Token]]  # stored, then claimed; in the claim's order
+    missing: list[Token]
+    extra: list[Token]
+    spare: list[Token]
+
+
+def align(stored: Clause, claim: Clause) -> Alignment:
+    waiting: dict[str, list[Token]] = {}
+    for term in stored.terms:
+        waiting.setdefault(term.key, []).append(term)
+    partners: dict[Token, Token] = {}
+    # A repeated word goes first to the same side of the clause.
+    for strict in (True, False):
+        for term in claim.terms:
+            if term in partners:
+                continue
+            for other in waiting.get(term.key, ())[:8]:
+                if (not strict or other.topical == term.topical) and _same(other, term):
+                    partners[term] = other
+                    waiting[term.key].remove(other)
+                    break
+    taken = set(partners.values())
+    extra = [term for term in stored.terms if term not in taken]
+    missing = [term for term in claim.terms if term not in partners]
+    if missing and extra:
+        _pair_figures(extra, missing, partners)
+        _pair_characters(extra, missing, partners)
+    pairs = [(partners[term], term) for term in claim.terms if term in partners]
+    found = Alignment(stored, claim, pairs, missing, extra, [])
+    _set_aside_links(found)
+    return found
+
+
+def _same(one: Token, other: Token) -> bool:
+    """Names are not stemmed: Williams is not William."""
+    if (
+        one.tag is Tag.NAME
+        and other.tag is Tag.NAME
+        and one.text.isascii()
+        and other.text.isascii()
+    ):
+        ours, theirs = one.text.lower(), other.text.lower()
+        return ours == theirs or one.key in ("postgresql", "kubernet")
+    return True
+
+
+def implies(stored: Token, claimed: Token) -> bool:
+    ours, theirs = _comparable(stored, claimed)
+    if isinstance(ours, Amount) and isinstance(theirs, Amount):
+        return ours.implies(theirs)
+    return isinstance(ours, Moment) and isinstance(theirs, Moment) and ours.implies(theirs)
+
+
+def excludes(stored: Token, claimed: Token) -> bool:
+    ours, theirs = _comparable(stored, claimed)
+    if isinstance(ours, Amount) and isinstance(theirs, Amount):
+        return ours.excludes(theirs)
+    return isinstance(ours, Moment) and isinstance(theirs, Moment) and ours.excludes(theirs)
+
+
+def _comparable(one: Token, other: Token) -> tuple[Amount | Moment | None, Amount | Moment | None]:
+    """Beside a date, a bare number of four digits is a year."""
+
+    def dated(token: Token) -> Amount | Moment | None:
+        is_year = len(token.text) == 4 and token.text.isdecimal()
+        return Moment(year=int(token.text)) if is_year else token.measure
+
+    if Tag.MOMENT in (one.tag, other.tag):
+        return dated(one), dated(other)
+    return one.measure, other.measure
+
+
+def _pair_figures(extra: list[Token], missing: list[Token], partners: dict[Token, Token]) -> None:
+    figures = [term for term in extra if term.measure][:_MOST_FIGURES]
+    for term in [term for term in missing if term.measure][:_MOST_FIGURES]:
+        for other in figures:
+            if other in extra and (implies(other, term) or _same_figure(other, term)):
+                partners[term] = other
+                extra.remove(other)
+                missing.remove(term)
+                break
+
+
+def _same_figure(stored: Token, claimed: Token) -> bool:
+    """A unit may go unsaid where it is obvious, as in an age or a room number."""
+    ours, theirs = stored.measure, claimed.measure
+    if not isinstance(ours, Amount) or not isinstance(theirs, Amount) or ours.bound != theirs.bound:
+        return False
+    bare, full = (ours, theirs) if ours.dimension == "count" else (theirs, ours)
+    if bare.dimension != "count":
+        return False
+    if full.dimension == "months":
+        return full.value == 12 * bare.value and (stored.text + claimed.text).count("month") == 0
+    return full.dimension.startswith(("label", "score")) and full.value == bare.value
+
+
+def _pair_characters(
+    extra: list[Token], missing: list[Token], partners: dict[Token, Token]
+) -> None:
+    """Pairs runs of the same characters that the segmenter cut in different places."""
+
+    def runs(terms: list[Token]) -> dict[str, list[Token]]:
+        grouped = (list(run) for _, run in groupby(terms, lambda term: term.phrase))
+        return {"".join(t.text for t in run): run for run in grouped if run[0].chinese}
+
+    ours = runs(extra)
+    for text, run in runs(missing).items():
+        if text in ours:
+            for term in run:
+                partners[term] = ours[text][0]
+                missing.remove(term)
+            for term in ours[text]:
+                extra.remove(term)
+
+
+def _set_aside_links(found: Alignment) -> None:
+    stored, claim = found.stored, found.claim
+    has_figure = any(term.measure for term in claim.terms)
+    ours = stored.verb if stored.verb in found.extra else None
+    theirs = claim.verb if claim.verb in found.missing else None
+    spare = found.spare
+    if ours and theirs:
+        if ours.key in LIGHT and theirs.key in LIGHT and has_figure and len(found.pairs) > 2:
+            spare += (ours, theirs)
+    elif ours and _only_links(ours, claim, stored):
+        spare.append(ours)
+    elif theirs and _only_links(theirs, stored, claim):
+        spare.append(theirs)
+    for terms, others, clause in (
+        (found.missing, found.extra, claim),
+        (found.extra, found.missing, stored),
+    ):
+        # "Size" against "colour" is another attribute, and neither can be spared.
+        rivals = [t for t in others if t.tag is Tag.WORD and t.topical and t.role != VERB]
+        spare += (t for t in terms if _only_classifies(t, clause) and not (rivals and t.topical))
+    dropped = set(spare)
+    found.missing = [term for term in found.missing if term not in dropped]
+    found.extra = [term for term in found.extra if term not in dropped]
+
+
+def _only_links(verb: Token, other: Clause, own: Clause) -> bool:
+    """Whether a verb adds nothing to what the other clause says without it."""
+    if "shift" in other.marks and verb.key in RESULTING:
+        return (verb.key == _LIVE) <= ("moved" in other.marks) and (
+            verb.key != _WORK or "moved" not in other.marks
+        )
+    if verb.key not in LIGHT:
+        return False
+    if other.verb is not None:
+        return other.verb.key in own.keys
+    # "Has a doctor" is not "is a doctor": the other must name an attribute, a place or a figure.
+    return "kind" not in other.marks and (
+        sum(term.topical for term in other.terms) > 1
+        or any(term.measure or term.role == "at" for term in other.terms)
+    )
+
+
+def _only_classifies(term: Token, clause: Clause) -> bool:
+    if term.key in CLASSIFIERS or (term.key == _EVERY and term.chinese):
+        if term.topical:
+            return sum(each.topical for each in clause.terms) > 1
+        beside = [
+            t for t in clause.terms[:40] if not t.topical and t is not term and t.role != VERB
+        ]
+        return any(each.tag is not Tag.WORD for each in beside)
+    if term.chinese and term is not clause.verb and term.key in LIGHT and term.verbal:
+        return not term.topical and term.key != _HAVE and term is not clause.terms[-1]
+    return term.chinese and term.key == "=1 count" and term.role == OBJECT
+
+
+def swapped(found: Alignment) -> bool:
+    """Whether the shared terms stand in other relations to one another."""
+    stored, claim = found.stored, found.claim
+    if stored.keys & claim.keys & MUTUAL:
+        return False
+    flip_ours = stored.equates and any(o.agent and t is claim.verb for o, t in found.pairs)
+    flip_theirs = claim.equates and any(t.agent and o is stored.verb for o, t in found.pairs)
+    moves = {
+        (_role(ours, flip_ours), _role(theirs, flip_theirs))
+        for ours, theirs in found.pairs
+        if not ours.aside and VERB not in (ours.role, theirs.role)
+    }
+    for before, after in moves:
+        if before == after or TIME in (before, after):
+            continue
+        if (after, before) in moves and ATTRIBUTE not in (before, after):
+            return True
+        if {before, after} in _OPPOSED_ROLES:
+            return True
+    from_subject = {after for before, after in moves if before == SUBJECT}
+    to_subject = {before for before, after in moves if after == SUBJECT}
+    if from_subject and to_subject and not from_subject & {SUBJECT, ATTRIBUTE}:
+        loose = stored.equates != claim.equates and not (flip_ours or flip_theirs)
+        if not loose and ATTRIBUTE not in to_subject:
+            return True
+    return _permuted(found) or _regrouped(found)
+
+
+def _role(term: Token, flipped: bool) -> str:
+    if not flipped:
+        return term.role
+    return SUBJECT if not term.topical else OBJECT
+
+
+def _permuted(found: Alignment) -> bool:
+    """Whether terms changed places in an otherwise identical pattern."""
+    claimed = [theirs for _, theirs in found.pairs if theirs.role != TIME]
+    partner = {theirs: ours for ours, theirs in found.pairs}
+    shared = {partner[term] for term in claimed}
+    recorded = [term for term in found.stored.terms if term in shared]
+    if len(recorded) != len(claimed) or found.stored.frame is not found.claim.frame:
+        return False
+    moved = [(o, t) for o, t in zip(recorded, claimed, strict=True) if partner[t] is not o]
+    if any((o.role, o.owner, o.topical) != (t.role, t.owner, t.topical) for o, t in moved):
+        return False
+    is_list = "list" in found.claim.marks and len({t.role for _, t in moved}) == 1
+    if is_list or not moved:
+        return False
+    if found.stored.verb and found.claim.verb:
+        return found.stored.verb.converse == found.claim.verb.converse
+    return True
+
+
+def _regrouped(found: Alignment) -> bool:
+    """Whether the claim joins terms that belong to different things on record."""
+    terms = found.stored.terms
+    place = {term: index for index, term in enumerate(terms)}
+    for (ours, theirs), (next_ours, next_theirs) in zip(found.pairs, found.pairs[1:], strict=False):
+        together = theirs.phrase == next_theirs.phrase and ours.phrase != next_ours.phrase
+        if together and not (ours.topical or next_ours.topical or theirs.topical):
+            listed = "list" in found.stored.marks and ours.role == next_ours.role
+            if listed or (theirs.tag is Tag.NAME and next_theirs.tag is Tag.NAME):
+                return True
+        if theirs.past and not ours.topical and not next_theirs.topical:
+            between = terms[place[ours] + 1 : place[next_ours]]
+            if between and between[-1].past and between[-1].phrase != ours.phrase:
+                if "list" not in found.stored.marks or len(between) > 1:
+                    return True  # "directed by Mei and produced by Lin"
+    return False

@@ -1,0 +1,262 @@
+"""Whether a stored statement supports a claim, contradicts it, or leaves it open."""
+
+from sinan.text.claims.alignment import Alignment, align, swapped
+from sinan.text.claims.clauses import read
+from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
+from sinan.text.claims.outcomes import Finding, Relation
+from sinan.text.claims.values import rivalry
+from sinan.text.claims.vocabulary import CLASSIFIERS, RESTRICTIVE, RESULTING, SOLE, key_of
+
+_UNRELATED = Finding(Relation.UNRELATED, "the subject differs")
+_AGREES = Finding(Relation.SUPPORTS, "subject, attribute and value agree")
+_STRENGTH = {
+    Relation.UNRELATED: 0,
+    Relation.RELATED: 1,
+    Relation.CONTRADICTS: 3,
+    Relation.SUPPORTS: 4,
+}
+_MOODS = {
+    "hedge": "hedged",
+    "condition": "conditional",
+    "report": "reported speech",
+    "plan": "a plan",
+    "former": "about the past",
+    "almost": "about what did not happen",
+    "advice": "advice",
+    "question": "a question",
+    "either": "a choice",
+}
+_USUALLY, _WORK = key_of("usually"), key_of("work")
+_LONGEST_QUOTE = 60
+
+
+def check(stored: str, claim: str) -> Finding:
+    """How `stored` bears on `claim`. It supports the claim only if it supports every clause."""
+    record, claimed = read(stored), read(claim)
+    if record.spelling == claimed.spelling:
+        return Finding(Relation.SUPPORTS, "the same words are on record")
+    if record.keys.isdisjoint(claimed.keys):
+        return _UNRELATED
+    findings = [
+        max((compare(ours, theirs) for ours in record.clauses), key=_strength)
+        for theirs in claimed.clauses
+    ]
+    for finding in findings:
+        if finding.relation is Relation.CONTRADICTS:
+            return finding
+    open_ones = [finding for finding in findings if finding.relation is not Relation.SUPPORTS]
+    if not open_ones:
+        return findings[0]
+    if len(open_ones) < len(findings):
+        unsettled = all(finding.unsettled for finding in open_ones)
+        return Finding(Relation.RELATED, "only part of the claim is on record", unsettled)
+    return min(open_ones, key=lambda finding: (finding.unsettled, -_strength(finding)))
+
+
+def _strength(finding: Finding) -> int:
+    return _STRENGTH[finding.relation] + finding.unsettled
+
+
+def compare(stored: Clause, claim: Clause) -> Finding:
+    """How one clause bears on another."""
+    if stored.keys.isdisjoint(claim.keys):
+        return _UNRELATED
+    if not any(term.topical and term.key in stored.keys for term in claim.terms) and (
+        len(stored.keys & claim.keys) < 2
+    ):
+        return _UNRELATED
+    found = align(stored, claim)
+    if not found.pairs:
+        return _UNRELATED
+    if stored.moods != claim.moods:
+        mood = min(stored.moods ^ claim.moods)
+        side = "record" if mood in stored.moods else "claim"
+        return _open(found, f"the {side} is {_MOODS[mood]}")
+    if swapped(found):
+        if stored.frame is claim.frame is Frame.ARROW and _same_topic(found):
+            return Finding(Relation.CONTRADICTS, "subject and attribute agree; the value differs")
+        return Finding(Relation.RELATED, "the same things are named, but in other roles")
+    if stored.former and not claim.negated and _claims_the_former(found):
+        return Finding(Relation.CONTRADICTS, f"{_quoted(stored.former)} has since been changed")
+    if stored.negated != claim.negated:
+        return _of_opposite_polarity(found)
+    if not found.missing:
+        reason = _reservation(found)
+        return _open(found, reason) if reason else _AGREES
+    if found.extra and not stored.negated and not stored.moods and rivalry(found):
+        return Finding(
+            Relation.CONTRADICTS,
+            "subject and attribute agree; the value differs: "
+            f"{_quoted(found.extra)} on record, {_quoted(found.missing)} claimed",
+        )
+    return _open(found, f"{_quoted(found.missing)} is not on record", unsettled=_is_wording(found))
+
+
+def _same_topic(found: Alignment) -> bool:
+    ours, theirs = ([t.key for t in c.terms if t.topical] for c in (found.stored, found.claim))
+    return ours == theirs
+
+
+def _claims_the_former(found: Alignment) -> bool:
+    former = {term.key for term in found.stored.former}
+    rest = [term for term in found.missing if term.key not in former]
+    return (
+        len(rest) < len(found.missing)
+        and all(term.role == VERB and term.key in RESULTING for term in rest)
+        and not any(term.topical for term in found.extra)
+        and "past" not in found.claim.marks
+    )
+
+
+def _of_opposite_polarity(found: Alignment) -> Finding:
+    """A denial contradicts whatever says at least as much as it denies."""
+    stored, claim = found.stored, found.claim
+    denied, affirmed = (found.extra, found.missing)
+    if claim.negated:
+        denied, affirmed = affirmed, denied
+    lexical = any(ours.negative != theirs.negative for ours, theirs in found.pairs)
+    if stored.negated and (lexical or stored.changed):
+        denied = [term for term in denied if term.topical or term.role == OBJECT]
+    verb_differs = any(term.role == VERB for term in (*denied, *affirmed))
+    if stored.changed and not any(term.role != VERB for term in denied):
+        # 不再使用 ends whatever way of using was on record.
+        if all(term.key in RESULTING for term in (*denied, *affirmed) if term.role == VERB):
+            denied, verb_differs = [], False
+    narrowed = any(
+        (term.topical and not term.aside and term.role != TIME)
+        or (term.key in RESTRICTIVE and term.key != _USUALLY)
+        for term in affirmed
+    )
+    if denied or narrowed or verb_differs or stored.moods & {"hedge", "question", "either"}:
+        return _open(found, "the record is about something else")
+    side = "record" if stored.negated else "claim"
+    return Finding(Relation.CONTRADICTS, f"subject and attribute agree; only the {side} denies it")
+
+
+def _reservation(found: Alignment) -> str | None:
+    """Why a record that has all of the claim's terms still does not say it."""
+    stored, claim, extra = found.stored, found.claim, found.extra
+    for term in extra:
+        if term.aside:
+            continue
+        if term.topical and not (term.role == TIME and not stored.equates):
+            return f"the record is about {_quoted([t for t in stored.terms if t.topical])}"
+        if term.role == VERB and not _describes(found):
+            return f"the record says {_quoted([term])}"
+        if term.key in RESTRICTIVE and term.key != _USUALLY and not _only_dates(term, stored):
+            return f"the record is limited by {_quoted([term])}"
+    narrows = [term for term in extra if not term.aside]
+    if narrows and stored.negated and all(not ours.negative for ours, _ in found.pairs):
+        return f"the record denies it only for {_quoted(narrows)}"
+    if narrows and (stored.moods or "only" in stored.marks & claim.marks):
+        return f"the record is limited by {_quoted(narrows)}"
+    if "only" in stored.marks and any(term.role not in (OBJECT, VERB) for term in narrows):
+        return f"the record is limited by {_quoted(narrows)}"
+    if stored.moods and [o.key for o, _ in found.pairs] != [t.key for t in stored.terms]:
+        return "the same things are named, but in another order"
+    if head := _dropped_head(found):
+        return f"the record speaks of {_quoted(head)}"
+    return _other_standing(stored, claim)
+
+
+def _describes(found: Alignment) -> bool:
+    """ "Is a film directed by Mei" also says "is a film"; nothing else may lose its verb."""
+    return (
+        found.claim.verb is not None
+        and found.claim.verb.key in found.stored.keys
+        and (found.stored.verb is not None and found.stored.verb.key in SOLE)
+    )
+
+
+def _only_dates(term: Token, clause: Clause) -> bool:
+    """ "Last year" and "after dinner" say when, and take nothing back."""
+    return term.key in ("last", "after", "befor") and not clause.equates and not clause.negated
+
+
+def _dropped_head(found: Alignment) -> list[Token]:
+    """The phrase whose modifier the claim takes for the whole: "Mei" for "Mei's brother"."""
+    extra, terms = set(found.extra), found.stored.terms
+    claimed = dict(found.pairs)
+    for term, following in zip(terms, terms[1:], strict=False):
+        kept, lost = (term, following) if following in extra else (following, term)
+        if kept not in claimed or lost not in extra or VERB in (kept.role, lost.role):
+            continue
+        if kept.topical != lost.topical or lost.role == TIME or lost.aside:
+            continue
+        if kept.owner and not lost.owner and kept.role == lost.role and not claimed[kept].owner:
+            head_kept = any(
+                t in claimed and not t.owner and t.role == kept.role for t in terms[:60]
+            )
+            if not head_kept:
+                return [term, following]
+        if kept.phrase != lost.phrase:
+            continue
+        if kept.tag is Tag.NAME and lost.tag is Tag.NAME and kept.chinese == lost.chinese:
+            if kept is term or claimed[kept].tag is Tag.NAME:
+                return [term, following]
+        if kept is term and lost.key not in CLASSIFIERS and not lost.past and not kept.past:
+            phrase_goes_on = any(
+                t in claimed and t.phrase == kept.phrase for t in terms[terms.index(lost) :][:8]
+            )
+            adverb = lost.text.endswith(("ly", "ing")) or lost.key in ("last", "everi", "this")
+            if not (phrase_goes_on or adverb or lost.key in RESTRICTIVE or lost.measure):
+                return [term, following]
+        if kept.chinese and len(kept.text) == len(lost.text) == 1 and not claimed[kept].measure:
+            if Tag.NAME in (kept.tag, lost.tag):
+                return [term, following]
+    return []
+
+
+def _other_standing(stored: Clause, claim: Clause) -> str | None:
+    for mark, note in (
+        ("only", "the record does not say that it is the only one"),
+        ("shift", "the record does not speak of a change"),
+        ("duty", "the record does not say that it is required"),
+    ):
+        if mark in claim.marks and mark not in stored.marks:
+            return note
+    added = stored.marks - claim.marks
+    if "member" in added and (claim.frame is Frame.ARROW or "inverted" in claim.marks):
+        return "the record gives one of several"
+    if "duty" in added or ("can" in added and "past" in claim.marks):
+        return "the record does not say that it happens"
+    if "future" in added and ("past" in claim.marks or stored.verb is None):
+        if not any(term.measure for term in claim.terms) or "past" in claim.marks:
+            return "the record is about the future"
+    if "future" in added and stored.verb and not any(t.tag is Tag.MOMENT for t in claim.terms):
+        return "the record is about the future"
+    if "future" in claim.marks and "past" in added:
+        return "the record is about the past"
+    if "past" in added and "shift" not in added and stored.frame is claim.frame:
+        lasting = stored.verb is not None and stored.verb.key in RESULTING
+        if stored.frame is not Frame.PASSIVE and (
+            "present" in claim.marks or (lasting and claim.terms[0].chinese)
+        ):
+            return "the record is about the past"
+    return None
+
+
+def _is_wording(found: Alignment) -> bool:
+    """Whether ordinary words of the predicate are all that differs."""
+    differing = (*found.missing, *(term for term in found.extra if term.topical))
+    return (
+        len(found.pairs) >= max(2, len(found.missing))
+        and bool(found.extra)
+        and all(term.tag is Tag.WORD for term in differing)
+        and not (any(t.topical for t in found.missing) and any(t.topical for t in found.extra))
+        and not any(term.key in RESTRICTIVE for term in found.extra)
+    )
+
+
+def _open(found: Alignment, note: str, *, unsettled: bool = False) -> Finding:
+    subject = [term for term in found.claim.terms if term.topical]
+    owners = [term for term in subject if term.owner] or subject[:1]
+    if not unsettled and any(term in found.missing for term in owners[:8]):
+        return _UNRELATED
+    return Finding(Relation.RELATED, note, unsettled)
+
+
+def _quoted(terms: list[Token]) -> str:
+    joint = "" if all(term.chinese for term in terms) else " "
+    text = joint.join(term.text for term in terms)
+    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}…"'

@@ -1,0 +1,132 @@
+"""Tokens as clauses: where one fact ends and the next begins, and what the next leaves unsaid."""
+
+from copy import copy
+from functools import lru_cache
+
+from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
+from sinan.text.claims.roles import clause_of, pivot_of
+from sinan.text.claims.scanning import normal, scan, spelling
+from sinan.text.claims.vocabulary import PRONOUNS
+
+MAX_CLAUSES = 12  # the rest is read as one, which bounds the work of comparing
+
+_GRAMMAR = (Tag.PREPOSITION, Tag.AND, Tag.STOP, Tag.RELATIVE, Tag.COMMA)
+_OPENS_A_PREDICATE = (Tag.COPULA, Tag.AUXILIARY, Tag.NOT, Tag.MARK, Tag.MOOD)
+# These govern the whole sentence, wherever they stand.
+_WIDE_MOODS = frozenset({"condition", "question"})
+
+
+@lru_cache(maxsize=4096)
+def read(text: str) -> Statement:
+    """The statement that a text makes. Never raises."""
+    text = normal(text.encode("utf-8", "replace").decode())
+    tokens = scan(text)
+    while tokens and tokens[-1].tag is Tag.STOP:
+        tokens.pop()
+    grammar = tuple(token.key for token in tokens if token.tag in _GRAMMAR)
+    wording = frozenset(
+        token.text.lower()
+        for token in tokens
+        if token.tag in (Tag.FILLER, Tag.NOT, Tag.PREPOSITION, Tag.STOP)
+        and token.key not in ("of", "by")
+    )
+    whole = any(token.tag is Tag.MOOD and token.key in _WIDE_MOODS for token in tokens)
+    clauses: list[Clause] = []
+    for part in [tokens] if whole else _parts(tokens):
+        clause = clause_of(_completed(part, clauses[-1]) if clauses else part)
+        if clauses:
+            clause.moods |= clauses[-1].moods & {"report", "hedge", "plan"}
+        if clause.terms or clause.moods:
+            clauses.append(clause)
+    for clause in clauses[1:]:
+        if not any(not term.topical for term in clause.terms):  # "..., but that is unconfirmed"
+            clauses[0].moods |= clause.moods
+    keys = frozenset().union(*(clause.keys for clause in clauses))
+    return Statement(spelling(text), tuple(clauses), keys, grammar, wording)
+
+
+def _parts(tokens: list[Token]) -> list[list[Token]]:
+    parts: list[list[Token]] = [[]]
+    arrows = sum(token.tag is Tag.ARROW for token in tokens)
+    chinese = any(token.chinese for token in tokens)
+    for index, token in enumerate(tokens):
+        ends = False
+        if token.tag in _GRAMMAR[1:] and len(parts) < MAX_CLAUSES and parts[-1]:
+            ahead = _stretch(tokens, index + 1)
+            if arrows:
+                ends = token.tag is not Tag.AND and arrows > 1 and _holds_arrow(ahead)
+                ends = (ends and _holds_arrow(parts[-1])) or token.text in (";", "。")
+            else:
+                ends = token.tag is Tag.STOP or _starts_clause(token, parts[-1], ahead, chinese)
+        if ends:
+            parts.append([token] if token.tag is Tag.RELATIVE else [])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def _holds_arrow(tokens: list[Token]) -> bool:
+    return any(token.tag is Tag.ARROW for token in tokens)
+
+
+def _stretch(tokens: list[Token], start: int) -> list[Token]:
+    ahead = tokens[start : start + 16]
+    return ahead[: next((i for i, t in enumerate(ahead) if t.tag in _GRAMMAR[1:]), len(ahead))]
+
+
+def _starts_clause(joint: Token, behind: list[Token], ahead: list[Token], chinese: bool) -> bool:
+    if not ahead or joint.text in ("(", ")", "、") or pivot_of(behind[:40]) is None:
+        return False
+    if chinese:
+        return joint.tag is Tag.COMMA
+    first = ahead[0]
+    if joint.tag is Tag.RELATIVE:
+        return joint.text != "that" or first.verbal or first.tag in _OPENS_A_PREDICATE
+    if first.tag in _OPENS_A_PREDICATE:
+        return True
+    if joint.tag is Tag.AND and first.verbal and len(ahead) > 1:
+        return not (behind[-1].verbal and behind[-1].past and first.past)
+    pivot = pivot_of(ahead)
+    return (
+        pivot is not None
+        and pivot + 1 < len(ahead)
+        and not (
+            joint.tag is Tag.COMMA and ahead[pivot].past and ahead[pivot + 1].tag is Tag.PREPOSITION
+        )
+    )
+
+
+def _completed(part: list[Token], before: Clause) -> list[Token]:
+    """The part, with the subject that it omits or replaces by a pronoun."""
+    if not part or not before.terms:
+        return part
+    subject = [term for term in before.terms if term.topical and not term.aside][:12]
+    first = part[0]
+    if first.tag is Tag.RELATIVE:
+        last = before.terms[-1].phrase
+        nearest = [term for term in before.terms if term.phrase == last][:12]
+        describes = before.frame is Frame.COPULA and all(t.tag is Tag.WORD for t in nearest[-1:])
+        return _copies(subject if describes else nearest) + part[1:]
+    if first.key in PRONOUNS and first.is_content:
+        owners = [term for term in subject if term.owner]
+        if first.text.lower() in ("his", "her", "its", "their", "其"):
+            return [*_copies(owners or subject), Token(Tag.POSSESSIVE, "'s", "'s"), *part[1:]]
+        return _copies(subject) + part[1:]
+    opening = next((token for token in part if token.tag is not Tag.FILLER), first)
+    if opening.tag is Tag.NOT and not any(t.verbal or t.tag is Tag.COPULA for t in part):
+        link = copy(before.verb) if before.verb else Token(Tag.COPULA, "is", "is")
+        return [*_copies(subject), part[0], link, *part[1:]]  # "..., not coffee"
+    if opening.verbal or opening.tag in (*_OPENS_A_PREDICATE, Tag.PREPOSITION):
+        return _copies(subject) + part
+    if opening.chinese and opening.tag is not Tag.NAME and pivot_of(part) in (None, 1):
+        return _copies([term for term in subject if term.owner] or subject) + part
+    return part
+
+
+def _copies(terms: list[Token]) -> list[Token]:
+    copies: list[Token] = []
+    for index, term in enumerate(terms):
+        copies.append(Token(term.tag, term.key, term.text, term.measure, term.chinese))
+        if term.owner and index + 1 < len(terms) and not terms[index + 1].owner:
+            copies.append(Token(Tag.POSSESSIVE, "'s", "'s"))
+    return copies

@@ -1,0 +1,319 @@
+"""One clause: its verb, its polarity, and the role of each of its terms."""
+
+from sinan.text.claims.amounts import Amount
+from sinan.text.claims.model import (
+    ATTRIBUTE,
+    OBJECT,
+    SUBJECT,
+    TIME,
+    VERB,
+    Clause,
+    Frame,
+    Tag,
+    Token,
+)
+from sinan.text.claims.vocabulary import CLASSES, LIGHT, PRONOUNS, key_of
+
+_HAVE, _MOVE, _CHANGE = map(key_of, ("have", "move", "change"))
+_SHIFTS = frozenset(map(key_of, ("move", "change", "replace", "increase", "decrease")))
+_TRANSFERS = frozenset(map(key_of, ("buy", "borrow", "receive", "rent")))
+_WHEN = """daily weekly monthly quarterly annual nightly morning afternoon evening usually monday
+tuesday wednesday thursday friday saturday sunday today yesterday tomorrow weekend 今天 昨天 明天
+今年 去年 明年 周末 最近 上周 下周 本周 上个月 下个月 每"""
+_TIMES = frozenset(map(key_of, _WHEN.split()))
+_BEFORE_A_NOUN = (Tag.ARTICLE, Tag.PREPOSITION, Tag.POSSESSIVE)
+_POSSESSIVES = frozenset(("my", "our", "your", "his", "her", "its", "their"))
+_MODALS = ("can", "duty", "future")
+
+
+def pivot_of(tokens: list[Token]) -> int | None:
+    """Where the predicate starts: the arrow, the copula, an auxiliary or the verb."""
+    for index, token in enumerate(tokens):
+        if token.tag is Tag.ARROW:
+            return index
+    if any(token.chinese for token in tokens):
+        return _chinese_pivot(tokens)
+    best, best_score, bracketed = None, 0, False
+    for index, token in enumerate(tokens[1:], 1):
+        bracketed = token.text == "(" or (bracketed and token.text != ")")
+        before = tokens[index - 1]
+        after = tokens[index + 1] if index + 1 < len(tokens) else None
+        if bracketed:
+            continue
+        if token.tag is Tag.RELATIVE and best is not None:
+            break
+        if token.tag in (Tag.COPULA, Tag.AUXILIARY) or token.text in ("has", "have", "had"):
+            return index if best_score < 4 else best
+        if token.tag is not Tag.WORD or before.tag in _BEFORE_A_NOUN or token.agent:
+            continue
+        if before.text.lower() in _POSSESSIVES:
+            continue
+        if before.tag is Tag.NOT or (before.tag is Tag.MARK and before.key in _MODALS):
+            if index > 1 and token.key not in _TIMES:
+                return index
+            continue
+        plural = before.text.endswith("s") or before.text.lower() in ("i", "we", "you", "they")
+        score = 2 if token.verbal else int(plural or before.tag is Tag.MOOD)
+        if score and token.key not in _TIMES:
+            follows = after is not None and after.tag is not Tag.WORD and after.key != "of"
+            score += follows + (after is not None and after.tag is Tag.ARTICLE)
+            score += before.text.lower() in ("i", "we", "you", "they", "he", "she")
+            if score > best_score and (best is None or best_score < 2 or index == best + 1):
+                best, best_score = index, score
+    return best
+
+
+def _chinese_pivot(tokens: list[Token]) -> int | None:
+    first = next((index for index, token in enumerate(tokens) if token.is_content), len(tokens))
+    later = range(first + 1, len(tokens))
+    for index in later:
+        if tokens[index].tag is Tag.COPULA:
+            stressed = tokens[-1].tag is Tag.POSSESSIVE and any(t.verbal for t in tokens[index:-1])
+            if not stressed:
+                return index
+            later = range(index + 1, len(tokens))  # 是…的 only stresses what it encloses
+            break
+    best, best_score = None, 0
+    for index in later:
+        token, before = tokens[index], tokens[index - 1]
+        if not token.verbal or token.tag is not Tag.WORD:
+            continue
+        after = tokens[index + 1] if index + 1 < len(tokens) else None
+        score = 3 + (token.key in CLASSES or token.key in LIGHT) + 2 * (token.key in _SHIFTS)
+        score += 2 * (before.tag in (Tag.NOT, Tag.MARK, Tag.FILLER, Tag.MOOD))
+        score -= 2 * (before.tag in (Tag.POSSESSIVE, Tag.PREPOSITION))
+        if after is not None:
+            score += 3 * (after.text in ("了", "过", "着")) + (after.tag is Tag.PREPOSITION)
+            score += after.measure is not None
+            score -= 2 * (after.tag is Tag.POSSESSIVE and index + 2 < len(tokens))
+        if score > best_score:
+            best, best_score = index, score
+    return best
+
+
+def clause_of(tokens: list[Token]) -> Clause:
+    """The clause that these tokens make. Sets each token's place in it."""
+    pivot = pivot_of(tokens)
+    frame, verb, marks = _predicate(tokens, pivot)
+    if pivot is None:
+        pivot = next(
+            (i for i, t in enumerate(tokens) if i and (t.measure or t.tag is Tag.PREPOSITION)),
+            len(tokens),
+        )
+        frame = Frame.COPULA if pivot < len(tokens) and tokens[0].chinese else frame
+    clause = Clause(frame, verb=verb)
+    _place(clause, tokens, pivot)
+    negations = [token for token in tokens if token.tag is Tag.NOT and not token.aside]
+    if any(token.text.lower() in ("neither", "nor") for token in negations):
+        negations = negations[:1]
+    flips = len(negations) + sum(term.negative for term in clause.terms if _flips(term, clause))
+    clause.negated = flips % 2 == 1
+    marks |= {token.key for token in tokens if token.tag is Tag.MARK}
+    marks |= {"now"} if any(token.key == "ceased" for token in negations) else set()
+    marks |= {"list"} if any(token.tag is Tag.AND for token in tokens) else set()
+    marks |= {"double"} if flips > 1 and len(negations) > 1 else set()
+    if clause.negated and tokens[-1].text == "了" and any(t.text == "不" for t in negations):
+        marks.add("now")
+    clause.moods = frozenset(t.key for t in tokens if t.tag is Tag.MOOD and not t.aside)
+    if frame is Frame.COPULA:
+        marks |= _orient(clause, tokens, pivot)
+    if clause.equates:
+        _find_attribute(clause)
+    marks |= _shift(clause)
+    if clause.verb:
+        _turn(clause, clause.verb)
+    if frame is Frame.ARROW:
+        small = (t for t in tokens[:pivot] if not t.is_content and t.tag not in _BEFORE_A_NOUN)
+        clause.topic_grammar = tuple(token.text.lower() for token in small)
+    clause.marks = frozenset(marks)
+    clause.keys = frozenset(term.key for term in clause.terms)
+    return clause
+
+
+def _flips(term: Token, clause: Clause) -> bool:
+    """Whether a word such as "failed" negates its clause. If it only describes, its key shows it."""
+    if not term.negative:
+        return False
+    is_last = term is clause.terms[-1]
+    if not term.topical or term is clause.verb or is_last:
+        return True
+    term.key, term.negative = "!" + term.key, False
+    return False
+
+
+def _predicate(tokens: list[Token], pivot: int | None) -> tuple[Frame, Token | None, set[str]]:
+    if pivot is None:
+        return Frame.FRAGMENT, None, set()
+    head = tokens[pivot]
+    if head.tag is Tag.ARROW:
+        return Frame.ARROW, None, set()
+    if head.chinese:
+        if head.tag is Tag.COPULA:
+            return Frame.COPULA, None, set()
+        passive = any(token.key == "by" for token in tokens[:pivot])
+        return Frame.PASSIVE if passive else Frame.ACTIVE, head, set()
+    marks = {"past" if head.past or head.key in ("was", "did") else "present"}
+    copula, verb = head.tag is Tag.COPULA, head if head.is_content else None
+    if verb is not None and head.text not in ("has", "have", "had"):
+        return Frame.ACTIVE, verb, marks
+    for token in tokens[pivot + 1 :]:
+        if token.tag is Tag.WORD and not (token.text.endswith("ly") and token is not tokens[-1]):
+            progressive = copula and token.text.partition(" ")[0].endswith("ing")
+            relational = copula and (" " in token.text or token.text in ("due", "allergic"))
+            if token.past or progressive or relational or (head.tag is Tag.AUXILIARY):
+                if verb:
+                    verb.tag, marks = Tag.AUXILIARY, set()
+                passive = copula and token.past
+                return Frame.PASSIVE if passive else Frame.ACTIVE, token, marks
+            break
+        if token.tag is Tag.COPULA:
+            copula = True
+        elif token.tag not in (Tag.NOT, Tag.MARK, Tag.FILLER, Tag.MOOD, Tag.WORD):
+            break
+    if copula and verb:
+        verb.tag, verb = Tag.AUXILIARY, None
+    return Frame.ACTIVE if verb else Frame.COPULA, verb, marks
+
+
+def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
+    """Groups the terms into phrases, each with the role that its position or preposition gives."""
+    role, phrase, aside, owned, topical = SUBJECT, 0, False, False, True
+    bracketed, bound = False, None
+    for index, token in enumerate(tokens):
+        if index == pivot or token is clause.verb:
+            role, phrase, aside, owned, topical = OBJECT, phrase + 1, False, False, False
+        token.aside = aside or bracketed
+        if token.is_content:
+            token.role, token.phrase, token.topical, token.owner = role, phrase, topical, owned
+            if token is clause.verb:
+                token.role, phrase = VERB, phrase + 1
+            elif role in (SUBJECT, OBJECT, "at") and (
+                token.key in _TIMES or token.tag is Tag.MOMENT
+            ):
+                token.role = TIME
+            if token.text.lower() in _POSSESSIVES:
+                token.owner, phrase = True, phrase + 1
+            if bound and isinstance(token.measure, Amount) and token.measure.bound == "=":
+                token.measure = token.measure.bounded(bound)
+                token.key, bound = token.measure.key, None
+            if token.text in ("至少", "最多", "大约", "at least") and index + 1 < len(tokens):
+                if any(t.tag is Tag.AMOUNT for t in tokens[index : index + 4]):
+                    bound = {"最多": "<=", "大约": "~"}.get(token.text, ">=")
+                    continue
+            resumes = token.key in PRONOUNS and clause.terms and token.owner
+            if not resumes:
+                clause.terms.append(token)
+            continue
+        if token.tag is Tag.POSSESSIVE and index + 1 < len(tokens):
+            for term in reversed(clause.terms):
+                if term.phrase != phrase:
+                    break
+                term.owner = True
+        elif token.tag is Tag.PREPOSITION:
+            owned = token.key == "of"
+            if not owned:
+                role = token.key
+                modifies = any(
+                    t.tag is Tag.POSSESSIVE for t in tokens[index : min(pivot, index + 6)]
+                )
+                if token.chinese and clause.terms and not modifies and not clause.equates:
+                    topical = False
+        elif token.tag is Tag.COMMA:
+            bracketed = token.text == "(" or (bracketed and token.text != ")")
+            if token.text not in "()" and index < pivot and clause.frame is not Frame.ARROW:
+                if role != SUBJECT and all(term.role != SUBJECT for term in clause.terms):
+                    role = SUBJECT  # "In 2019, Mei..."
+                    for term in clause.terms:
+                        term.topical = False
+                elif not tokens[0].chinese:
+                    aside = not aside
+        elif token.tag is Tag.MARK and token.chinese and clause.terms and not clause.equates:
+            topical = False
+        elif token.tag is Tag.ARROW and index != pivot:
+            token.tag, token.role, token.phrase = Tag.CODE, role, phrase
+            clause.terms.append(token)
+        if token.tag is not Tag.FILLER:
+            phrase += 1
+
+
+def _orient(clause: Clause, tokens: list[Token], pivot: int) -> set[str]:
+    """Reads "Yuki is the author of the paper" as "the author of the paper is Yuki"."""
+    left = [term for term in clause.terms if term.topical]
+    right = [term for term in clause.terms if not term.topical]
+    opening = next(
+        (t for t in tokens[pivot + 1 :] if t.is_content or t.tag in _BEFORE_A_NOUN), None
+    )
+    if opening is None or not left or not right:
+        return set()
+    if opening.key == "a":
+        return {"kind"}
+    if opening.tag is Tag.PREPOSITION or any(term.owner for term in left):
+        return set()
+    owned = any(term.owner and term.role == OBJECT for term in right)
+    named = left[-1].tag is not Tag.WORD or left[-1].chinese or len(tokens[0].text) == 1
+    named = named or tokens[0].is_content
+    has_head = right[-1].tag is Tag.WORD or right[0].tag is Tag.WORD or right[-1].chinese
+    if named and has_head and not opening.measure and (owned or opening.key == "the"):
+        for term in left:
+            term.topical, term.role = False, OBJECT if term.role == SUBJECT else term.role
+        for term in right:
+            term.topical, term.role = True, SUBJECT if term.role == OBJECT else term.role
+        return {"inverted"}
+    return set()
+
+
+def _find_attribute(clause: Clause) -> None:
+    topic = [term for term in clause.terms if term.topical and not term.aside]
+    if any(term.owner for term in topic) or any(term.role not in (SUBJECT, TIME) for term in topic):
+        for term in topic:
+            if term.role == SUBJECT and not term.owner:
+                term.role = ATTRIBUTE
+
+
+def _shift(clause: Clause) -> set[str]:
+    """Reads "moved from A to B" as a state that holds of B, and no longer of A."""
+    verb = clause.verb
+    if verb is None or verb.key not in _SHIFTS or clause.negated:
+        return set()
+    said = [term for term in clause.terms if not term.topical and term is not verb]
+    target = [term for term in said if term.role == "to"]
+    if verb.text in ("改", "换") and not target:  # 改用, 改吃
+        target = [term for term in said if term.role == OBJECT]
+        if not target or not target[0].verbal:
+            return set()
+    if not target or any(term.role == OBJECT and term not in target for term in said):
+        return set()
+    clause.former = [term for term in said if term.role == "from"]
+    clause.terms = [term for term in clause.terms if term is not verb and term.role != "from"]
+    clause.verb, clause.frame = None, Frame.COPULA
+    for term in target:
+        term.role = OBJECT
+    if target[0].chinese and target[0].verbal and len(target) > 1:
+        clause.verb, clause.frame, target[0].role = target[0], Frame.ACTIVE, VERB
+    return {"shift", "moved"} if verb.key == _MOVE else {"shift"}
+
+
+def _turn(clause: Clause, verb: Token) -> None:
+    """Gives passives, 把 and converse verbs the roles of the plain active form."""
+    renamed = {"object": OBJECT}
+    if clause.frame is Frame.PASSIVE:
+        renamed |= {SUBJECT: OBJECT, "by": SUBJECT}
+    for term in clause.terms:
+        term.role = renamed.get(term.role, term.role)
+    if verb.key in _TRANSFERS:
+        objects = [term for term in clause.terms if term.role == OBJECT and not term.topical]
+        receives = bool(objects) and objects[0].tag is Tag.NAME and not objects[0].owner
+        if verb.converse and (verb.text.endswith("给") or (receives and len(objects) > 1)):
+            for term in objects:  # "lent Mei a book"
+                if term.measure or (term.tag is Tag.WORD and not term.chinese):
+                    break
+                term.role = "to"
+        gives = verb.converse or any(term.role == "to" and term.chinese for term in clause.terms)
+        renamed = {SUBJECT: "from", "to": SUBJECT, "towards": SUBJECT}
+        renamed = renamed if gives else {"towards": "from", "with": "from"}
+    elif verb.converse:
+        renamed = {SUBJECT: OBJECT} | dict.fromkeys((OBJECT, "to", "towards"), SUBJECT)
+    else:
+        return
+    for term in clause.terms:
+        term.role = renamed.get(term.role, term.role)

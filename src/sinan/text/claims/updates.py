@@ -1,0 +1,138 @@
+"""What a later statement does to an earlier one. In doubt, both are kept."""
+
+from sinan.text.claims.alignment import Alignment, align, swapped
+from sinan.text.claims.checking import check, compare
+from sinan.text.claims.clauses import read
+from sinan.text.claims.model import VERB, Clause, Frame, Statement, Tag, Token
+from sinan.text.claims.outcomes import Relation, Succession
+from sinan.text.claims.values import Rivalry, rivalry
+from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, stem
+
+_WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list"})
+
+
+def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
+    """With `events`, only an arrow or a marked change replaces: things can happen twice."""
+    old, new = read(earlier), read(later)
+    if old.spelling == new.spelling:
+        return Succession.RESTATES
+    if old.keys.isdisjoint(new.keys):
+        return Succession.APART
+    if _restates(old, new):
+        return Succession.RESTATES
+    if all(any(_ends(o, n, events) for n in new.clauses) for o in old.clauses):
+        return Succession.REPLACES
+    relations = (check(earlier, later).relation, check(later, earlier).relation)
+    return Succession.CONFLICTS if Relation.CONTRADICTS in relations else Succession.APART
+
+
+def _restates(old: Statement, new: Statement) -> bool:
+    if len(old.clauses) != len(new.clauses):
+        return False
+    for ours, theirs in zip(old.clauses, new.clauses, strict=True):
+        if ours.keys - LIGHT != theirs.keys - LIGHT or ours.negated != theirs.negated:
+            return False
+        if (ours.marks ^ theirs.marks) - _WORDING_ONLY or ours.moods or theirs.moods:
+            return False
+        if ours.former or theirs.former:
+            return False
+        found = align(ours, theirs)
+        if found.missing or found.extra or len(found.spare) > 1:
+            return False
+        if not all(_same_word(*pair) for pair in found.pairs):
+            return False
+        if any(compare(*each).relation is not Relation.SUPPORTS for each in _both(ours, theirs)):
+            return False
+        if _order(ours) != _order(theirs) and not _is_recast(found):
+            return False
+    linked = [[key for key in each.grammar if key not in ("of", "by")] for each in (old, new)]
+    return linked[0] == linked[1] and old.wording == new.wording
+
+
+def _both(one: Clause, other: Clause) -> tuple[tuple[Clause, Clause], ...]:
+    return (one, other), (other, one)
+
+
+def _order(clause: Clause) -> list[tuple[str, bool]]:
+    return [(term.key, term.topical) for term in clause.terms]
+
+
+def _is_recast(found: Alignment) -> bool:
+    """Whether only a possessive or the voice moved the words, each side keeping its order."""
+    if found.stored.frame is Frame.FRAGMENT or found.claim.frame is Frame.FRAGMENT:
+        return False
+
+    def groups(clause: Clause) -> dict[str, list[str]]:
+        grouped: dict[str, list[str]] = {}
+        for term in clause.terms:
+            if term not in found.spare:
+                role = term.role if not (term.topical and clause.equates) else "topic"
+                grouped.setdefault(role, []).append(term.key)
+        if clause.equates:  # the owner first, however it was written
+            topic = sorted((t for t in clause.terms if t.topical), key=lambda t: not t.owner)
+            grouped["topic"] = [term.key for term in topic]
+        return grouped
+
+    return groups(found.stored) == groups(found.claim)
+
+
+def _same_word(one: Token, other: Token) -> bool:
+    """Synonyms are close enough to confirm a claim, but not to drop a memory."""
+    if one.measure:
+        numeric = one.text[-1].isdecimal() and "." in one.text + other.text  # 3.10 is not 3.1
+        return one.key == other.key and not (numeric and one.text != other.text)
+    ours, theirs = one.text.casefold(), other.text.casefold()
+    return ours == theirs or (one.role == other.role == VERB and stem(ours) == stem(theirs))
+
+
+def _ends(old: Clause, new: Clause, events: bool) -> bool:
+    """Whether the new clause leaves nothing of the old one standing."""
+    if old.keys.isdisjoint(new.keys) or {"member", "also"} & (old.marks | new.marks):
+        return False
+    if old.frame is Frame.ARROW and new.frame is Frame.ARROW:
+        return _topic(old) == _topic(new) != [] and not new.moods & {"question", "hedge"}
+    if old.moods or new.moods or "future" in new.marks - old.marks:
+        return False
+    declared = new.changed or new.frame is Frame.ARROW
+    if events and not declared:
+        return False
+    if "past" in new.marks and not new.changed:
+        return False
+    found = align(old, new)
+    if compare(new, old).relation is not Relation.CONTRADICTS or swapped(found):
+        return False
+    if any(term.topical for term in (*found.extra, *found.missing)):
+        return False
+    if any(term.topical and term.key in CLASSIFIERS for term in found.spare):
+        return False
+    if any(term.aside for term in old.terms) or ("list" in old.marks and found.extra):
+        return False
+    if old.negated != new.negated:
+        lost = [term for term in found.extra if term.role != VERB]
+        happened = "past" in old.marks and not declared
+        return not lost and not happened and (declared or not found.missing)
+    if not _is_one_value(found.extra):
+        return False
+    if new.former:
+        return True
+    level = rivalry(found) if found.missing and found.extra else Rivalry.NONE
+    history = "past" in old.marks and not old.changed and old.frame is Frame.ACTIVE
+    arrowed = old.frame is Frame.ARROW and new.equates and found.extra[-1].tag is not Tag.WORD
+    return level is Rivalry.SURE or (
+        level is Rivalry.LIKELY and (declared or arrowed) and not history
+    )
+
+
+def _is_one_value(terms: list[Token]) -> bool:
+    """Several phrases hold several facts, and a new value ends only one of them."""
+    return len({(term.role, term.phrase) for term in terms if not term.owner}) == 1
+
+
+def _topic(clause: Clause) -> list[str]:
+    topic = [term for term in clause.terms if term.topical]
+    # "Port of the proxy" is "proxy's port"; every other order tells subjects apart.
+    if len({term.phrase for term in topic if term.owner}) == 1:
+        topic.sort(key=lambda term: not term.owner)
+    words = [t.key if t.measure or t.tag is Tag.CODE else t.text.casefold() for t in topic]
+    links = [term.role for term in topic if term.role in ("from", "to", "by")]
+    return words + links + sorted(clause.topic_grammar)

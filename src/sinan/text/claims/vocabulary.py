@@ -1,0 +1,89 @@
+"""What words mean: their grammar, their synonyms, their traits and their alternatives."""
+
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+
+import Stemmer
+
+from sinan.text.claims.model import Tag
+from sinan.text.claims.tables import rows
+from sinan.text.irregular import BASE_FORMS
+
+_stemmers = threading.local()  # a Stemmer is not safe to share between threads
+
+
+@dataclass(frozen=True, slots=True)
+class Sense:
+    tag: Tag
+    key: str
+    sign: str = ""  # "!", "~" or "@", as in the list of synonyms
+
+
+@lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    """The stem of a folded English word. Unlike an index term, it exists for `off` and `before`."""
+    if not hasattr(_stemmers, "english"):
+        _stemmers.english = Stemmer.Stemmer("english", 0)
+    if word.endswith(("er", "ee", "or", "ism", "ist", "ity", "ive")):
+        return word  # an employer is no employee, and a university no universe
+    return str(_stemmers.english.stemWord(BASE_FORMS.get(word, word)))
+
+
+def _stems(phrase: str) -> str:
+    return " ".join(map(stem, phrase.split()))
+
+
+def _synonyms() -> dict[str, Sense]:
+    senses: dict[str, Sense] = {}
+    for row in rows("synonyms"):
+        for entry in row:
+            word = entry.lstrip("!~@")
+            sense = Sense(Tag.WORD, _stems(row[0]), entry.removesuffix(word))
+            # "called" and "closed" have senses that "call" and "close" lack.
+            inflected = word.endswith(("ed", "held", "kept", "done", "lasts")) and " " not in word
+            senses.setdefault(word if inflected and word != row[0] else _stems(word), sense)
+    return senses
+
+
+_GRAMMAR = {word: Sense(Tag[row[0]], row[1]) for row in rows("grammar") for word in row[2:]}
+_SYNONYMS = _synonyms()
+PHRASE_STARTS = frozenset(stem(each.split()[0]) for each in (*_GRAMMAR, *_SYNONYMS) if " " in each)
+PHRASE_STARTS |= {each.split()[0] for each in _SYNONYMS if " " in each}
+CLASSES = frozenset(sense.key for sense in _SYNONYMS.values())
+
+
+@lru_cache(maxsize=50_000)
+def sense_of(phrase: str) -> Sense | None:
+    """The listed sense of a folded word or phrase."""
+    return _GRAMMAR.get(phrase) or _SYNONYMS.get(phrase) or _SYNONYMS.get(_stems(phrase))
+
+
+def key_of(word: str) -> str:
+    sense = _SYNONYMS.get(word) or _SYNONYMS.get(_stems(word))
+    return sense.key if sense else _stems(word)
+
+
+_TRAITS = {row[0]: frozenset(map(key_of, row[1:])) for row in rows("traits")}
+LIGHT = _TRAITS["light"]
+CLASSIFIERS = _TRAITS["classifier"]
+SINGLE = _TRAITS["single"]
+PLACING = _TRAITS["placing"]
+SOLE = _TRAITS["sole"]
+AUTHORED = _TRAITS["authored"]
+SEVERAL = _TRAITS["several"]
+MUTUAL = _TRAITS["mutual"]
+RESTRICTIVE = _TRAITS["restrictive"]
+RESULTING = _TRAITS["resulting"]
+PRONOUNS = _TRAITS["pronoun"]
+LISTED = frozenset().union(*_TRAITS.values())
+
+_ALTERNATIVES = [frozenset(map(key_of, row)) for row in rows("alternatives")]
+_RIVALS = {
+    key: frozenset().union(*(group for group in _ALTERNATIVES if key in group)) - {key}
+    for key in frozenset().union(*_ALTERNATIVES)
+}
+
+
+def are_alternatives(one: str, other: str) -> bool:
+    return other in _RIVALS.get(one, ())
