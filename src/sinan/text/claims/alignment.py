@@ -1,15 +1,41 @@
 """Which terms of a claim a stored clause also has, and whether they play the same roles."""
 
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise, product
 
 from sinan.text.claims.amounts import Amount
-from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Clause, Tag, Token
+from sinan.text.claims.model import (
+    ATTRIBUTE,
+    OBJECT,
+    SUBJECT,
+    TIME,
+    VERB,
+    Clause,
+    Frame,
+    Tag,
+    Token,
+)
 from sinan.text.claims.moments import Moment
-from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, MUTUAL, RESULTING, key_of
+from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, MUTUAL, RESULTING, STATED_BY, key_of
 
 _HAVE, _EVERY, _LIVE, _WORK = map(key_of, ("have", "every", "live", "work"))
 _OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
+_DISTINCT_ROLES = frozenset(("at", "to", "from", "by", "with", "via", "for", "as", "than"))
+_LIKE_ROLES = [
+    set(pair.split("/"))
+    for pair in (
+        "at/to",
+        "at/for",
+        "at/with",
+        "at/via",
+        "to/for",
+        "to/with",
+        "by/via",
+        "with/via",
+        "as/for",
+    )
+]
+_DATING = frozenset(map(key_of, ("schedule", "hold event", "happen", "fall", "set", "安排", "定")))
 _MOST_FIGURES = 24  # beyond this many, figures match only when equal
 
 
@@ -43,16 +69,34 @@ def align(stored: Clause, claim: Clause) -> Alignment:
                     partners[term] = other
                     waiting[term.key].remove(other)
                     break
+    _unpair_miscounts(stored, claim, partners)
     taken = set(partners.values())
     extra = [term for term in stored.terms if term not in taken]
     missing = [term for term in claim.terms if term not in partners]
     if missing and extra:
         _pair_figures(extra, missing, partners)
         _pair_characters(extra, missing, partners)
+        _pair_attributes(extra, missing, partners)
     pairs = [(partners[term], term) for term in claim.terms if term in partners]
     found = Alignment(stored, claim, pairs, missing, extra, [])
     _set_aside_links(found)
     return found
+
+
+def counted(figure: Token, clause: Clause) -> Token | None:
+    """The word that a figure counts."""
+    rest = clause.terms[clause.terms.index(figure) + 1 :]
+    return rest[0] if rest and rest[0].phrase == figure.phrase else None
+
+
+def _unpair_miscounts(stored: Clause, claim: Clause, partners: dict[Token, Token]) -> None:
+    """The 3 of "3 cats" is not the 3 of "2 cats and 3 dogs"."""
+    if "list" not in stored.marks:
+        return
+    for figure in [term for term in partners if term.tag is Tag.AMOUNT][:_MOST_FIGURES]:
+        noun = counted(figure, claim)
+        if noun in partners and noun and partners[noun].phrase != partners[figure].phrase:
+            del partners[figure]
 
 
 def _same(one: Token, other: Token) -> bool:
@@ -115,7 +159,8 @@ def _same_figure(stored: Token, claimed: Token) -> bool:
         return False
     if full.dimension == "months":
         return full.value == 12 * bare.value and (stored.text + claimed.text).count("month") == 0
-    return full.dimension.startswith(("label", "score")) and full.value == bare.value
+    obvious = full.dimension.startswith(("label", "score", "yuan", "celsius"))
+    return obvious and full.value == bare.value
 
 
 def _pair_characters(
@@ -137,6 +182,19 @@ def _pair_characters(
                 extra.remove(term)
 
 
+def _pair_attributes(
+    extra: list[Token], missing: list[Token], partners: dict[Token, Token]
+) -> None:
+    """Pairs a verb with the attribute that it states: "lives in" with "home"."""
+    for ours, theirs in product(extra[:6], missing[:6]):
+        verb, noun = (ours, theirs) if ours.role == VERB else (theirs, ours)
+        if verb.role == VERB and noun.topical and noun.key in STATED_BY.get(verb.key, ()):
+            partners[theirs] = ours
+            extra.remove(ours)
+            missing.remove(theirs)
+            return
+
+
 def _set_aside_links(found: Alignment) -> None:
     stored, claim = found.stored, found.claim
     has_figure = any(term.measure for term in claim.terms)
@@ -144,18 +202,34 @@ def _set_aside_links(found: Alignment) -> None:
     theirs = claim.verb if claim.verb in found.missing else None
     spare = found.spare
     if ours and theirs:
-        if ours.key in LIGHT and theirs.key in LIGHT and has_figure and len(found.pairs) > 2:
+        dated = (
+            any(term.tag is Tag.MOMENT for term in claim.terms)
+            and {ours.key, theirs.key} <= _DATING
+        )
+        if dated or ({ours.key, theirs.key} <= LIGHT and has_figure and len(found.pairs) > 2):
             spare += (ours, theirs)
     elif ours and _only_links(ours, claim, stored):
         spare.append(ours)
     elif theirs and _only_links(theirs, stored, claim):
-        spare.append(theirs)
+        # "Is popular in Cork" has a predicate of its own, which "lives" cannot stand for.
+        first = next((term for term in stored.terms if not term.topical), None)
+        if not (
+            first in found.extra
+            and first
+            and first.tag is Tag.WORD
+            and stored.frame is Frame.COPULA
+            and not first.chinese
+            and len(found.missing) == 1
+        ):
+            spare.append(theirs)
     for terms, others, clause in (
         (found.missing, found.extra, claim),
         (found.extra, found.missing, stored),
     ):
         # "Size" against "colour" is another attribute, and neither can be spared.
-        rivals = [t for t in others if t.tag is Tag.WORD and t.topical and t.role != VERB]
+        rivals = [
+            t for t in others if t.tag is Tag.WORD and t.topical and t.role not in (VERB, TIME)
+        ]
         spare += (t for t in terms if _only_classifies(t, clause) and not (rivals and t.topical))
     dropped = set(spare)
     found.missing = [term for term in found.missing if term not in dropped]
@@ -195,7 +269,7 @@ def _only_classifies(term: Token, clause: Clause) -> bool:
 def swapped(found: Alignment) -> bool:
     """Whether the shared terms stand in other relations to one another."""
     stored, claim = found.stored, found.claim
-    if stored.keys & claim.keys & MUTUAL:
+    if _is_mutual(found):
         return False
     flip_ours = stored.equates and any(o.agent and t is claim.verb for o, t in found.pairs)
     flip_theirs = claim.equates and any(t.agent and o is stored.verb for o, t in found.pairs)
@@ -211,6 +285,10 @@ def swapped(found: Alignment) -> bool:
             return True
         if {before, after} in _OPPOSED_ROLES:
             return True
+        if {before, after} <= _DISTINCT_ROLES and {before, after} not in _LIKE_ROLES:
+            return True
+        if "kind" in claim.marks and after == OBJECT and before in _DISTINCT_ROLES - {"as"}:
+            return True  # "is based on a novel" is not "is a novel"
     from_subject = {after for before, after in moves if before == SUBJECT}
     to_subject = {before for before, after in moves if after == SUBJECT}
     if from_subject and to_subject and not from_subject & {SUBJECT, ATTRIBUTE}:
@@ -218,6 +296,19 @@ def swapped(found: Alignment) -> bool:
         if not loose and ATTRIBUTE not in to_subject:
             return True
     return _permuted(found) or _regrouped(found)
+
+
+def _is_mutual(found: Alignment) -> bool:
+    """Whether the relation holds both ways, and the two parties are each kept whole."""
+    for ours, theirs in found.pairs:
+        if ours.key in MUTUAL and not (ours.owner or theirs.owner):
+            if VERB in (ours.role, theirs.role):
+                return (
+                    all(o.owner == t.owner for o, t in found.pairs)
+                    or found.stored.equates != found.claim.equates
+                )
+            return True
+    return False
 
 
 def _role(term: Token, flipped: bool) -> str:
@@ -249,7 +340,7 @@ def _regrouped(found: Alignment) -> bool:
     """Whether the claim joins terms that belong to different things on record."""
     terms = found.stored.terms
     place = {term: index for index, term in enumerate(terms)}
-    for (ours, theirs), (next_ours, next_theirs) in zip(found.pairs, found.pairs[1:], strict=False):
+    for (ours, theirs), (next_ours, next_theirs) in pairwise(found.pairs):
         together = theirs.phrase == next_theirs.phrase and ours.phrase != next_ours.phrase
         if together and not (ours.topical or next_ours.topical or theirs.topical):
             listed = "list" in found.stored.marks and ours.role == next_ours.role
@@ -257,7 +348,7 @@ def _regrouped(found: Alignment) -> bool:
                 return True
         if theirs.past and not ours.topical and not next_theirs.topical:
             between = terms[place[ours] + 1 : place[next_ours]]
-            if between and between[-1].past and between[-1].phrase != ours.phrase:
-                if "list" not in found.stored.marks or len(between) > 1:
-                    return True  # "directed by Mei and produced by Lin"
+            # "Directed by Mei and produced by Lin", but not "written and directed by Mei".
+            if len(between) > 1 and between[-1].past and between[-1].phrase != ours.phrase:
+                return True
     return False

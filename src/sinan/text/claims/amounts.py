@@ -28,7 +28,7 @@ def _any_of(names: list[str]) -> str:
 _PATTERN = re.compile(
     rf"(?:(?P<before>{_any_of([word for word in _BOUND_OF if word not in _AFTER])}) ?)?"
     r"(?P<sign>(?<![a-z0-9])[-−]|minus |零下|负)?"
-    r"(?P<lead>us\$|[$€£¥]|(?:usd|eur|gbp|rmb|cny) ?|百分之)?"
+    r"(?P<lead>us\$|[$€£¥]|(?:usd|eur|gbp|rmb|cny) ?|百分之|第)?"
     rf"(?:(?P<number>{IN_DIGITS}|{IN_ENGLISH}|{IN_CHINESE})|(?P<half>half an?(?= )|半))"
     r"(?P<more>多|余)?(?P<plus> and a half|个半)?"
     r"(?P<scale>(?:k|bn|(?(lead)[mb]|(?!)))\b)?"
@@ -56,8 +56,9 @@ class Amount:
             return False
         if claimed.bound == "~":
             return self.bound == "=" and self._is_near(claimed, _NEARLY / 2)
-        return claimed.bound != "=" and (
-            self.bound[0] in ("=", claimed.bound[0]) and claimed._admits(self.value)
+        # A bound is usually a rule, and "within 3 days" is not the rule "within 3 weeks".
+        return (
+            self.bound == "=" and claimed.bound in (">", ">=", "<") and claimed._admits(self.value)
         )
 
     def excludes(self, claimed: "Amount") -> bool:
@@ -111,7 +112,7 @@ def amount_at(text: str, start: int) -> tuple[Amount, int] | None:
     value += Fraction(1, 2) if match["plus"] or match["andhalf"] else 0
     value *= size * _SHORT_SCALES.get((match["scale"] or "").lower(), 1)
     bound = _BOUND_OF.get((match["before"] or match["after"] or "").lower(), "=")
-    if dimension == "label":
-        dimension += unit
+    if dimension == "label" or lead == "第":
+        dimension = "label" + unit
     signed = -value if match["sign"] else value
     return Amount(dimension, signed, ">" if match["more"] else bound), match.end()

@@ -1,5 +1,7 @@
 """Whether a stored statement supports a claim, contradicts it, or leaves it open."""
 
+from itertools import pairwise
+
 from sinan.text.claims.alignment import Alignment, align, swapped
 from sinan.text.claims.clauses import read
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
@@ -26,7 +28,7 @@ _MOODS = {
     "question": "a question",
     "either": "a choice",
 }
-_USUALLY, _WORK = key_of("usually"), key_of("work")
+_USUALLY, _PEOPLE = key_of("usually"), key_of("people")
 _LONGEST_QUOTE = 60
 
 
@@ -118,10 +120,13 @@ def _of_opposite_polarity(found: Alignment) -> Finding:
     if stored.negated and (lexical or stored.changed):
         denied = [term for term in denied if term.topical or term.role == OBJECT]
     verb_differs = any(term.role == VERB for term in (*denied, *affirmed))
-    if stored.changed and not any(term.role != VERB for term in denied):
-        # 不再使用 ends whatever way of using was on record.
-        if all(term.key in RESULTING for term in (*denied, *affirmed) if term.role == VERB):
-            denied, verb_differs = [], False
+    verbs = {term.key for term in (*denied, *affirmed) if term.role == VERB}
+    denial = stored if stored.negated else claim
+    if denial.changed and verbs <= RESULTING and all(term.role == VERB for term in denied):
+        denied, verb_differs = [], False  # 不再使用 ends whatever way of using was on record
+    if "none" in denial.marks:  # what holds of no one holds of no one in particular
+        denied = [term for term in denied if term.key != _PEOPLE]
+        affirmed = [term for term in affirmed if not term.topical]
     narrowed = any(
         (term.topical and not term.aside and term.role != TIME)
         or (term.key in RESTRICTIVE and term.key != _USUALLY)
@@ -137,7 +142,7 @@ def _reservation(found: Alignment) -> str | None:
     """Why a record that has all of the claim's terms still does not say it."""
     stored, claim, extra = found.stored, found.claim, found.extra
     for term in extra:
-        if term.aside:
+        if term.aside or _is_middle_name(term, found):
             continue
         if term.topical and not (term.role == TIME and not stored.equates):
             return f"the record is about {_quoted([t for t in stored.terms if t.topical])}"
@@ -159,6 +164,15 @@ def _reservation(found: Alignment) -> str | None:
     return _other_standing(stored, claim)
 
 
+def _is_middle_name(term: Token, found: Alignment) -> bool:
+    terms = found.stored.terms[:5]
+    if term.tag is not Tag.NAME or term.chinese or term not in terms[1:-1]:
+        return False
+    name = [each for each in terms if each.phrase == term.phrase]
+    kept = {ours for ours, _ in found.pairs}
+    return name[0] in kept and name[-1] in kept and all(each.tag is Tag.NAME for each in name)
+
+
 def _describes(found: Alignment) -> bool:
     """ "Is a film directed by Mei" also says "is a film"; nothing else may lose its verb."""
     return (
@@ -177,7 +191,7 @@ def _dropped_head(found: Alignment) -> list[Token]:
     """The phrase whose modifier the claim takes for the whole: "Mei" for "Mei's brother"."""
     extra, terms = set(found.extra), found.stored.terms
     claimed = dict(found.pairs)
-    for term, following in zip(terms, terms[1:], strict=False):
+    for term, following in pairwise(terms):
         kept, lost = (term, following) if following in extra else (following, term)
         if kept not in claimed or lost not in extra or VERB in (kept.role, lost.role):
             continue
@@ -189,11 +203,11 @@ def _dropped_head(found: Alignment) -> list[Token]:
             )
             if not head_kept:
                 return [term, following]
-        if kept.phrase != lost.phrase:
+        if kept.phrase != lost.phrase or kept.measure or _is_middle_name(lost, found):
             continue
-        if kept.tag is Tag.NAME and lost.tag is Tag.NAME and kept.chinese == lost.chinese:
-            if kept is term or claimed[kept].tag is Tag.NAME:
-                return [term, following]
+        names = kept.tag is lost.tag is Tag.NAME and kept.chinese == lost.chinese
+        if names and (kept is term or claimed[kept].tag is Tag.NAME):
+            return [term, following]
         if kept is term and lost.key not in CLASSIFIERS and not lost.past and not kept.past:
             phrase_goes_on = any(
                 t in claimed and t.phrase == kept.phrase for t in terms[terms.index(lost) :][:8]
@@ -201,9 +215,8 @@ def _dropped_head(found: Alignment) -> list[Token]:
             adverb = lost.text.endswith(("ly", "ing")) or lost.key in ("last", "everi", "this")
             if not (phrase_goes_on or adverb or lost.key in RESTRICTIVE or lost.measure):
                 return [term, following]
-        if kept.chinese and len(kept.text) == len(lost.text) == 1 and not claimed[kept].measure:
-            if Tag.NAME in (kept.tag, lost.tag):
-                return [term, following]
+        if kept.chinese and len(kept.text + lost.text) == 2 and Tag.NAME in (kept.tag, lost.tag):
+            return [term, following]
     return []
 
 
@@ -220,10 +233,10 @@ def _other_standing(stored: Clause, claim: Clause) -> str | None:
         return "the record gives one of several"
     if "duty" in added or ("can" in added and "past" in claim.marks):
         return "the record does not say that it happens"
-    if "future" in added and ("past" in claim.marks or stored.verb is None):
-        if not any(term.measure for term in claim.terms) or "past" in claim.marks:
-            return "the record is about the future"
-    if "future" in added and stored.verb and not any(t.tag is Tag.MOMENT for t in claim.terms):
+    dated = any(term.tag is Tag.MOMENT or term.role == TIME for term in claim.terms)
+    if "future" in added and (
+        "past" in claim.marks or not (dated or stored.frame is Frame.PASSIVE)
+    ):
         return "the record is about the future"
     if "future" in claim.marks and "past" in added:
         return "the record is about the past"

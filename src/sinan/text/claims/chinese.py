@@ -4,12 +4,13 @@ from functools import lru_cache
 from itertools import accumulate
 
 from sinan.text.claims.model import Tag, Token
-from sinan.text.claims.vocabulary import LISTED, sense_of
+from sinan.text.claims.vocabulary import LISTED, SHIFTS, key_of, sense_of
 
 _Word = tuple[str, str]  # its characters, and its part of speech in the segmenter's notation
 
 _PREFIXES = frozenset("不没未无已都也还就只仅很在是由被把从对向和与每改")
 _SUFFIXES = frozenset("了过着的在于给到为是有自成往至")
+_AGENTS = frozenset("人者商方")
 _NAMES = ("nr", "ns", "nt", "nz")
 # These are grammar only after another word; at the start they are a surname or a verb.
 _NEVER_FIRST = frozenset("曾于向都常过上中里来起得地所位个款正")
@@ -48,14 +49,16 @@ def _joined(words: list[_Word], start: int, size: int) -> str:
 
 def _token(text: str, kind: str) -> Token:
     verbal = kind.startswith("v")
+    if len(text) > 2 and text[-1] in _AGENTS and not sense_of(text) and _kind(text[:-1])[:1] == "v":
+        return Token(Tag.WORD, key_of(text[:-1]), text, chinese=True, agent=True)
     if sense := sense_of(text):
+        acts = sense.sign in ("!", "~") or sense.key in SHIFTS or text in ("用", "住")
         return Token(
             sense.tag,
             sense.key,
             text,
             chinese=True,
-            verbal=(verbal or sense.sign in ("!", "~") or text in ("用", "住", "比"))
-            and sense.sign != "@",
+            verbal=sense.tag is Tag.WORD and sense.sign != "@" and (verbal or acts),
             negative=sense.sign == "!",
             converse=sense.sign == "~",
             agent=sense.sign == "@",
@@ -74,7 +77,9 @@ def _parts(word: str, kind: str) -> tuple[_Word, ...]:
         return ((first, "v" if first == "改" else "d"), *_parts(word[1:], "v"))
     if last in _SUFFIXES and _stands_alone(word[:-1]) and not kind.startswith(_NAMES):
         return (*_parts(word[:-1], _kind(word[:-1])), (last, "v" if last == "有" else "p"))
-    if len(word) > 2 and not kind.startswith(_NAMES):
+    if len(word) == 3 and _kind(first) == "v" and sense_of(first) and sense_of(word[1:]):
+        return ((first, "v"), (word[1:], "n"))
+    if len(word) > 2 and not kind.startswith(_NAMES) and last not in _AGENTS:
         for cut in (2, len(word) - 2, len(word) - 1):
             left, right = word[:cut], word[cut:]
             if (

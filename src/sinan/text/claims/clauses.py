@@ -1,5 +1,6 @@
 """Tokens as clauses: where one fact ends and the next begins, and what the next leaves unsaid."""
 
+import re
 from copy import copy
 from functools import lru_cache
 
@@ -10,6 +11,7 @@ from sinan.text.claims.vocabulary import PRONOUNS
 
 MAX_CLAUSES = 12  # the rest is read as one, which bounds the work of comparing
 
+_QUOTED = re.compile(r'"[^"]*"|“[^“”]*”')
 _GRAMMAR = (Tag.PREPOSITION, Tag.AND, Tag.STOP, Tag.RELATIVE, Tag.COMMA)
 _OPENS_A_PREDICATE = (Tag.COPULA, Tag.AUXILIARY, Tag.NOT, Tag.MARK, Tag.MOOD)
 # These govern the whole sentence, wherever they stand.
@@ -30,6 +32,8 @@ def read(text: str) -> Statement:
         if token.tag in (Tag.FILLER, Tag.NOT, Tag.PREPOSITION, Tag.STOP)
         and token.key not in ("of", "by")
     )
+    wording |= {token.text.lower() for token in tokens if token.key in PRONOUNS}
+    wording |= set(_QUOTED.findall(text))
     whole = any(token.tag is Tag.MOOD and token.key in _WIDE_MOODS for token in tokens)
     clauses: list[Clause] = []
     for part in [tokens] if whole else _parts(tokens):

@@ -12,10 +12,10 @@ from sinan.text.claims.model import (
     Tag,
     Token,
 )
-from sinan.text.claims.vocabulary import CLASSES, LIGHT, PRONOUNS, key_of
+from sinan.text.claims.vocabulary import CLASSES, LIGHT, PRONOUNS, SHIFTS, VERBS, key_of
 
-_HAVE, _MOVE, _CHANGE = map(key_of, ("have", "move", "change"))
-_SHIFTS = frozenset(map(key_of, ("move", "change", "replace", "increase", "decrease")))
+_MOVE = key_of("move")
+
 _TRANSFERS = frozenset(map(key_of, ("buy", "borrow", "receive", "rent")))
 _WHEN = """daily weekly monthly quarterly annual nightly morning afternoon evening usually monday
 tuesday wednesday thursday friday saturday sunday today yesterday tomorrow weekend 今天 昨天 明天
@@ -23,6 +23,7 @@ tuesday wednesday thursday friday saturday sunday today yesterday tomorrow weeke
 _TIMES = frozenset(map(key_of, _WHEN.split()))
 _BEFORE_A_NOUN = (Tag.ARTICLE, Tag.PREPOSITION, Tag.POSSESSIVE)
 _POSSESSIVES = frozenset(("my", "our", "your", "his", "her", "its", "their"))
+_BOUNDS = {"至少": ">=", "最多": "<=", "大约": "~"}  # these may stand before the verb
 _MODALS = ("can", "duty", "future")
 
 
@@ -43,7 +44,7 @@ def pivot_of(tokens: list[Token]) -> int | None:
         if token.tag is Tag.RELATIVE and best is not None:
             break
         if token.tag in (Tag.COPULA, Tag.AUXILIARY) or token.text in ("has", "have", "had"):
-            return index if best_score < 4 else best
+            return index if best_score < 4 or tokens[0].verbal else best
         if token.tag is not Tag.WORD or before.tag in _BEFORE_A_NOUN or token.agent:
             continue
         if before.text.lower() in _POSSESSIVES:
@@ -53,10 +54,12 @@ def pivot_of(tokens: list[Token]) -> int | None:
                 return index
             continue
         plural = before.text.endswith("s") or before.text.lower() in ("i", "we", "you", "they")
-        score = 2 if token.verbal else int(plural or before.tag is Tag.MOOD)
+        known = token.key in VERBS
+        score = 2 if token.verbal else (plural or before.tag is Tag.MOOD) * (1 + known)
         if score and token.key not in _TIMES:
             follows = after is not None and after.tag is not Tag.WORD and after.key != "of"
-            score += follows + (after is not None and after.tag is Tag.ARTICLE)
+            opens = after is not None and after.text.lower() in ("a", "an", "the", *_POSSESSIVES)
+            score += follows + 2 * opens + (known and token.past and before.tag is Tag.NAME)
             score += before.text.lower() in ("i", "we", "you", "they", "he", "she")
             if score > best_score and (best is None or best_score < 2 or index == best + 1):
                 best, best_score = index, score
@@ -68,26 +71,37 @@ def _chinese_pivot(tokens: list[Token]) -> int | None:
     later = range(first + 1, len(tokens))
     for index in later:
         if tokens[index].tag is Tag.COPULA:
-            stressed = tokens[-1].tag is Tag.POSSESSIVE and any(t.verbal for t in tokens[index:-1])
+            stressed = tokens[-1].tag is Tag.POSSESSIVE and any(
+                t.verbal or t.key == "by" for t in tokens[index:-1]
+            )
             if not stressed:
                 return index
             later = range(index + 1, len(tokens))  # 是…的 only stresses what it encloses
             break
+    agent = next((index for index in later if tokens[index].key == "by"), None)
+    if agent is not None:  # the verb follows 被 or 由
+        later = range(agent + 1, len(tokens))
     best, best_score = None, 0
     for index in later:
         token, before = tokens[index], tokens[index - 1]
         if not token.verbal or token.tag is not Tag.WORD:
             continue
         after = tokens[index + 1] if index + 1 < len(tokens) else None
-        score = 3 + (token.key in CLASSES or token.key in LIGHT) + 2 * (token.key in _SHIFTS)
+        score = 3 + (token.key in CLASSES or token.key in LIGHT) + 2 * (token.key in SHIFTS)
         score += 2 * (before.tag in (Tag.NOT, Tag.MARK, Tag.FILLER, Tag.MOOD))
         score -= 2 * (before.tag in (Tag.POSSESSIVE, Tag.PREPOSITION))
+        # What stands before 不, 会 or 已 is still the subject.
+        score -= 2 * any(
+            t.tag in (Tag.NOT, Tag.MARK) and t.text != "过" for t in tokens[index : index + 3]
+        )
         if after is not None:
             score += 3 * (after.text in ("了", "过", "着")) + (after.tag is Tag.PREPOSITION)
             score += after.measure is not None
             score -= 2 * (after.tag is Tag.POSSESSIVE and index + 2 < len(tokens))
-        if score > best_score:
+        if score > best_score or (agent is not None and score == best_score):
             best, best_score = index, score
+    if best is None and agent is not None:
+        return next((index for index in reversed(later[1:]) if tokens[index].is_content), None)
     return best
 
 
@@ -101,6 +115,7 @@ def clause_of(tokens: list[Token]) -> Clause:
             len(tokens),
         )
         frame = Frame.COPULA if pivot < len(tokens) and tokens[0].chinese else frame
+    compares = any(token.key == "than" for token in tokens)
     clause = Clause(frame, verb=verb)
     _place(clause, tokens, pivot)
     negations = [token for token in tokens if token.tag is Tag.NOT and not token.aside]
@@ -111,7 +126,7 @@ def clause_of(tokens: list[Token]) -> Clause:
     marks |= {token.key for token in tokens if token.tag is Tag.MARK}
     marks |= {"now"} if any(token.key == "ceased" for token in negations) else set()
     marks |= {"list"} if any(token.tag is Tag.AND for token in tokens) else set()
-    marks |= {"double"} if flips > 1 and len(negations) > 1 else set()
+    marks |= {"none"} if negations and negations[0] is tokens[0] else set()
     if clause.negated and tokens[-1].text == "了" and any(t.text == "不" for t in negations):
         marks.add("now")
     clause.moods = frozenset(t.key for t in tokens if t.tag is Tag.MOOD and not t.aside)
@@ -120,6 +135,12 @@ def clause_of(tokens: list[Token]) -> Clause:
     if clause.equates:
         _find_attribute(clause)
     marks |= _shift(clause)
+    if replaced := [term for term in clause.terms if term.role == "instead"]:
+        clause.former = replaced
+        clause.terms = [term for term in clause.terms if term.role != "instead"]
+    if compares and any(term.converse for term in clause.terms):
+        for term in clause.terms:  # "shorter than" is "taller than", turned round
+            term.role = {SUBJECT: "than", "than": SUBJECT}.get(term.role, term.role)
     if clause.verb:
         _turn(clause, clause.verb)
     if frame is Frame.ARROW:
@@ -131,7 +152,7 @@ def clause_of(tokens: list[Token]) -> Clause:
 
 
 def _flips(term: Token, clause: Clause) -> bool:
-    """Whether a word such as "failed" negates its clause. If it only describes, its key shows it."""
+    """Whether a word such as "failed" negates its clause. Otherwise its key is marked."""
     if not term.negative:
         return False
     is_last = term is clause.terms[-1]
@@ -196,10 +217,9 @@ def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
             if bound and isinstance(token.measure, Amount) and token.measure.bound == "=":
                 token.measure = token.measure.bounded(bound)
                 token.key, bound = token.measure.key, None
-            if token.text in ("至少", "最多", "大约", "at least") and index + 1 < len(tokens):
-                if any(t.tag is Tag.AMOUNT for t in tokens[index : index + 4]):
-                    bound = {"最多": "<=", "大约": "~"}.get(token.text, ">=")
-                    continue
+            if token.text in _BOUNDS and any(t.measure for t in tokens[index : index + 4]):
+                bound = _BOUNDS[token.text]
+                continue
             resumes = token.key in PRONOUNS and clause.terms and token.owner
             if not resumes:
                 clause.terms.append(token)
@@ -253,7 +273,12 @@ def _orient(clause: Clause, tokens: list[Token], pivot: int) -> set[str]:
     named = left[-1].tag is not Tag.WORD or left[-1].chinese or len(tokens[0].text) == 1
     named = named or tokens[0].is_content
     has_head = right[-1].tag is Tag.WORD or right[0].tag is Tag.WORD or right[-1].chinese
-    if named and has_head and not opening.measure and (owned or opening.key == "the"):
+    if (
+        named
+        and has_head
+        and not opening.measure
+        and (owned or opening.key == "the" or tokens[-1].key == "member")
+    ):
         for term in left:
             term.topical, term.role = False, OBJECT if term.role == SUBJECT else term.role
         for term in right:
@@ -273,7 +298,7 @@ def _find_attribute(clause: Clause) -> None:
 def _shift(clause: Clause) -> set[str]:
     """Reads "moved from A to B" as a state that holds of B, and no longer of A."""
     verb = clause.verb
-    if verb is None or verb.key not in _SHIFTS or clause.negated:
+    if verb is None or verb.key not in SHIFTS or clause.negated:
         return set()
     said = [term for term in clause.terms if not term.topical and term is not verb]
     target = [term for term in said if term.role == "to"]

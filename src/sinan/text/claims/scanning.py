@@ -10,7 +10,7 @@ from sinan.text.claims import chinese
 from sinan.text.claims.amounts import Amount, amount_at
 from sinan.text.claims.model import Tag, Token
 from sinan.text.claims.moments import Moment, moment_at
-from sinan.text.claims.vocabulary import PHRASE_STARTS, Sense, sense_of, stem
+from sinan.text.claims.vocabulary import PHRASE_STARTS, VERBS, Sense, sense_of, stem
 from sinan.text.irregular import BASE_FORMS
 from sinan.text.lexicon import CALENDAR, follows_a_subject, is_ordinary
 from sinan.text.terms import fold
@@ -24,7 +24,7 @@ _PIECE = regex.compile(
     regex.V1,
 )
 _FIGURE_START = re.compile(
-    r"[-−$€£¥\d零一二两三四五六七八九十半百负凌清早上中下傍晚夜超多大高至不少小低最约将接近]"
+    r"[-−$€£¥\d零一二两三四五六七八九十半百第负凌清早上中下傍晚夜超多大高至不少小低最约将接近]"
     r"|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec|zero|one|tw[oe]|th[ri]|fo[ur]|fi[vf]|six"
     r"|seven|eight|nine|ten|eleven|half|a (?:doz|hun|tho|mil|bil)|more|over|above|greater|at [lm]"
     r"|no |less|fewer|under|below|up to|within|about|around|rough|approx|nearly|almost|minus"
@@ -45,6 +45,13 @@ _REWRITES = [
         (r"\bunable to\b", "not able to"),
         (r"\bnot only\b|不仅|不但|不只", ""),
         (r"不得不", "必须"),
+        (r"\b(?:nobody|no[ -]one)\b", "no person"),
+        (r"\bnon-(?=[a-z]{3})", "not "),
+        (r"\b(?:is|are) ([a-z]+)-free\b", r"does not contain \1"),
+        (r"\b(?:ha(?:s|ve) (?:been )?)?reopened\b", "is now open"),
+        (r"\bha(?:s|ve) (?=yet to )", "does "),
+        (r"改(?=[由用])", "现在"),
+        (r"([这那该])[台辆家款批次间本张份条部座位名个项笔场套只件篇]", r"\1 "),
         (r"没有(?=[^,。的]{1,8}过)", "没"),
         (r"停用", "不再使用"),
         (r"停服", "不再服用"),
@@ -177,7 +184,7 @@ def _add_words(found: list[Token], text: str, start: int, end: int) -> int:
     if word[0].isupper() and " " not in word and word != "I" and known.tag is not Tag.CODE:
         lower = word.lower()
         is_label = not opening and (len(word) == 1 or word.isupper()) and lower != "not"
-        if is_label and not known.is_content or word in ("US", "IT", "Will"):
+        if (is_label and not known.is_content) or word in ("US", "IT", "Will"):
             token = Token(Tag.NAME, lower + "^", word)
         elif word == "A" and follows_a_subject(text[end + 1 :].partition(" ")[0]):
             token = Token(Tag.NAME, "a^", word)
@@ -185,6 +192,8 @@ def _add_words(found: list[Token], text: str, start: int, end: int) -> int:
             token.tag, token.verbal = Tag.NAME, False
         elif not opening and known.tag in (Tag.MOOD, Tag.MARK, Tag.NOT) and lower != "not":
             token = Token(Tag.NAME, lower, word)
+    elif token.tag is Tag.WORD and not word[1:].islower() and len(word) > 1:
+        token.tag = Tag.NAME  # iPhone
     found.append(token)
     return end
 
@@ -203,8 +212,21 @@ def _word(word: str) -> Token:
     sense = sense or Sense(Tag.WORD, stem(folded))
     first = folded.partition(" ")[0]
     past = first in _PARTICIPLES or (first.endswith("ed") and not first.endswith("eed"))
-    past = past or first in ("had", "left", "rose", "set", "put", "cut", "read", "hit")
-    token = Token(sense.tag, sense.key, word, verbal=past or follows_a_subject(first), past=past)
+    past = past or first in (
+        "had",
+        "left",
+        "rose",
+        "set",
+        "put",
+        "cut",
+        "read",
+        "hit",
+        "born",
+        "led",
+    )
+    inflected = first.endswith("s") and not first.endswith(("ss", "us", "is"))
+    verbal = past or (inflected and sense.key in VERBS) or follows_a_subject(first)
+    token = Token(sense.tag, sense.key, word, verbal=verbal, past=past)
     token.negative, token.converse = sense.sign == "!", sense.sign == "~"
     token.agent = sense.sign == "@"
     return token

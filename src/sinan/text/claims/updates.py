@@ -5,7 +5,7 @@ from sinan.text.claims.checking import check, compare
 from sinan.text.claims.clauses import read
 from sinan.text.claims.model import VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.outcomes import Relation, Succession
-from sinan.text.claims.values import Rivalry, rivalry
+from sinan.text.claims.values import Rivalry, rivalry, takes_over
 from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, stem
 
 _WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list"})
@@ -101,7 +101,7 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
     found = align(old, new)
     if compare(new, old).relation is not Relation.CONTRADICTS or swapped(found):
         return False
-    if any(term.topical for term in (*found.extra, *found.missing)):
+    if any(term.topical for term in (*found.extra, *found.missing)) and not takes_over(found):
         return False
     if any(term.topical and term.key in CLASSIFIERS for term in found.spare):
         return False

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from sinan.text.claims.alignment import Alignment, excludes
+from sinan.text.claims.alignment import Alignment, counted, excludes
 from sinan.text.claims.amounts import Amount
 from sinan.text.claims.model import OBJECT, SUBJECT, TIME, VERB, Clause, Frame, Tag, Token
 from sinan.text.claims.vocabulary import (
@@ -59,7 +59,12 @@ def _of_arrows(found: Alignment) -> Rivalry:
 def _of_figures(found: Alignment) -> Rivalry:
     stored, claim = found.stored, found.claim
     figures = [term for term in found.extra if term.measure][:8]
-    rivals = [(o, t) for t in found.missing[:8] for o in figures if excludes(o, t)]
+    rivals = [
+        (ours, theirs)
+        for theirs in found.missing[:8]
+        for ours in figures
+        if excludes(ours, theirs) and not _count_other_things(found, ours, theirs)
+    ]
     if not rivals or any(
         term.topical and not term.aside for term in found.extra if not term.measure
     ):
@@ -78,6 +83,13 @@ def _of_figures(found: Alignment) -> Rivalry:
     if len(rivals) < len(found.missing) or theirs.topical or is_event:
         return Rivalry.LIKELY
     return Rivalry.SURE if verb in SOLE or _attribute(stored) & SINGLE else Rivalry.LIKELY
+
+
+def _count_other_things(found: Alignment, ours: Token, theirs: Token) -> bool:
+    noun = counted(theirs, found.claim)
+    recorded = next((each for each, claimed in found.pairs if claimed is noun), None)
+    listed = "list" in found.stored.marks and counted(ours, found.stored) in found.extra
+    return listed and recorded is not None and recorded.phrase != ours.phrase
 
 
 def _follows_a_noun(figure: Token, clause: Clause) -> bool:
@@ -108,7 +120,7 @@ def _attribute(clause: Clause) -> set[str]:
 def _is_named(terms: list[Token]) -> bool:
     """Unknown Chinese names come out of the segmenter as single characters."""
     singles = len(terms) > 1 and all(term.chinese and len(term.text) == 1 for term in terms[:2])
-    return singles or any(term.tag is not Tag.WORD for term in terms)
+    return singles or any(term.tag is not Tag.WORD or term.text[0].isupper() for term in terms)
 
 
 def _of_words(found: Alignment) -> Rivalry:
@@ -135,7 +147,9 @@ def _of_words(found: Alignment) -> Rivalry:
     if not extra:
         return Rivalry.NONE
     if ours_topical or theirs_topical:
-        return _of_agents(found, extra) if ours_topical != theirs_topical else Rivalry.NONE
+        if ours_topical != theirs_topical:
+            return _of_agents(found, extra)
+        return Rivalry.LIKELY if takes_over(found) else Rivalry.NONE
     if stored.verb and claim.verb:
         extra = [term for term in extra if term.role == missing[0].role]
     if not extra or any(t.measure for t in missing) != any(t.measure for t in extra):
@@ -169,6 +183,19 @@ def _of_words(found: Alignment) -> Rivalry:
     return _of_equations(found, named=named, alike=alike)
 
 
+def takes_over(found: Alignment) -> bool:
+    """Whether a marked change gives a role to someone else: "Mei now leads the audit"."""
+    stored, claim = found.stored, found.claim
+    differing = (*found.missing, *found.extra)
+    return (
+        (stored.changed or claim.changed)
+        and stored.verb is not None
+        and stored.verb.key in AUTHORED & SINGLE & claim.keys
+        and all(term.role == SUBJECT for term in differing)
+        and any(theirs.role == OBJECT for _, theirs in found.pairs)
+    )
+
+
 def _of_agents(found: Alignment, extra: list[Token]) -> Rivalry:
     """One side names the holder of a role as its value, the other as its subject."""
     plain, acting = found.stored, found.claim
@@ -187,9 +214,9 @@ def _of_equations(found: Alignment, *, named: bool, alike: bool) -> Rivalry:
     stored, claim = found.stored, found.claim
     if not (stored.equates or claim.equates):
         return Rivalry.NONE
-    if (stored.changed or claim.changed) and alike and not stored.keys & claim.keys & SEVERAL:
-        if named or "shift" in stored.marks | claim.marks or "kind" in stored.marks & claim.marks:
-            return Rivalry.LIKELY
+    changed = (stored.changed or claim.changed) and not stored.keys & claim.keys & SEVERAL
+    if changed and alike and (named or "shift" in stored.marks | claim.marks):
+        return Rivalry.LIKELY
     if Frame.ARROW in (stored.frame, claim.frame):
         return Rivalry.LIKELY if alike else Rivalry.NONE
     equation = stored if stored.equates else claim

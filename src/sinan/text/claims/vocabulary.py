@@ -41,7 +41,9 @@ def _synonyms() -> dict[str, Sense]:
             word = entry.lstrip("!~@")
             sense = Sense(Tag.WORD, _stems(row[0]), entry.removesuffix(word))
             # "called" and "closed" have senses that "call" and "close" lack.
-            inflected = word.endswith(("ed", "held", "kept", "done", "lasts")) and " " not in word
+            inflected = (
+                word.endswith(("ed", "held", "fell", "kept", "done", "lasts")) and " " not in word
+            )
             senses.setdefault(word if inflected and word != row[0] else _stems(word), sense)
     return senses
 
@@ -76,6 +78,9 @@ MUTUAL = _TRAITS["mutual"]
 RESTRICTIVE = _TRAITS["restrictive"]
 RESULTING = _TRAITS["resulting"]
 PRONOUNS = _TRAITS["pronoun"]
+VERBS = _TRAITS["verb"]
+STATED_BY = {key_of(row[0]): frozenset(map(key_of, row[1:])) for row in rows("attributes")}
+SHIFTS = _TRAITS["shift"]
 LISTED = frozenset().union(*_TRAITS.values())
 
 _ALTERNATIVES = [frozenset(map(key_of, row)) for row in rows("alternatives")]
