@@ -21,6 +21,10 @@ def upgrade() -> None:
         sa.Column("occurred_at", sa.BigInteger(), nullable=False),
         sa.Column("token_count", sa.Integer(), nullable=False),
         sa.Column("term_count", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.Integer(), nullable=False),
+        sa.Column("first_id", ID, nullable=True),
+        sa.Column("ended_at", sa.BigInteger(), nullable=True),
+        sa.Column("demoted", sa.Boolean(), nullable=False),
         sa.Column("public_id", sa.Text(), nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("configuration", sa.JSON(none_as_null=True), nullable=True),
@@ -28,11 +32,23 @@ def upgrade() -> None:
         sa.Column("entities", sa.JSON(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
         sa.Column("terms", sa.Text(), nullable=False),
+        sa.Column("extra_terms", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_records")),
         sa.UniqueConstraint("public_id", name=op.f("uq_records_public_id")),
     )
     op.create_index(
-        op.f("ix_records_session_id_id_rule"), "records", ["session_id", "id", "rule"], unique=False
+        op.f("ix_records_session_id_id_rule_type"),
+        "records",
+        ["session_id", "id", "rule", "type"],
+        unique=False,
+    )
+    op.create_index(
+        "ix_records_versions",
+        "records",
+        ["first_id"],
+        unique=False,
+        sqlite_where=sa.text("first_id IS NOT NULL"),
+        postgresql_where=sa.text("first_id IS NOT NULL"),
     )
     op.create_table(
         "scrubs",
@@ -96,6 +112,7 @@ def upgrade() -> None:
         sa.Column("last_change", ID, nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("configuration", sa.JSON(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workspaces")),
         sa.UniqueConstraint("name", name=op.f("uq_workspaces_name")),
         sqlite_autoincrement=True,
@@ -169,6 +186,37 @@ def upgrade() -> None:
     op.create_index(op.f("ix_idempotency_created_at"), "idempotency", ["created_at"], unique=False)
     op.create_index(
         op.f("ix_idempotency_workspace_id"), "idempotency", ["workspace_id"], unique=False
+    )
+    op.create_table(
+        "memories",
+        sa.Column("record_id", ID, nullable=False),
+        sa.Column("memory_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("successor_id", ID, nullable=True),
+        sa.Column("successor_public_id", sa.Text(), nullable=True),
+        sa.Column("author_id", ID, nullable=False),
+        sa.Column("written_at", sa.BigInteger(), nullable=False),
+        sa.Column("asserted_at", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("confidence", sa.Text(), nullable=False),
+        sa.Column("importance", sa.Float(), nullable=False),
+        sa.Column("editable_by", sa.Text(), nullable=False),
+        sa.Column("verify_result", sa.Text(), nullable=True),
+        sa.Column("verified_at", sa.BigInteger(), nullable=True),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("guard_trigger", sa.Text(), nullable=True),
+        sa.Column("guard_action", sa.Text(), nullable=True),
+        sa.Column("verify_cmd", sa.Text(), nullable=True),
+        sa.Column("verify_expect", sa.Text(), nullable=True),
+        sa.Column("verify_artifact", sa.Text(), nullable=True),
+        sa.Column("detail", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name=op.f("fk_memories_record_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("record_id", name=op.f("pk_memories")),
     )
     op.create_table(
         "outbox",
@@ -395,6 +443,23 @@ def upgrade() -> None:
         ["peer_id", "present", "session_id"],
         unique=False,
     )
+    op.create_table(
+        "uses",
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("record_id", ID, nullable=False),
+        sa.Column("strength", sa.Float(), nullable=False),
+        sa.Column("decay", sa.Float(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("last_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_uses_peer_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name=op.f("fk_uses_record_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("peer_id", "record_id", name=op.f("pk_uses")),
+    )
+    op.create_index(op.f("ix_uses_record_id"), "uses", ["record_id"], unique=False)
     # Sinan splits text itself. Every character that it may leave in a term is a token character.
     op.execute(
         """CREATE VIRTUAL TABLE postings USING fts5(

@@ -9,7 +9,19 @@ from fastapi import FastAPI
 from sinan.api import errors, probes
 from sinan.api.gate import Gate
 from sinan.api.honcho import messages, peers, refused, search, sessions, uploads, workspaces
-from sinan.api.native import audit, entities, keys, people, records, routing, status
+from sinan.api.native import (
+    asking,
+    audit,
+    entities,
+    keys,
+    maintain,
+    memories,
+    people,
+    records,
+    routing,
+    status,
+)
+from sinan.api.native import settings as memory_settings
 from sinan.api.services import Services
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
@@ -18,9 +30,9 @@ from sinan.store.scrub import Scrubber
 
 # Matched in this order, so the busiest come first.
 _SURFACES = (
-    *(search, messages, routing),
+    *(search, messages, routing, memories, asking),
     *(workspaces, peers, sessions, uploads),
-    *(records, entities, keys, people, audit, status),
+    *(records, entities, keys, people, audit, status, maintain, memory_settings),
     refused,
 )
 

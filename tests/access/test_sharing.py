@@ -110,3 +110,33 @@ def test_a_peer_regains_access_when_its_expiry_is_lifted(team):
     assert team["bob"].v1("GET", "/entities").status_code == 403
     ok(team.app.v1("PUT", "/peers/bob/access", {"expires_at": "2999-01-01T00:00:00Z"}))
     assert team["bob"].search("tea") == ["tea"]
+
+
+def test_setting_an_end_date_leaves_a_guest_a_guest(team):
+    team.app.say("s", "for staff", by="alice", visibility="workspace")
+    ok(team.app.v1("PUT", "/peers/bob/access", {"guest": True}))
+
+    limits = ok(team.app.v1("PUT", "/peers/bob/access", {"expires_at": "2999-01-01T00:00:00Z"}))
+
+    assert limits == {"guest": True, "expires_at": "2999-01-01T00:00:00Z"}
+    assert team["bob"].search("staff") == []
+    assert ok(team.app.v1("PUT", "/peers/bob/access", {"expires_at": None}))["expires_at"] is None
+
+
+def test_a_private_message_does_not_join_its_author(team):
+    team.session("dm", "alice", "bot", closed=True)
+    team["alice"].say("dm", "I am pregnant")
+
+    team.app.say("dm", "a note to self", by="bob", visibility="private")
+
+    assert team["bob"].search("pregnant") == ["a note to self"]
+    assert ok(team["alice"].v3("GET", "/sessions/dm/peers"))["total"] == 2
+
+
+def test_under_an_audience_no_other_session_is_listed(team):
+    team.session("dm", "alice", "bot", topic="the clinic")
+    team.session("group", "alice", "bob", "bot")
+
+    listed = ok(team.key(require_audience="bot").heard_in("group").v3("POST", "/sessions/list"))
+
+    assert [session["id"] for session in listed["items"]] == ["group"]

@@ -17,6 +17,7 @@ from sinan.store.tables import audit
 class Action(StrEnum):
     ACCESS_CHANGED = "access_changed"
     DELETED = "deleted"
+    CORRECTED = "corrected"
     MEMBER_ADDED = "member_added"
     MEMBER_REMOVED = "member_removed"
     SESSION_CLOSED = "session_closed"
@@ -26,6 +27,7 @@ class Action(StrEnum):
     GROUP_MEMBER_REMOVED = "group_member_removed"
     GROUP_DELETED = "group_deleted"
     PEER_ACCESS_CHANGED = "peer_access_changed"
+    SETTINGS_CHANGED = "settings_changed"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"
 

@@ -36,6 +36,11 @@ class Caller:
     def has_workspace_key(self) -> bool:
         return self.key.rights.peer is None
 
+    @property
+    def is_manager(self) -> bool:
+        """Whether it is a workspace key that acts as nobody, and speaks to nobody."""
+        return self.peer is None and not self.audiences and not self.key.rights.require_audience
+
     def require_workspace_key(self, action: str) -> None:
         if not self.has_workspace_key:
             raise Forbidden(f"Only a workspace key may {action}.")

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
+from sinan.memory.digest import Tally
 from sinan.search.index import Index
 from sinan.store.database import Database
 
@@ -23,6 +24,7 @@ class Services:
     #: None when standalone.
     forwarder: Forwarder | None = None
     index: Index = field(default_factory=Index)
+    tally: Tally = field(default_factory=Tally)
     threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-reader")
     )

@@ -15,6 +15,7 @@ class Census:
     peers: int
     sessions: int
     messages: int
+    memories: int
     unscrubbed: int
 
 
@@ -28,5 +29,8 @@ def take_census(db: Connection, caller: Caller) -> Census:
         peers=count(peers.c.workspace_id == id_, peers.c.listed),
         sessions=count(sessions.c.workspace_id == id_),
         messages=count(changes.ids_in(id_), records.c.type == RecordType.MESSAGE),
+        memories=count(
+            changes.ids_in(id_), records.c.type == RecordType.MEMORY, records.c.ended_at.is_(None)
+        ),
         unscrubbed=scrub.pending(db, id_),
     )

@@ -90,7 +90,7 @@ def _copy(
             record.type,
             _analysis(record, prepared),
             record.owner,
-            into.name,
+            into,
             Rule(replace(record.rule.grant, session=into.id)).within(record.rule),
             record.occurred_at,
             record.metadata,

@@ -66,8 +66,13 @@ def post(
     """All of the messages or none."""
     if attempt and (earlier := idempotency.earlier_result(db, caller, attempt)):
         return _answer_again(db, caller, drafts, earlier)
-    session = (sessions.find(db, caller, name) or sessions.create(db, caller, name, {})).ref
+    found = sessions.find(db, caller, name)
+    session = (found or sessions.create(db, caller, name, {})).ref
     authors = _authors(db, caller, session, [item.author for item in drafts])
+    if caller.has_workspace_key:
+        # As in Honcho, posting joins. A private message must not, since members would notice.
+        aloud = (d for d in drafts if not found or d.sharing.visibility is not Visibility.PRIVATE)
+        membership.join(db, caller, session, {item.author: {} for item in aloud})
     rules = {
         (author, stated): Rule(
             rulebook.grant_for(db, caller.workspace_id, authors[author], session.id, stated)
@@ -80,7 +85,7 @@ def post(
             RecordType.MESSAGE,
             item.analysis,
             item.author,
-            name,
+            session,
             rules[item.author, item.sharing],
             item.created_at or moment,
             item.metadata,
@@ -116,13 +121,11 @@ def update_metadata(
 def _authors(
     db: Connection, caller: Caller, session: SessionRef, names: list[str]
 ) -> dict[str, int]:
-    if caller.has_workspace_key:
-        return membership.join(db, caller, session, {name: {} for name in names})
-    if not membership.is_member(db, session.id, caller.peer_id):
-        raise Forbidden(f"{caller.peer} is not a member of session {session.name}.")
-    if others := set(names) - {caller.peer, *caller.key.rights.speaks_for}:
-        raise Forbidden(f"This key belongs to {caller.peer}, and may not post as {min(others)}.")
-    # Speaking for a peer does not bring it into the session.
+    if not caller.has_workspace_key:
+        if not membership.is_member(db, session.id, caller.peer_id):
+            raise Forbidden(f"{caller.peer} is not a member of session {session.name}.")
+        if others := set(names) - {caller.peer, *caller.key.rights.speaks_for}:
+            raise Forbidden(f"This key is {caller.peer}'s, and may not post as {min(others)}.")
     return ensure_peers(db, caller.workspace_id, names)
 
 

@@ -17,6 +17,7 @@ from sinan.records import membership
 from sinan.records.erasing import erase
 from sinan.records.membership import Configuration, SessionRef
 from sinan.records.peers import peer_id_of
+from sinan.records.record import RecordType
 from sinan.store import scrub
 from sinan.store.columns import now
 from sinan.store.paging import Page, Paging, page_of
@@ -162,6 +163,8 @@ def list_sessions(
     query = select(sessions).where(
         sessions.c.workspace_id == caller.workspace_id, *compile_filters(filters, fields)
     )
+    for audience in caller.audiences:  # another session's metadata is not for these listeners
+        query = query.where(sessions.c.name == audience)
     joined = select(members.c.session_id)
     if caller.peer is not None:
         joined = joined.where(members.c.present)
@@ -173,10 +176,11 @@ def list_sessions(
 
 
 def delete_session(db: Connection, caller: Caller, name: str) -> None:
-    """Erases its messages, private ones too, and their clones."""
+    """Erases its messages, private ones too, and their clones. Memories stay with their owners."""
     caller.require_workspace_key("delete a session")
     id_ = get(db, caller, name).profile.id
-    erase(db, caller, db.scalars(select(records.c.id).where(records.c.session_id == id_)).all())
+    said = (records.c.session_id == id_, records.c.type == RecordType.MESSAGE)
+    erase(db, caller, db.scalars(select(records.c.id).where(*said)).all())
     db.execute(delete(sessions).where(sessions.c.id == id_))
     scrub.request(db, caller.workspace_id, records=0)
     audit.note(db, caller, Action.SESSION_DELETED, [Subject()], session=name)

@@ -1,5 +1,6 @@
 """Adds records. Each one's row, rule, entities, postings and outbox entry share a transaction."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,7 @@ from sqlalchemy import Connection, insert
 
 from sinan.access.rules import Rule
 from sinan.records import outbox, rulebook
+from sinan.records.membership import SessionRef
 from sinan.records.record import Record, RecordType
 from sinan.search.analysis import Analysis, entities_of, index_terms, names_in
 from sinan.store import changes, fulltext
@@ -23,13 +25,16 @@ class NewRecord:
     type: RecordType
     analysis: Analysis
     owner: str
-    session: str | None
+    session: SessionRef | None
     rule: Rule
     occurred_at: datetime
     metadata: dict[str, Any]
     configuration: dict[str, Any] | None = None
     #: Every record that this one was made from, at any remove. `rule` must be within theirs.
     source_ids: Sequence[int] = ()
+    #: For a later version of a memory.
+    public_id: str | None = None
+    first_id: int | None = None
 
 
 def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Record]:
@@ -45,16 +50,17 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
         analysis = item.analysis
         record = Record(
             id=changes.base_id(workspace_id) + number,
-            public_id=random_id(),
+            public_id=item.public_id or random_id(),
             type=item.type,
             text=analysis.text,
             owner=item.owner,
-            session=item.session,
+            session=item.session.name if item.session else None,
             occurred_at=item.occurred_at,
             token_count=analysis.token_count,
             entities=entities_of(analysis, names),
             metadata=item.metadata,
             rule=item.rule,
+            session_id=item.session.id if item.session else None,
         )
         row: dict[str, Any] = {
             "id": record.id,
@@ -62,10 +68,12 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
             "type": record.type,
             "rule": rule_numbers[item.rule],
             "owner_id": item.rule.grant.owner,
-            "session_id": item.rule.grant.session,
+            "session_id": record.session_id,
             "occurred_at": record.occurred_at,
             "token_count": record.token_count,
             "term_count": len(analysis.terms),
+            "fingerprint": zlib.crc32(f"{item.owner} {record.text}".encode()) >> 1,
+            "first_id": (item.first_id or record.id) if item.type is RecordType.MEMORY else None,
             "public_id": record.public_id,
             "metadata": record.metadata,
             "configuration": item.configuration,
@@ -73,6 +81,7 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
             "entities": record.entities,
             "text": record.text,
             "terms": index_terms(analysis, record.entities),
+            "extra_terms": analysis.extra_terms or None,
         }
         added.append(record)
         rows.append(row)

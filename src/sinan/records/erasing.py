@@ -1,4 +1,4 @@
-"""Erases records, and whatever was made from them."""
+"""Erases records, with their other versions and whatever was made from them."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,10 @@ from sqlalchemy import Connection, delete, select
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
-from sinan.records import outbox, reading
+from sinan.records import outbox, reading, versions
 from sinan.store import changes, fulltext, scrub
 from sinan.store.columns import among, batches
-from sinan.store.tables import peers, records, sources
+from sinan.store.tables import memories, peers, records
 
 
 def erase_record(db: Connection, caller: Caller, public_id: str) -> None:
@@ -19,11 +19,21 @@ def erase_record(db: Connection, caller: Caller, public_id: str) -> None:
 
 def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
     """Gone from every read once this commits; `store.scrub` then clears the files."""
-    derived = db.scalars(select(sources.c.record_id).where(among(sources.c.source_id, record_ids)))
-    doomed = sorted({*record_ids, *derived})
+    found, new = set[int](), set(record_ids)
+    while new:
+        found |= (new := versions.with_other_versions(db, new))
+        new = versions.made_from(db, new) - found
+    doomed = sorted(found)
     for ids in batches(doomed):
         rows = db.execute(
-            select(records.c.id, records.c.terms, records.c.public_id, peers.c.name)
+            select(
+                records.c.id,
+                records.c.terms,
+                records.c.public_id,
+                peers.c.name,
+                memories.c.memory_id,
+            )
+            .outerjoin(memories, memories.c.record_id == records.c.id)
             .join(peers, peers.c.id == records.c.owner_id)
             .where(among(records.c.id, ids))
         ).all()
@@ -31,6 +41,7 @@ def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
         fulltext.remove(db, caller.workspace_id, [(row.id, row.terms) for row in rows])
         db.execute(delete(records).where(among(records.c.id, ids)))
         changes.log(db, caller.workspace_id, ids)
-        audit.note(db, caller, Action.DELETED, [Subject(row.public_id, row.name) for row in rows])
+        known = [row for row in rows if row.memory_id in (None, row.public_id)]
+        audit.note(db, caller, Action.DELETED, [Subject(row.public_id, row.name) for row in known])
     if doomed:
         scrub.request(db, caller.workspace_id, len(doomed))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
@@ -15,7 +15,7 @@ from sinan.records.peers import ensure_peers
 from sinan.store import changes
 from sinan.store.columns import among, now
 from sinan.store.paging import Page, Paging, page_of
-from sinan.store.tables import group_members, groups, peers, records, rules
+from sinan.store.tables import group_members, groups, memories, peers, records, rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +64,15 @@ def delete_group(db: Connection, caller: Caller, name: str) -> None:
         )
     )
     naming = [number for number, rule in stored if group_id in decode_rule(rule).grant.groups]
-    affected = select(records.c.id).where(
-        changes.ids_in(caller.workspace_id), among(records.c.rule, naming)
+    affected = (
+        select(records.c.id)
+        .outerjoin(memories, memories.c.record_id == records.c.id)
+        .where(
+            changes.ids_in(caller.workspace_id),
+            among(records.c.rule, naming),
+            # A memory's earlier versions are managed through the one that bears its id.
+            func.coalesce(memories.c.memory_id, records.c.public_id) == records.c.public_id,
+        )
     )
     for record_id in db.scalars(affected).all():
         record = reading.load_unchecked(db, [record_id])[record_id]

@@ -30,12 +30,16 @@ class Attempt:
 
 def earlier_result(db: Connection, caller: Caller, attempt: Attempt) -> Any:
     """What `keep` was given for this attempt before, or None."""
-    db.execute(delete(idempotency).where(idempotency.c.created_at < now() - LIFETIME))
+    expire(db)
     query = select(idempotency).where(idempotency.c.digest == _digest(caller, attempt))
     row = db.execute(query).first()
     if row is not None and row.body_digest != attempt.body_digest:
         raise Conflict("This Idempotency-Key was already used with a different body.")
     return row and row.result
+
+
+def expire(db: Connection) -> None:
+    db.execute(delete(idempotency).where(idempotency.c.created_at < now() - LIFETIME))
 
 
 def keep(db: Connection, caller: Caller, attempt: Attempt, result: object) -> None:

@@ -11,7 +11,12 @@ from sinan.store.tables import records
 from sinan.text.terms import terms
 
 _INDEXED = select(
-    records.c.id, records.c.text, records.c.declared, records.c.entities, records.c.terms
+    records.c.id,
+    records.c.text,
+    records.c.declared,
+    records.c.entities,
+    records.c.terms,
+    records.c.extra_terms,
 ).where(among(records.c.id, "ids"))
 _STORE = update(records).where(records.c.id == bindparam("record"))
 
@@ -19,7 +24,7 @@ _STORE = update(records).where(records.c.id == bindparam("record"))
 def reindex(db: Connection, workspace_id: int, record_ids: Sequence[int]) -> None:
     for ids in batches(record_ids):
         rows = db.execute(_INDEXED, {"ids": ids}).all()
-        analyses = [analyse(row.text, row.declared or ()) for row in rows]
+        analyses = [analyse(row.text, row.declared or (), row.extra_terms or "") for row in rows]
         names = names_in(db, workspace_id, analyses)
         stale, fresh = [], []
         for row, analysis in zip(rows, analyses, strict=True):
@@ -49,6 +54,9 @@ def reindex_mentions(db: Connection, workspace_id: int, names: Sequence[str]) ->
     reindex(db, workspace_id, sorted(ids))
 
 
-def declare(db: Connection, workspace_id: int, record_id: int, entities: list[str]) -> None:
-    db.execute(_STORE, {"record": record_id, "declared": entities or None})
+def declare(
+    db: Connection, workspace_id: int, record_id: int, entities: list[str], extra_terms: str = ""
+) -> None:
+    values = {"declared": entities or None, "extra_terms": extra_terms or None}
+    db.execute(_STORE, {"record": record_id, **values})
     reindex(db, workspace_id, [record_id])

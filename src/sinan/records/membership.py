@@ -12,7 +12,7 @@ from sinan.access.callers import Caller
 from sinan.errors import TooManyObservers
 from sinan.records.peers import ensure_peers
 from sinan.store.columns import among
-from sinan.store.tables import members, peers
+from sinan.store.tables import members, peers, sessions
 
 # Honcho's limit. A session past it could not be forwarded.
 MAX_OBSERVERS = 10
@@ -36,6 +36,12 @@ _SOME = select(members.c.peer_id, members.c.present, members.c.configuration).wh
     _OF_SESSION, among(members.c.peer_id, "peers")
 )
 _UPDATE = update(members).where(_OF_SESSION, members.c.peer_id == bindparam("peer"))
+
+
+def find_session(db: Connection, workspace_id: int, name: str) -> SessionRef | None:
+    this = (sessions.c.workspace_id == workspace_id, sessions.c.name == name)
+    id_ = db.scalar(select(sessions.c.id).where(*this))
+    return None if id_ is None else SessionRef(id_, name)
 
 
 def members_of(db: Connection, session_id: int) -> dict[str, Configuration]:

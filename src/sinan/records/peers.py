@@ -1,7 +1,9 @@
 """Peers as readers: making them exist, and limiting what they read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
@@ -51,19 +53,27 @@ def peer_id_of(db: Connection, workspace_id: int, name: str) -> int | None:
     return row.id if row and row.listed else None
 
 
+@dataclass(frozen=True, slots=True)
+class PeerAccess:
+    guest: bool
+    expires_at: datetime | None
+
+
 def set_peer_access(
-    db: Connection, caller: Caller, name: str, guest: bool, expires_at: datetime | None
-) -> None:
+    db: Connection, caller: Caller, name: str, changed: Mapping[str, Any]
+) -> PeerAccess:
+    """A limit that is not named stays, so that setting one cannot lift the other."""
     caller.require_manager("change a peer's access")
-    peer_id = ensure_peer(db, caller.workspace_id, name)
-    db.execute(
-        update(peers).where(peers.c.id == peer_id).values(guest=guest, expires_at=expires_at)
-    )
+    this = peers.c.id == ensure_peer(db, caller.workspace_id, name)
+    if changed:
+        db.execute(update(peers).where(this).values(changed))
+    access = PeerAccess(*db.execute(select(peers.c.guest, peers.c.expires_at).where(this)).one())
     audit.note(
         db,
         caller,
         Action.PEER_ACCESS_CHANGED,
         [Subject(peer=name)],
-        guest=guest,
-        expires_at=expires_at and expires_at.isoformat(),
+        guest=access.guest,
+        expires_at=access.expires_at and access.expires_at.isoformat(),
     )
+    return access

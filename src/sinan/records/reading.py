@@ -9,7 +9,7 @@ from sinan.access.policy import Viewer, may_read
 from sinan.access.rules import decode_rule
 from sinan.access.viewers import viewer_of
 from sinan.errors import Forbidden, NotFound
-from sinan.records.record import UNCHECKED, Record, record_from
+from sinan.records.record import UNCHECKED, Record, RecordType, record_from
 from sinan.search.index import View
 from sinan.store.columns import among
 from sinan.store.tables import records, rules, sources
@@ -54,7 +54,7 @@ def get(db: Connection, caller: Caller, public_id: str) -> Record:
 
 def get_to_manage(db: Connection, caller: Caller, public_id: str, action: str) -> Record:
     """For its owner, or for a workspace key, which may not be allowed to see the text."""
-    if caller.peer is None and not caller.audiences and not caller.key.rights.require_audience:
+    if caller.is_manager:
         return _find(db, caller, public_id)
     record = get(db, caller, public_id)
     require_owner(caller, record, action)
@@ -75,11 +75,15 @@ def source_ids(db: Connection, caller: Caller, record: Record) -> list[str]:
 def readable_in(
     db: Connection, caller: Caller, session_id: int | None
 ) -> list[ColumnElement[bool]]:
-    """Conditions on `records` for those of one session that the caller may read."""
+    """Conditions on `records` for the messages of one session that the caller may read."""
     viewer = viewer_of(db, caller)
     found = db.execute(_RULES_IN_SESSION, {"workspace": caller.workspace_id, "session": session_id})
     allowed = [number for number, rule in found if may_read(viewer, decode_rule(rule))]
-    return [records.c.session_id == (session_id or 0), among(records.c.rule, allowed)]
+    return [
+        records.c.session_id == (session_id or 0),
+        records.c.type == RecordType.MESSAGE,
+        among(records.c.rule, allowed),
+    ]
 
 
 def _find(db: Connection, caller: Caller, public_id: str) -> Record:

@@ -1,13 +1,15 @@
 """A stored record, as the services pass it around."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Row, and_, select
+from sqlalchemy import and_, select
 
 from sinan.access.rules import Rule, decode_rule
+from sinan.store.changes import workspace_of
 from sinan.store.tables import peers, records, rules, sessions
 
 
@@ -29,6 +31,11 @@ class Record:
     entities: list[str]
     metadata: dict[str, Any]
     rule: Rule
+    session_id: int | None
+
+    @property
+    def workspace_id(self) -> int:
+        return workspace_of(self.id)
 
 
 RULE_OF_RECORD = and_(
@@ -48,6 +55,7 @@ UNCHECKED = select(
     records.c.entities,
     records.c.metadata,
     rules.c.definition,
+    sessions.c.id,
 ).select_from(
     records.join(rules, RULE_OF_RECORD)
     .join(peers, peers.c.id == records.c.owner_id)
@@ -55,8 +63,8 @@ UNCHECKED = select(
 )
 
 
-def record_from(row: Row[*tuple[Any, ...]]) -> Record:
-    id_, public_id, type_, text, owner, session, at, tokens, entities, metadata, rule = row
+def record_from(row: Sequence[Any]) -> Record:
+    id_, public_id, type_, text, owner, session, at, tokens, entities, metadata, rule, in_ = row
     return Record(
         id_,
         public_id,
@@ -69,4 +77,5 @@ def record_from(row: Row[*tuple[Any, ...]]) -> Record:
         entities,
         metadata,
         decode_rule(rule),
+        in_,
     )

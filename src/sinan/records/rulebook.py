@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, Table, bindparam, insert, select
 
+from sinan.access.callers import Caller
 from sinan.access.rules import Grant, Rule, Sharing, Visibility
 from sinan.errors import Invalid
 from sinan.records.peers import ensure_peers
@@ -33,6 +34,27 @@ def grant_for(
     )
 
 
+def memory_grant(
+    db: Connection, workspace_id: int, owner_id: int, session_id: int | None, sharing: Sharing
+) -> Grant:
+    """A memory's session is part of its rule only where it decides who reads it."""
+    deciding = session_id if sharing.visibility is Visibility.SESSION else None
+    return grant_for(db, workspace_id, owner_id, deciding, sharing)
+
+
+def known_number(db: Connection, caller: Caller, session_id: int | None, sharing: Sharing) -> int:
+    """The number of the rule that `memory_grant` would give the caller, or 0. It writes nothing."""
+    grant = Grant(
+        caller.peer_id or 0,
+        session_id if sharing.visibility is Visibility.SESSION else None,
+        sharing.visibility,
+        frozenset(_ids(db, peers, caller.workspace_id, sharing.allowed_peers).values()),
+        frozenset(_ids(db, groups, caller.workspace_id, sharing.allowed_groups).values()),
+    )
+    asked = {"workspace": caller.workspace_id, "digest": _digest(Rule(grant).encode())}
+    return int(db.execute(_NUMBER, asked).scalar() or 0)
+
+
 def sharing_of(db: Connection, grant: Grant) -> Sharing:
     return Sharing(
         grant.visibility, _names(db, peers, grant.peers), _names(db, groups, grant.groups)
@@ -42,7 +64,7 @@ def sharing_of(db: Connection, grant: Grant) -> Sharing:
 def number_of(db: Connection, workspace_id: int, rule: Rule) -> int:
     """Stores the rule if it is new."""
     definition = rule.encode()
-    digest = hashlib.sha256(definition.encode()).hexdigest()
+    digest = _digest(definition)
     number: int | None = db.execute(_NUMBER, {"workspace": workspace_id, "digest": digest}).scalar()
     if number is None:
         (number,) = changes.take(db, workspace_id, "last_rule")
@@ -57,13 +79,19 @@ def number_of(db: Connection, workspace_id: int, rule: Rule) -> int:
     return number
 
 
-def _group_ids(db: Connection, workspace_id: int, names: tuple[str, ...]) -> frozenset[int]:
+def _digest(definition: str) -> str:
+    return hashlib.sha256(definition.encode()).hexdigest()
+
+
+def _ids(db: Connection, table: Table, workspace_id: int, names: tuple[str, ...]) -> dict[str, int]:
     if not names:
-        return frozenset()
-    query = select(groups.c.name, groups.c.id).where(
-        groups.c.workspace_id == workspace_id, among(groups.c.name, names)
-    )
-    found = {row.name: row.id for row in db.execute(query)}
+        return {}
+    named = (table.c.workspace_id == workspace_id, among(table.c.name, names))
+    return {row.name: row.id for row in db.execute(select(table.c.name, table.c.id).where(*named))}
+
+
+def _group_ids(db: Connection, workspace_id: int, names: tuple[str, ...]) -> frozenset[int]:
+    found = _ids(db, groups, workspace_id, names)
     if unknown := [name for name in names if name not in found]:
         raise Invalid(
             f"allowed_groups names a group that does not exist: {unknown[0]}. "

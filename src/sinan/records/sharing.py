@@ -1,5 +1,6 @@
 """Changes who may read a record, and says who does and why."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from sqlalchemy import Connection, select, update
@@ -11,11 +12,11 @@ from sinan.access.policy import Reason, Viewer, decide
 from sinan.access.rules import Rule, Sharing
 from sinan.access.viewers import load_reader, load_readers
 from sinan.errors import Invalid
-from sinan.records import outbox, reading, rulebook
+from sinan.records import outbox, reading, rulebook, versions
 from sinan.records.metadata import showing
-from sinan.records.record import Record
+from sinan.records.record import Record, RecordType
 from sinan.store import changes
-from sinan.store.columns import batches
+from sinan.store.columns import among, batches
 from sinan.store.tables import peers, records, sources
 
 
@@ -25,19 +26,34 @@ def change_access(db: Connection, caller: Caller, public_id: str, sharing: Shari
 
 
 def share(db: Connection, caller: Caller, record: Record, sharing: Sharing) -> Record:
-    """Replaces the rule of a record that the caller may manage. Its clones follow."""
-    old = record.rule.grant
-    grant = rulebook.grant_for(db, caller.workspace_id, old.owner, old.session, sharing)
-    changed = replace(record, metadata=showing(record.metadata, sharing))
-    db.execute(update(records).where(records.c.id == record.id), {"metadata": changed.metadata})
+    """Replaces the rule of a record that the caller may manage.
+
+    What was made from it follows. A memory's earlier versions narrow with it, and never widen.
+    """
+    old, changed = record.rule.grant, record
+    if record.type is RecordType.MESSAGE:
+        grant = rulebook.grant_for(db, caller.workspace_id, old.owner, old.session, sharing)
+        changed = replace(record, metadata=showing(record.metadata, sharing))
+        db.execute(update(records).where(records.c.id == record.id), {"metadata": changed.metadata})
+    else:
+        session_id = old.session or record.session_id
+        grant = rulebook.memory_grant(db, caller.workspace_id, old.owner, session_id, sharing)
     if grant == old:
         return changed
 
-    clones = list(db.scalars(select(sources.c.record_id).where(sources.c.source_id == record.id)))
-    changed = _store_rule(db, caller.workspace_id, replace(changed, rule=Rule(grant)))
-    for clone in reading.load_unchecked(db, clones).values():
-        _store_rule(db, caller.workspace_id, clone)
-    changes.log(db, caller.workspace_id, [record.id, *clones])
+    earlier = sorted(versions.with_other_versions(db, [record.id]) - {record.id})
+    derived = sorted(versions.made_from(db, [record.id, *earlier]))
+    changed = _store_rule(db, changed, _within_sources(db, record.id, Rule(grant)))
+    for version in _each(db, earlier):
+        _store_rule(db, version, version.rule.within(Rule(grant)))
+    ended = select(records.c.id).where(
+        among(records.c.id, derived), records.c.ended_at.is_not(None)
+    )
+    never_widened = set(db.scalars(ended))
+    for other in _each(db, derived):
+        own = other.rule if other.id in never_widened else Rule(other.rule.grant)
+        _store_rule(db, other, _within_sources(db, other.id, own))
+    changes.log(db, caller.workspace_id, [record.id, *earlier, *derived])
 
     if not outbox.may_forward(record):
         outbox.add(db, [changed])
@@ -83,11 +99,18 @@ def readers(db: Connection, caller: Caller, public_id: str) -> dict[str, Reason]
     return found
 
 
-def _store_rule(db: Connection, workspace_id: int, record: Record) -> Record:
-    """Stores the record's own grant, limited by the grants that its sources have now."""
-    ids = db.scalars(select(sources.c.source_id).where(sources.c.record_id == record.id)).all()
-    limits = (Rule(source.rule.grant) for source in reading.load_unchecked(db, ids).values())
-    rule = Rule(record.rule.grant).within(*limits)
-    number = rulebook.number_of(db, workspace_id, rule)
+def _each(db: Connection, ids: list[int]) -> Iterator[Record]:
+    """Oldest first, so that a source comes before what was made from it."""
+    for batch in batches(ids):
+        yield from map(reading.load_unchecked(db, batch).__getitem__, batch)
+
+
+def _within_sources(db: Connection, record_id: int, rule: Rule) -> Rule:
+    ids = db.scalars(select(sources.c.source_id).where(sources.c.record_id == record_id)).all()
+    return rule.within(*(source.rule for source in reading.load_unchecked(db, ids).values()))
+
+
+def _store_rule(db: Connection, record: Record, rule: Rule) -> Record:
+    number = rulebook.number_of(db, record.workspace_id, rule)
     db.execute(update(records).where(records.c.id == record.id), {"rule": number})
     return replace(record, rule=rule)

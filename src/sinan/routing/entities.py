@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
+from sinan.memory.settings import read_settings
 from sinan.records import reading
 from sinan.records.aliases import aliases_of
 from sinan.search.analysis import short_term
@@ -43,7 +44,7 @@ def list_entities(
     db: Connection, caller: Caller, index: Index, paging: Paging
 ) -> Page[EntityCount]:
     """The most often mentioned first."""
-    view = index.view(db, caller)
+    view = index.view(db, caller, read_settings(db, caller).shelf)
     counted = []
     for term, numbers in fulltext.starting_with(db, caller.workspace_id, entity_term("")):
         if len(seen := numbers[view.visible.take(numbers)]):

@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Table, select
 
 from sinan.access.callers import Caller
+from sinan.memory.settings import read_settings
 from sinan.routing.entities import Mention, mentions_in
+from sinan.search.catalog import Mask
 from sinan.search.index import Index, View
 from sinan.search.query import Query, read_query
 from sinan.search.ranking import Hit, Signal, rank
 from sinan.store import tables
 from sinan.store.columns import among, moment_at, now
 
-_CANDIDATES = 200
+CANDIDATES = 200
 # A record is relevant if it scores at least this share of the best one.
 _RELEVANT = 0.2
 # Each further record in one place counts for this much of the one before, so that one good
@@ -45,7 +47,7 @@ class Plan:
 
 
 def route(db: Connection, caller: Caller, index: Index, text: str, limit: int) -> Plan:
-    plan = make_plan(index.view(db, caller), text)
+    plan = make_plan(index.view(db, caller, read_settings(db, caller).shelf), text)
     return replace(plan, sessions=plan.sessions[:limit], peers=plan.peers[:limit])
 
 
@@ -56,8 +58,7 @@ def make_plan(view: View, text: str) -> Plan:
     query = replace(
         query, entities=list(dict.fromkeys(query.entities + [m.name for m in mentions]))
     )
-    hits = rank(view, query, _CANDIDATES)
-    hits = [hit for hit in hits if hit.score >= _RELEVANT * hits[0].score]
+    hits = relevant_hits(view, query)
     # Saying "ok" beside something relevant does not make a peer know about it.
     knowing = [hit for hit in hits if Signal.WORDS in hit.signals or Signal.SPEAKER in hit.signals]
     return Plan(
@@ -67,6 +68,11 @@ def make_plan(view: View, text: str) -> Plan:
         _leads(view, tables.sessions, view.columns.session, hits, mentions),
         _leads(view, tables.peers, view.columns.owner, knowing, mentions),
     )
+
+
+def relevant_hits(view: View, query: Query, within: Mask | None = None) -> list[Hit]:
+    hits = rank(view, query, CANDIDATES, within)
+    return [hit for hit in hits if hit.score >= _RELEVANT * hits[0].score]
 
 
 def _leads(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sinan.memory.digest import Entry, Standing
 from sinan.records.record import Record
 from sinan.store.columns import to_json
 from sinan.text.sanitise import sanitise
@@ -27,10 +28,37 @@ class Line:
 
 
 def message_line(record: Record, text: str) -> Line:
-    quoted = sanitise(text)
-    source = f"{record.occurred_at.date()} {record.owner} in {record.session}"
-    return Line(f"- {source}: {to_json(quoted.text)}", quoted.findings)
+    return _line(f"- {record.occurred_at.date()} {record.owner} in {record.session}: ", text)
+
+
+def memory_line(entry: Entry) -> Line:
+    return _memory_line(f"[{entry.standing}]", entry)
+
+
+def low_confidence_line(entry: Entry) -> Line:
+    return _memory_line(
+        f"[low-confidence {entry.score:.2f}: not a memory of this, only the nearest]", entry
+    )
 
 
 def frame(lines: Sequence[Line]) -> str:
     return "\n".join([_OPENING, *(line.text for line in lines), _CLOSING]) if lines else ""
+
+
+def _memory_line(label: str, entry: Entry) -> Line:
+    memory = entry.memory
+    start = f"- {label} {memory.content.kind} of {memory.owner}, {memory.record.occurred_at.date()}"
+    if memory.evidence.has_failed:
+        start += ", failed its check"
+    parts = [f"{start}, where ", memory.scope.text, ": "] if memory.scope else [f"{start}: "]
+    parts.append(memory.summary)
+    if entry.standing is Standing.GUARD and memory.content.guard:
+        parts += [" Action: ", memory.content.guard.action]
+    return _line(*parts)
+
+
+def _line(*parts: str) -> Line:
+    """Sinan's own words and stored text take turns, and each stored text is quoted."""
+    stored = [sanitise(text) for text in parts[1::2]]
+    text = "".join(own + to_json(each.text) for own, each in zip(parts[::2], stored, strict=True))
+    return Line(text, tuple(dict.fromkeys(kind for each in stored for kind in each.findings)))

@@ -29,9 +29,11 @@ class Analysis:
     extracted: list[str]
     token_count: int
     traits: list[Trait]
+    #: Further terms to index it under, separated by spaces.
+    extra_terms: str
 
 
-def analyse(text: str, declared: Sequence[str] = ()) -> Analysis:
+def analyse(text: str, declared: Sequence[str] = (), extra_terms: str = "") -> Analysis:
     return Analysis(
         text,
         tuple(declared),
@@ -40,6 +42,7 @@ def analyse(text: str, declared: Sequence[str] = ()) -> Analysis:
         extract(text),
         count_tokens(text),
         traits_of(text),
+        extra_terms,
     )
 
 
@@ -84,4 +87,4 @@ def index_terms(analysis: Analysis, entities: Sequence[str]) -> str:
         written = set(analysis.terms)
         declared = (term for name in analysis.declared for term in terms(name))
         extra.update(dict.fromkeys(term for term in declared if term not in written))
-    return " ".join([*analysis.terms, *extra, *analysis.traits])
+    return " ".join([*analysis.terms, *extra, *analysis.traits, *analysis.extra_terms.split()])

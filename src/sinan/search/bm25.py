@@ -58,3 +58,11 @@ def match(view: View, weights: Mapping[str, float]) -> Matches:
             found.append(TermMatch(weight * rarity, numbers, shares))
             np.add.at(scores, numbers, weight * rarity * shares)
     return Matches(found, scores, np.flatnonzero(scores > 0).astype(np.int32))
+
+
+def best(scores: Scores, count: int, numbers: Numbers) -> Numbers:
+    """The places of the highest scores above zero, best first."""
+    least = np.partition(scores, -count)[-count] if len(scores) > count else 0.0
+    places = np.flatnonzero(scores >= least if least > 0 else scores > 0)
+    order = np.lexsort((-numbers[places], -scores[places]))
+    return places[order[:count]].astype(np.int32)

@@ -7,12 +7,13 @@ the state of that reader's own database snapshot.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
-from sqlalchemy import BigInteger, Connection, bindparam, func, select, type_coerce
+from sqlalchemy import BigInteger, Connection, bindparam, case, func, select, type_coerce
 
 from sinan.access.policy import Viewer, may_read
 from sinan.access.rules import Rule, decode_rule
@@ -29,26 +30,55 @@ _VIEWERS_KEPT = 256
 _ROWS_AT_ONCE = 20_000
 
 
+class Standing(IntEnum):
+    MESSAGE = 0
+    # Of a version of a memory:
+    CURRENT = 1
+    DEMOTED = 2
+    ENDED = 3
+
+
+#: The records that a view covers, and takes its statistics from.
+Shelf = frozenset[Standing]
+MESSAGES = frozenset({Standing.MESSAGE})
+MEMORIES = frozenset(Standing) - MESSAGES
+IN_FORCE = frozenset({Standing.MESSAGE, Standing.CURRENT})
+
+
 @dataclass(frozen=True, slots=True)
 class Columns:
     """Row 0 and the rows of erased records have rule 0, which nobody may read."""
 
     rule: NDArray[np.int32]
     owner: NDArray[np.int32]
-    session: NDArray[np.int32]  # 0: none
+    session: NDArray[np.int32]  # 0 for a memory, which is part of no exchange
     occurred_at: NDArray[np.int64]  # microseconds
     token_count: NDArray[np.int32]
     term_count: NDArray[np.int32]
+    fingerprint: NDArray[np.int32]
+    standing: NDArray[np.int8]
+    ended_at: NDArray[np.int64]
 
 
+_IS_MESSAGE = records.c.type == "message"
 _SOURCES: dict[str, Any] = {
     "rule": records.c.rule,
     "owner": records.c.owner_id,
-    "session": func.coalesce(records.c.session_id, 0),
+    "session": case((_IS_MESSAGE, records.c.session_id), else_=0),
     "occurred_at": type_coerce(records.c.occurred_at, BigInteger),
     "token_count": records.c.token_count,
     "term_count": records.c.term_count,
+    "fingerprint": records.c.fingerprint,
+    "standing": case(
+        (_IS_MESSAGE, Standing.MESSAGE.value),
+        (records.c.ended_at.is_not(None), Standing.ENDED.value),
+        (records.c.demoted, Standing.DEMOTED.value),
+        else_=Standing.CURRENT.value,
+    ),
+    "ended_at": func.coalesce(type_coerce(records.c.ended_at, BigInteger), 0),
 }
+_TYPES = {"occurred_at": np.int64, "ended_at": np.int64, "standing": np.int8}
+_CHANGING = ("rule", "standing", "ended_at")
 _ROWS = select(records.c.id, *_SOURCES.values())
 _IN_RANGE = records.c.id.between(bindparam("first"), bindparam("last"))
 _NEW_ROWS = _ROWS.where(_IN_RANGE)
@@ -70,7 +100,7 @@ class Catalog:
         self._first_change = first_change
         self._head = Head(0, 0, first_change)
         self._arrays: dict[str, NDArray[Any]] = {
-            name: np.zeros(1, np.int64 if name == "occurred_at" else np.int32) for name in _SOURCES
+            name: np.zeros(1, _TYPES.get(name, np.int32)) for name in _SOURCES
         }
         self._last_changed = np.zeros(1, np.int64)
         self._rules: list[Rule] = []
@@ -147,8 +177,8 @@ class Catalog:
     def _reloaded(
         self, db: Connection, arrays: dict[str, NDArray[Any]], numbers: list[int]
     ) -> dict[str, NDArray[Any]]:
-        """Only a record's rule ever changes. It is changed in a copy, as others are reading."""
-        arrays = {**arrays, "rule": arrays["rule"].copy()}
+        """The columns that can change are changed in a copy, as others are reading."""
+        arrays = arrays | {name: arrays[name].copy() for name in _CHANGING}
         arrays["rule"][numbers] = 0
         ids = [self._base + number for number in numbers]
         self._fill(arrays, db.execute(_CHANGED_ROWS, {"ids": ids}).all())

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
 from sinan.access.viewers import viewer_of
-from sinan.search.catalog import Catalog, Columns, Mask
+from sinan.search.catalog import MESSAGES, Catalog, Columns, Mask, Shelf
 from sinan.search.sight import Sight
 from sinan.store import changes, fulltext
 from sinan.store.changes import Head
@@ -52,26 +52,26 @@ class Index:
         self._postings: LRUCache[tuple[int, int, str], _Cached] = LRUCache(
             _POSTINGS_BYTES, lambda held: 2 * held.postings.numbers.nbytes + _BYTES_AROUND_POSTINGS
         )
-        self._sights: LRUCache[tuple[int, Viewer], Sight] = LRUCache(
+        self._sights: LRUCache[tuple[int, Viewer, Shelf], Sight] = LRUCache(
             _SIGHTS_BYTES, lambda sight: min(sight.nbytes + _BYTES_AROUND_SIGHT, _SIGHTS_BYTES)
         )
 
-    def view(self, db: Connection, caller: Caller) -> "View":
+    def view(self, db: Connection, caller: Caller, shelf: Shelf = MESSAGES) -> "View":
         viewer = viewer_of(db, caller)
         head = changes.head(db, caller.workspace_id)
         with self._lock:
             slot = self._slots.setdefault(caller.workspace_id, _Slot())
-            known = self._sights.get((caller.workspace_id, viewer))
+            known = self._sights.get((caller.workspace_id, viewer, shelf))
         with slot.lock:
             if slot.catalog is None or not slot.catalog.can_serve(head):
                 slot.catalog = Catalog(caller.workspace_id, head.last_change)
             catalog = slot.catalog
             columns = catalog.columns_at(db, head)
             allowed = catalog.allowed_rules(viewer)
-        sight = Sight.at(head, columns, allowed, known)
+        sight = Sight.at(head, columns, allowed, shelf, known)
         if sight is not known:
             with self._lock:
-                self._sights[caller.workspace_id, viewer] = sight
+                self._sights[caller.workspace_id, viewer, shelf] = sight
         return View(db, caller, viewer, columns, sight, _Source(self, slot.lock, catalog, head))
 
     def _recall(self, key: tuple[int, int, str]) -> _Cached | None:

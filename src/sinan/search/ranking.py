@@ -117,7 +117,7 @@ def _by_words(
     scores = np.where(leaning, np.minimum(scores, _NEIGHBOUR_CEILING * best_match), scores)
     if within is not None:
         scores *= within.take(numbers)
-    places = _best(scores, limit, numbers)
+    places = bm25.best(scores, limit, numbers)
     signals = np.stack([own > 0, borrowed > 0, _spoken(query, exchanges.owners), near_date > 0])
     return _hits(numbers[places], scores[places], signals[:, places])
 
@@ -132,10 +132,10 @@ def _seeds(view: View, query: Query, matches: Matches, count: int, within: Mask 
         scores *= 1 + _SPEAKER * (spoken | _naming(view, query, numbers))
     if query.periods:
         scores *= 1 + _DATE * timing.nearness(query.periods, view.columns.occurred_at.take(numbers))
-    places = _best(scores, count, numbers)
+    places = bm25.best(scores, count, numbers)
     # A match outside `within` stays a seed: its answer may be inside.
     if within is not None and not within.take(numbers[places]).all():
-        places = np.union1d(places, _best(scores * within.take(numbers), count, numbers))
+        places = np.union1d(places, bm25.best(scores * within.take(numbers), count, numbers))
     return numbers[places]
 
 
@@ -188,14 +188,6 @@ def _spoken(query: Query, owners: Numbers) -> Mask:
     for peer_id in query.speakers:
         spoken |= owners == peer_id
     return spoken
-
-
-def _best(scores: Scores, count: int, numbers: Numbers) -> Numbers:
-    """The places of the highest scores above zero, best first."""
-    least = np.partition(scores, -count)[-count] if len(scores) > count else 0.0
-    places = np.flatnonzero(scores >= least if least > 0 else scores > 0)
-    order = np.lexsort((-numbers[places], -scores[places]))
-    return places[order[:count]].astype(np.int32)
 
 
 def _hits(numbers: Numbers, scores: Scores, signals: Mask) -> list[Hit]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sinan.search.catalog import Columns, Mask
+from sinan.search.catalog import Columns, Mask, Shelf, Standing
 from sinan.store.changes import Head
 from sinan.store.fulltext import Numbers
 
@@ -23,7 +23,9 @@ class Sight:
     timeline: NDArray[np.int64]
 
     @staticmethod
-    def at(head: Head, columns: Columns, allowed: Mask, known: "Sight | None") -> "Sight":
+    def at(
+        head: Head, columns: Columns, allowed: Mask, shelf: Shelf, known: "Sight | None"
+    ) -> "Sight":
         """Builds on `known`, the same viewer's sight, if records were only added since."""
         if known is not None and known.head == head:
             return known
@@ -34,6 +36,9 @@ class Sight:
         ):
             known = Sight(head, np.zeros(0, np.bool_), 0, np.zeros(0, np.int64))
         seen = allowed.take(columns.rule[len(known.visible) :])
+        seen &= np.array([s in shelf for s in Standing]).take(
+            columns.standing[len(known.visible) :]
+        )
         numbers = np.flatnonzero(seen) + len(known.visible)
         timeline = np.sort(_keys(columns, numbers))
         if len(known.timeline):

@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 from sinan.search.analysis import short_term
 from sinan.search.query import Query
 from sinan.text import weak_words
+from sinan.text.chinese_words import PAIR_ACROSS_WORDS, cut, has_content, weighted_parts
 from sinan.text.lexicon import is_everyday
 from sinan.text.terms import entity_term, terms, unspaced_runs
 
@@ -20,11 +20,6 @@ _EVERYDAY = 0.75
 _DATE_WORD = 0.5
 _PEER_NAME = 0.1
 _ENTITY = 0.3
-# Among unspaced characters: a pair inside a word counts 1.
-_ONE_CHARACTER_WORD = 0.8
-_CHARACTER_IN_WORD = 0.35
-_PAIR_ACROSS_WORDS = 0.3
-_PARTICLES = "了过着的"  # the segmenter often leaves one on a word: 买过
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,15 +36,15 @@ def weigh(query: Query) -> Wording:
     dated = {term for term in weights if term in weak_words.TEMPORAL or term[0].isdigit()}
     across: dict[str, float] = {}
     for run in runs:
-        words = _words(run)
-        for word in filter(_has_content, words):
-            for term, weight in _parts(word):
+        words = cut(run)
+        for word in filter(has_content, words):
+            for term, weight in weighted_parts(word):
                 weights[term] = max(weight, weights.get(term, 0))
                 if weak_words.CHINESE_TIME_CHARACTERS.issuperset(word):
                     dated.add(term)
         for first, second in pairwise(words):
-            if _has_content(first) and _has_content(second):
-                across[first[-1] + second[0]] = _PAIR_ACROSS_WORDS
+            if has_content(first) and has_content(second):
+                across[first[-1] + second[0]] = PAIR_ACROSS_WORDS
     if not weights:  # function words are all that there is to go by
         weights = {term: 1.0 for term in query.terms if len(term) > 1}
 
@@ -78,7 +73,7 @@ def weigh(query: Query) -> Wording:
             weights[short_term(name)] = _ENTITY
             if not dated.issuperset(terms(name)) or not typed:
                 topic.add(entity_term(name))
-    return Wording(_bounded(weights), bool(topic))
+    return Wording(bounded(weights), bool(topic))
 
 
 def _spaced(query: Query, unspaced: set[str]) -> dict[str, float]:
@@ -93,29 +88,7 @@ def _spaced(query: Query, unspaced: set[str]) -> dict[str, float]:
     return weights
 
 
-def _words(run: str) -> list[str]:
-    import rjieba  # loads its dictionary, which a store with no Chinese never needs
-
-    return list(rjieba.cut(run))
-
-
-def _has_content(word: str) -> bool:
-    return not (
-        word in weak_words.CHINESE_FUNCTION_WORDS
-        or weak_words.CHINESE_FUNCTION_CHARACTERS.issuperset(word)
-    )
-
-
-def _parts(word: str) -> Iterator[tuple[str, float]]:
-    alone = len(word.rstrip(_PARTICLES)) == 1
-    for character in word:
-        if character not in weak_words.CHINESE_FUNCTION_CHARACTERS:
-            yield character, _ONE_CHARACTER_WORD if alone else _CHARACTER_IN_WORD
-    for first, second in pairwise(word):
-        yield first + second, _PAIR_ACROSS_WORDS if alone else 1.0
-
-
-def _bounded(weights: dict[str, float]) -> dict[str, float]:
+def bounded(weights: dict[str, float]) -> dict[str, float]:
     """Of too many terms keeps the entities, then the weightiest, then those nearest either end."""
     if len(weights) <= MAX_TERMS:
         return weights

@@ -37,6 +37,10 @@ _TAKE = {
 }
 
 
+def workspace_of(record_id: int) -> int:
+    return record_id >> _NUMBER_BITS
+
+
 def base_id(workspace_id: int) -> int:
     """A record's id is this plus its number."""
     return workspace_id << _NUMBER_BITS

@@ -1,4 +1,4 @@
-"""The tables. A record's text is in `records` and its index alone; other rows hold only ids.
+"""The tables. A record's text is in `records`, `memories` and the index; other rows hold ids.
 
 Ids of workspaces, peers, sessions and groups are never reused, so that an access rule cannot
 come to mean something made later under an old name.
@@ -10,6 +10,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -70,6 +71,7 @@ workspaces = Table(
     _required("last_change", Id, default=0),
     _required("metadata", JSON, default={}),
     _required("configuration", JSON, default={}),
+    _required("settings", JSON, default={}),  # see memory.settings
     sqlite_autoincrement=True,
 )
 
@@ -151,6 +153,11 @@ records = Table(
     _required("occurred_at", Moment),
     _required("token_count", Integer),
     _required("term_count", Integer),
+    _required("fingerprint", Integer),  # the same for one owner's repeats of a text
+    # A memory has a row for each version: see records.versions.
+    Column("first_id", Id),
+    Column("ended_at", Moment),
+    _required("demoted", Boolean, default=False),
     _required("public_id", Text, unique=True),
     _required("metadata", JSON),
     Column("configuration", JSON(none_as_null=True)),
@@ -158,10 +165,59 @@ records = Table(
     _required("entities", JSON),
     _required("text", Text),
     _required("terms", Text),
-    Index(None, "session_id", "id", "rule"),
+    Column("extra_terms", Text),  # those of `terms` that come from neither text nor entities
+    Index(None, "session_id", "id", "rule", "type"),
+    Index(
+        "ix_records_versions",
+        "first_id",
+        sqlite_where=text("first_id IS NOT NULL"),
+        postgresql_where=text("first_id IS NOT NULL"),
+    ),
 )
 
-# Every record that a clone was made from, at any remove.
+# The rest of a record that is a memory.
+memories = Table(
+    "memories",
+    metadata,
+    _part_of("record", primary_key=True),
+    _required("memory_id", Text),  # the public id of its current version
+    _required("version", Integer),
+    _required("state", Text),
+    Column("successor_id", Id),  # may have been erased since
+    Column("successor_public_id", Text),
+    _required("author_id", Id),
+    _required("written_at", Moment),
+    _required("asserted_at", Moment),
+    _required("kind", Text),
+    _required("confidence", Text),
+    _required("importance", Float),
+    _required("editable_by", Text),
+    Column("verify_result", Text),
+    Column("verified_at", Moment),
+    _required("scope", Text),
+    _required("tags", JSON),
+    *(
+        Column(name, Text)
+        for name in (
+            *("source", "guard_trigger", "guard_action"),
+            *("verify_cmd", "verify_expect", "verify_artifact", "detail"),
+        )
+    ),
+)
+
+# Each reader's use of a memory, under the record of its first version.
+uses = Table(
+    "uses",
+    metadata,
+    _part_of("peer", primary_key=True),
+    _part_of("record", primary_key=True, index=True),
+    _required("strength", Float),
+    _required("decay", Float),
+    _required("count", Integer),
+    Column("last_at", Moment),
+)
+
+# Every record that another was made from, at any remove.
 sources = Table(
     "sources",
     metadata,

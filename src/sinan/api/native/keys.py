@@ -5,12 +5,25 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from sinan.access.keys import Key, Rights
+from sinan.access.rules import Visibility
 from sinan.api.calls import AnyCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, Time
 from sinan.api.native.base import Body, workspace_router
+from sinan.api.native.memory_models import StatedScope, scope_of
+from sinan.api.native.record_models import Readers
 from sinan.conversations import enrolment
+from sinan.memory.memory import Editors
 
 router = workspace_router("keys")
+
+
+class Defaults(Body):
+    """What fills in the parts that the key's memory calls leave out."""
+
+    scope: StatedScope | None = None
+    visibility: Visibility | None = None
+    allowed_groups: Readers | None = None
+    editable_by: Editors | None = None
 
 
 class KeyRequest(Body):
@@ -18,14 +31,19 @@ class KeyRequest(Body):
     speaks_for: list[Name] = Field([], max_length=MAX_MEMBERS)
     create_sessions: bool = False
     require_audience: Name | None = Field(None, description="The peer that the key answers as.")
+    defaults: Defaults = Defaults()
     expires_at: Time | None = None
 
     def rights(self) -> Rights:
+        defaults = self.defaults.model_dump(exclude_none=True)
+        if (scope := scope_of(self.defaults.scope)) is not None:
+            defaults["scope"] = scope.text
         return Rights(
             peer=self.peer,
             speaks_for=tuple(self.speaks_for),
             create_sessions=self.create_sessions,
             require_audience=self.require_audience,
+            defaults=defaults,
             expires_at=self.expires_at,
         )
 

@@ -46,6 +46,6 @@ async def delete_group(call: AnyCall, group: PathName) -> None:
 
 @router.put("/peers/{peer}/access")
 async def set_peer_access(call: AnyCall, peer: PathName, body: PeerAccess) -> PeerAccess:
-    """Replaces both limits."""
-    await call.create(peers.set_peer_access, peer, body.guest, body.expires_at)
-    return body
+    """A field that is left out stays as it is. `expires_at: null` lifts the end date."""
+    access = await call.create(peers.set_peer_access, peer, body.model_dump(exclude_unset=True))
+    return PeerAccess(guest=access.guest, expires_at=access.expires_at)

@@ -1,53 +1,33 @@
-from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Reason
-from sinan.access.rules import Sharing, Visibility
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name
-from sinan.api.native.base import Body, workspace_router
-from sinan.records import erasing, reading, rulebook, sharing
-from sinan.records.metadata import MAX_NAMED_READERS
+from sinan.api.native.base import workspace_router
+from sinan.api.native.memory_models import Memory
+from sinan.api.native.record_models import AccessRule, Record
+from sinan.memory import loading
+from sinan.records import erasing, reading, sharing
 from sinan.records.record import RecordType
 
 router = workspace_router("records")
 
-Readers = Annotated[list[Name], Field(max_length=MAX_NAMED_READERS)]
+Sources = Annotated[list[str], Field(description="The readable records that it was made from.")]
 
 
-class AccessRule(Body):
-    visibility: Visibility
-    allowed_peers: Readers = Field([])
-    allowed_groups: Readers = Field([])
-
-    @classmethod
-    def of(cls, rule: Sharing, **rest: Any) -> Self:
-        return cls(
-            visibility=rule.visibility,
-            allowed_peers=list(rule.allowed_peers),
-            allowed_groups=list(rule.allowed_groups),
-            **rest,
-        )
-
-    def sharing(self) -> Sharing:
-        peers, groups = dict.fromkeys(self.allowed_peers), dict.fromkeys(self.allowed_groups)
-        return Sharing(self.visibility, tuple(peers), tuple(groups))
-
-
-class Record(AccessRule, extra="ignore"):
-    id: str
-    type: RecordType
-    text: str
-    owner_peer: str
-    session: str | None
-    created_at: datetime
-    entities: list[str]
+class MessageRecord(Record):
+    type: Literal[RecordType.MESSAGE]
     metadata: dict[str, Any]
-    sources: list[str] = Field(description="The readable records that this one was made from.")
+    sources: Sources
+
+
+class MemoryRecord(Memory):
+    type: Literal[RecordType.MEMORY]
+    sources: Sources
 
 
 class Decision(BaseModel):
@@ -64,30 +44,23 @@ class ReaderList(BaseModel):
     items: list[Reader]
 
 
-def _describe(db: Connection, caller: Caller, public_id: str) -> Record:
+def _describe(db: Connection, caller: Caller, public_id: str) -> MessageRecord | MemoryRecord:
     record = reading.get(db, caller, public_id)
-    return Record.of(
-        rulebook.sharing_of(db, record.rule.grant),
-        id=record.public_id,
-        type=record.type,
-        text=record.text,
-        owner_peer=record.owner,
-        session=record.session,
-        created_at=record.occurred_at,
-        entities=record.entities,
-        metadata=record.metadata,
-        sources=reading.source_ids(db, caller, record),
-    )
+    sources = reading.source_ids(db, caller, record)
+    if record.type is RecordType.MESSAGE:
+        return MessageRecord.showing(db, record, metadata=record.metadata, sources=sources)
+    memories = loading.get_each(db, caller, [public_id])
+    return MemoryRecord.each(db, caller, memories, [{"sources": sources}])[0]
 
 
 @router.get("/records/{record}")
-async def get_record(call: AnyCall, record: str) -> Record:
+async def get_record(call: AnyCall, record: str) -> MessageRecord | MemoryRecord:
     return await call.read(_describe, record)
 
 
 @router.delete("/records/{record}", status_code=204)
 async def delete_record(call: AnyCall, record: str) -> None:
-    """Erases it for good, with its clones."""
+    """Erases it for good, with its history and what was made from it."""
     await call.write(erasing.erase_record, record)
 
 

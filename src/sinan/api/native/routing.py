@@ -8,9 +8,11 @@ from sinan.access.policy import Reason
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name, QueryText
 from sinan.api.native.base import Body, workspace_router
+from sinan.api.native.memory_models import StatedScope, scope_of
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
+from sinan.memory.settings import MAX_DIGEST_LIMIT
 from sinan.records.record import RecordType
-from sinan.routing import context, plan
+from sinan.routing import context, passages, plan
 
 router = workspace_router("routing")
 
@@ -40,6 +42,8 @@ class Route(BaseModel):
 
 class ContextRequest(Question):
     tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="Bounds `text`.")
+    limit: int | None = Field(None, ge=1, le=MAX_DIGEST_LIMIT, description="The most memories.")
+    scope: StatedScope | None = None
 
 
 class Block(BaseModel):
@@ -55,7 +59,7 @@ class Block(BaseModel):
     created_at: datetime
 
     @classmethod
-    def of(cls, block: context.Block) -> Self:
+    def of(cls, block: passages.Block) -> Self:
         record = block.record
         return cls(
             id=record.public_id,
@@ -74,6 +78,7 @@ class Block(BaseModel):
 class Context(BaseModel):
     text: str = Field(description="Framed and sanitised, ready for a prompt.")
     blocks: list[Block]
+    low_confidence: Block | None = Field(description="With no blocks, the nearest memory.")
     tokens: int
     degraded: list[str] = Field(description="What could not be reached.")
     warnings: list[str]
@@ -95,12 +100,14 @@ async def route(call: AnyCall, body: RouteRequest) -> Route:
 @router.post("/context")
 async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     """What the caller may read that bears on the query, from any session, within a budget."""
+    request = context.Request(body.query, body.tokens, body.limit, scope_of(body.scope))
     found = await call.heard_in(body.audience).read(
-        context.build_context, call.services.index, body.query, body.tokens
+        context.build_context, call.services.index, call.services.tally, request
     )
     return Context(
         text=found.text,
         blocks=[Block.of(block) for block in found.blocks],
+        low_confidence=Block.of(found.low_confidence) if found.low_confidence else None,
         tokens=found.tokens,
         degraded=[],
         warnings=found.warnings,

@@ -18,6 +18,7 @@ class Counts(BaseModel):
     peers: int
     sessions: int
     messages: int
+    memories: int
 
 
 class Parked(BaseModel):
@@ -58,7 +59,12 @@ async def get_status(call: AnyCall) -> Status:
         pending=Pending(
             erasures=census.unscrubbed, honcho=honcho.unsent + honcho.purges if honcho else 0
         ),
-        counts=Counts(peers=census.peers, sessions=census.sessions, messages=census.messages),
+        counts=Counts(
+            peers=census.peers,
+            sessions=census.sessions,
+            messages=census.messages,
+            memories=census.memories,
+        ),
         honcho=honcho,
     )
 

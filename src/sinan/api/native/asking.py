@@ -1,0 +1,169 @@
+from typing import Literal
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller
+from sinan.api.calls import AnyCall
+from sinan.api.fields import Name, QueryText, Time
+from sinan.api.native.base import Body, workspace_router
+from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedScope, scope_of
+from sinan.api.native.record_models import Record
+from sinan.memory import recalling, strength, verifying
+from sinan.memory.memory import Kind
+from sinan.records.record import RecordType
+from sinan.text.claims import Relation
+
+router = workspace_router("memory")
+
+
+class Asking(Body):
+    scope: StatedScope | None = None
+    as_of: Time | None = Field(None, description="What held then. Access is judged as of now.")
+    audience: Name | None = Field(None, description="The session where the answer will be said.")
+
+
+class RecallRequest(Asking):
+    query: QueryText
+    limit: int = Field(10, ge=1, le=100)
+    types: list[RecordType] | None = Field(None, min_length=1, description="By default, both.")
+    entities: Entities | None = Field(None, description="Only records that mention one of these.")
+    kind: Kind | None = Field(None, description="Only memories of this kind, and no messages.")
+    since: Time | None = None
+    until: Time | None = None
+    include_demoted: bool = False
+    reinforce: bool = Field(True, description="False reads without strengthening.")
+
+
+class Scores(BaseModel):
+    score: float = Field(description="The ranking, which weighs in importance and strength.")
+    similarity: float = Field(description="From 0 to 1. The threshold applies to this.")
+    relative_score: float = Field(description="Against the best hit.")
+    literal_match: bool = Field(description="It holds an identifier from the query.")
+
+
+class MessageHit(Scores, Record):
+    type: Literal[RecordType.MESSAGE]
+
+
+class MemoryHit(Scores, Memory):
+    type: Literal[RecordType.MEMORY]
+
+
+class Recalled(BaseModel):
+    hits: list[MemoryHit | MessageHit]
+    reason: recalling.Reason
+    eligible: int = Field(description="How many readable records the filters left.")
+    best_similarity: float
+    threshold: float
+    near_misses: list[MemoryHit | MessageHit]
+    scope_excluded: int
+    warnings: list[str]
+
+
+class VerifyRequest(Asking):
+    claim: Sentence
+
+
+class Witness(Memory):
+    similarity: float
+    relation: Relation = Field(description="What it says of the claim.")
+
+
+class Verification(BaseModel):
+    verdict: verifying.Verdict
+    disputed: bool = Field(description="Memories of different owners disagree about this.")
+    support: Witness | None
+    closest: Witness | None
+    contradicting: list[Witness] = Field(description="The memories that disagree, winner first.")
+    newer_related: list[Witness] = Field(description="Later than the support, on its subject.")
+    superseded_matches: list[Witness] = Field(description="They said it, but no longer hold.")
+    stale_support: bool = Field(description="There is newer word, or its evidence has lapsed.")
+    mentioned_in: list[MemoryHit | MessageHit] = Field(description="Messages. They decide nothing.")
+    note: str = Field(description="Which part of the claim agreed or differed. It is sanitised.")
+
+
+@router.post("/recall")
+async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
+    """The memories and messages that bear on the query. An empty answer says why."""
+    call = call.heard_in(body.audience)
+    request = recalling.Request(
+        query=body.query,
+        limit=body.limit,
+        types=body.types or tuple(RecordType),
+        entities=body.entities or (),
+        kind=body.kind,
+        scope=scope_of(body.scope),
+        since=body.since,
+        until=body.until,
+        as_of=body.as_of,
+        include_demoted=body.include_demoted,
+    )
+
+    def read(db: Connection, caller: Caller) -> tuple[Recalled, list[int]]:
+        found = recalling.recall(db, caller, call.services.index, request)
+        answer = Recalled(
+            hits=_hits(db, caller, found.hits),
+            reason=found.reason,
+            eligible=found.eligible,
+            best_similarity=found.best_similarity,
+            threshold=found.threshold,
+            near_misses=_hits(db, caller, found.near_misses),
+            scope_excluded=found.scope_excluded,
+            warnings=found.warnings,
+        )
+        return answer, [hit.record.id for hit in found.hits if hit.memory and caller.peer]
+
+    answer, used = await call.read(read)
+    if body.reinforce and used:
+        await call.write(strength.reinforce, used)
+    return answer
+
+
+@router.post("/verify")
+async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
+    """Checks a claim against the memories that the caller may read, before it is asserted."""
+
+    def read(db: Connection, caller: Caller) -> Verification:
+        def shown(*witnesses: verifying.Witness | None) -> list[Witness]:
+            found = [witness for witness in witnesses if witness]
+            extras = [{"similarity": w.similarity, "relation": w.finding.relation} for w in found]
+            return Witness.each(db, caller, [witness.memory for witness in found], extras)
+
+        index, scope = call.services.index, scope_of(body.scope)
+        found = verifying.verify(db, caller, index, body.claim, scope, body.as_of)
+        return Verification(
+            verdict=found.verdict,
+            disputed=found.disputed,
+            support=next(iter(shown(found.support)), None),
+            closest=next(iter(shown(found.closest)), None),
+            contradicting=shown(*found.contradicting),
+            newer_related=shown(*found.newer_related),
+            superseded_matches=shown(*found.superseded_matches),
+            stale_support=found.stale_support,
+            mentioned_in=_hits(db, caller, found.mentioned_in),
+            note=found.note,
+        )
+
+    return await call.heard_in(body.audience).read(read)
+
+
+def _hits(
+    db: Connection, caller: Caller, hits: list[recalling.Hit]
+) -> list[MemoryHit | MessageHit]:
+    best = max((hit.score for hit in hits), default=0) or 1.0
+
+    def scores(hit: recalling.Hit) -> dict[str, object]:
+        return {
+            "score": hit.score,
+            "similarity": hit.similarity,
+            "relative_score": round(hit.score / best, 4),
+            "literal_match": hit.literal_match,
+        }
+
+    memories = [hit.memory for hit in hits if hit.memory]
+    shown = iter(MemoryHit.each(db, caller, memories, [scores(h) for h in hits if h.memory]))
+    return [
+        next(shown) if hit.memory else MessageHit.showing(db, hit.record, **scores(hit))
+        for hit in hits
+    ]

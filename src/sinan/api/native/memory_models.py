@@ -1,0 +1,215 @@
+"""A memory as /v1 takes and shows it."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller
+from sinan.access.rules import Sharing, Visibility
+from sinan.api.fields import Name, Time
+from sinan.api.native.base import Body
+from sinan.api.native.record_models import Readers, Record
+from sinan.memory import memory, strength
+from sinan.memory.drafts import Draft
+from sinan.memory.memory import Confidence, Editors, Evidence, Guard, Kind, State
+from sinan.memory.storing import MAX_DETAIL_LENGTH, MAX_TAGS
+from sinan.records.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
+from sinan.store.columns import now
+from sinan.text.sanitise import sanitise
+from sinan.text.scope import Scope, parse_scope
+
+MAX_SUMMARY_LENGTH = 4000
+MAX_IDS = 100
+# How far ahead of the server a client's clock may be.
+_CLOCK_SKEW = timedelta(seconds=60)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank")
+    return text
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Sentence = Annotated[str, Field(max_length=MAX_SUMMARY_LENGTH), AfterValidator(_not_blank)]
+Remark = Annotated[str, Field(max_length=MAX_SUMMARY_LENGTH)]
+Label = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_ENTITY_LENGTH)
+]
+Entities = Annotated[list[Label], Field(max_length=MAX_ENTITIES)]
+RecordId = Annotated[str, Field(max_length=100)]
+Ids = Annotated[list[RecordId], Field(max_length=MAX_IDS)]
+OneOrMoreIds = Annotated[Ids, BeforeValidator(_as_list, json_schema_input_type=RecordId | Ids)]
+StatedScope = Annotated[
+    Remark | Annotated[dict[Remark, Remark | int | float | bool], Field(max_length=100)],
+    Field(description="`key=value; key=value`, or an object. Empty means no premises."),
+]
+
+
+def scope_of(stated: str | Mapping[str, object] | None) -> Scope | None:
+    return None if stated is None else parse_scope(stated)
+
+
+class NewMemory(Body):
+    summary: Sentence = Field(description="One sentence, ideally `subject -> value`.")
+    kind: Kind | None = None
+    detail: str | None = Field(None, max_length=MAX_DETAIL_LENGTH)
+    entities: Entities | None = None
+    tags: list[Label] | None = Field(None, max_length=MAX_TAGS)
+    scope: StatedScope | None = None
+    source: Remark | None = None
+    confidence: Confidence | None = None
+    importance: float | None = Field(None, ge=0, le=1)
+    occurred_at: Time | None = Field(None, description="A time in the future counts as now.")
+    session: Name | None = None
+    visibility: Visibility | None = None
+    allowed_peers: Readers | None = None
+    allowed_groups: Readers | None = None
+    editable_by: Editors | None = None
+    supersedes: OneOrMoreIds | None = Field(None, description="Memories that this one replaces.")
+    retracts: OneOrMoreIds | None = Field(None, description="Memories that were never true.")
+    verify_cmd: Remark | None = Field(None, description="Stored, and never run.")
+    verify_expect: Remark | None = None
+    verify_artifact: Remark | None = None
+    verify_result: Literal["pass", "fail"] | None = None
+    verified_at: Time | None = None
+    guard_trigger: Sentence | None = None
+    guard_action: Sentence | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.guard_trigger is None) != (self.guard_action is None):
+            raise ValueError("a guard needs both guard_trigger and guard_action")
+        if self.verified_at and self.verified_at > now() + _CLOCK_SKEW:
+            raise ValueError("verified_at is in the future")
+        if self.verified_at and not self.verify_result:
+            raise ValueError("verified_at needs a verify_result")
+        return self
+
+    def draft(self) -> Draft:
+        checked_at = min(self.verified_at or now(), now()) if self.verify_result else None
+        trigger, action = self.guard_trigger, self.guard_action
+        return Draft(
+            summary=self.summary,
+            kind=self.kind,
+            scope=scope_of(self.scope),
+            detail=self.detail or None,
+            entities=None if self.entities is None else _distinct(self.entities),
+            tags=None if self.tags is None else _distinct(self.tags),
+            source=self.source,
+            confidence=self.confidence,
+            importance=self.importance,
+            editable_by=self.editable_by,
+            evidence=Evidence(
+                self.verify_cmd,
+                self.verify_expect,
+                self.verify_artifact,
+                self.verify_result,
+                checked_at,
+            ),
+            guard=Guard(trigger, action) if trigger and action else None,
+            occurred_at=self.occurred_at,
+            session=self.session,
+            sharing=self._sharing(),
+            supersedes=_distinct(self.supersedes),
+            retracts=_distinct(self.retracts),
+        )
+
+    def _sharing(self) -> Sharing | None:
+        if (self.visibility, self.allowed_peers, self.allowed_groups) == (None, None, None):
+            return None
+        readers = _distinct(self.allowed_peers), _distinct(self.allowed_groups)
+        return Sharing(self.visibility or Visibility.PRIVATE, *readers)
+
+
+def _distinct(items: list[str] | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(items or ()))
+
+
+class Memory(Record):
+    """`text` is its summary, and `created_at` when this version was written."""
+
+    summary: str
+    version: int = Field(description="0 for an old value that arrived after a newer one.")
+    state: State
+    successor: str | None = Field(description="What superseded, retracted or absorbed it.")
+    retraction_reason: str | None
+    kind: Kind
+    scope: str | None
+    detail: str | None
+    tags: list[str]
+    source: str | None
+    author: str = Field(description="Not the owner, if a teammate wrote it as a correction.")
+    editable_by: Editors
+    confidence: Confidence
+    importance: float
+    strength: float = Field(description="Earned by the caller's own use of it.")
+    occurred_at: datetime
+    verify_cmd: str | None
+    verify_expect: str | None
+    verify_artifact: str | None
+    verify_result: Literal["pass", "fail"] | None
+    verified_at: datetime | None
+    evidence_fresh: bool
+    guard_trigger: str | None
+    guard_action: str | None
+    suspicious: bool = Field(description="Its wording tries to instruct a reader.")
+
+    @classmethod
+    def each(
+        cls,
+        db: Connection,
+        caller: Caller,
+        group: Sequence[memory.Memory],
+        extras: Sequence[Mapping[str, Any]] = (),
+    ) -> list[Self]:
+        """`extras` holds each one's values for the fields that a subclass adds."""
+        uses = strength.uses_of(db, caller, group)
+        return [
+            cls.showing(db, one.record, **_fields(one, uses[one.first_id]), **extra)
+            for one, extra in zip(group, extras or [{}] * len(group), strict=True)
+        ]
+
+
+def _fields(one: memory.Memory, use: strength.Use) -> dict[str, Any]:
+    content, evidence, guard, successor = (
+        one.content,
+        one.evidence,
+        one.content.guard,
+        one.successor,
+    )
+    return {
+        "id": one.id,
+        "created_at": one.written_at,
+        "summary": one.summary,
+        "version": one.version,
+        "state": one.state,
+        "successor": successor and successor.public_id,
+        "retraction_reason": successor.text if successor and one.state is State.RETRACTED else None,
+        "kind": content.kind,
+        "scope": content.scope.text or None,
+        "detail": content.detail,
+        "tags": content.tags,
+        "source": content.source,
+        "author": one.author,
+        "editable_by": content.editable_by,
+        "confidence": content.confidence,
+        "importance": content.importance,
+        "strength": round(use.strength - use.decay, 4),
+        "occurred_at": one.record.occurred_at,
+        "verify_cmd": evidence.cmd,
+        "verify_expect": evidence.expect,
+        "verify_artifact": evidence.artifact,
+        "verify_result": evidence.result,
+        "verified_at": evidence.at,
+        "evidence_fresh": evidence.is_fresh,
+        "guard_trigger": guard and guard.trigger,
+        "guard_action": guard and guard.action,
+        "suspicious": bool(sanitise(f"{one.summary}\n{guard.action if guard else ''}").findings),
+    }

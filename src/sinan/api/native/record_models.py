@@ -1,0 +1,58 @@
+"""Access rules and records, as /v1 shows them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from sinan.access.rules import Sharing, Visibility
+from sinan.api.fields import Name
+from sinan.api.native.base import Body
+from sinan.records import record, rulebook
+from sinan.records.metadata import MAX_NAMED_READERS
+from sinan.records.record import RecordType
+
+Readers = Annotated[list[Name], Field(max_length=MAX_NAMED_READERS)]
+
+
+class AccessRule(Body):
+    visibility: Visibility
+    allowed_peers: Readers = Field([])
+    allowed_groups: Readers = Field([])
+
+    @classmethod
+    def of(cls, rule: Sharing, **rest: Any) -> Self:
+        return cls(
+            visibility=rule.visibility,
+            allowed_peers=list(rule.allowed_peers),
+            allowed_groups=list(rule.allowed_groups),
+            **rest,
+        )
+
+    def sharing(self) -> Sharing:
+        peers, groups = dict.fromkeys(self.allowed_peers), dict.fromkeys(self.allowed_groups)
+        return Sharing(self.visibility, tuple(peers), tuple(groups))
+
+
+class Record(AccessRule, extra="ignore"):
+    id: str
+    type: RecordType
+    text: str
+    owner_peer: str
+    session: str | None
+    created_at: datetime
+    entities: list[str]
+
+    @classmethod
+    def showing(cls, db: Connection, stored: record.Record, **rest: Any) -> Self:
+        fields = {
+            "id": stored.public_id,
+            "type": stored.type,
+            "text": stored.text,
+            "owner_peer": stored.owner,
+            "session": stored.session,
+            "created_at": stored.occurred_at,
+            "entities": stored.entities,
+        }
+        return cls.of(rulebook.sharing_of(db, stored.rule.grant), **fields | rest)

@@ -1,0 +1,94 @@
+"""Writes that name the memories they correct, with `supersedes` or `retracts`."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from sinan.access import audit
+from sinan.access.audit import Action, Subject
+from sinan.access.callers import Caller
+from sinan.access.rules import Grant, Rule, Visibility
+from sinan.errors import Conflict, Forbidden, Invalid
+from sinan.memory import loading, storing
+from sinan.memory.drafts import Draft
+from sinan.memory.memory import Content, Editors, Memory, State
+from sinan.memory.outcomes import Outcome, Remembered
+from sinan.memory.storing import NewMemory, Placement
+from sinan.records import rulebook
+
+
+def correct(
+    db: Connection, caller: Caller, draft: Draft, own: Placement | None, at: datetime
+) -> Remembered:
+    """`own` is where the write goes if it states a rule or has an audience."""
+    if set(draft.supersedes) & set(draft.retracts):
+        raise Invalid("A memory cannot be named in both `supersedes` and `retracts`.")
+    superseded = loading.get_each(db, caller, draft.supersedes)
+    retracted = loading.get_each(db, caller, draft.retracts)
+    targets = superseded + retracted
+    for memory in targets:
+        _require_correctable(caller, memory)
+    if len({memory.owner for memory in targets}) > 1:
+        raise Invalid("The memories to correct have different owners. Correct each owner's apart.")
+
+    first, warnings = targets[0], []
+    one_rule = len({memory.record.rule for memory in targets}) == 1
+    placement = Placement.of(first)
+    if first.owner != caller.peer:
+        _require_unchanged_access(db, draft, first, one_rule)
+    elif own is not None:
+        placement = own
+    elif not one_rule:
+        private = Rule(Grant(first.record.rule.grant.owner, None, Visibility.PRIVATE))
+        placement = Placement(first.owner, private, None)
+    if hidden := [m.id for m in targets if m.record.rule != placement.rule]:
+        warnings.append(
+            f"shared_differently: readers of {', '.join(hidden)} who may not read this memory "
+            "see only that it was withdrawn"
+        )
+
+    # A retraction says why, and carries on nothing but its premises and who may correct it.
+    bare = Content(scope=first.scope, editable_by=first.content.editable_by)
+    content = draft.content(caller, first.content if superseded else bare)
+    record = storing.add(db, caller, NewMemory(draft.summary, content, placement, at))
+    for group, state in ((superseded, State.SUPERSEDED), (retracted, State.RETRACTED)):
+        for memory in group:
+            storing.retire(db, caller, memory, state, record)
+    if first.owner != caller.peer:
+        subjects = [Subject(memory.id, memory.owner) for memory in targets]
+        audit.note(db, caller, Action.CORRECTED, subjects, successor=record.public_id)
+    return Remembered(
+        Outcome.SUPERSEDE if superseded else Outcome.NEW,
+        record.public_id,
+        version=1,
+        superseded=[memory.id for memory in superseded],
+        retracted=[memory.id for memory in retracted],
+        warnings=warnings,
+    )
+
+
+def _require_correctable(caller: Caller, memory: Memory) -> None:
+    if memory.owner != caller.peer and memory.content.editable_by is not Editors.READERS:
+        raise Forbidden(
+            f"Memory {memory.id} may be corrected only by its owner, {memory.owner}. "
+            "Remember your own view instead, and verify will show the dispute."
+        )
+    if memory.state is not State.CURRENT and not memory.state.is_demoted:
+        then = f" Correct {memory.successor.public_id} instead." if memory.successor else ""
+        raise Conflict(f"Memory {memory.id} is already {memory.state}.{then}")
+
+
+def _require_unchanged_access(db: Connection, draft: Draft, theirs: Memory, one_rule: bool) -> None:
+    if not one_rule:
+        raise Invalid("The memories to correct are shared differently. Correct each apart.")
+    kept, stated = rulebook.sharing_of(db, theirs.record.rule.grant), draft.sharing
+    changes_rule = stated is not None and (
+        stated.visibility is not kept.visibility
+        or set(stated.allowed_peers) != set(kept.allowed_peers)
+        or set(stated.allowed_groups) != set(kept.allowed_groups)
+    )
+    if changes_rule or draft.editable_by is Editors.OWNER:
+        raise Forbidden(
+            f"A correction of {theirs.owner}'s memory keeps its owner and its access rule: "
+            "leave out visibility, allowed_peers, allowed_groups and editable_by."
+        )

@@ -1,0 +1,126 @@
+"""A question, claim or new summary, as the means of finding the memories nearest to it.
+
+Similarity only finds and orders candidates. What they mean for a claim is for `text.claims` to say.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from sinan.memory import facets
+from sinan.memory.memory import Memory
+from sinan.records.record import Record
+from sinan.search import bm25
+from sinan.search.analysis import analyse, entities_of, names_in, short_term
+from sinan.search.catalog import Mask, Standing
+from sinan.search.index import View
+from sinan.search.wording import bounded
+from sinan.store.columns import microseconds
+from sinan.text import claims
+from sinan.text.entities import identifiers
+from sinan.text.similarity import gist_of, similarity
+from sinan.text.terms import entity_key, entity_term, fold, terms
+
+_MEANING = 0.4
+_ENTITY = 0.5
+_MOST_IDENTIFIERS = 20
+
+
+@dataclass(frozen=True)
+class Cue:
+    text: str
+    entities: list[str]
+
+    @classmethod
+    def read(cls, view: View, text: str) -> "Cue":
+        analysis = analyse(text)
+        names = names_in(view.db, view.caller.workspace_id, [analysis])
+        return cls(text, entities_of(analysis, names))
+
+    @cached_property
+    def identifiers(self) -> list[str]:
+        return identifiers(self.text)[:_MOST_IDENTIFIERS]
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return set(map(entity_key, self.entities))
+
+    def similarity(self, to: Memory | Record) -> float:
+        record = to.record if isinstance(to, Memory) else to
+        cue, also = gist_of(self.text), set[str]()
+        if isinstance(to, Memory):
+            also.update(facets.searchable(to.content), *map(terms, to.content.declared))
+        # A name that the two spell differently, being aliases, counts as a shared word.
+        text = gist_of(record.text)
+        for name in record.entities:
+            spelled = terms(name)
+            in_both = cue.terms.issuperset(spelled) and text.terms.issuperset(spelled)
+            if not in_both and entity_key(name) in self._keys:
+                cue = gist_of(f"{self.text}\n{name}") if not cue.terms >= set(spelled) else cue
+                also.update(spelled)
+        return similarity(cue, text, also)
+
+    def is_literally_in(self, text: str) -> bool:
+        """Whether the text holds one of the cue's identifiers, whole."""
+        folded = fold(text) if self.identifiers else ""
+        return any(
+            re.search(rf"(?<![a-z0-9_]){re.escape(fold(name))}(?![-.]?[a-z0-9_])", folded)
+            for name in self.identifiers
+        )
+
+    def by_words(self, view: View, *, meanings: bool = False) -> "Nearness":
+        weights = dict(gist_of(self.text).weights)
+        for name in self.entities:
+            weights[entity_term(name)] = weights[short_term(name)] = _ENTITY
+        if meanings:
+            weights |= dict.fromkeys(facets.meanings(self.text), _MEANING)
+        return Nearness(bm25.match(view, bounded(weights)))
+
+    def by_topic(self, view: View) -> "Nearness":
+        """By subject and attribute alone, since a rival statement has another value."""
+        return Nearness(bm25.match(view, bounded(dict(gist_of(claims.topic(self.text)).weights))))
+
+    def by_identifiers(self, view: View) -> "Nearness":
+        whole = (terms(name)[-1:] for name in self.identifiers)
+        return Nearness(bm25.match(view, {term: 1.0 for last in whole for term in last}))
+
+
+@dataclass(frozen=True, slots=True)
+class Nearness:
+    matches: bm25.Matches
+
+    def best(self, within: Mask, count: int) -> list[int]:
+        """Record numbers, nearest first. Ties go to the later arrival."""
+        numbers = self.matches.numbers
+        numbers = numbers[within.take(numbers)]
+        return [
+            int(n) for n in numbers[bm25.best(self.matches.scores.take(numbers), count, numbers)]
+        ]
+
+    def of(self, number: int) -> float:
+        return float(self.matches.scores[number])
+
+
+def holding_at(view: View, moment: datetime | None, *, demoted: bool = False) -> Mask:
+    """The versions that hold now, or held then."""
+    standing = view.columns.standing
+    held: Mask = standing == Standing.CURRENT
+    if demoted:
+        held |= standing == Standing.DEMOTED
+    if moment is not None:
+        at = microseconds(moment)
+        held |= (standing == Standing.ENDED) & (view.columns.ended_at > at)
+        held &= view.columns.occurred_at <= at
+    return held & view.visible
+
+
+def ended_by(view: View, moment: datetime | None) -> Mask:
+    ended: Mask = (view.columns.standing == Standing.ENDED) & view.visible
+    return ended if moment is None else ended & (view.columns.ended_at <= microseconds(moment))
+
+
+def newest_first(mask: Mask) -> list[int]:
+    return [int(number) for number in np.flatnonzero(mask)[::-1]]

@@ -1,0 +1,122 @@
+"""The memories that lead a context: the guards that a query trips, then the best matches."""
+
+import re
+import threading
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+
+from cachetools import LRUCache
+
+from sinan.access.callers import Caller
+from sinan.memory import facets, loading
+from sinan.memory.cues import Cue, holding_at
+from sinan.memory.memory import Guard, Memory
+from sinan.memory.recalling import rank_memories
+from sinan.memory.verifying import disagree
+from sinan.search.catalog import Mask
+from sinan.search.index import View
+from sinan.text.scope import Scope
+from sinan.text.similarity import gist_of
+
+# How much of a trigger a query must hold.
+_TRIPPED = 0.6
+_GUARDS_TRIED = 100
+_NEAR = 0.1
+_RIVALS = 8
+_ALTERNATIVES = re.compile(r"[|;；、\n]|\bor\b|或者?")
+
+
+class Standing(StrEnum):
+    GUARD = "GUARD"
+    DISPUTED = "DISPUTED"
+    VERIFIED = "VERIFIED"
+    ASSERTED = "ASSERTED"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    memory: Memory
+    standing: Standing
+    score: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Digest:
+    entries: list[Entry]
+    #: With no entries, the nearest memory under the threshold. Its score is its similarity.
+    nearest: Entry | None = None
+
+
+def make_digest(view: View, query: str, scope: Scope, limit: int, threshold: float) -> Digest:
+    within = holding_at(view, None) & ~facets.conflicting(view, scope)
+    if not within.any():
+        return Digest([])
+    cue = Cue.read(view, query)
+    entries = _guards(view, cue, within)[:limit]
+    shown = {entry.memory.id for entry in entries}
+    found = [(hit.memory, hit) for hit in rank_memories(view, cue, within, limit) if hit.memory]
+    for memory, hit in found:
+        if len(entries) < limit and hit.passes(threshold) and memory.id not in shown:
+            why = "holds an identifier in the query" if hit.literal_match else "is like the query"
+            reason = f"{why} (similarity {hit.similarity:.2f})"
+            entries.append(Entry(memory, _standing(view, memory, within), hit.score, reason))
+    if entries or not found:
+        return Digest(entries)
+    memory, hit = max(found, key=lambda pair: pair[1].similarity)
+    nearest = Entry(memory, Standing.ASSERTED, hit.similarity, "the nearest, under the threshold")
+    return Digest([], nearest if hit.similarity >= _NEAR else None)
+
+
+def _guards(view: View, cue: Cue, within: Mask) -> list[Entry]:
+    guards = within & facets.holding(view, facets.GUARD)
+    if not guards.any():
+        return []
+    entries = [
+        Entry(memory, Standing.GUARD, round(share, 4), "the query meets its trigger")
+        for memory in loading.load_numbered(view, cue.by_words(view).best(guards, _GUARDS_TRIED))
+        if memory.content.guard and (share := _met(memory.content.guard, cue)) >= _TRIPPED
+    ]
+    return sorted(entries, key=lambda entry: (-entry.score, -entry.memory.content.importance))
+
+
+def _met(guard: Guard, cue: Cue) -> float:
+    asked = gist_of(cue.text).terms
+    return max(gist_of(part).share_in(asked) for part in _ALTERNATIVES.split(guard.trigger))
+
+
+def _standing(view: View, memory: Memory, within: Mask) -> Standing:
+    others = within & (view.columns.owner != memory.record.rule.grant.owner)
+    if others.any():
+        others &= facets.holding(view, facets.scope_term(memory.scope))
+        near = Cue(memory.summary, memory.record.entities).by_topic(view).best(others, _RIVALS)
+        for rival in loading.load_numbered(view, near):
+            if not rival.evidence.has_failed and disagree(rival, memory):
+                return Standing.DISPUTED
+    return Standing.VERIFIED if memory.evidence.is_fresh else Standing.ASSERTED
+
+
+class Tally:
+    """How often each caller's digest came up empty since the server started.
+
+    It is kept apart for each audience, since what one hides must not show in another's count.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: LRUCache[object, Counter[bool]] = LRUCache(10_000)
+
+    def note(self, caller: Caller, *, empty: bool) -> None:
+        with self._lock:
+            self._counts.setdefault(self._key(caller), Counter())[empty] += 1
+
+    def of(self, caller: Caller) -> tuple[int, int]:
+        """How many digests it was given, and how many held no memory."""
+        with self._lock:
+            counts = self._counts.get(self._key(caller), Counter())
+            return counts.total(), counts[True]
+
+    @staticmethod
+    def _key(caller: Caller) -> object:
+        return caller.workspace_id, caller.peer, frozenset(caller.audiences)

@@ -1,0 +1,200 @@
+"""Recall, over memories and messages.
+
+`similarity` says how alike the query and a record are, and is what the threshold applies to.
+`score` ranks: it also weighs how rare the shared words are, and how much the memory matters.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+
+import numpy as np
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller
+from sinan.memory import facets, loading, strength
+from sinan.memory.cues import Cue, holding_at
+from sinan.memory.drafts import scope_for
+from sinan.memory.memory import Kind, Memory
+from sinan.memory.settings import read_settings
+from sinan.records import reading
+from sinan.records.record import Record, RecordType
+from sinan.search.analysis import analyse, names_in, short_term
+from sinan.search.catalog import MEMORIES, MESSAGES, Mask
+from sinan.search.index import Index, View
+from sinan.search.query import read_query
+from sinan.search.ranking import rank
+from sinan.store.columns import microseconds, now
+from sinan.text.sanitise import sanitise
+from sinan.text.scope import Scope
+from sinan.text.terms import entity_term, segments
+
+_CANDIDATES = 40
+_NEAR_MISSES = 3
+_RARITY = 0.4  # the share of relevance that comes from BM25 rather than similarity
+_LITERAL = 0.5
+_MESSAGE_IMPORTANCE = 0.5
+_RELEVANT_MESSAGE = 0.2  # of the best message's score
+
+
+class Reason(StrEnum):
+    OK = "ok"
+    BELOW_THRESHOLD = "below-threshold"
+    NO_CANDIDATES = "no-candidates"
+    EMPTY_CUE = "empty-cue"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    query: str
+    limit: int = 10
+    types: Collection[RecordType] = tuple(RecordType)
+    entities: Collection[str] = ()
+    kind: Kind | None = None
+    scope: Scope | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    as_of: datetime | None = None
+    include_demoted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    record: Record
+    memory: Memory | None
+    score: float
+    similarity: float
+    literal_match: bool
+
+    @property
+    def id(self) -> str:
+        return self.memory.id if self.memory else self.record.public_id
+
+    def passes(self, threshold: float) -> bool:
+        return self.memory is None or self.literal_match or self.similarity >= threshold
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    reason: Reason
+    threshold: float
+    hits: list[Hit] = field(default_factory=list)
+    near_misses: list[Hit] = field(default_factory=list)
+    eligible: int = 0
+    best_similarity: float = 0.0
+    scope_excluded: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def recall(db: Connection, caller: Caller, index: Index, request: Request) -> Recalled:
+    settings = read_settings(db, caller)
+    view = index.view(db, caller, MEMORIES)
+    if not request.query.strip() or not (segments(request.query) or not request.query.isascii()):
+        return Recalled(Reason.EMPTY_CUE, settings.threshold)
+    cue = Cue.read(view, request.query)
+    found: list[Hit] = []
+    warnings, eligible, excluded = [], 0, 0
+    if RecordType.MEMORY in request.types and not settings.memory_enabled:
+        warnings.append("memory_off: memory is switched off in this workspace")
+    elif RecordType.MEMORY in request.types:
+        within = _filtered(view, request) & holding_at(
+            view, request.as_of, demoted=request.include_demoted
+        )
+        conflicting = within & facets.conflicting(view, scope_for(caller, request.scope))
+        excluded = int(np.count_nonzero(conflicting))
+        eligible = int(np.count_nonzero(within)) - excluded
+        found += rank_memories(view, cue, within & ~conflicting, request.limit)
+    if RecordType.MESSAGE in request.types and request.kind is None:
+        messages = index.view(db, caller, MESSAGES)
+        within = _filtered(messages, request)
+        eligible += int(np.count_nonzero(within))
+        found += rank_messages(messages, cue, within, request.limit)
+
+    found.sort(key=lambda hit: -hit.score)
+    hits = [hit for hit in found if hit.passes(settings.threshold)][: request.limit]
+    misses = [] if hits else sorted(found, key=lambda hit: -hit.similarity)[:_NEAR_MISSES]
+    empty = Reason.BELOW_THRESHOLD if eligible else Reason.NO_CANDIDATES
+    return Recalled(
+        reason=Reason.OK if hits else empty,
+        threshold=settings.threshold,
+        hits=hits,
+        near_misses=misses,
+        eligible=eligible,
+        best_similarity=max((hit.similarity for hit in found), default=0.0),
+        scope_excluded=excluded,
+        warnings=warnings + _injections(hits + misses),
+    )
+
+
+def rank_memories(view: View, cue: Cue, within: Mask, limit: int) -> list[Hit]:
+    """At least `limit` if there are so many, best first, whether or not they pass the threshold."""
+    by_words = cue.by_words(view)
+    numbers = by_words.best(within, _CANDIDATES + 2 * limit)
+    if cue.identifiers:
+        numbers += cue.by_identifiers(view).best(within, _CANDIDATES)
+    candidates = loading.load_numbered(view, dict.fromkeys(numbers))
+    uses = strength.uses_of(view.db, view.caller, candidates)
+    hits = []
+    for memory in candidates:
+        similarity = cue.similarity(memory)
+        literal = cue.is_literally_in(
+            "\n".join([memory.summary, memory.content.detail or "", *memory.content.declared])
+        )
+        rarity = by_words.of(view.number_of(memory.record.id)) / (by_words.of(numbers[0]) or 1.0)
+        relevance = similarity * (1 - _RARITY + _RARITY * rarity) + _LITERAL * literal
+        score = _score(relevance, uses[memory.first_id].weight(memory))
+        if score > 0:
+            hits.append(Hit(memory.record, memory, score, similarity, literal))
+    return sorted(hits, key=lambda hit: (-hit.score, -hit.record.id))
+
+
+def rank_messages(view: View, cue: Cue, within: Mask | None, limit: int) -> list[Hit]:
+    """In the order of /v3 search, with scores scaled to compare with those of memories."""
+    if not view.size:
+        return []
+    ranked = rank(
+        view, read_query(view.db, view.caller.workspace_id, cue.text, now()), limit, within
+    )
+    shares = {hit.number: hit.score / ranked[0].score for hit in ranked}
+    relevant = [number for number, share in shares.items() if share >= _RELEVANT_MESSAGE]
+    hits = [
+        Hit(record, None, 0.0, cue.similarity(record), cue.is_literally_in(record.text))
+        for record in reading.load_numbered(view, relevant)
+    ]
+    best = max((hit.similarity + _LITERAL * hit.literal_match for hit in hits), default=0) or 0.1
+    return [
+        replace(
+            hit, score=_score(best * shares[view.number_of(hit.record.id)], _MESSAGE_IMPORTANCE)
+        )
+        for hit in hits
+    ]
+
+
+def _score(relevance: float, importance: float) -> float:
+    return round(relevance * (0.6 + 0.4 * importance), 6)
+
+
+def _filtered(view: View, request: Request) -> Mask:
+    within, at = view.visible.copy(), view.columns.occurred_at
+    if request.since is not None:
+        within &= at >= microseconds(request.since)
+    for last in (request.until, request.as_of):
+        if last is not None:
+            within &= at <= microseconds(last)
+    if request.kind is not None:
+        within &= facets.holding(view, facets.kind_term(request.kind))
+    if request.entities:
+        asked = analyse("", list(request.entities))
+        names = map(names_in(view.db, view.caller.workspace_id, [asked]).entity_for, asked.declared)
+        wanted = [term(name) for name in names for term in (entity_term, short_term)]
+        within &= np.logical_or.reduce([facets.holding(view, term) for term in wanted])
+    return within
+
+
+def _injections(hits: list[Hit]) -> list[str]:
+    return [
+        f"injection: {', '.join(findings)} in record {hit.id}"
+        for hit in hits
+        if (findings := sanitise(hit.record.text).findings)
+    ]

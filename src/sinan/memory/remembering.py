@@ -1,0 +1,219 @@
+"""Remember. Candidates are found before the write lock is taken, and judged under it.
+
+Whatever was written or changed in between is a candidate too, so writers that race, and the
+memories of one batch, see each other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from sinan.access.callers import Caller
+from sinan.access.policy import Viewer
+from sinan.access.rules import Rule
+from sinan.access.viewers import viewer_of
+from sinan.errors import SinanError
+from sinan.memory import correcting, facets, loading, revising
+from sinan.memory.cues import Cue, holding_at
+from sinan.memory.drafts import Draft, destination, scope_for
+from sinan.memory.memory import Memory, State
+from sinan.memory.outcomes import Nearby, Outcome, Remembered
+from sinan.memory.settings import MemorySettings, read_settings
+from sinan.memory.storing import NewMemory, Placement
+from sinan.records import idempotency, rulebook
+from sinan.records.idempotency import Attempt
+from sinan.records.peers import ensure_peer
+from sinan.records.record import RecordType
+from sinan.search.catalog import MEMORIES
+from sinan.search.index import Index, View
+from sinan.store import changes
+from sinan.store.changes import Head
+from sinan.store.columns import now
+from sinan.store.tables import records
+from sinan.text import claims
+from sinan.text.claims import Relation, Succession
+from sinan.text.sanitise import sanitise
+from sinan.text.scope import Scope
+from sinan.text.similarity import gist_of, similarity
+
+NEIGHBOURS = 3
+_CANDIDATES = 10  # from each search
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    head: Head
+    #: For each draft: its cue, and the ids of the records nearest to it.
+    candidates: list[tuple[Cue, list[int]]]
+
+    @classmethod
+    def of_nothing(cls, drafts: Sequence[Draft]) -> "Prepared":
+        """As if the workspace had been empty, so that whatever it holds counts as recent."""
+        return cls(Head(0, 0, 0), [(Cue(draft.summary, []), []) for draft in drafts])
+
+
+def prepare(db: Connection, caller: Caller, index: Index, drafts: Sequence[Draft]) -> Prepared:
+    loading.require_peer(caller, "remember")
+    settings = read_settings(db, caller)
+    settings.require_enabled()
+    view = index.view(db, caller, MEMORIES)
+    found = [_candidates(view, settings, draft) for draft in drafts]
+    return Prepared(changes.head(db, caller.workspace_id), found)
+
+
+def remember(
+    db: Connection,
+    caller: Caller,
+    drafts: Sequence[Draft],
+    prepared: Prepared,
+    attempt: Attempt | None,
+) -> list[Remembered]:
+    """All of the drafts, in order, or none."""
+    if attempt and (earlier := idempotency.earlier_result(db, caller, attempt)):
+        return [_from_json(result) for result in earlier]
+    peer = loading.require_peer(caller, "remember")
+    settings = read_settings(db, caller)
+    settings.require_enabled()
+    caller = replace(caller, peer_id=ensure_peer(db, caller.workspace_id, peer))
+    recent = _Recent(db, viewer_of(db, caller), caller.workspace_id, prepared.head)
+    results = []
+    for position, (draft, (cue, ids)) in enumerate(zip(drafts, prepared.candidates, strict=True)):
+        try:
+            results.append(_write(db, caller, settings, draft, cue, recent.near(cue, ids)))
+        except SinanError as error:
+            if len(drafts) == 1:
+                raise
+            raise type(error)(f"memories[{position}]: {error}") from None
+        recent.refresh(results[-1])
+    if attempt:
+        idempotency.keep(db, caller, attempt, [asdict(result) for result in results])
+    return results
+
+
+def _candidates(view: View, settings: MemorySettings, draft: Draft) -> tuple[Cue, list[int]]:
+    """Those that the write may change are looked for apart, so that no others crowd them out."""
+    cue = Cue.read(view, draft.summary)
+    current, scope = holding_at(view, None), scope_for(view.caller, draft.scope)
+    alike = current & facets.holding(view, facets.scope_term(scope))
+    own = alike & (view.columns.owner == (view.caller.peer_id or 0))
+    searched = [current, alike, own]
+    try:
+        sharing, session = destination(view.db, view.caller, settings, draft)
+    except SinanError:
+        pass  # it is raised under the lock, if it matters there
+    else:
+        number = rulebook.known_number(
+            view.db, view.caller, session.id if session else None, sharing
+        )
+        searched.append(own & (view.columns.rule == number))
+    numbers = [
+        number
+        for nearness in (cue.by_words(view, meanings=True), cue.by_topic(view))
+        for within in searched
+        for number in nearness.best(within, _CANDIDATES)
+    ]
+    return cue, [view.record_id(number) for number in dict.fromkeys(numbers)]
+
+
+class _Recent:
+    """The readable memories that were written or changed after the candidates were found."""
+
+    def __init__(self, db: Connection, viewer: Viewer, workspace_id: int, head: Head) -> None:
+        self._db, self._viewer, self._workspace_id, self._head = db, viewer, workspace_id, head
+        self._held: dict[int, Memory] = {}
+        self._catch_up([])
+
+    def near(self, cue: Cue, ids: list[int]) -> list[Memory]:
+        """The current memories among these candidates and the recent ones."""
+        gist = gist_of(cue.text)
+        recent = [m for m in self._held.values() if similarity(gist, gist_of(m.summary)) > 0]
+        older = loading.load(self._db, self._viewer, [i for i in ids if i not in self._held])
+        return [memory for memory in recent + older if memory.state is State.CURRENT]
+
+    def refresh(self, written: Remembered) -> None:
+        # A restatement changes a memory without an entry in the change log.
+        self._catch_up([id_ for id_, memory in self._held.items() if memory.id == written.id])
+
+    def _catch_up(self, ids: list[int]) -> None:
+        db, before = self._db, self._head
+        self._head = changes.head(db, self._workspace_id)
+        if self._head.last_change > before.last_change:
+            ids += [c.record_id for c in changes.since(db, self._workspace_id, before.last_change)]
+        if self._head.last_record > before.last_record:
+            base = changes.base_id(self._workspace_id)
+            added = records.c.id.between(
+                base + before.last_record + 1, base + self._head.last_record
+            )
+            ids += db.scalars(
+                select(records.c.id).where(added, records.c.type == RecordType.MEMORY)
+            )
+        self._held |= {m.record.id: m for m in loading.load(db, self._viewer, dict.fromkeys(ids))}
+
+
+def _write(
+    db: Connection,
+    caller: Caller,
+    settings: MemorySettings,
+    draft: Draft,
+    cue: Cue,
+    near: list[Memory],
+) -> Remembered:
+    moment = now()
+    at = min(draft.occurred_at or moment, moment)
+    scores = {memory.record.id: cue.similarity(memory) for memory in near}
+    near.sort(key=lambda memory: (-scores[memory.record.id], -memory.record.id))
+    content = draft.content(caller)
+    if draft.supersedes or draft.retracts:
+        placed = draft.sharing is not None or bool(caller.audiences)
+        own = _placement(db, caller, settings, draft) if placed else None
+        result = correcting.correct(db, caller, draft, own, at)
+    else:
+        new = NewMemory(draft.summary, content, _placement(db, caller, settings, draft), at)
+        result = revising.revise(db, caller, draft, new, near)
+
+    texts = [draft.summary, draft.detail or "", draft.guard.action if draft.guard else ""]
+    if findings := sanitise("\n".join(texts)).findings:
+        result.warnings.append(f"injection: {', '.join(findings)}; prompts get it sanitised")
+    touched = {result.id, *result.superseded, *result.retracted}
+    others = [memory for memory in near if memory.id not in touched]
+    neighbours, apart = _neighbours(draft.summary, content.scope, others, scores)
+    return replace(result, neighbours=neighbours, scope_only_matches=apart)
+
+
+def _placement(db: Connection, caller: Caller, settings: MemorySettings, draft: Draft) -> Placement:
+    sharing, session = destination(db, caller, settings, draft)
+    session_id = session.id if session else None
+    grant = rulebook.memory_grant(db, caller.workspace_id, caller.peer_id or 0, session_id, sharing)
+    return Placement(caller.peer or "", Rule(grant), session)
+
+
+def _neighbours(
+    summary: str, scope: Scope, others: list[Memory], scores: dict[int, float]
+) -> tuple[list[Nearby], list[Nearby]]:
+    """The nearest, with conflicts first; and those that only their scope keeps apart."""
+    neighbours, apart = [], []
+    for memory in others:
+        relation = claims.succession(memory.summary, summary)
+        score = scores[memory.record.id]
+        if memory.scope != scope and relation is not Succession.APART:
+            apart.append(Nearby(memory.record.id, score, False))
+        elif score > 0:
+            conflict = memory.scope == scope and (
+                relation in (Succession.REPLACES, Succession.CONFLICTS)
+                or claims.check(memory.summary, summary).relation is Relation.CONTRADICTS
+            )
+            neighbours.append(Nearby(memory.record.id, score, conflict))
+    neighbours.sort(key=lambda nearby: not nearby.conflict)
+    return neighbours[:NEIGHBOURS], apart[:_CANDIDATES]
+
+
+def _from_json(stored: dict[str, Any]) -> Remembered:
+    result = Remembered(**stored)
+    return replace(
+        result,
+        outcome=Outcome(result.outcome),
+        neighbours=[Nearby(*each) for each in result.neighbours],
+        scope_only_matches=[Nearby(*each) for each in result.scope_only_matches],
+    )

@@ -1,0 +1,1 @@
+"""Maintenance. Each action sees what the caller may read, and changes only what it owns."""

@@ -1,0 +1,44 @@
+"""The versions of a memory. Each is a record, and the latest bears the id that clients know."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, select, update
+
+from sinan.store import changes
+from sinan.store.columns import among, random_id
+from sinan.store.tables import records, sources
+
+
+def end(db: Connection, workspace_id: int, record_id: int, at: datetime) -> None:
+    """From that time on, the record no longer holds."""
+    db.execute(update(records).where(records.c.id == record_id).values(ended_at=at))
+    changes.log(db, workspace_id, [record_id])
+
+
+def give_up_id(db: Connection, record_id: int) -> None:
+    """Frees the public id for the next version. Nobody is told the one that takes its place."""
+    db.execute(update(records).where(records.c.id == record_id).values(public_id=random_id()))
+
+
+def set_demoted(db: Connection, workspace_id: int, ids: Sequence[int], demoted: bool) -> None:
+    db.execute(update(records).where(among(records.c.id, ids)).values(demoted=demoted))
+    changes.log(db, workspace_id, ids)
+
+
+def with_other_versions(db: Connection, record_ids: Iterable[int]) -> set[int]:
+    found = set(record_ids)
+    firsts = select(records.c.first_id).where(among(records.c.id, found))
+    return found.union(db.scalars(select(records.c.id).where(records.c.first_id.in_(firsts))))
+
+
+def made_from(db: Connection, record_ids: Iterable[int]) -> set[int]:
+    return set(
+        db.scalars(select(sources.c.record_id).where(among(sources.c.source_id, record_ids)))
+    )
+
+
+def with_their_sources(db: Connection, record_ids: Sequence[int]) -> list[int]:
+    """The `source_ids` of a record made from these."""
+    further = select(sources.c.source_id).where(among(sources.c.record_id, record_ids))
+    return sorted({*record_ids, *db.scalars(further)})

@@ -1,0 +1,67 @@
+"""How alike two texts are in their words, from 0 to 1. It depends on nothing but the two texts."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from threading import Lock
+
+from cachetools import LRUCache, cached
+
+from sinan.text import weak_words
+from sinan.text.chinese_words import cut, has_content, weighted_parts
+from sinan.text.lexicon import is_everyday
+from sinan.text.terms import fold, segments, terms, unspaced_runs
+
+_EVERYDAY = 0.75
+_WEAK = 0.25
+# A short question is all inside its answer, and a memory all inside a long prompt. So the larger
+# of the two overlaps counts for more.
+_LARGER_OVERLAP = 0.7
+_SUBJECT_ALONE = 0.65
+_ARROW = re.compile("->|=>|→")
+_CACHED_TERMS = 500_000
+
+
+@dataclass(frozen=True, slots=True)
+class Gist:
+    #: The terms that carry its meaning, with how much each does.
+    weights: Mapping[str, float]
+    terms: frozenset[str]
+    #: For `subject -> value`, the subject: a cue that holds all of it asks for the value.
+    subject: "Gist | None" = None
+
+    def share_in(self, other: Collection[str]) -> float:
+        """How much of this text the other's terms cover."""
+        held = sum(weight for term, weight in self.weights.items() if term in other)
+        return held / sum(self.weights.values()) if held else 0.0
+
+
+@cached(LRUCache(_CACHED_TERMS, lambda gist: len(gist.terms) + 10), lock=Lock())
+def gist_of(text: str) -> Gist:
+    found = terms(text)
+    runs = unspaced_runs(text)
+    unspaced = set(terms(" ".join(runs)))
+    everyday = set(terms(" ".join(filter(is_everyday, segments(text)))))
+    weights = {term: _weight(term, everyday) for term in found if term not in unspaced}
+    for word in (word for run in runs for word in cut(run) if has_content(word)):
+        for term, weight in weighted_parts(word):
+            weights[term] = max(weight, weights.get(term, 0))
+    if not weights:  # function words or symbols are all that there is to go by
+        weights = dict.fromkeys(found or segments(text) or fold(text).split(), 1.0)
+    subject, *value = _ARROW.split(text, maxsplit=1)
+    return Gist(weights, frozenset(found).union(weights), gist_of(subject) if value else None)
+
+
+def similarity(cue: Gist, text: Gist, also: Collection[str] = frozenset()) -> float:
+    """`also` holds further terms by which the text may be asked for."""
+    covered = text.share_in(cue.terms)
+    if text.subject:
+        covered = max(covered, _SUBJECT_ALONE * text.subject.share_in(cue.terms))
+    overlaps = cue.share_in(text.terms.union(also) if also else text.terms), covered
+    return round(_LARGER_OVERLAP * max(overlaps) + (1 - _LARGER_OVERLAP) * min(overlaps), 4)
+
+
+def _weight(term: str, everyday: set[str]) -> float:
+    if term in weak_words.LIGHT or term in weak_words.FRAMING:
+        return _WEAK
+    return _EVERYDAY if term in everyday else 1.0
