@@ -36,10 +36,10 @@ from sinan.text import claims
 from sinan.text.claims import Relation, Succession
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
-from sinan.text.similarity import gist_of, similarity
+from sinan.text.similarity import gist_of
 
 NEIGHBOURS = 3
-_CANDIDATES = 10  # from each search
+_CANDIDATES = 6  # from each search, and then by each measure
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,8 +127,8 @@ class _Recent:
 
     def near(self, cue: Cue, ids: list[int]) -> list[Memory]:
         """The current memories among these candidates and the recent ones."""
-        gist = gist_of(cue.text)
-        recent = [m for m in self._held.values() if similarity(gist, gist_of(m.summary)) > 0]
+        terms = gist_of(cue.text).terms
+        recent = [m for m in self._held.values() if not terms.isdisjoint(gist_of(m.summary).terms)]
         older = loading.load(self._db, self._viewer, [i for i in ids if i not in self._held])
         return [memory for memory in recent + older if memory.state is State.CURRENT]
 
@@ -169,8 +169,13 @@ def _write(
         placed = draft.sharing is not None or bool(caller.audiences)
         own = _placement(db, caller, settings, draft) if placed else None
         result = correcting.correct(db, caller, draft, own, at)
+        near = _shortlist(cue, near)
     else:
         new = NewMemory(draft.summary, content, _placement(db, caller, settings, draft), at)
+        alike = [memory for memory in near if memory.scope == content.scope]
+        owned = [memory for memory in alike if memory.owner == caller.peer]
+        changeable = [memory for memory in owned if memory.record.rule == new.placement.rule]
+        near = _shortlist(cue, near, alike, owned, changeable)
         result = revising.revise(db, caller, draft, new, near)
 
     texts = [draft.summary, draft.detail or "", draft.guard.action if draft.guard else ""]
@@ -180,6 +185,17 @@ def _write(
     others = [memory for memory in near if memory.id not in touched]
     neighbours, apart = _neighbours(draft.summary, content.scope, others, scores)
     return replace(result, neighbours=neighbours, scope_only_matches=apart)
+
+
+def _shortlist(cue: Cue, near: list[Memory], *subsets: list[Memory]) -> list[Memory]:
+    """Those worth a full comparison: of each set the nearest, in words and in topic."""
+    topic = gist_of(claims.topic(cue.text))
+    on_topic = {m.record.id: topic.share_in(gist_of(m.summary).terms) for m in near}
+    kept = set()
+    for group in (near, *subsets):
+        by_topic = sorted(group, key=lambda memory: -on_topic[memory.record.id])
+        kept.update(memory.record.id for memory in group[:_CANDIDATES] + by_topic[:_CANDIDATES])
+    return [memory for memory in near if memory.record.id in kept]
 
 
 def _placement(db: Connection, caller: Caller, settings: MemorySettings, draft: Draft) -> Placement:
@@ -206,7 +222,7 @@ def _neighbours(
             )
             neighbours.append(Nearby(memory.record.id, score, conflict))
     neighbours.sort(key=lambda nearby: not nearby.conflict)
-    return neighbours[:NEIGHBOURS], apart[:_CANDIDATES]
+    return neighbours[:NEIGHBOURS], apart
 
 
 def _from_json(stored: dict[str, Any]) -> Remembered:
