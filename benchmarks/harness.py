@@ -30,8 +30,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 @contextmanager
-def connect(options: argparse.Namespace) -> Iterator[httpx.Client]:
-    """A client of the server that the options name, or else of a throwaway one."""
+def connect(options: argparse.Namespace, **settings: str) -> Iterator[httpx.Client]:
+    """A client of the server that the options name, or else of a throwaway one with these settings."""
     if bool(options.url) != bool(options.key):
         raise SystemExit("Give --url and --key together.")
     if options.url:
@@ -45,6 +45,7 @@ def connect(options: argparse.Namespace) -> Iterator[httpx.Client]:
         # The user's own settings could forward the benchmark's messages to their Honcho.
         env = {name: value for name, value in os.environ.items() if not name.startswith("SINAN_")}
         env |= {"SINAN_DATA_DIR": folder, "SINAN_PORT": str(port), "SINAN_ADMIN_KEY": key}
+        env |= settings
         command = [sys.executable, "-m", "sinan", "serve"]
         with subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.PIPE) as server:
             try:

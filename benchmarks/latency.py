@@ -27,7 +27,7 @@ _BATCH = 100
 _QUERIES = 200
 
 
-def _words(chance: random.Random, count: int) -> str:
+def words(chance: random.Random, count: int) -> str:
     return " ".join(chance.choices(_WORDS, cum_weights=_WEIGHTS, k=count))
 
 
@@ -41,7 +41,7 @@ def fill(workspace: Workspace, size: int) -> None:
         messages = [
             {
                 "peer_id": speakers[i % len(speakers)],
-                "content": _words(chance, chance.randint(4, 20)) + chance.choice("...?"),
+                "content": words(chance, chance.randint(4, 20)) + chance.choice("...?"),
                 "created_at": (at + timedelta(seconds=20 * i)).isoformat(),
                 "metadata": chance.choice(_RULES),
             }
@@ -53,7 +53,7 @@ def fill(workspace: Workspace, size: int) -> None:
 def queries() -> list[str]:
     chance = random.Random(0)
     forms = ["{}", "{}", "What did bruno say about {}?", "{} in March 2024"]
-    return [chance.choice(forms).format(_words(chance, 4)) for _ in range(_QUERIES)]
+    return [chance.choice(forms).format(words(chance, 4)) for _ in range(_QUERIES)]
 
 
 def _seconds(call: Callable[[], object]) -> float:
@@ -71,7 +71,7 @@ def main() -> None:
         for size, workspace in workspaces.items():
             fill(workspace, size)
         times = defaultdict(list)
-        longest = [_words(random.Random(seed), 4000)[:25_000] for seed in range(10)]
+        longest = [words(random.Random(seed), 4000)[:25_000] for seed in range(10)]
         rounds = {"first asked": queries(), "asked again": queries(), "25,000 characters": longest}
         for name, texts in rounds.items():
             for text in texts:  # interleaved, so that a busy machine slows each alike
