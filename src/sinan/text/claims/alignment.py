@@ -1,13 +1,11 @@
-"""Which terms of a claim a stored clause also has, and whether they play the same roles."""
+"""Which terms of a claim a stored clause also has, and which are left over on each side."""
 
 from dataclasses import dataclass
-from itertools import groupby, pairwise, product
+from itertools import groupby, product
 
 from sinan.text.claims.amounts import Amount
 from sinan.text.claims.model import (
-    ATTRIBUTE,
     OBJECT,
-    SUBJECT,
     TIME,
     VERB,
     Clause,
@@ -16,26 +14,17 @@ from sinan.text.claims.model import (
     Token,
 )
 from sinan.text.claims.moments import Moment
-from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, MUTUAL, RESULTING, STATED_BY, key_of
+from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, RESULTING, STATED_BY, key_of
 
-_HAVE, _EVERY, _LIVE, _WORK = map(key_of, ("have", "every", "live", "work"))
-_OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
-_DISTINCT_ROLES = frozenset(("at", "to", "from", "by", "with", "via", "for", "as", "than"))
-_LIKE_ROLES = [
-    set(pair.split("/"))
-    for pair in (
-        "at/to",
-        "at/for",
-        "at/with",
-        "at/via",
-        "to/for",
-        "to/with",
-        "by/via",
-        "with/via",
-        "as/for",
-    )
-]
+_HAVE, _EVERY, _PEOPLE = map(key_of, ("have", "every", "people"))
+_LAPSES = frozenset(map(key_of, ("timeout", "expire")))
 _DATING = frozenset(map(key_of, ("schedule", "hold event", "happen", "fall", "set", "安排", "定")))
+_PLACING = frozenset(map(key_of, ("host", "locate", "store", "deploy", "run", "运行")))
+_MOVED_TO = _PLACING | set(map(key_of, ("live", "headquarters", "hold event")))
+_SWITCHED_TO = frozenset(map(key_of, ("use", "take", "name")))
+_EMPLOYEE = key_of("employee")
+_LONG = key_of("long")
+_SWALLOWS = frozenset(map(key_of, ("eat", "take")))
 _MOST_FIGURES = 24  # beyond this many, figures match only when equal
 
 
@@ -188,7 +177,12 @@ def _pair_attributes(
     """Pairs a verb with the attribute that it states: "lives in" with "home"."""
     for ours, theirs in product(extra[:6], missing[:6]):
         verb, noun = (ours, theirs) if ours.role == VERB else (theirs, ours)
-        if verb.role == VERB and noun.topical and noun.key in STATED_BY.get(verb.key, ()):
+        if (
+            verb.role == VERB
+            and noun.role != VERB
+            and noun.key in STATED_BY.get(verb.key, ())
+            and (noun.topical or noun.key == _EMPLOYEE)
+        ):
             partners[theirs] = ours
             extra.remove(ours)
             missing.remove(theirs)
@@ -206,7 +200,16 @@ def _set_aside_links(found: Alignment) -> None:
             any(term.tag is Tag.MOMENT for term in claim.terms)
             and {ours.key, theirs.key} <= _DATING
         )
-        if dated or ({ours.key, theirs.key} <= LIGHT and has_figure and len(found.pairs) > 2):
+        lasts = theirs.key == _LONG and ours.key in LIGHT and has_figure
+        medicine = any(term.text.endswith("药") for term in claim.terms)
+        same = lasts or (medicine and {ours.key, theirs.key} == _SWALLOWS)
+        placed = {ours.key, theirs.key} <= _PLACING and any(t.role == "at" for t in claim.terms)
+        if (
+            same
+            or dated
+            or placed
+            or ({ours.key, theirs.key} <= LIGHT and has_figure and len(found.pairs) > 2)
+        ):
             spare += (ours, theirs)
     elif ours and _only_links(ours, claim, stored):
         spare.append(ours)
@@ -227,10 +230,16 @@ def _set_aside_links(found: Alignment) -> None:
         (found.extra, found.missing, stored),
     ):
         # "Size" against "colour" is another attribute, and neither can be spared.
-        rivals = [
-            t for t in others if t.tag is Tag.WORD and t.topical and t.role not in (VERB, TIME)
-        ]
-        spare += (t for t in terms if _only_classifies(t, clause) and not (rivals and t.topical))
+        rivals = {t.topical for t in others if t.tag is Tag.WORD and t.role not in (VERB, TIME)}
+        for term in terms[:_MOST_FIGURES]:
+            contested = (
+                term.topical in rivals
+                and term.key != _PEOPLE
+                and not term.verbal
+                and term.role != TIME
+            )
+            if not contested and _only_classifies(term, clause):
+                spare.append(term)
     dropped = set(spare)
     found.missing = [term for term in found.missing if term not in dropped]
     found.extra = [term for term in found.extra if term not in dropped]
@@ -238,14 +247,18 @@ def _set_aside_links(found: Alignment) -> None:
 
 def _only_links(verb: Token, other: Clause, own: Clause) -> bool:
     """Whether a verb adds nothing to what the other clause says without it."""
-    if "shift" in other.marks and verb.key in RESULTING:
-        return (verb.key == _LIVE) <= ("moved" in other.marks) and (
-            verb.key != _WORK or "moved" not in other.marks
-        )
+    if "shift" in other.marks:
+        if any(term.measure or term.role == TIME for term in other.terms):
+            return verb.key in RESULTING or verb.key in LIGHT
+        if any(term.key in own.keys for term in other.former):
+            return verb.key in RESULTING
+        return verb.key in (_MOVED_TO if "moved" in other.marks else _SWITCHED_TO)
     if verb.key not in LIGHT:
         return False
     if other.verb is not None:
-        return other.verb.key in own.keys
+        return other.verb.key in own.keys or not own.keys.isdisjoint(
+            STATED_BY.get(other.verb.key, ())
+        )
     # "Has a doctor" is not "is a doctor": the other must name an attribute, a place or a figure.
     return "kind" not in other.marks and (
         sum(term.topical for term in other.terms) > 1
@@ -254,6 +267,10 @@ def _only_links(verb: Token, other: Clause, own: Clause) -> bool:
 
 
 def _only_classifies(term: Token, clause: Clause) -> bool:
+    if term.text == "今年":
+        return clause.terms[-1].text.endswith("岁")
+    if term.key == "after":
+        return not _LAPSES.isdisjoint(clause.keys) and any(t.measure for t in clause.terms[-3:])
     if term.key in CLASSIFIERS or (term.key == _EVERY and term.chinese):
         if term.topical:
             return sum(each.topical for each in clause.terms) > 1
@@ -264,91 +281,3 @@ def _only_classifies(term: Token, clause: Clause) -> bool:
     if term.chinese and term is not clause.verb and term.key in LIGHT and term.verbal:
         return not term.topical and term.key != _HAVE and term is not clause.terms[-1]
     return term.chinese and term.key == "=1 count" and term.role == OBJECT
-
-
-def swapped(found: Alignment) -> bool:
-    """Whether the shared terms stand in other relations to one another."""
-    stored, claim = found.stored, found.claim
-    if _is_mutual(found):
-        return False
-    flip_ours = stored.equates and any(o.agent and t is claim.verb for o, t in found.pairs)
-    flip_theirs = claim.equates and any(t.agent and o is stored.verb for o, t in found.pairs)
-    moves = {
-        (_role(ours, flip_ours), _role(theirs, flip_theirs))
-        for ours, theirs in found.pairs
-        if not ours.aside and VERB not in (ours.role, theirs.role)
-    }
-    for before, after in moves:
-        if before == after or TIME in (before, after):
-            continue
-        if (after, before) in moves and ATTRIBUTE not in (before, after):
-            return True
-        if {before, after} in _OPPOSED_ROLES:
-            return True
-        if {before, after} <= _DISTINCT_ROLES and {before, after} not in _LIKE_ROLES:
-            return True
-        if "kind" in claim.marks and after == OBJECT and before in _DISTINCT_ROLES - {"as"}:
-            return True  # "is based on a novel" is not "is a novel"
-    from_subject = {after for before, after in moves if before == SUBJECT}
-    to_subject = {before for before, after in moves if after == SUBJECT}
-    if from_subject and to_subject and not from_subject & {SUBJECT, ATTRIBUTE}:
-        loose = stored.equates != claim.equates and not (flip_ours or flip_theirs)
-        if not loose and ATTRIBUTE not in to_subject:
-            return True
-    return _permuted(found) or _regrouped(found)
-
-
-def _is_mutual(found: Alignment) -> bool:
-    """Whether the relation holds both ways, and the two parties are each kept whole."""
-    for ours, theirs in found.pairs:
-        if ours.key in MUTUAL and not (ours.owner or theirs.owner):
-            if VERB in (ours.role, theirs.role):
-                return (
-                    all(o.owner == t.owner for o, t in found.pairs)
-                    or found.stored.equates != found.claim.equates
-                )
-            return True
-    return False
-
-
-def _role(term: Token, flipped: bool) -> str:
-    if not flipped:
-        return term.role
-    return SUBJECT if not term.topical else OBJECT
-
-
-def _permuted(found: Alignment) -> bool:
-    """Whether terms changed places in an otherwise identical pattern."""
-    claimed = [theirs for _, theirs in found.pairs if theirs.role != TIME]
-    partner = {theirs: ours for ours, theirs in found.pairs}
-    shared = {partner[term] for term in claimed}
-    recorded = [term for term in found.stored.terms if term in shared]
-    if len(recorded) != len(claimed) or found.stored.frame is not found.claim.frame:
-        return False
-    moved = [(o, t) for o, t in zip(recorded, claimed, strict=True) if partner[t] is not o]
-    if any((o.role, o.owner, o.topical) != (t.role, t.owner, t.topical) for o, t in moved):
-        return False
-    is_list = "list" in found.claim.marks and len({t.role for _, t in moved}) == 1
-    if is_list or not moved:
-        return False
-    if found.stored.verb and found.claim.verb:
-        return found.stored.verb.converse == found.claim.verb.converse
-    return True
-
-
-def _regrouped(found: Alignment) -> bool:
-    """Whether the claim joins terms that belong to different things on record."""
-    terms = found.stored.terms
-    place = {term: index for index, term in enumerate(terms)}
-    for (ours, theirs), (next_ours, next_theirs) in pairwise(found.pairs):
-        together = theirs.phrase == next_theirs.phrase and ours.phrase != next_ours.phrase
-        if together and not (ours.topical or next_ours.topical or theirs.topical):
-            listed = "list" in found.stored.marks and ours.role == next_ours.role
-            if listed or (theirs.tag is Tag.NAME and next_theirs.tag is Tag.NAME):
-                return True
-        if theirs.past and not ours.topical and not next_theirs.topical:
-            between = terms[place[ours] + 1 : place[next_ours]]
-            # "Directed by Mei and produced by Lin", but not "written and directed by Mei".
-            if len(between) > 1 and between[-1].past and between[-1].phrase != ours.phrase:
-                return True
-    return False

@@ -105,6 +105,8 @@ def amount_at(text: str, start: int) -> tuple[Amount, int] | None:
             return None
     if (not written and not unit) or re.match(r"0\d", written):
         return None
+    if not (unit or lead) and re.fullmatch(r"[1-9]\d?\.[1-9]0", written):
+        return None  # version 3.10 is not version 3.1
     dimension, size = _UNITS.get(lead or unit) or _UNITS.get(unit.lower(), ("count", Fraction(1)))
     if unit == "M":
         dimension, size = "count", Fraction(10**6)

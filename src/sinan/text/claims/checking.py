@@ -1,11 +1,13 @@
 """Whether a stored statement supports a claim, contradicts it, or leaves it open."""
 
+import re
 from itertools import pairwise
 
-from sinan.text.claims.alignment import Alignment, align, swapped
+from sinan.text.claims.alignment import Alignment, align
 from sinan.text.claims.clauses import read
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
 from sinan.text.claims.outcomes import Finding, Relation
+from sinan.text.claims.swaps import swapped
 from sinan.text.claims.values import rivalry
 from sinan.text.claims.vocabulary import CLASSIFIERS, RESTRICTIVE, RESULTING, SOLE, key_of
 
@@ -29,6 +31,7 @@ _MOODS = {
     "either": "a choice",
 }
 _USUALLY, _PEOPLE = key_of("usually"), key_of("people")
+_NATIONALITY = re.compile(r"[A-Z][a-z]+(?:ish|ican|ian|ese)")
 _LONGEST_QUOTE = 60
 
 
@@ -63,9 +66,8 @@ def compare(stored: Clause, claim: Clause) -> Finding:
     """How one clause bears on another."""
     if stored.keys.isdisjoint(claim.keys):
         return _UNRELATED
-    if not any(term.topical and term.key in stored.keys for term in claim.terms) and (
-        len(stored.keys & claim.keys) < 2
-    ):
+    shares_a_subject = any(term.topical and term.key in stored.keys for term in claim.terms)
+    if not shares_a_subject and len(stored.keys & claim.keys) < 2:
         return _UNRELATED
     found = align(stored, claim)
     if not found.pairs:
@@ -157,6 +159,9 @@ def _reservation(found: Alignment) -> str | None:
         return f"the record is limited by {_quoted(narrows)}"
     if "only" in stored.marks and any(term.role not in (OBJECT, VERB) for term in narrows):
         return f"the record is limited by {_quoted(narrows)}"
+    purpose = [term for term in narrows if term.role == "for" and term.tag is Tag.WORD]
+    if purpose and stored.frame is not Frame.ACTIVE and not stored.marks & {"past", "kind"}:
+        return f"the record is limited to {_quoted(purpose)}"
     if stored.moods and [o.key for o, _ in found.pairs] != [t.key for t in stored.terms]:
         return "the same things are named, but in another order"
     if head := _dropped_head(found):
@@ -174,7 +179,7 @@ def _is_middle_name(term: Token, found: Alignment) -> bool:
 
 
 def _describes(found: Alignment) -> bool:
-    """ "Is a film directed by Mei" also says "is a film"; nothing else may lose its verb."""
+    """Whether the record's own verb only leads to the one that the claim uses."""
     return (
         found.claim.verb is not None
         and found.claim.verb.key in found.stored.keys
@@ -183,7 +188,7 @@ def _describes(found: Alignment) -> bool:
 
 
 def _only_dates(term: Token, clause: Clause) -> bool:
-    """ "Last year" and "after dinner" say when, and take nothing back."""
+    """Whether the word only says when, as in "last year", and so takes nothing back."""
     return term.key in ("last", "after", "befor") and not clause.equates and not clause.negated
 
 
@@ -208,7 +213,13 @@ def _dropped_head(found: Alignment) -> list[Token]:
         names = kept.tag is lost.tag is Tag.NAME and kept.chinese == lost.chinese
         if names and (kept is term or claimed[kept].tag is Tag.NAME):
             return [term, following]
-        if kept is term and lost.key not in CLASSIFIERS and not lost.past and not kept.past:
+        if (
+            kept is term
+            and not _NATIONALITY.fullmatch(kept.text)
+            and lost.key not in CLASSIFIERS
+            and not lost.past
+            and not kept.past
+        ):
             phrase_goes_on = any(
                 t in claimed and t.phrase == kept.phrase for t in terms[terms.index(lost) :][:8]
             )

@@ -7,11 +7,12 @@ from functools import lru_cache
 from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.roles import clause_of, pivot_of
 from sinan.text.claims.scanning import normal, scan, spelling
-from sinan.text.claims.vocabulary import PRONOUNS
+from sinan.text.claims.vocabulary import PRONOUNS, key_of
 
 MAX_CLAUSES = 12  # the rest is read as one, which bounds the work of comparing
 
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”')
+_TRUTH = frozenset(map(key_of, ("true", "correct", "confirm", "case", "属实", "真的")))
 _GRAMMAR = (Tag.PREPOSITION, Tag.AND, Tag.STOP, Tag.RELATIVE, Tag.COMMA)
 _OPENS_A_PREDICATE = (Tag.COPULA, Tag.AUXILIARY, Tag.NOT, Tag.MARK, Tag.MOOD)
 # These govern the whole sentence, wherever they stand.
@@ -43,8 +44,10 @@ def read(text: str) -> Statement:
         if clause.terms or clause.moods:
             clauses.append(clause)
     for clause in clauses[1:]:
-        if not any(not term.topical for term in clause.terms):  # "..., but that is unconfirmed"
+        if all(term.topical for term in clause.terms):  # "..., but that is unconfirmed"
             clauses[0].moods |= clause.moods
+        elif clause.negated and clause.terms[-1].key in _TRUTH:  # "..., but that is wrong"
+            clauses[0].moods |= {"report"}
     keys = frozenset().union(*(clause.keys for clause in clauses))
     return Statement(spelling(text), tuple(clauses), keys, grammar, wording)
 
@@ -59,7 +62,8 @@ def _parts(tokens: list[Token]) -> list[list[Token]]:
             ahead = _stretch(tokens, index + 1)
             if arrows:
                 ends = token.tag is not Tag.AND and arrows > 1 and _holds_arrow(ahead)
-                ends = (ends and _holds_arrow(parts[-1])) or token.text in (";", "。")
+                ends = ends or token.text in (";", "。", ".") or _is_a_sentence(token, ahead)
+                ends = ends and _holds_arrow(parts[-1])
             else:
                 ends = token.tag is Tag.STOP or _starts_clause(token, parts[-1], ahead, chinese)
         if ends:
@@ -67,6 +71,11 @@ def _parts(tokens: list[Token]) -> list[list[Token]]:
         else:
             parts[-1].append(token)
     return parts
+
+
+def _is_a_sentence(joint: Token, ahead: list[Token]) -> bool:
+    """After an arrow, a comma usually goes on with the value."""
+    return joint.text not in "()" and any(token.tag is Tag.COPULA for token in ahead)
 
 
 def _holds_arrow(tokens: list[Token]) -> bool:

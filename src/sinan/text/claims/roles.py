@@ -24,6 +24,7 @@ _TIMES = frozenset(map(key_of, _WHEN.split()))
 _BEFORE_A_NOUN = (Tag.ARTICLE, Tag.PREPOSITION, Tag.POSSESSIVE)
 _POSSESSIVES = frozenset(("my", "our", "your", "his", "her", "its", "their"))
 _BOUNDS = {"至少": ">=", "最多": "<=", "大约": "~"}  # these may stand before the verb
+_ASPECTS = ("已", "已经", "未", "尚未")  # whatever follows these is a verb
 _MODALS = ("can", "duty", "future")
 
 
@@ -80,11 +81,11 @@ def _chinese_pivot(tokens: list[Token]) -> int | None:
             break
     agent = next((index for index in later if tokens[index].key == "by"), None)
     if agent is not None:  # the verb follows 被 or 由
-        later = range(agent + 1, len(tokens))
+        later = range(agent + 1 + (tokens[agent].text == "由"), len(tokens))
     best, best_score = None, 0
     for index in later:
         token, before = tokens[index], tokens[index - 1]
-        if not token.verbal or token.tag is not Tag.WORD:
+        if token.tag is not Tag.WORD or not (token.verbal or before.text in _ASPECTS):
             continue
         after = tokens[index + 1] if index + 1 < len(tokens) else None
         score = 3 + (token.key in CLASSES or token.key in LIGHT) + 2 * (token.key in SHIFTS)
@@ -101,7 +102,10 @@ def _chinese_pivot(tokens: list[Token]) -> int | None:
         if score > best_score or (agent is not None and score == best_score):
             best, best_score = index, score
     if best is None and agent is not None:
-        return next((index for index in reversed(later[1:]) if tokens[index].is_content), None)
+        return next(
+            (index for index in reversed(later) if index > agent + 1 and tokens[index].is_content),
+            None,
+        )
     return best
 
 
@@ -144,7 +148,11 @@ def clause_of(tokens: list[Token]) -> Clause:
     if clause.verb:
         _turn(clause, clause.verb)
     if frame is Frame.ARROW:
-        small = (t for t in tokens[:pivot] if not t.is_content and t.tag not in _BEFORE_A_NOUN)
+        small = (
+            t
+            for t in tokens[:pivot]
+            if not t.is_content and (t.tag not in _BEFORE_A_NOUN or t.key == "a")
+        )
         clause.topic_grammar = tuple(token.text.lower() for token in small)
     clause.marks = frozenset(marks)
     clause.keys = frozenset(term.key for term in clause.terms)

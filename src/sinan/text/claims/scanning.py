@@ -45,6 +45,9 @@ _REWRITES = [
         (r"\bunable to\b", "not able to"),
         (r"\bnot only\b|不仅|不但|不只", ""),
         (r"不得不", "必须"),
+        (r"\bstop(?:ped|s)\b(?! \w+ing\b)", "halted"),  # only "stopped doing" negates
+        (r"\bquits?\b(?! \w+ing\b)", "left"),
+        (r"无权", "不可以"),
         (r"\b(?:nobody|no[ -]one)\b", "no person"),
         (r"\bnon-(?=[a-z]{3})", "not "),
         (r"\b(?:is|are) ([a-z]+)-free\b", r"does not contain \1"),
@@ -78,7 +81,11 @@ _QUOTES = frozenset("\"'“”‘「」『』:")
 _HYPHENATED = re.compile(r"[^\W\d_]{2,}(?:-[^\W\d_]{2,})+")
 _NEXT_WORD = re.compile(r" ([A-Za-z]+)\b(?![-_./@]\w)")
 _CASED = re.compile(r"[/_\\`]|^-|^(?=.*\d)(?=.*[a-z])(?=.+[A-Z])")
-_NEGATIVE_PREFIX = re.compile(r"(?:un|non)(?=[a-z]{3,}(?:ed|ble|ant|ent|ic|al|y)$)(?!der|i[tfqv])")
+_NEGATIVE_PREFIX = re.compile(
+    r"(?:un|non)(?=[a-z]{3,}(?:ed|ble|ant|ent|ic|al|y|re|ete)$)(?!der|i[tfqv])"
+    r"|i[nmr](?=[a-z]{5,}(?:ant|ent|ive|ble|ete|lar)$)(?!valu|flam|diff|press|prov|form|stall|tens)"
+    r"|dis(?=agree|connect|approv|continu|qualif|trust|satisf|obey)"
+)
 _PARTICIPLES = frozenset(BASE_FORMS) - {"goes", "children", "feet", "men", "women", "mice", "teeth"}
 
 

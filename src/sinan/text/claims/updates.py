@@ -1,10 +1,11 @@
 """What a later statement does to an earlier one. In doubt, both are kept."""
 
-from sinan.text.claims.alignment import Alignment, align, swapped
+from sinan.text.claims.alignment import Alignment, align
 from sinan.text.claims.checking import check, compare
 from sinan.text.claims.clauses import read
-from sinan.text.claims.model import VERB, Clause, Frame, Statement, Tag, Token
+from sinan.text.claims.model import TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.outcomes import Relation, Succession
+from sinan.text.claims.swaps import swapped
 from sinan.text.claims.values import Rivalry, rivalry, takes_over
 from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, stem
 
@@ -101,14 +102,16 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
     found = align(old, new)
     if compare(new, old).relation is not Relation.CONTRADICTS or swapped(found):
         return False
-    if any(term.topical for term in (*found.extra, *found.missing)) and not takes_over(found):
+    ceased = new.negated and new.changed and not old.negated
+    extra = [term for term in found.extra if not (ceased and _says_how_often(term))]
+    if any(term.topical for term in (*extra, *found.missing)) and not takes_over(found):
         return False
     if any(term.topical and term.key in CLASSIFIERS for term in found.spare):
         return False
     if any(term.aside for term in old.terms) or ("list" in old.marks and found.extra):
         return False
     if old.negated != new.negated:
-        lost = [term for term in found.extra if term.role != VERB]
+        lost = [term for term in extra if term.role != VERB]
         happened = "past" in old.marks and not declared
         return not lost and not happened and (declared or not found.missing)
     if not _is_one_value(found.extra):
@@ -121,6 +124,10 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
     return level is Rivalry.SURE or (
         level is Rivalry.LIKELY and (declared or arrowed) and not history
     )
+
+
+def _says_how_often(term: Token) -> bool:
+    return term.role == TIME and term.tag is Tag.WORD
 
 
 def _is_one_value(terms: list[Token]) -> bool:

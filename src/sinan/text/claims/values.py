@@ -1,21 +1,47 @@
 """Whether two aligned clauses give different values to something that holds only one."""
 
+import re
 from enum import IntEnum
 
 from sinan.text.claims.alignment import Alignment, counted, excludes
 from sinan.text.claims.amounts import Amount
-from sinan.text.claims.model import OBJECT, SUBJECT, TIME, VERB, Clause, Frame, Tag, Token
+from sinan.text.claims.model import (
+    ATTRIBUTE,
+    OBJECT,
+    SUBJECT,
+    TIME,
+    VERB,
+    Clause,
+    Frame,
+    Tag,
+    Token,
+)
 from sinan.text.claims.vocabulary import (
     AUTHORED,
+    CLASSIFIERS,
+    LIGHT,
+    PEOPLE,
     PLACING,
+    PRONOUNS,
+    RESULTING,
     SEVERAL,
     SINGLE,
+    SINGLING,
     SOLE,
     are_alternatives,
     key_of,
 )
+from sinan.text.lexicon import is_everyday
 
-_PORT, _HAVE = key_of("port"), key_of("have")
+_PORT, _HAVE, _DRIVE, _WORK = map(key_of, ("port", "have", "drive", "work"))
+_HEAD_ROLES = (SUBJECT, ATTRIBUTE, OBJECT)
+_QUALITY = re.compile(
+    r"(?:ing|ble|ive|ous|ful|less|al|ic|ent|ant|y|ish|ile|ure|ete|ate|proof|free)$"
+)
+_PERSONAL = PRONOUNS | {key_of("i"), key_of("we"), key_of("you")}
+_OPEN_ENDED = frozenset(
+    map(key_of, ("have", "use", "fix", "call", "review", "test", "cite", "调用"))
+)
 
 
 class Rivalry(IntEnum):
@@ -77,12 +103,13 @@ def _of_figures(found: Alignment) -> Rivalry:
         if periodic and ours.role != OBJECT:  # another year has its own figure
             return Rivalry.NONE
     verb = stored.verb.key if stored.verb else ""
-    if verb in SEVERAL and _follows_a_noun(ours, stored) and "only" not in stored.marks:
+    many = verb in SEVERAL or (verb in _OPEN_ENDED and verb not in LIGHT)
+    if many and _follows_a_noun(ours, stored) and "only" not in stored.marks:
         return Rivalry.NONE
     is_event = "past" in stored.marks or (stored.verb is not None and verb not in SOLE)
     if len(rivals) < len(found.missing) or theirs.topical or is_event:
         return Rivalry.LIKELY
-    return Rivalry.SURE if verb in SOLE or _attribute(stored) & SINGLE else Rivalry.LIKELY
+    return Rivalry.SURE if verb in SOLE or _holds_one(stored) else Rivalry.LIKELY
 
 
 def _count_other_things(found: Alignment, ours: Token, theirs: Token) -> bool:
@@ -109,6 +136,8 @@ def _names_something(figure: Token, clause: Clause) -> bool:
     if isinstance(figure.measure, Amount):
         if figure.measure.dimension.startswith("label") or _follows_a_noun(figure, clause):
             return True
+        if clause.terms[-1].chinese and figure.text.isdecimal():
+            return True  # a count would have its measure word
         return figure.chinese and figure is clause.terms[0] and figure.measure.dimension != "count"
     return not figure.chinese and figure.role == TIME and figure.text.isascii()
 
@@ -132,9 +161,10 @@ def _of_words(found: Alignment) -> Rivalry:
                 ours.topical or theirs.topical
             )
             if opposed and not any(term.topical and not term.aside for term in found.extra):
-                is_choice = stored.keys & SEVERAL and ours.role not in (VERB, TIME)
+                has = stored.verb is not None and stored.verb.key == _HAVE
+                is_choice = has or (stored.keys & SEVERAL and ours.role not in (VERB, TIME))
                 if not is_choice or stored.equates:
-                    sure = stored.equates and bool(_attribute(stored) & SINGLE)
+                    sure = "past" not in stored.marks and _holds_one(stored)
                     return Rivalry.SURE if sure else Rivalry.LIKELY
     if any(term.role == VERB for term in (*missing, *found.extra)):
         return Rivalry.NONE
@@ -151,11 +181,18 @@ def _of_words(found: Alignment) -> Rivalry:
             return _of_agents(found, extra)
         return Rivalry.LIKELY if takes_over(found) else Rivalry.NONE
     if stored.verb and claim.verb:
-        extra = [term for term in extra if term.role == missing[0].role]
-    if not extra or any(t.measure for t in missing) != any(t.measure for t in extra):
+        place = {missing[0].role, "at", "for"} if stored.verb.key == _WORK else {missing[0].role}
+        extra = [term for term in extra if term.role in place]
+    if not extra:
         return Rivalry.NONE
-    if any(term.measure for term in missing) and not _of_figures(found):
+    coded = all(
+        t.tag is Tag.CODE or t.text.replace(".", "").isdecimal() for t in (*missing, *extra)
+    )
+    figured = [any(term.measure for term in side) for side in (missing, extra)]
+    if (figured[0] != figured[1] and not coded) or (all(figured) and not _of_figures(found)):
         return Rivalry.NONE
+    if any(theirs.measure and theirs.phrase == missing[0].phrase for _, theirs in found.pairs):
+        return Rivalry.NONE  # "room 5" and "level 5" are different attributes
     if "only" in stored.marks:
         return Rivalry.LIKELY
     named = _is_named(missing) and _is_named(extra)
@@ -171,14 +208,18 @@ def _of_words(found: Alignment) -> Rivalry:
             )
         if missing[0].role == SUBJECT and verb.key in AUTHORED and alike:
             return Rivalry.LIKELY
-        if verb.key in PLACING and missing[0].role in ("at", "from", SUBJECT) and alike:
+        if verb.key in PLACING and missing[0].role in ("at", "from", "for", SUBJECT) and alike:
             return Rivalry.LIKELY
         if verb.key in SEVERAL:
             return Rivalry.NONE
+        if named and verb.key not in _OPEN_ENDED and (coded or missing[0].role == SUBJECT):
+            return Rivalry.LIKELY
+        if named and verb.key == _DRIVE:
+            return Rivalry.LIKELY
         if stored.verb and claim.verb:
             shared = {ours.key for ours, _ in found.pairs if ours.role != VERB and not ours.topical}
             fixed = named and (shared & SINGLE or any(t.role == "as" for t in stored.terms))
-            changed = (stored.changed or claim.changed) and verb.key != _HAVE
+            changed = (stored.changed or claim.changed) and verb.key in RESULTING
             return Rivalry.LIKELY if fixed or changed else Rivalry.NONE
     return _of_equations(found, named=named, alike=alike)
 
@@ -210,13 +251,47 @@ def _of_agents(found: Alignment, extra: list[Token]) -> Rivalry:
     return Rivalry.NONE
 
 
+def _is_same_respect(found: Alignment, *, named: bool) -> bool:
+    """Whether a marked change is to what the other clause gives: a move changes no job."""
+    both = (found.stored, found.claim)
+    if any(clause.verb for clause in both):  # a verb that the change leads to
+        return True
+    if all("moved" in c.marks or any(t.role == "at" for t in c.terms) for c in both):
+        return True
+    head = _head(found.stored)
+    if head is None or head.tag is not Tag.WORD or head.key in PEOPLE or head.key in _PERSONAL:
+        return False
+    if head.key in SINGLE or any(clause.frame is Frame.ARROW for clause in both):
+        return True
+    marks = found.stored.marks | found.claim.marks
+    placed = any(term.role == "at" for term in (*found.missing, *found.extra))
+    return "moved" not in marks and not placed and (named or "shift" in marks)
+
+
+def _head(clause: Clause) -> Token | None:
+    """The noun that names the attribute, or else the subject."""
+    nouns = [t for t in clause.terms if t.topical and not t.owner and t.role in _HEAD_ROLES]
+    return nouns[-1] if nouns else None
+
+
+def _holds_one(clause: Clause) -> bool:
+    head = _head(clause)
+    return head is not None and (head.key in SINGLE or bool(_attribute(clause) & SINGLING))
+
+
+def _is_a_thing(terms: list[Token]) -> bool:
+    """Whether the value looks like a noun. Qualities add up, where things exclude one another."""
+    last = terms[-1].text
+    return terms[-1].chinese or not (is_everyday(last) or terms[-1].past or _QUALITY.search(last))
+
+
 def _of_equations(found: Alignment, *, named: bool, alike: bool) -> Rivalry:
     stored, claim = found.stored, found.claim
     if not (stored.equates or claim.equates):
         return Rivalry.NONE
     changed = (stored.changed or claim.changed) and not stored.keys & claim.keys & SEVERAL
-    if changed and alike and (named or "shift" in stored.marks | claim.marks):
-        return Rivalry.LIKELY
+    if changed:
+        return Rivalry.LIKELY if alike and _is_same_respect(found, named=named) else Rivalry.NONE
     if Frame.ARROW in (stored.frame, claim.frame):
         return Rivalry.LIKELY if alike else Rivalry.NONE
     equation = stored if stored.equates else claim
@@ -231,10 +306,11 @@ def _of_equations(found: Alignment, *, named: bool, alike: bool) -> Rivalry:
     if not topic or (not owned and topic[-1].tag is not Tag.WORD) or roles - {OBJECT, "at", TIME}:
         return Rivalry.NONE
     if attribute & SINGLE and alike:
-        sure = named and "kind" not in stored.marks | claim.marks and "past" not in stored.marks
+        lasting = not {"kind", "past"} & (stored.marks | claim.marks)
+        sure = named and lasting and _holds_one(equation)
         return Rivalry.SURE if sure else Rivalry.LIKELY
-    if named and (owned or not topic[-1].chinese or len(topic[-1].text) > 1):
+    if named and (owned or topic[-1].key in CLASSIFIERS or len(topic[-1].text) > 1):
         return Rivalry.LIKELY
-    return (
-        Rivalry.LIKELY if owned and found.missing[0].chinese and topic[-1].verbal else Rivalry.NONE
-    )
+    things = _is_a_thing(found.missing) and _is_a_thing(found.extra)
+    plain = topic[-1].key not in PEOPLE and (owned or not topic[-1].chinese)
+    return Rivalry.LIKELY if things and plain and "kind" not in equation.marks else Rivalry.NONE

@@ -42,7 +42,8 @@ def _synonyms() -> dict[str, Sense]:
             sense = Sense(Tag.WORD, _stems(row[0]), entry.removesuffix(word))
             # "called" and "closed" have senses that "call" and "close" lack.
             inflected = (
-                word.endswith(("ed", "held", "fell", "kept", "done", "lasts")) and " " not in word
+                word.endswith(("ed", "held", "fell", "rose", "kept", "done", "lasts"))
+                and " " not in word
             )
             senses.setdefault(word if inflected and word != row[0] else _stems(word), sense)
     return senses
@@ -79,6 +80,9 @@ RESTRICTIVE = _TRAITS["restrictive"]
 RESULTING = _TRAITS["resulting"]
 PRONOUNS = _TRAITS["pronoun"]
 VERBS = _TRAITS["verb"]
+SINGLING = _TRAITS["singling"]
+PEOPLE = _TRAITS["person"]
+TITLES = _TRAITS["title"]
 STATED_BY = {key_of(row[0]): frozenset(map(key_of, row[1:])) for row in rows("attributes")}
 SHIFTS = _TRAITS["shift"]
 LISTED = frozenset().union(*_TRAITS.values())

@@ -1,0 +1,120 @@
+"""Whether two clauses give the terms that they share different roles."""
+
+from itertools import pairwise
+
+from sinan.text.claims.alignment import Alignment
+from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Tag, Token
+from sinan.text.claims.vocabulary import MUTUAL
+
+_OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
+_DISTINCT_ROLES = frozenset(("at", "to", "from", "by", "with", "via", "for", "as", "than"))
+_LIKE_ROLES = [
+    set(pair.split("/"))
+    for pair in (
+        "at/to",
+        "at/for",
+        "at/with",
+        "at/via",
+        "to/for",
+        "to/with",
+        "by/via",
+        "with/via",
+        "as/for",
+    )
+]
+
+
+def swapped(found: Alignment) -> bool:
+    """Whether the shared terms stand in other relations to one another."""
+    stored, claim = found.stored, found.claim
+    if _is_mutual(found):
+        return False
+    flip_ours = (
+        stored.equates
+        and "kind" not in stored.marks
+        and any(o.agent and t is claim.verb for o, t in found.pairs)
+    )
+    flip_theirs = (
+        claim.equates
+        and "kind" not in claim.marks
+        and any(t.agent and o is stored.verb for o, t in found.pairs)
+    )
+    moves = {
+        (_role(ours, flip_ours), _role(theirs, flip_theirs))
+        for ours, theirs in found.pairs
+        if not ours.aside and VERB not in (ours.role, theirs.role)
+    }
+    for before, after in moves:
+        if before == after or TIME in (before, after):
+            continue
+        if (after, before) in moves and ATTRIBUTE not in (before, after):
+            return True
+        if {before, after} in _OPPOSED_ROLES:
+            return True
+        if {before, after} <= _DISTINCT_ROLES and {before, after} not in _LIKE_ROLES:
+            return True
+        if "kind" in claim.marks and after == OBJECT and before in _DISTINCT_ROLES - {"as"}:
+            return True  # "is based on a novel" is not "is a novel"
+    from_subject = {after for before, after in moves if before == SUBJECT}
+    to_subject = {before for before, after in moves if after == SUBJECT}
+    if from_subject and to_subject and not from_subject & {SUBJECT, ATTRIBUTE}:
+        loose = stored.equates != claim.equates and not (flip_ours or flip_theirs)
+        if not loose and ATTRIBUTE not in to_subject:
+            return True
+    return _permuted(found) or _regrouped(found)
+
+
+def _is_mutual(found: Alignment) -> bool:
+    """Whether the relation holds both ways, and the two parties are each kept whole."""
+    for ours, theirs in found.pairs:
+        if ours.key in MUTUAL and not (ours.owner or theirs.owner):
+            if VERB in (ours.role, theirs.role):
+                return (
+                    all(o.owner == t.owner for o, t in found.pairs)
+                    or found.stored.equates != found.claim.equates
+                )
+            return True
+    return False
+
+
+def _role(term: Token, flipped: bool) -> str:
+    if not flipped:
+        return term.role
+    return SUBJECT if not term.topical else OBJECT
+
+
+def _permuted(found: Alignment) -> bool:
+    """Whether terms changed places in an otherwise identical pattern."""
+    claimed = [theirs for _, theirs in found.pairs if theirs.role != TIME]
+    partner = {theirs: ours for ours, theirs in found.pairs}
+    shared = {partner[term] for term in claimed}
+    recorded = [term for term in found.stored.terms if term in shared]
+    if len(recorded) != len(claimed) or found.stored.frame is not found.claim.frame:
+        return False
+    moved = [(o, t) for o, t in zip(recorded, claimed, strict=True) if partner[t] is not o]
+    if any((o.role, o.owner, o.topical) != (t.role, t.owner, t.topical) for o, t in moved):
+        return False
+    is_list = "list" in found.claim.marks and len({t.role for _, t in moved}) == 1
+    if is_list or not moved:
+        return False
+    if found.stored.verb and found.claim.verb:
+        return found.stored.verb.converse == found.claim.verb.converse
+    return True
+
+
+def _regrouped(found: Alignment) -> bool:
+    """Whether the claim joins terms that belong to different things on record."""
+    terms = found.stored.terms
+    place = {term: index for index, term in enumerate(terms)}
+    for (ours, theirs), (next_ours, next_theirs) in pairwise(found.pairs):
+        together = theirs.phrase == next_theirs.phrase and ours.phrase != next_ours.phrase
+        if together and not (ours.topical or next_ours.topical or theirs.topical):
+            listed = "list" in found.stored.marks and ours.role == next_ours.role
+            if listed or (theirs.tag is Tag.NAME and next_theirs.tag is Tag.NAME):
+                return True
+        if theirs.past and not ours.topical and not next_theirs.topical:
+            between = terms[place[ours] + 1 : place[next_ours]]
+            # "Directed by Mei and produced by Lin", but not "written and directed by Mei".
+            if len(between) > 1 and between[-1].past and between[-1].phrase != ours.phrase:
+                return True
+    return False

@@ -1,0 +1,113 @@
+import random
+import re
+from pathlib import Path
+
+import pytest
+
+from sinan.text.claims import Relation, Succession, check, index_words, succession, topic
+
+
+def cases(name):
+    lines = (Path(__file__).parent / name).read_text("utf-8").splitlines()
+    return [tuple(line.split(" | ")) for line in lines if not line.startswith("#")]
+
+
+CHECKS = cases("checks.txt")
+SUCCESSIONS = cases("successions.txt")
+RELATIONS = {
+    "yes": {Relation.SUPPORTS},
+    "no": {Relation.CONTRADICTS},
+    "open": {Relation.RELATED, Relation.UNRELATED},
+}
+OUTCOMES = {
+    "restates": {Succession.RESTATES},
+    "replaces": {Succession.REPLACES},
+    "kept": {Succession.CONFLICTS, Succession.APART},
+}
+
+
+@pytest.mark.parametrize(("expected", "stored", "claim"), CHECKS)
+def test_a_record_bears_on_a_claim_as_labelled(expected, stored, claim):
+    assert check(stored, claim).relation in RELATIONS[expected]
+
+
+@pytest.mark.parametrize(("expected", "earlier", "later"), SUCCESSIONS)
+def test_a_later_statement_follows_an_earlier_one_as_labelled(expected, earlier, later):
+    assert succession(earlier, later) in OUTCOMES[expected]
+
+
+def test_statements_that_leave_each_other_open_never_displace_each_other():
+    pairs = [(stored, claim) for expected, stored, claim in CHECKS if expected == "open"]
+    assert [pair for pair in pairs if succession(*pair) not in OUTCOMES["kept"]] == []
+
+
+def test_the_note_quotes_both_values():
+    note = check("The deadline is 4 March", "The deadline is 3 March").note
+    assert note.endswith('the value differs: "4 March" on record, "3 March" claimed')
+
+
+def test_only_ordinary_wording_is_left_unsettled():
+    stored = "Mei restored the old clock."
+    assert check(stored, "Mei refurbished the old clock.").unsettled
+    assert not check(stored, "Lin restored the old clock.").unsettled
+    assert not check("Mei thanked Lin.", "Lin thanked Mei.").unsettled
+
+
+def test_another_attribute_is_related_and_another_subject_is_not():
+    assert check("Mei lives in Oslo.", "Mei plays chess.").relation is Relation.RELATED
+    assert check("Mei lives in Oslo.", "Lin lives in Oslo.").relation is Relation.UNRELATED
+
+
+def test_a_doubtful_disagreement_is_a_conflict():
+    assert succession("Mei drives a Volvo.", "Mei drives a Skoda.") is Succession.CONFLICTS
+
+
+def test_events_are_replaced_only_by_an_arrow_or_a_marked_change():
+    earlier = "The deadline is 3 March"
+    assert succession(earlier, "The deadline is 4 March", events=True) is Succession.CONFLICTS
+    assert succession(earlier, "The deadline is now 4 March", events=True) is Succession.REPLACES
+    assert succession("due -> 3 March", "due -> 4 March", events=True) is Succession.REPLACES
+
+
+def test_the_topic_leaves_out_the_value():
+    assert topic("proxy port -> 8080") == "proxy port"
+    assert topic("Mei lives in Oslo.") == "Mei lives"
+    assert topic("代理的端口是8080") == "代理 端口"
+
+
+def test_paraphrases_share_an_index_word():
+    assert set(index_words("Mei bought a car")) == set(index_words("梅购买了汽车")) != set()
+
+
+def test_any_text_is_read_and_restates_itself():
+    rng = random.Random(3)
+    pieces = [
+        piece for _, *texts in CHECKS for text in texts for piece in re.findall(r"\S{1,9}", text)
+    ]
+    pieces += [
+        "->",
+        "(",
+        ")",
+        ",",
+        ";",
+        "\0",
+        "\ud83d",
+        "'s",
+        "的",
+        "不",
+        "被",
+        "和",
+        "²",
+        "٣",
+        "`",
+    ] * 40
+    for _ in range(1500):
+        one, other = (
+            rng.choice(("", " ")).join(rng.choices(pieces, k=rng.randrange(9))) for _ in range(2)
+        )
+        assert check(one, one).relation is Relation.SUPPORTS
+        assert succession(one, one) is Succession.RESTATES
+        assert check(one + other, other).note
+        assert succession(one + other, other + one) in Succession
+        assert bool(topic(one)) == bool(one)
+        assert all(word.isalnum() and word == word.lower() for word in index_words(one))
