@@ -50,3 +50,9 @@ def test_no_term_holds_syntax_or_passes_for_a_special_term(text):
         assert 0 < len(term) <= MAX_TERM_LENGTH
         assert term[0] not in "@~"
         assert not set(term) & set(' "*()')
+
+
+@given(st.text("abzAZ019 '+#-_./:@,\n", max_size=40))
+def test_ascii_text_gives_what_it_would_beside_other_scripts(text):
+    assert terms(text + " ，") == terms(text)
+    assert segments(text + " ，") == segments(text)

@@ -1,6 +1,8 @@
 """`sinan serve`."""
 
+import gc
 import logging
+import sys
 from functools import partial
 
 from sinan.cli.server import Server
@@ -10,7 +12,17 @@ from sinan.config import Settings
 def serve(settings: Settings) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("sinan").setLevel(settings.log_level.upper())
-    Server(settings, partial(_announce, settings)).serve_until_stopped()
+    server = Server(settings, partial(_announce, settings))
+    _tune_interpreter()
+    server.serve_until_stopped()
+
+
+def _tune_interpreter() -> None:
+    # A thread gives up the GIL at every SQLite call, and by default may wait 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
+    # A full collection of what start-up loaded would stall a request for a tenth of a second.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _announce(settings: Settings, server: Server) -> None:

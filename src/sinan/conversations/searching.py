@@ -49,7 +49,7 @@ def _scope(view: View, search: Search) -> Mask:
     db, caller, columns = view.db, view.caller, view.columns
     within = view.visible.copy()
     filters = dict(search.filters or {})
-    narrowing = [changes.ids_in(caller.workspace_id)]
+    narrowing = []
     if search.session is not None:
         session = sessions.find(db, caller, search.session)
         session_id = session.profile.id if session else _NOBODY
@@ -63,6 +63,7 @@ def _scope(view: View, search: Search) -> Mask:
         joined = load_reader(db, peer_id_of(db, caller.workspace_id, perspective)).sessions
         within &= np.isin(columns.session, list(joined))
     if conditions := messages.filter_conditions(caller, filters):
+        narrowing.append(changes.ids_in(caller.workspace_id))
         number = records.c.id - changes.base_id(caller.workspace_id)
         matching = np.zeros_like(within)
         matching[db.scalars(select(number).where(*narrowing, *conditions)).all()] = True

@@ -19,6 +19,7 @@ Id = BigInteger().with_variant(Integer, "sqlite")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 _ID_CHARACTERS = (string.ascii_letters + string.digits).encode()
 _ID_TABLE = bytes(_ID_CHARACTERS[byte % len(_ID_CHARACTERS)] for byte in range(256))
 
@@ -41,7 +42,7 @@ def random_id() -> str:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return _JSON.encode(value)
 
 
 def batches(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:

@@ -3,10 +3,11 @@
 Records and queries go through the same functions, so nothing in a query is ever syntax.
 """
 
+import re
 import threading
 import unicodedata
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import islice, pairwise, repeat
 
 import regex
 import Stemmer
@@ -21,7 +22,11 @@ _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
 _WORD = rf"{_LETTER}++(?:'{_LETTER}++)*+(?:(?:\+\+|\#)(?!{_LETTER}))?"
 _SEGMENT = regex.compile(rf"[{_UNSPACED}]|{_WORD}", regex.V1)
 _RUN = regex.compile(rf"([{_UNSPACED}]++)|({_WORD}(?:[-_./:@]{_WORD})*+)", regex.V1)
-_JOINER = regex.compile(r"[-_./:@]")
+# The same for ASCII text, at a third of the cost.
+_ASCII_WORD = r"[a-z0-9]++(?:'[a-z0-9]++)*+(?:(?:\+\+|\#)(?![a-z0-9]))?"
+_ASCII_SEGMENT = re.compile(_ASCII_WORD)
+_ASCII_TOKEN = re.compile(rf"{_ASCII_WORD}(?:[-_./:@]{_ASCII_WORD})*+")
+_JOINER = re.compile(r"[-_./:@]")
 _CLITIC = regex.compile(r"'(?:s|m|d|re|ve|ll)$")
 _IGNORED = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\p{Cf}]")
 _NOT_IN_KEY = regex.compile(r"[\s\p{Cc}[\p{ASCII}--[a-z0-9+\#]]]+", regex.V1)
@@ -39,7 +44,8 @@ def fold(text: str) -> str:
 
 def segments(text: str) -> list[str]:
     """Folded words in order; each character of an unspaced script is a word of its own."""
-    return [_bare(word) for word in _SEGMENT.findall(fold(text))]
+    words: list[str] = (_ASCII_SEGMENT if text.isascii() else _SEGMENT).findall(fold(text))
+    return [_bare(word) for word in words] if "'" in text or not text.isascii() else words
 
 
 def phrases(text: str, longest: int, most_words: int) -> list[str]:
@@ -56,7 +62,9 @@ def phrases(text: str, longest: int, most_words: int) -> list[str]:
 def terms(text: str, *, compounds: bool = True) -> list[str]:
     """The terms of a text, with repeats. `docker-compose` gives both parts and the whole."""
     found: list[str] = []
-    for characters, token in _RUN.findall(fold(text)):
+    folded = fold(text)
+    runs = zip(repeat(""), _ASCII_TOKEN.findall(folded)) if text.isascii() else _RUN.findall(folded)
+    for characters, token in runs:
         if characters:
             found += characters
             found += map("".join, pairwise(characters))
