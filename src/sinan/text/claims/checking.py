@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from sinan.text.claims.alignment import Alignment, align
 from sinan.text.claims.clauses import read
-from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
+from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.outcomes import Finding, Relation
 from sinan.text.claims.swaps import swapped
 from sinan.text.claims.values import rivalry
@@ -43,7 +43,7 @@ def check(stored: str, claim: str) -> Finding:
     if record.keys.isdisjoint(claimed.keys):
         return _UNRELATED
     findings = [
-        max((compare(ours, theirs) for ours in record.clauses), key=_strength)
+        max((compare(ours, theirs) for ours in _readings(record, theirs)), key=_strength)
         for theirs in claimed.clauses
     ]
     for finding in findings:
@@ -56,6 +56,13 @@ def check(stored: str, claim: str) -> Finding:
         unsettled = all(finding.unsettled for finding in open_ones)
         return Finding(Relation.RELATED, "only part of the claim is on record", unsettled)
     return min(open_ones, key=lambda finding: (finding.unsettled, -_strength(finding)))
+
+
+def _readings(record: Statement, claim: Clause) -> list[Clause]:
+    if "kind" in claim.marks:
+        return [clause.as_written or clause for clause in record.clauses]
+    written = (clause.as_written for clause in record.clauses if claim.frame is Frame.PASSIVE)
+    return [*record.clauses, *filter(None, written)]
 
 
 def _strength(finding: Finding) -> int:
@@ -150,7 +157,12 @@ def _reservation(found: Alignment) -> str | None:
             return f"the record is about {_quoted([t for t in stored.terms if t.topical])}"
         if term.role == VERB and not _describes(found):
             return f"the record says {_quoted([term])}"
-        if term.key in RESTRICTIVE and term.key != _USUALLY and not _only_dates(term, stored):
+        # The third album is still an album, but the third largest is not the largest.
+        ranks = term.key in ("second", "third") and (
+            "kind" in claim.marks or claim.frame is Frame.PASSIVE
+        )
+        harmless = ranks or term.key == _USUALLY or _only_dates(term, stored)
+        if term.key in RESTRICTIVE and not harmless:
             return f"the record is limited by {_quoted([term])}"
     narrows = [term for term in extra if not term.aside]
     if narrows and stored.negated and all(not ours.negative for ours, _ in found.pairs):
@@ -200,7 +212,12 @@ def _dropped_head(found: Alignment) -> list[Token]:
         kept, lost = (term, following) if following in extra else (following, term)
         if kept not in claimed or lost not in extra or VERB in (kept.role, lost.role):
             continue
-        if kept.topical != lost.topical or lost.role == TIME or lost.aside:
+        if (
+            claimed[kept].role == VERB
+            or kept.topical != lost.topical
+            or lost.role == TIME
+            or lost.aside
+        ):
             continue
         if kept.owner and not lost.owner and kept.role == lost.role and not claimed[kept].owner:
             head_kept = any(

@@ -48,6 +48,9 @@ def read(text: str) -> Statement:
             clauses[0].moods |= clause.moods
         elif clause.negated and clause.terms[-1].key in _TRUTH:  # "..., but that is wrong"
             clauses[0].moods |= {"report"}
+    for clause in clauses:
+        if clause.as_written:
+            clause.as_written.moods = clause.moods
     keys = frozenset().union(*(clause.keys for clause in clauses))
     return Statement(spelling(text), tuple(clauses), keys, grammar, wording)
 

@@ -84,6 +84,9 @@ class Clause:
     keys: frozenset[str] = frozenset()
     topic_grammar: tuple[str, ...] = ()  # the small words before an arrow: "not", "only", "former"
 
+    # "Tarn is the capital of Veland" is read as about the capital, but is also about Tarn.
+    as_written: "Clause | None" = None
+
     @property
     def equates(self) -> bool:
         return self.frame is Frame.ARROW or self.frame is Frame.COPULA

@@ -1,5 +1,7 @@
 """One clause: its verb, its polarity, and the role of each of its terms."""
 
+from dataclasses import replace
+
 from sinan.text.claims.amounts import Amount
 from sinan.text.claims.model import (
     ATTRIBUTE,
@@ -111,6 +113,15 @@ def _chinese_pivot(tokens: list[Token]) -> int | None:
 
 def clause_of(tokens: list[Token]) -> Clause:
     """The clause that these tokens make. Sets each token's place in it."""
+    invertible = any(token.tag is Tag.COPULA for token in tokens)
+    untouched = [replace(token) for token in tokens] if invertible else []
+    clause = _reading(tokens, inverting=True)
+    if "inverted" in clause.marks:
+        clause.as_written = _reading(untouched, inverting=False)
+    return clause
+
+
+def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     pivot = pivot_of(tokens)
     frame, verb, marks = _predicate(tokens, pivot)
     if pivot is None:
@@ -134,7 +145,7 @@ def clause_of(tokens: list[Token]) -> Clause:
     if clause.negated and tokens[-1].text == "了" and any(t.text == "不" for t in negations):
         marks.add("now")
     clause.moods = frozenset(t.key for t in tokens if t.tag is Tag.MOOD and not t.aside)
-    if frame is Frame.COPULA:
+    if frame is Frame.COPULA and inverting:
         marks |= _orient(clause, tokens, pivot)
     if clause.equates:
         _find_attribute(clause)

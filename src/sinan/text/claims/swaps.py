@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from sinan.text.claims.alignment import Alignment
-from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Tag, Token
+from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Tag, Token
 from sinan.text.claims.vocabulary import MUTUAL
 
 _OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
@@ -39,6 +39,12 @@ def swapped(found: Alignment) -> bool:
         and "kind" not in claim.marks
         and any(t.agent and o is stored.verb for o, t in found.pairs)
     )
+    if (
+        claim.frame is Frame.COPULA
+        and any(not term.topical for term in found.extra)
+        and any(ours.role == ATTRIBUTE and theirs.role == OBJECT for ours, theirs in found.pairs)
+    ):
+        return True  # "Mei's lawyer is Bo" is not "Mei is a lawyer"
     moves = {
         (_role(ours, flip_ours), _role(theirs, flip_theirs))
         for ours, theirs in found.pairs

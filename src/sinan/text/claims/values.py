@@ -183,6 +183,10 @@ def _of_words(found: Alignment) -> Rivalry:
     if stored.verb and claim.verb:
         place = {missing[0].role, "at", "for"} if stored.verb.key == _WORK else {missing[0].role}
         extra = [term for term in extra if term.role in place]
+    elif claim.frame is Frame.PASSIVE and missing[0].role == SUBJECT:
+        # "Is a film directed by Mei": the rival is the agent that follows the shared participle.
+        after = [ours.phrase + 1 for ours, theirs in found.pairs if theirs is claim.verb]
+        extra = [term for term in extra if term.role == "by" and term.phrase in after] or extra
     if not extra:
         return Rivalry.NONE
     coded = all(
