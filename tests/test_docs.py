@@ -53,6 +53,17 @@ def test_the_team_example_does_the_same_with_a_key_each(server):
     assert quoted_for_each_peer(output) == SALARIES
 
 
+def test_the_corrected_agents_stale_claim_is_refused(server):
+    output = run_python(str(ROOT / "examples/corrected_agent.py"), server.url)
+
+    assert re.findall(r"(?m)^(\w+): ", output) == [
+        "substantiated",
+        "contradicted",
+        "unsubstantiated",
+    ]
+    assert re.findall(r'\[VERIFIED\].*"(.*)"', output) == ["billing port -> 9090"]
+
+
 def test_every_route_of_sinans_own_is_in_the_manual(server):
     manual = (ROOT / "docs/api.md").read_text()
     routes = [

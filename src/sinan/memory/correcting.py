@@ -1,13 +1,15 @@
 """Writes that name the memories they correct, with `supersedes` or `retracts`."""
 
+from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.access.rules import Grant, Rule, Visibility
+from sinan.access.viewers import viewer_of
 from sinan.errors import Conflict, Forbidden, Invalid
 from sinan.memory import loading, storing
 from sinan.memory.drafts import Draft
@@ -15,6 +17,7 @@ from sinan.memory.memory import Content, Editors, Memory, State
 from sinan.memory.outcomes import Outcome, Remembered
 from sinan.memory.storing import NewMemory, Placement
 from sinan.records import rulebook
+from sinan.store.tables import sources
 
 
 def correct(
@@ -28,6 +31,9 @@ def correct(
     targets = superseded + retracted
     for memory in targets:
         _require_correctable(caller, memory)
+    superseded += _copies(db, caller, superseded, but=targets)
+    retracted += _copies(db, caller, retracted, but=superseded + retracted)
+    targets = superseded + retracted
     if len({memory.owner for memory in targets}) > 1:
         raise Invalid("The memories to correct have different owners. Correct each owner's apart.")
 
@@ -49,7 +55,13 @@ def correct(
 
     # A retraction says why, and carries on nothing but its premises and who may correct it.
     bare = Content(scope=first.scope, editable_by=first.content.editable_by)
-    content = draft.content(caller, first.content if superseded else bare)
+    # A guard's action follows from what is being corrected, so it ends with that.
+    content = draft.content(caller, replace(first.content, guard=None) if superseded else bare)
+    if not content.guard and (guards := [m.id for m in superseded if m.content.guard]):
+        warnings.append(
+            f"guard_retired: {', '.join(guards)} no longer guards anything. "
+            "Give guard_trigger and guard_action to carry a guard on"
+        )
     record = storing.add(db, caller, NewMemory(draft.summary, content, placement, at))
     for group, state in ((superseded, State.SUPERSEDED), (retracted, State.RETRACTED)):
         for memory in group:
@@ -65,6 +77,25 @@ def correct(
         retracted=[memory.id for memory in retracted],
         warnings=warnings,
     )
+
+
+def _copies(db: Connection, caller: Caller, named: list[Memory], but: list[Memory]) -> list[Memory]:
+    """An episode and the fact consolidated from it say one thing, and are corrected together."""
+    found: dict[str, Memory] = {}
+    for memory in named:
+        made = select(sources.c.record_id).where(sources.c.source_id == memory.record.id)
+        origins = select(sources.c.source_id).where(sources.c.record_id == memory.record.id)
+        if linked := sorted(db.scalars(made.union(origins))):
+            found |= {
+                other.id: other
+                for other in loading.load(db, viewer_of(db, caller), linked)
+                if other.state is State.CURRENT
+                and (other.summary, other.owner) == (memory.summary, memory.owner)
+                and other.record.rule == memory.record.rule
+                and other.content.editable_by is memory.content.editable_by
+            }
+    taken = {memory.id for memory in but}
+    return [memory for memory in found.values() if memory.id not in taken]
 
 
 def _require_correctable(caller: Caller, memory: Memory) -> None:

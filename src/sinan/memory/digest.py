@@ -61,7 +61,7 @@ def make_digest(view: View, query: str, scope: Scope, limit: int, threshold: flo
         if len(entries) < limit and hit.passes(threshold) and memory.id not in shown:
             why = "holds an identifier in the query" if hit.literal_match else "is like the query"
             reason = f"{why} (similarity {hit.similarity:.2f})"
-            entries.append(Entry(memory, _standing(view, memory, within), hit.score, reason))
+            entries.append(Entry(memory, _standing(view, memory, within, scope), hit.score, reason))
     if entries or not found:
         return Digest(entries)
     memory, hit = max(found, key=lambda pair: pair[1].similarity)
@@ -86,13 +86,18 @@ def _met(guard: Guard, cue: Cue) -> float:
     return max(gist_of(part).share_in(asked) for part in _ALTERNATIVES.split(guard.trigger))
 
 
-def _standing(view: View, memory: Memory, within: Mask) -> Standing:
+def _standing(view: View, memory: Memory, within: Mask, scope: Scope) -> Standing:
+    """As in verify, a rival has the same premises, or the query meets the premises of both."""
     others = within & (view.columns.owner != memory.record.rule.grant.owner)
     if others.any():
-        others &= facets.holding(view, facets.scope_term(memory.scope))
-        near = Cue(memory.summary, memory.record.entities).by_topic(view).best(others, _RIVALS)
-        for rival in loading.load_numbered(view, near):
-            if not rival.evidence.has_failed and disagree(rival, memory):
+        topic = Cue(memory.summary, memory.record.entities).by_topic(view)
+        near = topic.best(others & facets.holding(view, facets.scope_term(memory.scope)), _RIVALS)
+        if scope:
+            near += topic.best(others, _RIVALS)
+        for rival in loading.load_numbered(view, dict.fromkeys(near)):
+            both_apply = rival.scope.premises | memory.scope.premises <= scope.premises
+            competes = both_apply or rival.scope == memory.scope
+            if competes and not rival.evidence.has_failed and disagree(rival, memory):
                 return Standing.DISPUTED
     return Standing.VERIFIED if memory.evidence.is_fresh else Standing.ASSERTED
 

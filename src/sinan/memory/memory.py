@@ -126,3 +126,10 @@ class Memory:
     @property
     def evidence(self) -> Evidence:
         return self.content.evidence
+
+    @property
+    def wording(self) -> str:
+        """The stored text that an agent may put into a prompt."""
+        guard = self.content.guard
+        parts = self.summary, self.scope.text, self.content.detail, guard and guard.action
+        return "\n".join(part for part in parts if part)

@@ -4,6 +4,7 @@
 `score` ranks: it also weighs how rare the shared words are, and how much the memory matters.
 """
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -28,7 +29,7 @@ from sinan.search.ranking import rank
 from sinan.store.columns import microseconds, now
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
-from sinan.text.terms import entity_term, segments
+from sinan.text.terms import entity_term
 
 _CANDIDATES = 40
 _NEAR_MISSES = 3
@@ -90,7 +91,7 @@ class Recalled:
 def recall(db: Connection, caller: Caller, index: Index, request: Request) -> Recalled:
     settings = read_settings(db, caller)
     view = index.view(db, caller, MEMORIES)
-    if not request.query.strip() or not (segments(request.query) or not request.query.isascii()):
+    if not any(map(_is_meaningful, request.query)):
         return Recalled(Reason.EMPTY_CUE, settings.threshold)
     cue = Cue.read(view, request.query)
     found: list[Hit] = []
@@ -171,6 +172,11 @@ def rank_messages(view: View, cue: Cue, within: Mask | None, limit: int) -> list
     ]
 
 
+def _is_meaningful(character: str) -> bool:
+    """A letter, a digit or a pictograph."""
+    return character.isalnum() or unicodedata.category(character) == "So"
+
+
 def _score(relevance: float, importance: float) -> float:
     return round(relevance * (0.6 + 0.4 * importance), 6)
 
@@ -196,5 +202,5 @@ def _injections(hits: list[Hit]) -> list[str]:
     return [
         f"injection: {', '.join(findings)} in record {hit.id}"
         for hit in hits
-        if (findings := sanitise(hit.record.text).findings)
+        if (findings := sanitise(hit.memory.wording if hit.memory else hit.record.text).findings)
     ]

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from sinan.access.callers import Caller
 from sinan.memory import storing, strength
 from sinan.memory.drafts import Draft
-from sinan.memory.memory import Kind, Memory
+from sinan.memory.memory import Kind, Memory, State
 from sinan.memory.outcomes import Outcome, Remembered
 from sinan.memory.storing import NewMemory
 from sinan.text import claims
@@ -27,7 +27,7 @@ def succession(old: Memory, new: NewMemory) -> Succession:
 def revise(
     db: Connection, caller: Caller, draft: Draft, new: NewMemory, near: Sequence[Memory]
 ) -> Remembered:
-    """`near` holds current memories, nearest first. A write changes one of them at most."""
+    """`near` holds current memories, nearest first. A write replaces one of them at most."""
     related: dict[Succession, list[Memory]] = {relation: [] for relation in Succession}
     warnings = []
     for old in sorted(near, key=lambda memory: memory.content.kind is Kind.EPISODE):
@@ -40,7 +40,16 @@ def revise(
                     f"stale_shared: your memory {old.id} says otherwise and is shared differently, "
                     "so it stays. Name it in `supersedes` to retire it"
                 )
-    if restated := related[Succession.RESTATES]:
+    restated = related[Succession.RESTATES]
+    if shielded := _outproven(related[Succession.REPLACES], restated, new):
+        carried_on = replace(new, content=draft.content(caller, shielded.content))
+        record = storing.override(db, caller, shielded, carried_on)
+        # The same value may stand beside it already, having been turned away as unproven.
+        guards = (None, carried_on.content.guard)
+        if twins := [memory for memory in restated if memory.content.guard in guards]:
+            storing.demote(db, caller, twins, State.FOLDED, record)
+        return Remembered(Outcome.OVERRIDE, shielded.id, shielded.version + 1, warnings=warnings)
+    if restated:
         return _restate(db, caller, draft, new, restated[0], warnings)
 
     # What failed its own check retires nothing.
@@ -59,6 +68,14 @@ def revise(
         )
     record = storing.add(db, caller, new)
     return Remembered(Outcome.NEW, record.public_id, 1, warnings=warnings)
+
+
+def _outproven(rivals: list[Memory], restated: list[Memory], new: NewMemory) -> Memory | None:
+    """The rival whose shield this write is the first to get past."""
+    if not new.content.evidence.is_fresh or any(m.evidence.is_fresh for m in restated):
+        return None
+    shielded = (m for m in rivals if m.evidence.is_fresh and m.content.kind is not Kind.EPISODE)
+    return next((m for m in shielded if m.asserted_at <= new.occurred_at), None)
 
 
 def _restate(

@@ -10,7 +10,7 @@ from sinan.api.calls import AnyCall, Call, IdempotencyKey, attempt_of
 from sinan.api.fields import Name, Page, Paging
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Memory, NewMemory
-from sinan.errors import NotFound
+from sinan.errors import Invalid, NotFound
 from sinan.memory import loading, outcomes, remembering
 from sinan.memory.memory import Kind
 from sinan.memory.outcomes import Nearby, Outcome
@@ -94,7 +94,12 @@ async def page_of_memories(call: Call, listing: Listing, paging: pages.Paging) -
 
 
 async def _remember(call: Call, new: list[NewMemory], attempt: Attempt | None) -> list[Remembered]:
-    drafts = [each.draft() for each in new]
+    drafts = []
+    for position, each in enumerate(new):
+        try:
+            drafts.append(each.draft())
+        except Invalid as error:
+            raise Invalid(f"memories[{position}]: {error}") if len(new) > 1 else error from None
 
     def write(db: Connection, caller: Caller) -> list[Remembered]:
         return _shown(db, caller, remembering.remember(db, caller, drafts, prepared, attempt))

@@ -211,5 +211,5 @@ def _fields(one: memory.Memory, use: strength.Use) -> dict[str, Any]:
         "evidence_fresh": evidence.is_fresh,
         "guard_trigger": guard and guard.trigger,
         "guard_action": guard and guard.action,
-        "suspicious": bool(sanitise(f"{one.summary}\n{guard.action if guard else ''}").findings),
+        "suspicious": bool(sanitise(one.wording).findings),
     }

@@ -1,7 +1,7 @@
 """The actions that only look: list, history, stats, status and the audit of overrides."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -158,7 +158,9 @@ def audit_overrides(
         following = _following(view, olds)
         for old in olds:
             if new := following.get(old.record.id):
-                score = similarity(gist_of(old.summary), gist_of(new.summary))
+                # Counted as it is in recall, a shared subject would clear every arrow.
+                whole = replace(gist_of(new.summary), subject=None)
+                score = similarity(gist_of(old.summary), whole)
                 if score < below:
                     found.append(Replacement(old, new, score))
         if len(found) >= limit:

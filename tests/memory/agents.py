@@ -1,0 +1,72 @@
+"""Memory calls as an agent makes them, and a way to let time pass."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import select, update
+
+from sinan.store.tables import memories, records, uses
+from tests.support.team import ok
+
+SHARED = {"visibility": "workspace"}
+PROVEN = {"verify_cmd": "make check", "verify_result": "pass"}
+
+
+def ago(days):
+    return (datetime.now(UTC) - timedelta(days=days)).isoformat()
+
+
+def remember(client, summary, **fields):
+    return ok(client.v1("POST", "/memories", {"summary": summary, **fields}))
+
+
+def recall(client, query, **fields):
+    return ok(client.v1("POST", "/recall", {"query": query, **fields}))
+
+
+def recalled(client, query, **fields):
+    return texts(recall(client, query, **fields)["hits"])
+
+
+def verify(client, claim, **fields):
+    return ok(client.v1("POST", "/verify", {"claim": claim, **fields}))
+
+
+def verdict(client, claim, **fields):
+    return verify(client, claim, **fields)["verdict"]
+
+
+def maintain(client, action, **fields):
+    return ok(client.v1("POST", f"/maintain/{action}", fields))
+
+
+def fetch(client, written):
+    return ok(client.v1("GET", f"/records/{written['id']}"))
+
+
+def current(client):
+    return sorted(texts(ok(client.v1("GET", "/memories"))["items"]))
+
+
+def history(client, written):
+    return texts(maintain(client, "history", id=written["id"])["items"])
+
+
+def texts(items):
+    return [item["text"] for item in items]
+
+
+def ids(items):
+    return [item["id"] for item in items]
+
+
+def age(server, written, days):
+    """As if it had been written, and last used, so many days ago."""
+    then = datetime.now(UTC) - timedelta(days=days)
+    first = select(records.c.first_id).where(records.c.public_id == written["id"])
+
+    def move(db):
+        this = memories.c.memory_id == written["id"]
+        db.execute(update(memories).where(this).values(written_at=then))
+        db.execute(update(uses).where(uses.c.record_id.in_(first)).values(last_at=then))
+
+    server.database.write(move)
