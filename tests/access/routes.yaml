@@ -36,6 +36,8 @@ routes:
   GET V1/audit: {may: *managers}
   GET V1/status: {may: *managers}
   POST V1/honcho/retry: {may: *managers}
+  GET V1/settings: {may: *everyone}
+  PATCH V1/settings: {body: {digest_limit: 6}, may: *managers}
   DELETE V1/records/{record}: {may: *owners}
   PUT V1/records/{record}/access: {body: {visibility: session}, may: *owners}
 

@@ -30,6 +30,15 @@ class Scene:
     def owners(self):
         return sorted({note.owner for note in self.notes})
 
+    @property
+    def records(self):
+        """Those that an id leads to."""
+        return [note for note in self.notes if note.state != "overridden"]
+
+    @property
+    def memories(self):
+        return [note for note in self.records if note.is_memory]
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -38,13 +47,17 @@ class Probe:
     body: object = None
     path: dict = field(default_factory=dict)
     params: dict | None = None
-    scope: Callable = lambda note: True
+    scope: Callable = lambda note: note.holds
     #: The one record that it asks for, by id.
     about: Note | None = None
     #: Only for the record's owner or a workspace key.
     manages: bool = False
     #: It would change a record that it found, so it is sent only for hidden ones.
     changes: bool = False
+    #: A key that names no peer is refused.
+    needs_peer: bool = False
+    #: It stores a memory, which is erased again afterwards.
+    remembers: bool = False
     route: str = ""
 
 
@@ -53,7 +66,13 @@ def surface(route):
 
 
 def probes(scene):
-    return [replace(one, route=route) for route, make in SURFACES.items() for one in make(scene)]
+    found = [replace(one, route=route) for route, make in SURFACES.items() for one in make(scene)]
+    return [_messages_only(one) if V3 in one.route else one for one in found]
+
+
+def _messages_only(probe):
+    """To /v3 a memory is never there, whoever asks."""
+    return replace(probe, scope=lambda note: note.is_message and probe.scope(note))
 
 
 def messages(found, notes):
@@ -70,8 +89,9 @@ def in_session(session, check, **rest):
 
 
 def by_id(note, check, **rest):
-    path = {"record": note.id, "message": note.id, "session": note.session}
-    return Probe(check, path=path, about=note, scope=lambda other: other == note, **rest)
+    path = {"record": note.id, "message": note.id, "session": note.session or "room"}
+    rest = {"scope": lambda other: other == note} | rest
+    return Probe(check, path=path, about=note, **rest)
 
 
 @surface(f"POST {V3}/search")
@@ -111,7 +131,7 @@ def session_context(scene):
 
 @surface(f"GET {V3}/sessions/{{session}}/messages/{{message}}")
 def one_message(scene):
-    for note in scene.notes:
+    for note in scene.records:
         yield by_id(note, lambda found, notes: messages([found], notes))
 
 
@@ -121,8 +141,9 @@ def one_record(scene):
         (note,) = notes
         assert (found["id"], found["text"], found["owner_peer"]) == (note.id, note.text, note.owner)
         assert note.entity in found["entities"]
+        assert found["type"] == note.type
 
-    for note in scene.notes:
+    for note in scene.records:
         yield by_id(note, check)
 
 
@@ -131,7 +152,7 @@ def readers(scene):
     def check(found, notes):
         assert {"peer": notes[0].owner, "reason": "owner"} in found["items"]
 
-    for note in scene.notes:
+    for note in scene.records:
         yield by_id(note, check, manages=True)
 
 
@@ -140,7 +161,7 @@ def decision(scene):
     def check(found, notes):
         assert found == {"allowed": True, "reason": "owner"}
 
-    for note in scene.notes:
+    for note in scene.records:
         yield by_id(note, check, manages=True, params={"peer": note.owner})
 
 
@@ -158,9 +179,10 @@ def entities(scene):
 @surface(f"POST {V1}/route")
 def route(scene):
     def check(found, notes):
-        for leads, place in (("sessions", "session"), ("peers", "owner")):
+        said_in = [note.session for note in notes if note.is_message]
+        for leads, places in (("sessions", said_in), ("peers", [note.owner for note in notes])):
             counts = {lead["id"]: lead["records"] for lead in found[leads]}
-            assert counts == Counter(getattr(note, place) for note in notes)
+            assert counts == Counter(places)
 
     for query in scene.queries:
         yield Probe(check, {"query": query})
@@ -175,11 +197,14 @@ def context(scene):
 
     for query in scene.queries:
         yield Probe(check, {"query": query, "tokens": scene.tokens})
+    for note in scene.memories:
+        # Too unlike it for the digest, and near enough for the low-confidence line.
+        yield Probe(None, {"query": f"{note.entity} walrus pelican quartz meadow violin"})
 
 
 def _change(scene, **rest):
     """A write by id reads too: its refusal must not tell hidden from missing."""
-    return [by_id(note, None, changes=True, **rest) for note in scene.notes]
+    return [by_id(note, None, changes=True, **rest) for note in scene.records]
 
 
 surface(f"DELETE {V1}/records/{{record}}")(partial(_change, manages=True))

@@ -21,6 +21,11 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
         ok(app.v3("PUT", "/sessions/room", {"metadata": {"closed": closed, "topic": "Heron"}}))
     ok(app.v1("PUT", "/peers/bob/access", {"guest": True}))
     ok(app.v3("DELETE", "/sessions/room"))
+    fact = {"summary": "Heron lead -> Lin", "visibility": "workspace", "editable_by": "readers"}
+    stale = ok(alice.v1("POST", "/memories", fact))["id"]
+    fix = {"summary": "Heron lead -> Wei", "tags": ["Heron"], "supersedes": stale}
+    ok(app.naming("carol").v1("POST", "/memories", fix))
+    ok(app.v1("PATCH", "/settings", {"default_visibility": "workspace"}))
     ok(app.v1("DELETE", f"/keys/{alice.key_id}"))
 
     entries = log(team)
@@ -38,6 +43,8 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
         ("peer_access_changed", None),
         ("deleted", None),
         ("session_deleted", None),
+        ("corrected", "carol"),
+        ("settings_changed", None),
         ("key_revoked", None),
     ]
     assert {entry["action"] for entry in entries} == set(Action)

@@ -1,16 +1,18 @@
 """Runs the cases in `cases/` against every surface. `cases/README.md` describes their form."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
+from sqlalchemy import select
 
 from sinan.access.callers import Credentials, identify
 from sinan.access.policy import decide
 from sinan.access.viewers import viewer_of
 from sinan.records.record import UNCHECKED, record_from
-from sinan.store.tables import records
+from sinan.store.tables import memories, outbox, records
 from tests.access.surfaces import Scene, probes
 from tests.access.world import TOPIC, World
 from tests.support.team import ok
@@ -35,6 +37,9 @@ def test_case(name, team, server):
         else:
             options = arguments[-1] if isinstance(arguments[-1], dict) else {}
             getattr(world, action)(*(arguments[:-1] if options else arguments), **options)
+    with server.database.read() as db:
+        forwarded = select(memories).join(outbox, outbox.c.record_id == memories.c.record_id)
+        assert db.execute(forwarded).all() == []
 
 
 def expect(server, world, table):
@@ -67,10 +72,16 @@ def check_surfaces(world, asker, reasons):
             return
         answer = asker.send(probe, with_audience=with_audience)
         where = f"{probe.route} {probe.path}: {answer.text}"
-        assert not [trace for trace in traces if trace.lower() in answer.text.lower()], where
-        if probe.about and not shown:
+        # An answer may repeat what the request said.
+        said, asked = answer.text.lower(), json.dumps(probe.body).lower()
+        assert not [t for t in map(str.lower, traces) if t in said and t not in asked], where
+        if probe.needs_peer and asker.client.peer is None:
+            assert answer.status_code == 403, where
+        elif probe.about and not shown:
             if probe.route not in refusals:
-                missing = replace(probe, path=probe.path | {"record": MISSING, "message": MISSING})
+                path = probe.path | {"record": MISSING, "message": MISSING}
+                body = json.loads(json.dumps(probe.body).replace(probe.about.id, MISSING))
+                missing = replace(probe, path=path, body=body)
                 refusals[probe.route] = seen(asker.send(missing))
             assert answer.status_code == 404, where
             assert seen(answer) == refusals[probe.route], where
@@ -80,8 +91,15 @@ def check_surfaces(world, asker, reasons):
             assert answer.status_code == 403, where
         else:
             found = ok(answer)
-            if probe.check:
-                probe.check(found, shown)
+            if probe.remembers:
+                for made in found.get("items", [found]):
+                    ok(world.team.app.v1("DELETE", f"/records/{made['id']}"))
+            try:
+                if probe.check:
+                    probe.check(found, shown)
+            except AssertionError as error:
+                error.add_note(where)
+                raise
 
     for probe in probes(Scene(notes, list(world.sessions.values()), [TOPIC])):
         check(probe)
@@ -107,12 +125,16 @@ def check_reasons(server, world, asker, reasons):
         caller = identify(db, Credentials(client.key, client.peer, audiences), client.workspace)
         viewer = viewer_of(db, caller)
         rows = db.execute(UNCHECKED.where(records.c.workspace_id == caller.workspace_id))
-        decided = {each.public_id: decide(viewer, each.rule) for each in map(record_from, rows)}
-    assert {label: decided.get(note.id, "erased") for label, note in notes.items()} == reasons
+        known_as = dict(db.execute(select(memories.c.record_id, memories.c.memory_id)).all())
+        decided = {
+            (known_as.get(each.id, each.public_id), each.text): decide(viewer, each.rule)
+            for each in map(record_from, rows)
+        }
+    assert {n.label: decided.get((n.id, n.text), "erased") for n in notes.values()} == reasons
     if client.peer is None or asker.audience:
         return
     for label, reason in reasons.items():
-        if reason != "erased":
+        if reason != "erased" and notes[label].state != "overridden":
             path = f"/records/{notes[label].id}/access"
             told = ok(world.team.app.v1("GET", path, params={"peer": client.peer}))
             assert told == {"allowed": reason in ALLOWING, "reason": reason}

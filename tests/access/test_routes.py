@@ -33,6 +33,18 @@ def test_every_route_of_the_application_is_covered(server):
     assert served == {*GUARDED, *TABLE["keyless"]}
 
 
+def body_for(path):
+    """A valid body for a surface, so that a refusal is of the caller."""
+    bodies = {
+        "memories": {"summary": "tea"},
+        "batch": {"memories": [{"summary": "tea"}]},
+        "verify": {"claim": "tea"},
+        **{action: {"id": "thing"} for action in ("history", "delete")},
+        **{action: {"ids": ["thing"]} for action in ("merge", "undemote")},
+    }
+    return bodies.get(path.split("/")[-1], {} if "/maintain/" in path else {"query": "tea"})
+
+
 def send(client, route, **names):
     method, path = route.split()
     row = ROUTES.get(route, {})
@@ -41,7 +53,7 @@ def send(client, route, **names):
     if "form" in row:
         files = {"file": ("note.txt", b"hello", "text/plain")}
         return client.request(method, url, data=row["form"], files=files)
-    body = row.get("body", {"query": "tea"} if route in SURFACES and method == "POST" else None)
+    body = row.get("body", body_for(path) if route in SURFACES and method == "POST" else None)
     if route in ("POST /v3/workspaces", f"POST {V3}/sessions", f"POST {V3}/peers"):
         body = {"id": f"{body['id']}-{names.get('fresh', client.workspace)}"}
     return client.request(method, url, body)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.access.surfaces import Scene, probes
 from tests.access.world import Note, World
-from tests.support.team import Team, ok, serving
+from tests.support.team import Team, ok
 
 SESSIONS = {"room": ["alice", "bob", "carol"], "pair": ["alice", "bob"], "far": ["alice", "carol"]}
 BOB, APP, IN_ROOM, IN_PAIR, APP_IN_PAIR = CALLERS = (
@@ -54,15 +54,6 @@ KINDS = [
 
 texts = st.lists(st.sampled_from(PHRASES), min_size=1, max_size=5).map(" ".join)
 workspace_numbers = count()
-
-
-@pytest.fixture(scope="module")
-def stores(tmp_path_factory):
-    with (
-        serving(tmp_path_factory.mktemp("left")) as left,
-        serving(tmp_path_factory.mktemp("right")) as right,
-    ):
-        yield left, right
 
 
 @pytest.mark.parametrize("caller", CALLERS)

@@ -13,10 +13,27 @@ class Note:
     label: str
     id: str
     owner: str
-    session: str
+    session: str | None
     text: str
-    #: An entity that only this record and its clones mention.
+    #: An entity that only this record, and what was made from it, mention.
     entity: str
+    type: str = "message"
+    #: A memory's versions are notes with one id, all but the last `overridden`.
+    state: str = "current"
+    #: The id of what superseded, retracted or absorbed it.
+    successor: str | None = None
+
+    @property
+    def is_message(self):
+        return self.type == "message"
+
+    @property
+    def is_memory(self):
+        return self.type == "memory"
+
+    @property
+    def holds(self):
+        return self.state == "current"
 
 
 class World:
@@ -60,6 +77,9 @@ class World:
 
     def delete_session(self, session):
         ok(self.team.app.v3("DELETE", self._path(session)))
+        for note in self.notes.values():
+            if note.is_memory and note.session == self.sessions[session]:
+                self._change(note.label, session=None)
 
     def group(self, name, members):
         self.team.group(name, *members)
@@ -77,6 +97,39 @@ class World:
         id_ = client.say(session, text, by=owner, entities=[TOPIC, entity], **rule)
         self.notes[label] = Note(label, id_, owner, session, text, entity)
 
+    def settings(self, **changed):
+        ok(self.team.app.v1("PATCH", "/settings", changed))
+
+    def remember(self, label, by, **fields):
+        self._remember(label, by, f"{TOPIC} {label}", "new", fields)
+
+    def override(self, label, old, by, **fields):
+        self._remember(label, by, self.notes[old].text.split(" -> ")[0], "override", fields)
+        self._change(old, state="overridden")
+
+    def supersede(self, label, old, by, **fields):
+        self._correct(label, old, by, "supersede", fields | {"supersedes": self.notes[old].id})
+        self._change(old, state="superseded")
+
+    def retract(self, label, old, by, **fields):
+        self._correct(label, old, by, "new", fields | {"retracts": self.notes[old].id})
+        self._change(old, state="retracted")
+
+    def consolidate(self, label, episode, by):
+        client, note = self.caller(by).client, self.notes[episode]
+        ok(client.v1("POST", "/recall", {"query": note.text, "kind": "episode", "limit": 1}))
+        (made,) = ok(client.v1("POST", "/maintain/consolidate", {"min_uses": 1}))["items"]
+        self.notes[label] = replace(note, label=label, id=made["id"])
+
+    def compress(self, label, episodes, by):
+        entity, first = f"Zq{label}qz", self.notes[episodes[0]]
+        text = f"{TOPIC} {label} -> {entity}"
+        plan = {"ids": [self.notes[each].id for each in episodes], "summary": text}
+        id_ = ok(self.caller(by).client.v1("POST", "/maintain/compress", plan))["id"]
+        self.notes[label] = replace(first, label=label, id=id_, text=text, entity=entity)
+        for episode in episodes:
+            self._change(episode, state="folded", successor=id_)
+
     def share(self, label, by="app", **rule):
         ok(self.caller(by).client.v1("PUT", f"/records/{self.notes[label].id}/access", rule))
 
@@ -87,6 +140,10 @@ class World:
 
     def erase(self, label, by="app"):
         ok(self.caller(by).client.v1("DELETE", f"/records/{self.notes[label].id}"))
+        if (erased := self.notes[label]).state == "folded":
+            for note in self.notes.values():
+                if note.successor == erased.successor:
+                    self._change(note.label, state="current", successor=None)
 
     def clone(self, session, name, copies, by="app"):
         """`copies` gives the label of each record that must be copied, and of its copy."""
@@ -99,6 +156,26 @@ class World:
             self.notes[label] = replace(
                 note, label=label, id=message["id"], session=self.sessions[name]
             )
+
+    def _remember(self, label, by, subject, outcome, fields):
+        """Every part of the memory holds its entity, so that a leak of any part is a trace."""
+        asker, entity = self.caller(by), f"Zq{label}qz"
+        text = f"{subject} -> {entity}"
+        body = dict.fromkeys(("detail", "source", "verify_cmd"), entity) | fields
+        body |= {"summary": text, "entities": [TOPIC, entity], "tags": [entity]}
+        client = asker.client.heard_in(asker.audience) if asker.audience else asker.client
+        made = ok(client.v1("POST", "/memories", body))
+        assert made["outcome"] == outcome
+        session = fields.get("session", asker.audience)
+        self.notes[label] = Note(label, made["id"], client.peer, session, text, entity, "memory")
+
+    def _correct(self, label, old, by, outcome, fields):
+        self._remember(label, by, f"{TOPIC} {label}", outcome, fields)
+        self._change(label, owner=self.notes[old].owner)
+        self._change(old, successor=self.notes[label].id)
+
+    def _change(self, label, **fields):
+        self.notes[label] = replace(self.notes[label], **fields)
 
     def _path(self, session, rest=""):
         return f"/sessions/{self.sessions[session]}{rest}"

@@ -51,7 +51,10 @@ def test_every_json_route_names_what_is_wrong_with_a_body(team):
         for method, template, operation in operations(team)
         if "application/json" in operation.get("requestBody", {}).get("content", {})
     ]
+    ends = [path.split(team.workspace)[-1] for _, path in paths]
     assert len(paths) > 20
+    assert {"/memories", "/memories/batch", "/recall", "/verify", "/settings"} <= set(ends)
+    assert sum(end.startswith("/maintain/") for end in ends) == 13
     for method, path in paths:
         for body, cause in BROKEN_BODIES:
             response = team.app.request(method, path, content=body)
@@ -60,7 +63,12 @@ def test_every_json_route_names_what_is_wrong_with_a_body(team):
         multipart = {"Content-Type": "multipart/form-data"}
         assert team.app.request(method, path, None, multipart, content=b"\xff").status_code == 422
         empty = team.app.request(method, path)
-        assert empty.status_code == 422 or "items" in ok(empty), path
+        if "/maintain/" in path:  # most need no arguments, and some need a peer
+            assert empty.status_code in (200, 403, 422), path
+            unknown = team.app.request(method, path, {"colour": "red"})
+            assert (unknown.status_code, "colour" in unknown.text) == (422, True), path
+        else:
+            assert empty.status_code == 422 or "items" in ok(empty), path
     assert is_empty(team)
 
 
@@ -106,6 +114,28 @@ def test_no_route_says_more_than_401_without_a_valid_key(team):
 def test_one_bad_message_stores_none_and_is_not_echoed(team, fields, cause):
     good = {"peer_id": "alice", "content": "my salary"}
     response = team.app.v3("POST", "/sessions/s/messages", {"messages": [good, good | fields]})
+    assert (response.status_code, cause in response.text) == (422, True)
+    assert "salary" not in response.text
+    assert is_empty(team)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"summary": " "}, "blank"),
+        ({"summary": "my salary " * 401}, "4000"),
+        ({"visibility": "mine"}, "private"),
+        ({"visibility": "session"}, "needs a `session`"),
+        ({"allowedPeers": ["hr"]}, "allowedPeers"),
+        ({"allowed_groups": ["nobody"]}, "does not exist"),
+        ({"occurred_at": "0001-01-01T00:00:00+10:00"}, "out of range"),
+        ({"verify_result": "pass", "verified_at": "2999-01-01T00:00:00"}, "future"),
+        ({"guard_trigger": "my salary"}, "guard_action"),
+    ],
+)
+def test_one_bad_memory_stores_none_and_is_not_echoed(team, fields, cause):
+    alice, good = team.app.naming("alice"), {"summary": "my salary"}
+    response = alice.v1("POST", "/memories/batch", {"memories": [good, good | fields]})
     assert (response.status_code, cause in response.text) == (422, True)
     assert "salary" not in response.text
     assert is_empty(team)

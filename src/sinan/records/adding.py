@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, insert
 
 from sinan.access.rules import Rule
-from sinan.records import outbox, rulebook
+from sinan.records import outbox, rulebook, versions
 from sinan.records.membership import SessionRef
 from sinan.records.record import Record, RecordType
 from sinan.search.analysis import Analysis, entities_of, index_terms, names_in
@@ -85,7 +85,9 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
         }
         added.append(record)
         rows.append(row)
-        lineage += [{"record_id": record.id, "source_id": id_} for id_ in item.source_ids]
+        # A later version carries on the first one's tags and entities, so it keeps its sources.
+        made_from = versions.sources_of(db, [item.first_id]) if item.first_id else item.source_ids
+        lineage += [{"record_id": record.id, "source_id": id_} for id_ in made_from]
     db.execute(_ADD, rows)
     fulltext.add(db, workspace_id, [(row["id"], row["terms"]) for row in rows])
     if lineage:

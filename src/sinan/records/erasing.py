@@ -19,10 +19,13 @@ def erase_record(db: Connection, caller: Caller, public_id: str) -> None:
 
 def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
     """Gone from every read once this commits; `store.scrub` then clears the files."""
-    found, new = set[int](), set(record_ids)
-    while new:
+    asked = versions.with_other_versions(db, record_ids)
+    found, new = set(asked), asked
+    while new := versions.made_from(db, new) - found:
         found |= (new := versions.with_other_versions(db, new))
-        new = versions.made_from(db, new) - found
+    if found != asked:
+        # Nobody asked to lose these summaries, so what they stood for must not stay out of sight.
+        versions.unfold(db, caller.workspace_id, sorted(found - asked))
     doomed = sorted(found)
     for ids in batches(doomed):
         rows = db.execute(

@@ -9,10 +9,11 @@ from sinan.access.policy import Viewer, may_read
 from sinan.access.rules import decode_rule
 from sinan.access.viewers import viewer_of
 from sinan.errors import Forbidden, NotFound
+from sinan.records import versions
 from sinan.records.record import UNCHECKED, Record, RecordType, record_from
 from sinan.search.index import View
 from sinan.store.columns import among
-from sinan.store.tables import records, rules, sources
+from sinan.store.tables import memories, records, rules
 
 _BY_IDS = UNCHECKED.where(among(records.c.id, "ids"))
 _BY_PUBLIC_ID = UNCHECKED.where(
@@ -68,8 +69,14 @@ def require_owner(caller: Caller, record: Record, action: str) -> None:
 
 def source_ids(db: Connection, caller: Caller, record: Record) -> list[str]:
     """What the record was made from. An audience may admit a clone and still hide its source."""
-    ids = sorted(db.scalars(select(sources.c.source_id).where(sources.c.record_id == record.id)))
-    return [source.public_id for source in load(db, viewer_of(db, caller), ids)] if ids else []
+    ids = versions.sources_of(db, [record.id])
+    readable = load(db, viewer_of(db, caller), ids) if ids else []
+    # An earlier version goes by its memory's id. Its own would let a client manage it apart.
+    known = select(memories.c.record_id, memories.c.memory_id).where(
+        among(memories.c.record_id, ids)
+    )
+    memory_ids = {row.record_id: row.memory_id for row in db.execute(known)} if ids else {}
+    return list(dict.fromkeys(memory_ids.get(each.id, each.public_id) for each in readable))
 
 
 def readable_in(

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select, update
 
 from sinan.store import changes
 from sinan.store.columns import among, random_id
-from sinan.store.tables import records, sources
+from sinan.store.tables import memories, records, sources
 
 
 def end(db: Connection, workspace_id: int, record_id: int, at: datetime) -> None:
@@ -26,6 +26,24 @@ def set_demoted(db: Connection, workspace_id: int, ids: Sequence[int], demoted: 
     changes.log(db, workspace_id, ids)
 
 
+def unfold(db: Connection, workspace_id: int, summary_ids: Sequence[int]) -> None:
+    """Makes current again the memories that were compressed into one of these."""
+    folded = (
+        select(records.c.id)
+        .join(memories, memories.c.record_id == records.c.id)
+        .join(sources, sources.c.source_id == records.c.id)
+        .where(
+            among(sources.c.record_id, summary_ids),
+            sources.c.record_id == memories.c.successor_id,
+            records.c.demoted,
+        )
+    )
+    if ids := db.scalars(folded).all():
+        restored = {"state": "current", "successor_id": None, "successor_public_id": None}
+        db.execute(update(memories).where(among(memories.c.record_id, ids)), restored)
+        set_demoted(db, workspace_id, ids, demoted=False)
+
+
 def with_other_versions(db: Connection, record_ids: Iterable[int]) -> set[int]:
     found = set(record_ids)
     firsts = select(records.c.first_id).where(among(records.c.id, found))
@@ -40,5 +58,9 @@ def made_from(db: Connection, record_ids: Iterable[int]) -> set[int]:
 
 def with_their_sources(db: Connection, record_ids: Sequence[int]) -> list[int]:
     """The `source_ids` of a record made from these."""
-    further = select(sources.c.source_id).where(among(sources.c.record_id, record_ids))
-    return sorted({*record_ids, *db.scalars(further)})
+    return sorted({*record_ids, *sources_of(db, record_ids)})
+
+
+def sources_of(db: Connection, record_ids: Sequence[int]) -> list[int]:
+    query = select(sources.c.source_id).where(among(sources.c.record_id, record_ids))
+    return sorted(set(db.scalars(query)))

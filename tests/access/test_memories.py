@@ -1,0 +1,162 @@
+"""Ways in which a hidden or erased memory could show through a readable one."""
+
+import pytest
+
+from sinan.store.scrub import Scrubber
+from tests.support.team import Team, ok, serving
+
+WORKSPACE, PRIVATE = {"visibility": "workspace"}, {"visibility": "private"}
+ROOM = {"visibility": "session", "session": "room"}
+
+
+def remember(client, summary, **fields):
+    return ok(client.v1("POST", "/memories", {"summary": summary, **fields}))["id"]
+
+
+def maintain(client, action, **body):
+    return ok(client.v1("POST", f"/maintain/{action}", body))
+
+
+def share(client, id_, rule):
+    ok(client.v1("PUT", f"/records/{id_}/access", rule))
+
+
+def consolidated(client, summary, **fields):
+    """The ids of an episode and of the memory made from it."""
+    episode = remember(client, summary, kind="episode", **fields)
+    ok(client.v1("POST", "/recall", {"query": summary}))
+    return episode, maintain(client, "consolidate", min_uses=1)["items"][0]["id"]
+
+
+def test_a_readable_memory_changes_nothing_on_v3(team):
+    alice = team["alice"]
+    team.session("room", "alice")
+    for text in ("green tea", "tea and budget", "the budget review", "ok"):
+        alice.say("room", text)
+
+    def answers():
+        reads = [("/search", {"query": "tea budget"}), ("/sessions/room/messages/list", None)]
+        found = [ok(alice.v3("POST", path, body)) for path, body in reads]
+        return [*found, ok(alice.v3("GET", "/sessions/room/context"))]
+
+    before = answers()
+    for number in range(12):
+        remember(alice, f"tea {number} -> green", **ROOM)
+    assert answers() == before
+    clone = ok(team.app.v3("POST", "/sessions/room/clone"))["id"]
+    assert ok(alice.v3("POST", f"/sessions/{clone}/messages/list"))["total"] == 4
+    assert ok(alice.v1("GET", "/memories"))["total"] == 12
+
+
+def test_erased_memory_text_is_in_no_answer_no_retry_and_no_file(tmp_path):
+    parts = ("detail", "source", "verify_cmd", "verify_expect", "guard_trigger", "guard_action")
+    secret = {part: f"heron{number}" for number, part in enumerate(parts)}
+    secret |= {"tags": ["herontag"], "entities": ["Heronname"], "scope": "client=heronscope"}
+
+    def stored():
+        return b"".join(file.read_bytes() for file in tmp_path.iterdir() if file.is_file()).lower()
+
+    with serving(tmp_path) as server:
+        team = Team(server.http)
+        alice, bob = team["alice"], team["bob"]
+
+        def retry(client, body):
+            return ok(client.v1("POST", "/memories", body, headers={"Idempotency-Key": "once"}))
+
+        first = {"summary": "project lead -> heronold 苍鹭"} | secret | WORKSPACE
+        id_ = retry(alice, first)["id"]
+        assert remember(alice, "project lead -> heronnew", **secret, **WORKSPACE) == id_
+        rival = {"summary": "project lead -> weather"}
+        assert "heronnew" in str(retry(bob, rival))
+        assert b"heronold" in stored()
+
+        maintain(alice, "delete", id=id_)
+        answers = [retry(alice, first), retry(bob, rival), ok(team.app.v1("GET", "/audit"))]
+        answers += [maintain(alice, "list"), ok(alice.v1("GET", "/entities"))]
+        answers.append(ok(alice.v1("POST", "/verify", {"claim": "project lead -> Lin"})))
+        assert "heron" not in str(answers).lower()
+        for _ in range(20):  # one pass gives way if the server's own scrubber is at work
+            if ok(team.app.v1("GET", "/status"))["pending"]["erasures"]:
+                Scrubber(server.database).scrub()
+        left = stored()
+    assert b"weather" in left
+    assert b"heron" not in left
+    assert "苍鹭".encode() not in left
+
+
+def test_a_retry_shows_no_neighbour_that_has_been_narrowed(team):
+    theirs = remember(team["alice"], "project lead -> Lin", **WORKSPACE)
+    request = ("POST", "/memories", {"summary": "project lead -> Wei"})
+    once = {"Idempotency-Key": "once"}
+    assert theirs in team["bob"].v1(*request, headers=once).text
+    share(team["alice"], theirs, PRIVATE)
+    assert ok(team["bob"].v1(*request, headers=once))["neighbours"] == []
+
+
+def test_a_source_keeps_its_id_when_it_is_overridden(team):
+    alice = team["alice"]
+    episode, lesson = consolidated(alice, "deploy port -> 8080")
+    maintain(alice, "merge", ids=[lesson], into=episode, dry_run=False)
+    assert remember(alice, "deploy port -> 9090") == episode
+    assert ok(alice.v1("GET", f"/records/{lesson}"))["sources"] == [episode]
+
+
+def test_a_wider_successor_takes_no_text_from_the_memory_it_replaces(team):
+    secret = {"tags": ["heron"], "entities": ["Heron"]}
+    secret |= {"guard_trigger": "layoffs", "guard_action": "do not mention Heron"}
+    old = remember(team["alice"], "office -> closing", **secret)
+    remember(team["alice"], "office -> moving", supersedes=old, **WORKSPACE)
+    assert "heron" not in str(maintain(team["bob"], "list")).lower()
+
+
+@pytest.mark.parametrize("late", ["2024-01-01T00:00:00Z", "2024-02-01T00:00:00Z"])
+def test_a_hidden_version_does_not_decide_when_a_late_value_held(team, late):
+    alice = team["alice"]
+    remember(alice, "deploy port -> 7070", occurred_at="2024-02-01T00:00:00Z")
+    id_ = remember(alice, "deploy port -> 9090", occurred_at="2024-03-01T00:00:00Z")
+    share(alice, id_, WORKSPACE)
+    remember(alice, "deploy port -> 7070", occurred_at=late, **WORKSPACE)
+    asked = {"query": "deploy port", "as_of": "2024-02-15T00:00:00Z"}
+    hits = ok(team["bob"].v1("POST", "/recall", asked))["hits"]
+    assert [hit["text"] for hit in hits] == ["deploy port -> 7070"]
+
+
+def test_a_hidden_consolidation_does_not_show_in_an_audience(team):
+    team.session("room", "alice", "bob")
+    episode, lesson = consolidated(team["bob"], "deploy port -> 8080", **ROOM)
+    share(team["bob"], lesson, PRIVATE)
+    found = maintain(team["bob"].heard_in("room"), "consolidate", min_uses=1, dry_run=True)
+    assert [each["episode"]["id"] for each in found["items"]] == [episode]
+
+
+def test_a_hidden_version_does_not_choose_the_survivor_of_a_merge(team):
+    team.session("room", "alice", "bob")
+    bob = team["bob"]
+    remember(bob, "deploy port -> 7070")
+    older = remember(bob, "standup -> daily", **ROOM)
+    newer = remember(bob, "deploy port -> 9090")
+    share(bob, newer, WORKSPACE)
+    share(bob, older, WORKSPACE)
+    assert maintain(bob.heard_in("room"), "merge", ids=[newer, older])["survivor"] == older
+
+
+def test_erasing_one_compressed_episode_brings_the_others_back(team):
+    alice = team["alice"]
+    ids = [remember(alice, f"{what} failed", kind="episode") for what in ("build", "lint", "sync")]
+    maintain(alice, "compress", ids=ids, summary="jobs often fail")
+    maintain(alice, "delete", id=ids.pop())
+    assert {each["id"] for each in ok(alice.v1("GET", "/memories"))["items"]} == set(ids)
+
+
+def test_the_past_does_not_tell_a_hidden_retraction_from_a_hidden_successor(team):
+    alice, old = team["alice"], {"occurred_at": "2024-01-01T00:00:00Z"} | WORKSPACE
+    for subject, how in (("deploy port", "supersedes"), ("admin port", "retracts")):
+        id_ = remember(alice, f"{subject} -> 8080", **old)
+        remember(alice, "it was a typo", **{how: id_}, **PRIVATE)
+
+    def held(client):
+        asked = {"query": "port 8080", "as_of": "2024-02-01T00:00:00Z"}
+        return {hit["text"] for hit in ok(client.v1("POST", "/recall", asked))["hits"]}
+
+    assert held(alice) == {"deploy port -> 8080"}
+    assert len(held(team["bob"])) != 1

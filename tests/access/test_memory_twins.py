@@ -1,0 +1,166 @@
+"""Two stores that differ only in memories hidden from a caller answer its reads and writes alike.
+
+Both follow one seeded script, and one of them also takes its hidden steps.
+"""
+
+import json
+import re
+from datetime import UTC, datetime
+from random import Random
+
+import pytest
+
+from tests.access.test_twins import APP, APP_IN_PAIR, BOB, CALLERS, IN_PAIR, SESSIONS
+from tests.access.world import World
+from tests.support.team import Team, ok
+
+SUBJECTS = ["Heron deploy port", "Heron budget", "苍鹭项目负责人"]
+VALUES = ["8080", "9090", "OPS-42"]
+PRIVATE, WORKSPACE = {"visibility": "private"}, {"visibility": "workspace"}
+IN_SESSION = {name: {"visibility": "session", "session": name} for name in SESSIONS}
+#: An owner, a rule, and who reads it, stated here and not taken from the policy.
+KINDS = [
+    ("alice", WORKSPACE, CALLERS),
+    ("alice", IN_SESSION["room"], CALLERS),
+    ("bob", IN_SESSION["room"], CALLERS),
+    ("alice", PRIVATE, ()),
+    ("carol", {"allowed_peers": ["alice", "stranger"]}, ()),
+    ("bob", PRIVATE, (BOB,)),
+    ("alice", {"allowed_groups": ["ops"]}, (BOB, IN_PAIR)),
+    ("bob", IN_SESSION["pair"], (BOB, APP, IN_PAIR, APP_IN_PAIR)),
+    ("carol", IN_SESSION["far"], (APP,)),
+]
+LOOKING = ["list", "stats", "status", "duplicates", "override-audit", "compress", "prune"]
+ID = re.compile(r"(?<![\w-])[\w-]{21}(?![\w-])", re.ASCII)
+CLOCK = re.compile(r"(?!2024)\d{4}-\d\d-\d\d([T ][\d:.]+)?")
+
+
+@pytest.fixture(autouse=True)
+def clocks(monkeypatch):
+    """Strength must not depend on how long a request took, and `forget` must find idle memories."""
+    monkeypatch.setattr("sinan.memory.strength.now", lambda: datetime(2020, 1, 1, tzinfo=UTC))
+    later = datetime(2200, 1, 1, tzinfo=UTC)
+    monkeypatch.setattr("sinan.memory.upkeep.forgetting.now", lambda: later)
+
+
+@pytest.mark.parametrize("caller", CALLERS)
+def test_hidden_memories_change_no_outcome_and_no_answer(stores, caller):
+    name = f"memories{CALLERS.index(caller)}"
+    left, right = (
+        Script(World(Team(store.http, name)), caller, with_hidden).run()
+        for store, with_hidden in zip(stores, (True, False), strict=True)
+    )
+    for with_hidden, without in zip(left, right, strict=True):
+        assert with_hidden == without
+    assert '"support":{' in str(left)
+
+
+def fact(random):
+    return f"{random.choice(SUBJECTS)} -> {random.choice(VALUES)}"
+
+
+def draft(random):
+    extras = [{"scope": "env=prod"}, {"verify_result": "pass"}, {"kind": "episode"}]
+    extras += [{"confidence": "low"}, {"guard_trigger": "budget", "guard_action": "ask first"}]
+    at = f"2024-03-{random.randint(10, 28)}T10:00:00Z"
+    body = {"summary": fact(random), "occurred_at": at, "editable_by": "readers"}
+    return body | random.choice(extras + [{}] * 4)
+
+
+class Script:
+    def __init__(self, world, caller, with_hidden):
+        self.world, self.caller, self.with_hidden = world, caller, with_hidden
+        self.random, self.apart = Random(caller), Random(f"hidden from {caller}")
+        self.known, self.hidden, self.labels, self.answers = [], [], {}, []
+        for session, members in SESSIONS.items():
+            world.session(session, members, closed=session == "pair")
+        world.group("ops", ["bob"])
+        asker = world.caller(caller)
+        self.client = asker.client.heard_in(asker.audience) if asker.audience else asker.client
+
+    def run(self):
+        for turn in range(4):
+            self.others_write(turn)
+            if self.with_hidden:
+                self.others_write_in_secret()
+            self.write()
+            self.read()
+            if turn % 2:
+                self.maintain()
+        return self.answers
+
+    def post(self, peer, path, body):
+        return ok(self.world.team[peer].v1("POST", path, body))
+
+    def others_write(self, turn):
+        for owner, rule, _ in self.random.sample([k for k in KINDS if self.caller in k[2]], 2):
+            self.known.append(self.post(owner, "/memories", draft(self.random) | rule)["id"])
+        # In one store, this has an earlier version.
+        first = {"summary": f"Heron stage {turn} -> 1", "occurred_at": "2024-01-01T00:00:00Z"}
+        if self.with_hidden:
+            self.post("carol", "/memories", first)
+        second = {"summary": f"Heron stage {turn} -> 2", "occurred_at": "2024-02-01T00:00:00Z"}
+        self.known.append(self.post("carol", "/memories", second)["id"])
+        ok(self.world.team.app.v1("PUT", f"/records/{self.known[-1]}/access", WORKSPACE))
+        # This is withdrawn in both, for different reasons, and in one the successor is gone.
+        old = self.post("carol", "/memories", draft(self.random) | WORKSPACE)["id"]
+        how = self.random.choice(["supersedes", "retracts"])
+        new = self.post("carol", "/memories", draft(self.apart) | PRIVATE | {how: old})["id"]
+        if not self.with_hidden:
+            ok(self.world.team.app.v1("DELETE", f"/records/{new}"))
+
+    def others_write_in_secret(self):
+        for owner, rule, readers in KINDS:
+            if self.caller not in readers:
+                body = {"memories": [draft(self.apart) | rule for _ in range(4)]}
+                self.hidden.append(self.post(owner, "/memories/batch", body)["items"][0]["id"])
+        self.post("alice", "/recall", {"query": fact(self.apart)})
+
+    def write(self):
+        random = self.random
+        for rule in ({}, {}, IN_SESSION["room"], WORKSPACE):
+            if made := self.ask("POST", "/memories", draft(random) | rule).get("id"):
+                self.known.append(made)
+        self.ask("POST", "/memories/batch", {"memories": [draft(random), draft(random)]})
+        for target in (random.choice(self.known), self.absent()):
+            how = random.choice(["supersedes", "retracts"])
+            self.ask("POST", "/memories", draft(random) | {how: target})
+
+    def read(self):
+        random = self.random
+        past = [{"as_of": "2024-01-15T00:00:00Z"}, {"as_of": "2024-03-20T00:00:00Z"}]
+        for options in ({}, random.choice([*past, {"scope": "env=dev"}])):
+            self.ask("POST", "/recall", {"query": fact(random), "limit": 3} | options)
+            self.ask("POST", "/verify", {"claim": fact(random)} | options)
+        self.ask("POST", "/verify", {"claim": "Heron stage 0 -> 1"})
+        for query in (fact(random), "port walrus pelican quartz meadow violin"):
+            self.ask("POST", "/context", {"query": query})
+        self.ask("POST", "/route", {"query": fact(random)})
+        for id_ in (random.choice(self.known), self.absent()):
+            self.ask("POST", "/maintain/history", {"id": id_})
+            self.ask("GET", f"/records/{id_}")
+
+    def maintain(self):
+        self.ask("GET", "/memories")
+        self.ask("GET", "/entities")
+        for action in LOOKING:
+            self.ask("POST", f"/maintain/{action}")
+        self.ask("POST", "/maintain/consolidate", {"min_uses": 1})
+        self.ask("POST", "/maintain/merge", {"ids": self.known[-8:], "dry_run": False})
+        self.ask("POST", "/maintain/forget", {"dry_run": False})
+        self.ask("POST", "/maintain/undemote", {"ids": self.known[-2:]})
+        self.ask("POST", "/maintain/delete", {"id": self.known.pop()})
+
+    def absent(self):
+        return self.apart.choice(self.hidden) if self.hidden else "m" * 21
+
+    def ask(self, method, path, body=None):
+        answer = self.client.v1(method, path, body)
+        assert answer.status_code in (200, 403, 404, 409, 422), answer.text
+        found = answer.json()
+        if path == "/maintain/status":
+            del found["peers"]  # a workspace key's stated exception
+        text = json.dumps(found, ensure_ascii=False, separators=(",", ":"))
+        text = ID.sub(lambda id_: self.labels.setdefault(id_[0], f"<{len(self.labels)}>"), text)
+        self.answers.append((ID.sub("id", path), answer.status_code, CLOCK.sub("", text)))
+        return found
