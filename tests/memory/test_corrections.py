@@ -65,6 +65,16 @@ def test_a_retraction_that_repeats_the_claim_does_not_support_it(alice):
     remember(alice, "Mei owns the pager", retracts=[old["id"]])
 
     assert verdict(alice, "Mei owns the pager") == "unsubstantiated"
+    assert alice.context("Who owns the pager?")["text"] == ""
+    assert remember(alice, "Mei owns the pager")["outcome"] == "new"
+    assert verdict(alice, "Mei owns the pager") == "substantiated"
+
+
+def test_a_retraction_may_narrow_a_memory_to_its_true_scope(alice):
+    old = remember(alice, "limit -> 30")
+    remember(alice, "limit -> 30", scope="env=prod", retracts=[old["id"]])
+
+    assert verdict(alice, "limit -> 30", scope="env=prod") == "substantiated"
 
 
 @pytest.mark.parametrize("named", [0, 1])

@@ -46,6 +46,7 @@ def test_the_digest_marks_every_dispute_that_verify_reports(alice, bob):
     [
         ("drop table", "Take a snapshot first", "Shall I drop the orders table?"),
         ("删除数据库", "先做备份", "我要删除订单数据库"),
+        ("删除数据库，清空表", "先做备份", "我要清空订单表"),
         ("force push | rebase", "Ask first", "rebase the orders branch"),
     ],
 )

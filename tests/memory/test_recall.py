@@ -58,6 +58,12 @@ def test_an_exact_identifier_is_a_hit_whatever_its_similarity(team, alice, name,
     assert [(hit["id"], hit["literal_match"]) for hit in hits] == [(right["id"], True)]
 
 
+def test_an_identifier_in_a_tag_is_a_literal_match(alice):
+    remember(alice, "The importer stalls", tags=["D-387"])
+
+    assert [hit["literal_match"] for hit in recall(alice, "D-387")["hits"]] == [True]
+
+
 def test_filters_narrow_memories_and_messages(team, alice):
     team.session("ops", "alice")
     said = alice.say("ops", "The backup is slow", at=ago(20))

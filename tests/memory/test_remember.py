@@ -93,6 +93,15 @@ def test_confidence_gives_the_default_importance(alice, fields, importance):
     assert fetch(alice, remember(alice, "I like tea", **fields))["importance"] == importance
 
 
+@pytest.mark.parametrize(("stated", "importance"), [(None, 0.7), (0.9, 0.9)])
+def test_a_new_value_keeps_a_stated_importance_but_not_the_old_doubt(alice, stated, importance):
+    remember(alice, "port -> 80", confidence="speculative", importance=stated)
+
+    new = fetch(alice, remember(alice, "port -> 81"))
+
+    assert (new["version"], new["confidence"], new["importance"]) == (2, "high", importance)
+
+
 def test_a_late_old_value_goes_to_history(alice):
     first = remember(alice, "office -> Berlin", occurred_at=ago(30))
     remember(alice, "office -> Lisbon", occurred_at=ago(10))

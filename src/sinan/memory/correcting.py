@@ -18,6 +18,8 @@ from sinan.memory.outcomes import Outcome, Remembered
 from sinan.memory.storing import NewMemory, Placement
 from sinan.records import rulebook
 from sinan.store.tables import sources
+from sinan.text import claims
+from sinan.text.claims import Succession
 
 
 def correct(
@@ -56,7 +58,8 @@ def correct(
     # A retraction says why, and carries on nothing but its premises and who may correct it.
     bare = Content(scope=first.scope, editable_by=first.content.editable_by)
     # A guard's action follows from what is being corrected, so it ends with that.
-    content = draft.content(caller, replace(first.content, guard=None) if superseded else bare)
+    inherited = replace(first.content.bequest(), guard=None)
+    content = draft.content(caller, inherited if superseded else bare)
     if not content.guard and (guards := [m.id for m in superseded if m.content.guard]):
         warnings.append(
             f"guard_retired: {', '.join(guards)} no longer guards anything. "
@@ -66,6 +69,10 @@ def correct(
     for group, state in ((superseded, State.SUPERSEDED), (retracted, State.RETRACTED)):
         for memory in group:
             storing.retire(db, caller, memory, state, record)
+    if not superseded and any(_repeats(draft.summary, content, memory) for memory in retracted):
+        # Left current, it would put back into every digest the very thing that it takes back.
+        for itself in loading.load(db, viewer_of(db, caller), [record.id]):
+            storing.retire(db, caller, itself, State.RETRACTED, record)
     if first.owner != caller.peer:
         subjects = [Subject(memory.id, memory.owner) for memory in targets]
         audit.note(db, caller, Action.CORRECTED, subjects, successor=record.public_id)
@@ -77,6 +84,11 @@ def correct(
         retracted=[memory.id for memory in retracted],
         warnings=warnings,
     )
+
+
+def _repeats(summary: str, content: Content, memory: Memory) -> bool:
+    same = claims.succession(memory.summary, summary) is Succession.RESTATES
+    return same and content.scope == memory.scope
 
 
 def _copies(db: Connection, caller: Caller, named: list[Memory], but: list[Memory]) -> list[Memory]:

@@ -24,7 +24,7 @@ _TRIPPED = 0.6
 _GUARDS_TRIED = 100
 _NEAR = 0.1
 _RIVALS = 8
-_ALTERNATIVES = re.compile(r"[|;；、\n]|\bor\b|或者?")
+_ALTERNATIVES = re.compile(r"[|;；,，、\n]|\bor\b|或者?")
 
 
 class Standing(StrEnum):

@@ -1,6 +1,6 @@
 """One version of a memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Literal
@@ -89,6 +89,12 @@ class Content:
     editable_by: Editors = Editors.OWNER
     evidence: Evidence = Evidence()
     guard: Guard | None = None
+
+    def bequest(self) -> "Content":
+        """What a new value starts from. Doubt about the old value does not pass on to it."""
+        stated = self.importance != self.confidence.importance
+        importance = self.importance if stated else Confidence.HIGH.importance
+        return replace(self, confidence=Confidence.HIGH, importance=importance)
 
 
 @dataclass(frozen=True, slots=True)

@@ -138,9 +138,9 @@ def rank_memories(view: View, cue: Cue, within: Mask, limit: int) -> list[Hit]:
     uses = strength.uses_of(view.db, view.caller, candidates)
     hits = []
     for memory in candidates:
-        similarity = cue.similarity(memory)
+        similarity, content = cue.similarity(memory), memory.content
         literal = cue.is_literally_in(
-            "\n".join([memory.summary, memory.content.detail or "", *memory.content.declared])
+            "\n".join([memory.summary, content.detail or "", *content.declared, *content.tags])
         )
         rarity = by_words.of(view.number_of(memory.record.id)) / (by_words.of(numbers[0]) or 1.0)
         relevance = similarity * (1 - _RARITY + _RARITY * rarity) + _LITERAL * literal

@@ -42,7 +42,7 @@ def revise(
                 )
     restated = related[Succession.RESTATES]
     if shielded := _outproven(related[Succession.REPLACES], restated, new):
-        carried_on = replace(new, content=draft.content(caller, shielded.content))
+        carried_on = replace(new, content=draft.content(caller, shielded.content.bequest()))
         record = storing.override(db, caller, shielded, carried_on)
         # The same value may stand beside it already, having been turned away as unproven.
         guards = (None, carried_on.content.guard)
@@ -54,7 +54,7 @@ def revise(
 
     # What failed its own check retires nothing.
     for old in [] if new.content.evidence.has_failed else related[Succession.REPLACES]:
-        carried_on = replace(new, content=draft.content(caller, old.content))
+        carried_on = replace(new, content=draft.content(caller, old.content.bequest()))
         if new.occurred_at < old.asserted_at:
             storing.add_to_history(db, caller, old, carried_on)
             warnings.append(f"late: {old.id} has a later value, so this one went to its history")

@@ -110,14 +110,18 @@ class _Hearing:
     def decide(self, threshold: float) -> Verification:
         # A retraction often repeats what it takes back, and is no support for that.
         retractions = {
-            w.memory.successor.id
+            (w.memory.successor.id, w.memory.scope)
             for w in self.past_matches
             if w.memory.state is State.RETRACTED and w.memory.successor
         }
         credible = [w for w in self._current if not w.memory.evidence.has_failed]
         credible.sort(key=self._standing, reverse=True)
         against = [w for w in credible if w.contradicts]
-        backing = [w for w in credible if w.supports and w.memory.record.id not in retractions]
+        backing = [
+            w
+            for w in credible
+            if w.supports and (w.memory.record.id, w.memory.scope) not in retractions
+        ]
         for support in backing:
             rivals = [w for w in against if self._competes(w, support)]
             if all(self._standing(support) > self._standing(rival) for rival in rivals):
