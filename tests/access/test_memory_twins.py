@@ -132,7 +132,8 @@ class Script:
         for options in ({}, random.choice([*past, {"scope": "env=dev"}])):
             self.ask("POST", "/recall", {"query": fact(random), "limit": 3} | options)
             self.ask("POST", "/verify", {"claim": fact(random)} | options)
-        self.ask("POST", "/verify", {"claim": "Heron stage 0 -> 1"})
+        for value in (1, 2):
+            self.ask("POST", "/verify", {"claim": f"Heron stage 0 -> {value}"})
         for query in (fact(random), "port walrus pelican quartz meadow violin"):
             self.ask("POST", "/context", {"query": query})
         self.ask("POST", "/route", {"query": fact(random)})
