@@ -21,6 +21,8 @@ honcho:
   api_key: # SINAN_HONCHO__API_KEY
   # How long to wait for one answer from it.
   timeout_seconds: 30 # SINAN_HONCHO__TIMEOUT_SECONDS
+  # The same for a chat answer, which its LLM may take minutes over.
+  chat_timeout_seconds: 300 # SINAN_HONCHO__CHAT_TIMEOUT_SECONDS
 
 models:
   # Search needs no model, and none is installed, so true is an error.

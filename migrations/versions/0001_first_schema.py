@@ -338,11 +338,27 @@ def upgrade() -> None:
         op.f("ix_upstream_members_peer_id"), "upstream_members", ["peer_id"], unique=False
     )
     op.create_table(
+        "upstream_pairs",
+        sa.Column("upstream_workspace_id", ID, nullable=False),
+        sa.Column("observer", sa.Text(), nullable=False),
+        sa.Column("observed", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["upstream_workspace_id"],
+            ["upstream_workspaces.id"],
+            name=op.f("fk_upstream_pairs_upstream_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "upstream_workspace_id", "observer", "observed", name=op.f("pk_upstream_pairs")
+        ),
+    )
+    op.create_table(
         "upstream_peers",
         sa.Column("upstream_workspace_id", ID, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("peer_id", ID, nullable=False),
         sa.Column("told", sa.Text(), nullable=True),
+        sa.Column("withdrawals", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["upstream_workspace_id"],
             ["upstream_workspaces.id"],
@@ -460,6 +476,48 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("peer_id", "record_id", name=op.f("pk_uses")),
     )
     op.create_index(op.f("ix_uses_record_id"), "uses", ["record_id"], unique=False)
+    op.create_table(
+        "written",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("observer_id", ID, nullable=False),
+        sa.Column("observed_id", ID, nullable=False),
+        sa.Column("session_id", ID, nullable=True),
+        sa.Column("public_id", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("upstream_session_id", ID, nullable=True),
+        sa.Column("upstream_id", sa.Text(), nullable=True),
+        sa.Column("digest", sa.Text(), nullable=True),
+        sa.Column("content", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["observed_id"], ["peers.id"], name=op.f("fk_written_observed_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["observer_id"], ["peers.id"], name=op.f("fk_written_observer_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_written_session_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_written_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_written")),
+        sa.UniqueConstraint("public_id", name=op.f("uq_written_public_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        op.f("ix_written_observer_id_observed_id"),
+        "written",
+        ["observer_id", "observed_id"],
+        unique=False,
+    )
+    op.create_index(op.f("ix_written_session_id"), "written", ["session_id"], unique=False)
+    op.create_index(op.f("ix_written_state"), "written", ["state"], unique=False)
+    op.create_index(op.f("ix_written_upstream_id"), "written", ["upstream_id"], unique=False)
     # Sinan splits text itself. Every character that it may leave in a term is a token character.
     op.execute(
         """CREATE VIRTUAL TABLE postings USING fts5(

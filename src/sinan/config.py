@@ -53,6 +53,7 @@ class HonchoSettings(Section):
     url: HttpUrl | None = None
     api_key: Key | None = None
     timeout_seconds: float = Field(30, gt=0, le=3600)
+    chat_timeout_seconds: float = Field(300, gt=0, le=3600)
 
 
 class ModelSettings(Section):

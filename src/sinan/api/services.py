@@ -9,6 +9,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from sinan.config import Settings
+from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
 from sinan.memory.digest import Tally
 from sinan.search.index import Index
@@ -28,6 +29,11 @@ class Services:
     threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-reader")
     )
+
+    @property
+    def derived(self) -> Derived | None:
+        """None when standalone."""
+        return Derived(self.forwarder) if self.forwarder else None
 
     async def compute(self, job: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, job)

@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 from sinan.access.callers import Caller
 from sinan.forwarding.queue import State, unsent
 from sinan.forwarding.taint import TAINTED
-from sinan.store.tables import outbox, sessions, upstream_sessions
+from sinan.forwarding.written import UNSETTLED
+from sinan.store.tables import outbox, sessions, upstream_sessions, written
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,17 +26,25 @@ def measure(db: Connection, caller: Caller) -> Backlog:
         upstream_sessions.c.workspace_id == caller.workspace_id, TAINTED
     )
     parked = select(outbox.c.cause, func.count()).where(_of(caller, State.PARKED))
+    causes = {row[0]: row[1] for row in db.execute(parked.group_by(outbox.c.cause))}
+    own = select(func.count(written.c.id)).where(written.c.workspace_id == caller.workspace_id)
+    if refused := db.scalar(own.where(written.c.state == State.PARKED)):
+        causes["Honcho refused the conclusion"] = refused
     return Backlog(
-        db.execute(waiting).scalar_one(),
+        db.execute(waiting).scalar_one() + db.execute(own.where(UNSETTLED)).scalar_one(),
         db.execute(purges).scalar_one(),
-        {row[0]: row[1] for row in db.execute(parked.group_by(outbox.c.cause))},
+        causes,
     )
 
 
 def retry_parked(db: Connection, caller: Caller) -> int:
     caller.require_manager("retry parked messages")
     parked = update(outbox).where(_of(caller, State.PARKED))
-    return db.execute(parked.values(state=State.WAITING, cause=None)).rowcount
+    refused = update(written).filter_by(workspace_id=caller.workspace_id, state=State.PARKED)
+    return (
+        db.execute(parked.values(state=State.WAITING, cause=None)).rowcount
+        + db.execute(refused.values(state=State.WAITING)).rowcount
+    )
 
 
 def _of(caller: Caller, *states: State) -> ColumnElement[bool]:

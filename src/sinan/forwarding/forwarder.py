@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from sinan.config import HonchoSettings
-from sinan.forwarding import purge, queue, switches, taint
+from sinan.forwarding import purge, queue, switches, taint, written
 from sinan.forwarding.delivery import Delivery
 from sinan.forwarding.link import Link
+from sinan.forwarding.replay import Replay
 from sinan.store.columns import now
 from sinan.store.database import Database
 from sinan.upstream.connection import Connection
+from sinan.upstream.derived import Deriver
 from sinan.upstream.failures import HonchoError, Refused, Unusable
 from sinan.upstream.honcho import Honcho
 
@@ -51,8 +53,10 @@ class Forwarder:
 
     def __init__(self, database: Database, settings: HonchoSettings) -> None:
         self._connection = Connection(settings)
+        # Apart, so that slow chats cannot take every connection from the outbox.
+        self._reading = Connection(settings)
         patience = min(settings.timeout_seconds, _MAX_PATIENCE_SECONDS)
-        self._link = Link(database, Honcho(self._connection), patience)
+        self.link = Link(database, Honcho(self._connection), patience)
         self._wake = asyncio.Event()
         self._checked = asyncio.Event()
         self._outage: _Setback | None = None
@@ -75,7 +79,7 @@ class Forwarder:
                 loop.call_soon_threadsafe(self._wake.set)
 
         # It stays listed: the writer's thread may be going through the list, and stops first.
-        self._link.database.writer.listeners.append(on_commit)
+        self.link.database.writer.listeners.append(on_commit)
         dispatcher = asyncio.create_task(self._dispatch())
         try:
             yield
@@ -85,16 +89,34 @@ class Forwarder:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
             await self._connection.close()
+            await self._reading.close()
 
-    async def problem(self, workspace_id: int) -> str | None:
-        """One line on what holds the workspace's forwarding up, if anything does."""
+    def deriver(self, upstream_workspace: str) -> Deriver:
+        return Deriver(self._reading, self.link.honcho, upstream_workspace)
+
+    async def tell(self, workspace_id: int) -> None:
+        """Brings Honcho up to date on the workspace and its peers."""
+        async with self._telling[workspace_id]:
+            await switches.tell_workspace(self.link, workspace_id)
+
+    def check_soon(self) -> None:
+        self._check_at = 0
+        self._wake.set()
+
+    async def outage(self) -> str | None:
+        """One line on why Honcho cannot be used at all, if that is known."""
         try:
             await asyncio.wait_for(self._checked.wait(), 1)
         except TimeoutError:
             return "Honcho has not answered yet."
+        return self._outage.problem if self._outage else None
+
+    async def problem(self, workspace_id: int) -> str | None:
+        """One line on what holds the workspace's forwarding up, if anything does."""
+        if outage := await self.outage():
+            return outage
         own = (each for turn, each in self._setbacks.items() if turn.workspace_id == workspace_id)
-        setback = self._outage or next(own, None)
-        return setback.problem if setback else None
+        return next((setback.problem for setback in own), None)
 
     async def _dispatch(self) -> None:
         while True:
@@ -113,11 +135,11 @@ class Forwarder:
             self._checked.set()
             await asyncio.sleep(rest)
             with suppress(TimeoutError):
-                async with asyncio.timeout(self._link.patience / 10):
+                async with asyncio.timeout(self.link.patience / 10):
                     await self._wake.wait()
 
     async def _check(self) -> None:
-        link = self._link
+        link = self.link
         await link.honcho.check()
         told = await link.read(taint.told_workspaces)
         for name in told.keys() - await link.honcho.intact_workspaces(list(told)):
@@ -130,22 +152,23 @@ class Forwarder:
 
     async def _find_work(self) -> float:
         """Returns how long to rest before looking again."""
-        link = self._link
+        link = self.link
         if self._changed and time.monotonic() >= self._sweep_at:
             await self._sweep()
         started = time.monotonic()
         gathered = now() - timedelta(seconds=link.patience / 2)
-        purges, busy = await link.read(
-            lambda db: (purge.due(db, gathered), queue.busy_sessions(db))
+        purges, busy, writing = await link.read(
+            lambda db: (purge.due(db, gathered), queue.busy_sessions(db), written.busy(db))
         )
         found = [_Turn(id_, purge=True) for id_ in purges]
         found += [_Turn(workspace, session) for session, workspace in busy.items()]
+        found += [_Turn(workspace, session) for workspace, session in writing]
         self._wanted |= {turn: None for turn in found if turn not in self._running}
         return min((time.monotonic() - started) * _REST, link.patience / 10)
 
     async def _sweep(self) -> None:
         """Finds the changes that no message follows."""
-        link, started = self._link, time.monotonic()
+        link, started = self.link, time.monotonic()
         self._changed = False
         try:
             if tainted := await link.read(taint.unmarked):
@@ -179,15 +202,16 @@ class Forwarder:
             self._running[turn] = asyncio.create_task(self._take(turn))
 
     async def _take(self, turn: _Turn) -> None:
-        link, telling = self._link, self._telling[turn.workspace_id]
+        link, telling = self.link, self._telling[turn.workspace_id]
         try:
             if turn.purge:
                 await purge.run(link, turn.workspace_id)
             elif turn.session_id is None:
-                async with telling:
-                    await switches.tell_workspace(link, turn.workspace_id)
+                await self.tell(turn.workspace_id)
             else:
                 await Delivery(link, turn.session_id, turn.workspace_id, telling).run()
+            if not turn.purge:
+                await Replay(link, turn.workspace_id, turn.session_id, self.tell).run()
             self._setbacks.pop(turn, None)
         except Exception as error:
             self._setbacks[turn] = self._set_back(self._setbacks.get(turn), error)
@@ -208,5 +232,5 @@ class Forwarder:
             problem = f"Forwarding failed with {type(error).__name__}; see Sinan's log."
         if last is None or last.problem != problem:
             log.warning("%s", problem, exc_info=None if isinstance(error, HonchoError) else error)
-        delay = min(last.delay * 2, self._link.patience) if last else _FIRST_RETRY_SECONDS
+        delay = min(last.delay * 2, self.link.patience) if last else _FIRST_RETRY_SECONDS
         return _Setback(problem, delay, time.monotonic() + delay)

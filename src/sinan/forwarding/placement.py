@@ -127,18 +127,24 @@ def seat(
                 for name, id_ in arrivals.items()
             ],
         )
-        known = db.scalars(
-            select(upstream_peers.c.name).where(
-                upstream_peers.c.upstream_workspace_id == place.workspace_id,
-                among(upstream_peers.c.name, arrivals),
-            )
-        )
-        if new := arrivals.keys() - set(known):
-            db.execute(
-                insert(upstream_peers).values(upstream_workspace_id=place.workspace_id),
-                [{"name": name, "peer_id": arrivals[name]} for name in new],
-            )
+        introduce(db, place.workspace_id, arrivals)
     return names
+
+
+def introduce(db: Connection, workspace_id: int, ids: Mapping[str, int]) -> None:
+    """Notes that Honcho is to have the workspace, and peers of these names."""
+    _ensure_workspace(db, workspace_id)
+    known = db.scalars(
+        select(upstream_peers.c.name).where(
+            upstream_peers.c.upstream_workspace_id == workspace_id,
+            among(upstream_peers.c.name, list(ids)),
+        )
+    )
+    if new := ids.keys() - set(known):
+        db.execute(
+            insert(upstream_peers).values(upstream_workspace_id=workspace_id),
+            [{"name": name, "peer_id": ids[name]} for name in new],
+        )
 
 
 def _ensure_workspace(db: Connection, id_: int) -> None:

@@ -15,6 +15,7 @@ from functools import partial
 
 from sqlalchemy import Connection, delete, func, select, update
 
+from sinan.forwarding import written
 from sinan.forwarding.link import Link
 from sinan.forwarding.placement import Place, places
 from sinan.forwarding.queue import State
@@ -22,6 +23,7 @@ from sinan.store.columns import among
 from sinan.store.tables import (
     outbox,
     upstream_members,
+    upstream_pairs,
     upstream_sessions,
     upstream_workspaces,
     workspaces,
@@ -126,7 +128,7 @@ async def _clear(link: Link, deleted: Sequence[Place]) -> None:
                     found = True
             for target in targets:
                 if await honcho.has_card(workspace, observer, target):
-                    await honcho.clear_card(workspace, observer, target)
+                    await honcho.put_card(workspace, observer, target, [])
                     found = True
         return found
 
@@ -146,11 +148,16 @@ def _companions(db: Connection, deleted: Sequence[Place]) -> dict[str, set[str]]
     found = defaultdict(set)
     for observer, target in pairs:
         found[observer].add(target)
+    inside = upstream_pairs.c.upstream_workspace_id == deleted[0].workspace_id
+    for pair in db.execute(select(upstream_pairs).where(inside)):
+        if pair.observer in found:
+            found[pair.observer].add(pair.observed)
     return found
 
 
 def _finish(db: Connection, deleted: Sequence[Place]) -> None:
     ids = [place.id for place in deleted]
+    written.after_purge(db, deleted)
     db.execute(
         update(outbox)
         .where(among(outbox.c.upstream_session_id, ids), outbox.c.upstream_session_id.is_not(None))

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, Connection, exists, select, update
 
+from sinan.forwarding import written
 from sinan.store.columns import among, now
 from sinan.store.tables import (
     outbox,
@@ -62,6 +63,18 @@ def peer_is_withheld(db: Connection, peer_id: int) -> bool:
     return db.scalar(tainted.where(upstream_sessions.c.id.in_(ever_in))) is not None
 
 
+def workspace_is_withheld(db: Connection, workspace_id: int) -> bool:
+    tainted = select(upstream_sessions.c.id).where(TAINTED)
+    return db.scalar(tainted.where(upstream_sessions.c.workspace_id == workspace_id)) is not None
+
+
+def mark_seats(db: Connection, session_id: int, names: Collection[str]) -> None:
+    """Has Honcho forget that these peers were ever in the session, and what they learnt there."""
+    seats = select(upstream_sessions.c.id).join_from(upstream_members, upstream_sessions)
+    theirs = upstream_sessions.c.session_id == session_id, among(upstream_members.c.name, names)
+    mark(db, db.scalars(seats.where(*theirs, ~upstream_members.c.stand_in)).all())
+
+
 def unmarked(db: Connection) -> list[int]:
     """The tainted upstream sessions that the write path does not mark itself."""
     return list(db.scalars(select(upstream_sessions.c.id).where(~_MARKED, TAINTED)))
@@ -82,6 +95,7 @@ def start_over(db: Connection, workspace_id: int) -> None:
     """For a workspace that Honcho has lost: whatever is left is purged, and all is replayed."""
     inside = upstream_sessions.c.workspace_id == workspace_id
     mark(db, db.scalars(select(upstream_sessions.c.id).where(inside)).all())
+    written.requeue(db, workspace_id)
     db.execute(
         update(upstream_workspaces).where(upstream_workspaces.c.id == workspace_id), {"told": None}
     )

@@ -266,6 +266,16 @@ upstream_peers = Table(
     Column("name", Text, primary_key=True),
     _required("peer_id", Id),
     Column("told", Text),
+    _required("withdrawals", Integer, default=0),  # how often its perspective has lost something
+)
+
+# Who may hold a card about whom in Honcho, besides those who shared a session there.
+upstream_pairs = Table(
+    "upstream_pairs",
+    metadata,
+    _part_of("upstream_workspace", primary_key=True),
+    Column("observer", Text, primary_key=True),
+    Column("observed", Text, primary_key=True),
 )
 
 upstream_sessions = Table(
@@ -320,6 +330,26 @@ outbox = Table(
         sqlite_where=text("upstream_session_id IS NOT NULL"),
         postgresql_where=text("upstream_session_id IS NOT NULL"),
     ),
+)
+
+# The cards and conclusions that clients wrote: see forwarding.written.
+written = Table(
+    "written",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("workspace"),
+    Column("observer_id", Id, ForeignKey("peers.id", ondelete="CASCADE"), nullable=False),
+    Column("observed_id", Id, ForeignKey("peers.id", ondelete="CASCADE"), nullable=False),
+    _part_of("session", nullable=True, index=True),
+    Column("public_id", Text, unique=True),  # none: it is a card
+    _required("created_at", Moment),
+    _required("state", Text, default="waiting", index=True),
+    Column("upstream_session_id", Id),
+    Column("upstream_id", Text, index=True),
+    Column("digest", Text),
+    Column("content", JSON(none_as_null=True)),  # a text, or a card's lines
+    Index(None, "observer_id", "observed_id"),
+    sqlite_autoincrement=True,
 )
 
 # Deletions whose text may still lie in unused parts of the database's files.

@@ -2,6 +2,8 @@
 
 import asyncio
 import ssl
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
 from typing import Any, TypeVar
 
 import httpx
@@ -21,6 +23,7 @@ class Connection:
     def __init__(self, settings: HonchoSettings) -> None:
         key = settings.api_key
         self._timeout = settings.timeout_seconds
+        self._chat_timeout = settings.chat_timeout_seconds
         self._http = httpx.AsyncClient(
             base_url=str(settings.url),
             headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
@@ -35,17 +38,9 @@ class Connection:
         await self._http.aclose()
 
     async def send(self, method: str, path: str, body: Any = None, **query: Any) -> bytes:
-        try:
+        with _sorted_failures(self._timeout):
             async with asyncio.timeout(self._timeout):
                 response = await self._http.request(method, path, json=body, params=query)
-        except (httpx.ConnectError, httpx.ConnectTimeout):
-            raise Unusable(
-                "Cannot connect to Honcho: it is down, or honcho.url is wrong."
-            ) from None
-        except TimeoutError:
-            raise Unanswered(f"Honcho did not answer within {self._timeout:g} s.") from None
-        except httpx.HTTPError:
-            raise Unanswered("The connection to Honcho broke before it answered.") from None
         if not response.is_success:
             raise _failure(response.status_code)
         return response.content
@@ -53,11 +48,44 @@ class Connection:
     async def fetch(
         self, shape: type[M], method: str, path: str, body: Any = None, **query: Any
     ) -> M:
-        content = await self.send(method, path, body, **query)
-        try:
-            return shape.model_validate_json(content)
-        except ValidationError:
-            raise Unanswered(f"{NOT_HONCHO}.") from None
+        return parsed(shape, await self.send(method, path, body, **query))
+
+    async def converse(self, path: str, body: Any) -> AsyncGenerator[bytes, None]:
+        """A POST that waits on the LLM, with its answer as it arrives."""
+        deadline = asyncio.get_running_loop().time() + self._chat_timeout
+        with _sorted_failures(self._chat_timeout):
+            async with asyncio.timeout_at(deadline):
+                request = self._http.build_request("POST", path, json=body)
+                response = await self._http.send(request, stream=True)
+            async with aclosing(response):
+                if not response.is_success:
+                    raise _failure(response.status_code)
+                chunks = response.aiter_bytes()
+                while True:
+                    async with asyncio.timeout_at(deadline):  # which must not span a yield
+                        chunk = await anext(chunks, None)
+                    if chunk is None:
+                        return
+                    yield chunk
+
+
+def parsed(shape: type[M], content: bytes) -> M:
+    try:
+        return shape.model_validate_json(content)
+    except ValidationError:
+        raise Unanswered(f"{NOT_HONCHO}.") from None
+
+
+@contextmanager
+def _sorted_failures(timeout: float) -> Iterator[None]:
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout):
+        raise Unusable("Cannot connect to Honcho: it is down, or honcho.url is wrong.") from None
+    except TimeoutError:
+        raise Unanswered(f"Honcho did not answer within {timeout:g} s.") from None
+    except httpx.HTTPError:
+        raise Unanswered("The connection to Honcho broke before it answered.") from None
 
 
 def _failure(status: int) -> HonchoError:

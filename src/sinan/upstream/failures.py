@@ -24,3 +24,7 @@ class Unanswered(HonchoError):
 
 class Crashed(HonchoError):
     """Honcho's own 500: the request is over, but may have taken effect."""
+
+
+class Unsupported(HonchoError):
+    """The request was not sent, because this server does not declare all that it needs."""

@@ -1,15 +1,15 @@
 """The calls that Sinan makes to Honcho. Only the fields named here are ever sent."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, RootModel
 
+from sinan.upstream.capabilities import Capabilities
 from sinan.upstream.connection import NOT_HONCHO, Connection
 from sinan.upstream.failures import Missing, Refused, Unusable
 
@@ -51,8 +51,17 @@ class Message:
     configuration: Configuration | None
 
 
+@dataclass(frozen=True, slots=True)
+class NewConclusion:
+    content: str
+    observer_id: str
+    observed_id: str
+    session_id: str | None
+
+
 class Conclusion(BaseModel):
     id: str
+    content: str
     observed_id: str
     session_id: str | None
 
@@ -68,10 +77,6 @@ class _Page(BaseModel, Generic[T]):
     pages: int
 
 
-class _Document(BaseModel):
-    paths: dict[str, dict[str, Any]]
-
-
 class _Queue(BaseModel):
     in_progress_work_units: int
 
@@ -85,16 +90,14 @@ class Honcho:
 
     def __init__(self, connection: Connection) -> None:
         self._send, self._fetch = connection.send, connection.fetch
+        #: The fields that each operation takes, as of the last check.
+        self.operations: dict[str, frozenset[str]] = {}
 
     async def check(self) -> None:
         """Passes if the server has every operation used here, and accepts the key."""
         try:
-            document = await self._fetch(_Document, "GET", "/openapi.json")
-            served = {
-                f"{method.upper()} {re.sub(r'{[^}]*}', '*', path)}"
-                for path, methods in document.paths.items()
-                for method in methods
-            }
+            document = await self._fetch(Capabilities, "GET", "/openapi.json")
+            self.operations = served = document.operations()
             if lacking := [operation for operation in _NEEDED if operation not in served]:
                 raise Unusable(
                     f"The server at honcho.url is too old, or is not Honcho: it lacks {lacking[0]}."
@@ -177,9 +180,15 @@ class Honcho:
         except Missing:
             return False
 
-    async def clear_card(self, workspace: str, observer: str, target: str) -> None:
+    async def put_card(self, workspace: str, observer: str, target: str, lines: list[str]) -> None:
         path = f"{_W}/{workspace}/peers/{observer}/card"
-        await self._send("PUT", path, {"peer_card": []}, target=target)
+        await self._send("PUT", path, {"peer_card": lines}, target=target)
+
+    async def conclude(self, workspace: str, conclusions: Sequence[NewConclusion]) -> list[str]:
+        """Their ids, in order. Honcho stores all of them or none."""
+        path, body = f"{_W}/{workspace}/conclusions", {"conclusions": [*map(asdict, conclusions)]}
+        made = await self._fetch(RootModel[list[_Item]], "POST", path, body)
+        return [item.id for item in made.root]
 
     async def delete_conclusion(self, workspace: str, id_: str) -> None:
         await self._delete(f"{_W}/{workspace}/conclusions/{id_}")
