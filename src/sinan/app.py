@@ -8,7 +8,18 @@ from fastapi import FastAPI
 
 from sinan.api import errors, probes
 from sinan.api.gate import Gate
-from sinan.api.honcho import messages, peers, refused, search, sessions, uploads, workspaces
+from sinan.api.honcho import (
+    conclusions,
+    context,
+    messages,
+    peers,
+    perspectives,
+    refused,
+    search,
+    sessions,
+    uploads,
+    workspaces,
+)
 from sinan.api.native import (
     asking,
     audit,
@@ -31,7 +42,7 @@ from sinan.store.scrub import Scrubber
 # Matched in this order, so the busiest come first.
 _SURFACES = (
     *(search, messages, routing, memories, asking),
-    *(workspaces, peers, sessions, uploads),
+    *(context, workspaces, peers, sessions, uploads, perspectives, conclusions),
     *(records, entities, keys, people, audit, status, maintain, memory_settings),
     refused,
 )

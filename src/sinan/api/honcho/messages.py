@@ -1,23 +1,19 @@
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request
 
 from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
-from sinan.api.fields import Name, Page, Paging, PathName
+from sinan.api.fields import Page, Paging, PathName
 from sinan.api.honcho.models import (
     Listing,
     Message,
     MessageBatch,
     MessageOptions,
     MessageUpdate,
-    SessionContext,
 )
 from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.conversations import messages, posting
-from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.conversations.posting import Draft
-from sinan.errors import Invalid
 
 router = APIRouter(
     prefix="/v3/workspaces/{workspace}/sessions/{session}",
@@ -66,17 +62,3 @@ async def update_message(
 ) -> Message:
     record = await call.write(posting.update_metadata, session, message, body.metadata)
     return Message.of(record, call.workspace)
-
-
-@router.get("/context")
-async def get_session_context(
-    call: AnyCall,
-    session: PathName,
-    tokens: Annotated[int, Query(ge=0, le=MAX_CONTEXT_TOKENS)] = MAX_CONTEXT_TOKENS,
-    peer_target: Name | None = None,
-    peer_perspective: Name | None = None,
-) -> SessionContext:
-    if peer_perspective and not peer_target:
-        raise Invalid("peer_perspective needs a peer_target.")
-    found = await call.read(messages.latest, session, tokens)
-    return SessionContext(id=session, messages=Message.each(found, call.workspace))

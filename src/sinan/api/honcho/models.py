@@ -201,21 +201,5 @@ class Message(BaseModel):
         return [cls.of(record, workspace) for record in records]
 
 
-class SessionContext(BaseModel):
-    id: str
-    messages: list[Message]
-    summary: None = None
-    peer_representation: str | None = None
-    peer_card: list[str] | None = None
-
-
 class Accepted(BaseModel):
     message: str
-
-
-class QueueStatus(BaseModel):
-    total_work_units: int = 0
-    completed_work_units: int = 0
-    in_progress_work_units: int = 0
-    pending_work_units: int = 0
-    sessions: None = None

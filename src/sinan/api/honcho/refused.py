@@ -9,27 +9,12 @@ from sinan.errors import NotServed
 
 router = APIRouter(prefix="/v3", include_in_schema=False)
 
-_DERIVED = (
-    "This is made by Honcho's LLM, and is not served here. "
-    "For what is on record, use POST /v1/workspaces/{workspace}/context."
-)
 _SCOPES = "Honcho's scopes are not served. Use access rules, groups or an audience."
 _WEBHOOKS = "Honcho's webhooks are not served: they would tell of sessions hidden from the caller."
 
 REFUSED = {
-    "POST /chat": _DERIVED,
-    "POST /peers/{peer}/chat": _DERIVED,
-    "POST /peers/{peer}/representation": _DERIVED,
-    "GET /peers/{peer}/card": _DERIVED,
-    "PUT /peers/{peer}/card": _DERIVED,
-    "GET /peers/{peer}/context": _DERIVED,
-    "GET /sessions/{session}/summaries": _DERIVED,
-    "POST /conclusions": _DERIVED,
-    "POST /conclusions/list": _DERIVED,
-    "POST /conclusions/query": _DERIVED,
-    "GET /conclusions/{conclusion}": _DERIVED,
-    "DELETE /conclusions/{conclusion}": _DERIVED,
-    "POST /schedule_dream": _DERIVED,
+    "POST /chat": "Workspace chat mixes every perspective. Use POST /peers/{peer}/chat.",
+    "GET /conclusions/{conclusion}": "Use POST /conclusions/list with the filter `id`.",
     "POST /scopes": _SCOPES,
     "POST /scopes/list": _SCOPES,
     "GET /scopes/{scope}": _SCOPES,

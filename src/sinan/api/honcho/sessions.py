@@ -1,7 +1,7 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Query, Response
 
 from sinan.api.calls import AnyCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName
@@ -18,6 +18,11 @@ from sinan.api.honcho.models import (
 )
 from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.conversations import cloning, members, sessions
+from sinan.forwarding import leaving
+
+Purge = Annotated[
+    bool, Query(description="Also has Honcho forget what it derived here for those who leave.")
+]
 
 router = APIRouter(
     prefix="/v3/workspaces/{workspace}/sessions", tags=["sessions"], route_class=HonchoRoute
@@ -75,16 +80,23 @@ async def add_members(call: AnyCall, session: PathName, body: Members) -> Sessio
 
 
 @router.put("/{session}/peers")
-async def set_members(call: AnyCall, session: PathName, body: Members) -> Session:
-    profile = await call.write(members.set_members, session, stated_members(body))
+async def set_members(
+    call: AnyCall, session: PathName, body: Members, purge: Purge = False
+) -> Session:
+    change = leaving.set_members if purge else members.set_members
+    profile = await call.write(change, session, stated_members(body))
     return Session.of(profile, workspace_id=call.workspace)
 
 
 @router.delete("/{session}/peers")
 async def remove_members(
-    call: AnyCall, session: PathName, body: Annotated[list[Name], Body(max_length=MAX_MEMBERS)]
+    call: AnyCall,
+    session: PathName,
+    body: Annotated[list[Name], Body(max_length=MAX_MEMBERS)],
+    purge: Purge = False,
 ) -> Session:
-    profile = await call.write(members.remove_members, session, body)
+    remove = leaving.remove_members if purge else members.remove_members
+    profile = await call.write(remove, session, body)
     return Session.of(profile, workspace_id=call.workspace)
 
 

@@ -5,14 +5,12 @@ from sinan.api.fields import Page, Paging
 from sinan.api.honcho.models import (
     Accepted,
     Listing,
-    QueueStatus,
     Workspace,
     WorkspaceCreate,
     WorkspaceUpdate,
 )
 from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.conversations import workspaces
-from sinan.errors import NotServed
 
 router = APIRouter(prefix="/v3/workspaces", tags=["workspaces"], route_class=HonchoRoute)
 
@@ -48,15 +46,3 @@ async def update_workspace(call: AnyCall, body: WorkspaceUpdate) -> Workspace:
 async def delete_workspace(call: AnyCall) -> Accepted:
     await call.write(workspaces.delete_workspace)
     return Accepted(message="Workspace deleted.")
-
-
-@router.get("/{workspace}/queue/status")
-async def get_queue_status(call: AnyCall) -> QueueStatus:
-    """With no Honcho behind Sinan nothing is ever queued, so an app that polls this moves on."""
-    await call.read(lambda db, caller: None)  # a wrong key is told that first
-    if call.services.settings.honcho.url is not None:
-        raise NotServed(
-            "Honcho's queue is not served. For what is still to be sent to it, "
-            "use GET /v1/workspaces/{workspace}/status."
-        )
-    return QueueStatus()

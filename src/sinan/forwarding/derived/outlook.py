@@ -40,10 +40,6 @@ _CLOSED_PAIR = (
 )
 
 
-class NotForThisAudience(Forbidden):
-    pass
-
-
 @dataclass(frozen=True, slots=True)
 class Stance:
     """What a request asks for, in Sinan's names."""
@@ -95,7 +91,7 @@ def perspective(db: Connection, caller: Caller, asked: str | None) -> str | None
         return asked
     listener = _sole_listener(db, caller, viewer)
     if listener is None or asked not in (None, listener):
-        raise NotForThisAudience(_CLOSED_PAIR)
+        raise Forbidden(_CLOSED_PAIR)
     return listener
 
 
