@@ -111,7 +111,8 @@ def seat(
 ) -> dict[int, str]:
     """Notes the readers and authors as members, and returns each one's upstream name by id."""
     own = {reader.id: reader.name for reader in readers}
-    names = {id_: _stand_in(place, id_, name) for id_, name in authors.items()} | own
+    names = {id_: own.get(id_) or _stand_in(db, place, id_, name) for id_, name in authors.items()}
+    names |= own
     seated = set(
         db.scalars(
             select(upstream_members.c.name).where(
@@ -157,9 +158,14 @@ def _fresh_name(name: str) -> str:
     return _with_suffix(name, random_id()[:_SUFFIX])
 
 
-def _stand_in(place: Place, peer_id: int, name: str) -> str:
-    # Clients never see the workspace's random suffix, so no peer can be given this name.
-    return _with_suffix(name, f"{place.workspace[-_SUFFIX:]}-{peer_id}")
+def _stand_in(db: Connection, place: Place, peer_id: int, name: str) -> str:
+    # Random, and never shown to clients, so that no peer can be given this name.
+    earlier = select(upstream_peers.c.name).where(
+        upstream_peers.c.upstream_workspace_id == place.workspace_id,
+        upstream_peers.c.peer_id == peer_id,
+        upstream_peers.c.name != name,
+    )
+    return db.scalar(earlier) or _fresh_name(name)
 
 
 def _with_suffix(name: str, suffix: str) -> str:
