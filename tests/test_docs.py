@@ -80,6 +80,11 @@ def test_every_route_of_sinans_own_is_in_the_manual(server):
 def test_every_command_is_in_the_manual():
     manual = (ROOT / "docs/operating.md").read_text()
     commands = [command.callback.__name__ for command in app.registered_commands]
+    commands += [
+        f"{group.name} {command.callback.__name__}"
+        for group in app.registered_groups
+        for command in group.typer_instance.registered_commands
+    ]
 
     assert [name for name in commands if f"`sinan {name}" not in manual] == []
 

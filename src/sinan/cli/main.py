@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +16,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can print local variables, keys among them
 )
+_imports = typer.Typer(help="Bring in what is stored elsewhere.", no_args_is_help=True)
+app.add_typer(_imports, name="import")
+
+_ConfigFile = Annotated[Path | None, typer.Option(help="A YAML file of settings.")]
+_DataDir = Annotated[Path | None, typer.Option(help="The folder of the store.")]
 
 
 @contextmanager
@@ -44,10 +49,10 @@ def _options(
 
 @app.command()
 def serve(
-    config: Annotated[Path | None, typer.Option(help="A YAML file of settings.")] = None,
+    config: _ConfigFile = None,
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(show_default="8700")] = None,
-    data_dir: Annotated[Path | None, typer.Option(help="The folder of the store.")] = None,
+    data_dir: _DataDir = None,
 ) -> None:
     """Run the server."""
     from sinan.cli.serve import serve
@@ -64,3 +69,45 @@ def demo() -> None:
 
     with _plain_errors():
         demo()
+
+
+@_imports.command()
+def honcho(
+    workspace: Annotated[str, typer.Argument(help="Its id in the Honcho at honcho.url.")],
+    config: _ConfigFile = None,
+    data_dir: _DataDir = None,
+    name: Annotated[str | None, typer.Option("--as", help="Another name for it in Sinan.")] = None,
+    purge_private: Annotated[
+        bool, typer.Option("--purge-private", help="Purge sessions that hold private messages.")
+    ] = False,
+    departed: Annotated[
+        Literal["keep", "purge"] | None,
+        typer.Option(help="What to do in Honcho with sessions that a member has left."),
+    ] = None,
+    open_visibility: Annotated[
+        list[str] | None,
+        typer.Option(help="A value of metadata.visibility that meant no limit, such as public."),
+    ] = None,
+    discard: Annotated[
+        bool, typer.Option("--discard", help="Erase an unfinished import, and stop.")
+    ] = False,
+) -> None:
+    """Adopt a workspace that Honcho already has, with what Honcho has derived."""
+    from sinan.access.rules import Visibility
+    from sinan.cli import importing
+    from sinan.config import load_settings
+    from sinan.transfer.adoption import Choices, Departed
+
+    if Visibility.PRIVATE in (open_visibility or ()):
+        raise typer.BadParameter("private messages stay private.", param_hint="--open-visibility")
+    with _plain_errors():
+        settings = load_settings(config, data_dir=data_dir)
+        if discard:
+            raise typer.Exit(importing.discard(settings, workspace))
+        choices = Choices(
+            workspace if name is None else name,
+            purge_private,
+            Departed(departed) if departed else None,
+            open_visibility or (),
+        )
+        raise typer.Exit(importing.import_honcho(settings, workspace, choices))

@@ -1,0 +1,160 @@
+"""`sinan import honcho`."""
+
+import asyncio
+import re
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from enum import IntEnum
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+from sinan.config import Settings
+from sinan.errors import Conflict, NotFound, SetupError
+from sinan.records.metadata import MAX_NAME_LENGTH, NAME_PATTERN
+from sinan.store.database import Database
+from sinan.transfer import adoption, handover, staging
+from sinan.transfer.adoption import Adoption, Choices, Outcome
+from sinan.transfer.strays import sessions_written_past_sinan
+from sinan.upstream.connection import Connection
+from sinan.upstream.failures import HonchoError, Refused
+from sinan.upstream.honcho import Honcho
+from sinan.upstream.listing import Listing
+
+_NAMES_SHOWN = 10
+_RESUME = "Run the same command again to resume."
+
+
+class Exit(IntEnum):
+    DONE = 0
+    HONCHO_FAILED = 3
+    NO_SUCH_WORKSPACE = 4
+    UNDECIDED = 5
+    INTERRUPTED = 130
+
+
+def import_honcho(settings: Settings, source: str, choices: Choices) -> Exit:
+    for name in (source, choices.name):
+        if len(name) > MAX_NAME_LENGTH or not re.fullmatch(NAME_PATTERN, name):
+            raise typer.BadParameter(
+                f"a workspace's id is 1 to {MAX_NAME_LENGTH} of a-z, A-Z, 0-9, _ and -."
+            )
+    if settings.honcho.url is None:
+        raise SetupError("Set honcho.url (SINAN_HONCHO__URL) to the Honcho to import from.")
+    with closing(Database(settings.data_dir)) as database:
+        try:
+            return asyncio.run(_import(settings, database, source, choices))
+        except NotFound as error:
+            return _stop(Exit.NO_SUCH_WORKSPACE, str(error))
+        except Refused as error:
+            return _stop(Exit.HONCHO_FAILED, f"Honcho refuses a request ({error}); see its log.")
+        except HonchoError as error:
+            return _stop(Exit.HONCHO_FAILED, f"{error} {_RESUME}")
+        except KeyboardInterrupt:
+            return _stop(Exit.INTERRUPTED, f"Interrupted. {_RESUME}")
+
+
+def discard(settings: Settings, source: str) -> Exit:
+    with closing(Database(settings.data_dir)) as database:
+        try:
+            database.write(lambda db: staging.discard(db, source))
+        except NotFound as error:
+            return _stop(Exit.NO_SUCH_WORKSPACE, str(error))
+    print(f"Discarded the unfinished import of {source}. Honcho was not changed.")
+    return Exit.DONE
+
+
+async def _import(settings: Settings, database: Database, source: str, choices: Choices) -> Exit:
+    with database.read() as db:
+        earlier = handover.adopted_as(db, source)
+    connection = Connection(settings.honcho)
+    try:
+        await Honcho(connection).check()
+        honcho = Listing(connection, source)
+        if earlier:
+            print(f"Workspace {source} is already adopted, as {earlier}. Nothing was added.")
+            if strays := await sessions_written_past_sinan(database, honcho):
+                raise Conflict(
+                    f"Something has written to Honcho past Sinan, in: {_some(strays)}. Sinan has "
+                    "no copy of that, and a purge would lose it. Point every writer at Sinan."
+                )
+            return Exit.DONE
+        with _bars() as show:
+            outcome = await Adoption(database, honcho, show).run(choices)
+    finally:
+        await connection.close()
+    if not outcome.adopted:
+        return _stop(Exit.UNDECIDED, _questions(outcome))
+    print(f"Adopted {source} as workspace {choices.name} of {database.path}.\n{_summary(outcome)}")
+    return Exit.DONE
+
+
+@contextmanager
+def _bars() -> Iterator[adoption.Progress]:
+    """Nothing is drawn until there is progress, so an early error stands alone."""
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bars = Progress(*columns, console=Console(stderr=True))
+    tasks: dict[str, TaskID] = {}
+
+    def show(what: str, done: int, total: int) -> None:
+        if what not in tasks:
+            tasks[what] = bars.add_task(what)
+            bars.start()
+        bars.update(tasks[what], completed=done, total=total)
+
+    try:
+        yield show
+    finally:
+        if tasks:
+            bars.stop()
+
+
+def _questions(outcome: Outcome) -> str:
+    lines = ["Everything is copied, but the workspace is not adopted until you choose."]
+    if private := outcome.undecided_private:
+        lines += [
+            "",
+            f"{sum(outcome.survey.private.values())} message(s) say that they are private, or have "
+            f"a rule that Sinan cannot read, in: {_some(private)}.",
+            "Honcho has read them, and what it derived could repeat them to others.",
+            "  --purge-private    has Honcho forget those sessions, and read the rest again",
+            "If a word such as `public` in metadata.visibility meant no limit, run with --discard,",
+            "and import again with --open-visibility public.",
+        ]
+    if departed := outcome.undecided_departed:
+        lines += [
+            "",
+            f"A member has left: {_some(departed)}.",
+            "Its chat and dreams in Honcho still reach what was written there after it left.",
+            "  --departed keep    accepts that for the old messages; new ones are out of its reach",
+            "  --departed purge   has Honcho forget those sessions, and read them again without it",
+        ]
+    lines += ["", "A purge costs LLM calls, and the members' cards and dream conclusions."]
+    return "\n".join(lines)
+
+
+def _summary(outcome: Outcome) -> str:
+    survey = outcome.survey
+    lines = [f"{survey.peers} peer(s), {survey.sessions} session(s), {survey.messages} message(s)."]
+    if outcome.purged:
+        lines.append(f"The server will purge and replay: {_some(outcome.purged)}.")
+    if outcome.renumbered:
+        lines.append(f"{outcome.renumbered} message(s) got a new id, since the store had theirs.")
+    if survey.closed:
+        lines.append(
+            "Sinan takes `closed: true` to mean that only a session's members hear what is said "
+            f"there. Check that this holds for: {_some(survey.closed)}."
+        )
+    lines.append("From now on, write to it only through Sinan.")
+    return "\n".join(lines)
+
+
+def _some(names: Collection[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(sorted(names)[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def _stop(code: Exit, message: str) -> Exit:
+    typer.echo(f"sinan: {message}", err=True)
+    return code

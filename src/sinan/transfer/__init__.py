@@ -1,0 +1,1 @@
+"""Moves a workspace into Sinan from elsewhere."""

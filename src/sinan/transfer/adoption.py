@@ -1,0 +1,169 @@
+"""Adopts a workspace that Honcho already has. It may be cut off anywhere, and run again."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller
+from sinan.errors import Conflict, NotFound
+from sinan.store.columns import batches
+from sinan.store.database import Database
+from sinan.transfer import handover, staging
+from sinan.transfer.drafts import draft_of
+from sinan.transfer.handover import Survey
+from sinan.upstream.listing import CLAIM, Listing, Profile
+
+P = ParamSpec("P")
+T = TypeVar("T")
+#: Told what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+_MAX_PASSES = 4
+
+
+class Departed(StrEnum):
+    KEEP = "keep"
+    PURGE = "purge"
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    #: The workspace's name in Sinan.
+    name: str
+    purge_private: bool = False
+    departed: Departed | None = None
+    open_visibilities: Collection[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    survey: Survey
+    #: The sessions that wait on the operator's choice, for each of the two reasons.
+    undecided_private: Sequence[str]
+    undecided_departed: Sequence[str]
+    purged: Collection[str]
+    #: How many of the messages that this run copied had an id that the store already held.
+    renumbered: int
+
+    @property
+    def adopted(self) -> bool:
+        return not (self.undecided_private or self.undecided_departed)
+
+
+class Adoption:
+    def __init__(self, database: Database, honcho: Listing, progress: Progress) -> None:
+        self._database, self._honcho, self._progress = database, honcho, progress
+        self._source = honcho.name
+        self._renumbered = 0
+
+    async def run(self, choices: Choices) -> Outcome:
+        """Changes nothing in Honcho, and shows clients nothing, unless the outcome is `adopted`."""
+        with self._database.read() as db:
+            handover.require_free(db, self._source, choices.name)
+        for _ in range(_MAX_PASSES):
+            workspace = await self._copy_workspace()
+            if not await self._copy_contents(choices):
+                break
+        else:
+            raise Conflict(
+                f"Workspace {self._source} keeps changing in Honcho. Stop whatever writes to it, "
+                "and run this again: it resumes."
+            )
+        survey = self._read(handover.survey)
+        purged = {
+            *(survey.private if choices.purge_private else ()),
+            *(survey.departed if choices.departed is Departed.PURGE else ()),
+        }
+        outcome = Outcome(
+            survey,
+            [name for name in survey.private if name not in purged],
+            [] if choices.departed else [name for name in survey.departed if name not in purged],
+            purged,
+            self._renumbered,
+        )
+        if outcome.adopted:
+            with self._database.read() as db:
+                handover.require_free(db, self._source, choices.name)
+            # In this order, or a running forwarder would take the workspace for a lost one.
+            await self._honcho.claim(workspace)
+            self._write(handover.hand_over, choices.name, purged)
+        return outcome
+
+    async def _copy_workspace(self) -> Profile:
+        workspace = await self._honcho.workspace()
+        if workspace is None:
+            raise NotFound(f"Honcho has no workspace {self._source}.")
+
+        def put(db: Connection) -> None:
+            if CLAIM.items() <= workspace.metadata.items() and not staging.is_staged(
+                db, self._source
+            ):
+                raise Conflict(
+                    f"Workspace {self._source} in Honcho already belongs to a Sinan store. If that "
+                    "store is gone for good, take managed_by out of the workspace's metadata there."
+                )
+            staging.put_workspace(db, workspace)
+
+        self._database.write(put)
+        return workspace
+
+    async def _copy_contents(self, choices: Choices) -> bool:
+        """One pass over everything. Returns whether it found a session or a message to add."""
+        honcho = self._honcho
+        sessions, peers = await honcho.sessions(), await honcho.peers()
+        for some in batches(peers):
+            self._write(staging.put_peers, some)
+        ever = defaultdict(list)
+        for done, peer in enumerate(peers, 1):
+            for name in await honcho.sessions_ever_joined(peer.id):
+                ever[name].append(peer.id)
+            self._progress("Peers", done, len(peers))
+
+        held = self._read(staging.message_counts)
+        for name in held.keys() - {session.id for session in sessions}:
+            self._write(staging.drop_session, name)
+        totals = {}
+        for done, session in enumerate(sessions, 1):
+            name = session.id
+            if name in held and not await self._continues(name, held[name]):
+                self._write(staging.drop_session, name)
+                del held[name]
+            roster = staging.Roster(await honcho.members(name), ever[name])
+            self._write(staging.put_session, session, roster)
+            totals[name] = await honcho.count_messages(name)
+            self._progress("Sessions", done, len(sessions))
+
+        done, total = sum(held.get(name, 0) for name in totals), sum(totals.values())
+        self._progress("Messages", done, total)
+        for name, count in totals.items():
+            position = held.get(name, 0)
+            while position < count and (found := await honcho.messages(name, position)):
+                drafts = {each.id: draft_of(each, choices.open_visibilities) for each in found}
+                self._renumbered += self._write(staging.add_messages, name, position, drafts)
+                position, done = position + len(drafts), done + len(drafts)
+                self._progress("Messages", done, max(done, total))
+        return totals != held
+
+    async def _continues(self, session: str, held: int) -> bool:
+        """False for a session that was deleted in Honcho and made again since it was copied."""
+        if not held:
+            return True
+        last = await self._honcho.message_at(session, held - 1)
+        return last is not None and self._read(staging.ends_with, session, last)
+
+    def _read(
+        self, job: Callable[Concatenate[Connection, Caller, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
+        with self._database.read() as db:
+            return job(db, staging.importer(db, self._source), *args, **kw)
+
+    def _write(
+        self, job: Callable[Concatenate[Connection, Caller, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
+        return self._database.write(
+            lambda db: job(db, staging.importer(db, self._source), *args, **kw)
+        )
