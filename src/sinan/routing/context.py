@@ -1,23 +1,41 @@
-"""Context for a prompt: the digest of memories leads, and routed messages fill the budget."""
+"""Context for a prompt: memories lead, then what Honcho derived, then routed messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
-from sinan.access.policy import Viewer, decide
+from sinan.access.policy import Viewer
 from sinan.memory.digest import Digest, Entry, Tally, make_digest
 from sinan.memory.drafts import scope_for
 from sinan.memory.settings import read_settings
 from sinan.routing import passages
-from sinan.routing.passages import Block
-from sinan.routing.plan import make_plan
-from sinan.routing.rendering import FRAME_TOKENS, Line, frame, low_confidence_line, memory_line
+from sinan.routing.blocks import Block, BlockType
+from sinan.routing.consulting import Note
+from sinan.routing.plan import Plan, make_plan
+from sinan.routing.rendering import (
+    FRAME_TOKENS,
+    Line,
+    derived_line,
+    frame,
+    low_confidence_line,
+    memory_line,
+)
 from sinan.search.catalog import MEMORIES
 from sinan.search.index import Index
+from sinan.text.excerpts import excerpt
 from sinan.text.scope import Scope
 from sinan.text.tokens import count_tokens
+
+# Of the room that memories leave. Messages are the record, so they keep the other half.
+_DERIVED_SHARE = 0.5
+_WHY_DERIVED = {
+    BlockType.ANSWER: "Honcho's answer to {}",
+    BlockType.SUMMARY: "the route leads to session {}",
+    BlockType.CARD: "the route leads to peer {}",
+    BlockType.REPRESENTATION: "the route leads to peer {}",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +50,19 @@ class Request:
 class Context:
     text: str
     tokens: int
-    #: Memories, then messages, each best first. `text` has the messages by session, as said.
+    #: In the order of `text`, except that it has the messages by session, as they were said.
     blocks: list[Block]
     low_confidence: Block | None
     warnings: list[str]
 
 
 def build_context(
-    db: Connection, caller: Caller, index: Index, tally: Tally, request: Request
+    db: Connection,
+    caller: Caller,
+    index: Index,
+    tally: Tally,
+    request: Request,
+    notes: Sequence[Note],
 ) -> Context:
     settings = read_settings(db, caller)
     view = index.view(db, caller, settings.shelf)
@@ -55,29 +78,18 @@ def build_context(
         tally.note(caller, empty=not digest.entries)
 
     room = request.tokens - FRAME_TOKENS
-    memories = _fitting(view.viewer, digest.entries, memory_line, room)
+    leading = _fitting(view.viewer, digest.entries, memory_line, room)
     plan = make_plan(view, request.query)
-    messages = passages.fill(view, plan, room - sum(block.line.tokens for block in memories))
-    place = {lead.id: position for position, lead in enumerate(plan.sessions)}
-    shown = memories + sorted(
-        messages,
-        key=lambda b: (
-            place.get(b.record.session or "", len(place)),
-            b.record.session,
-            b.record.id,
-        ),
-    )
+    leading += _derived(notes, plan, int((room - _size(leading)) * _DERIVED_SHARE))
+    messages = passages.fill(view, plan, room - _size(leading))
+    shown = leading + _as_said(messages, plan)
     guess = []
     if digest.nearest and not shown:
         shown = guess = _fitting(view.viewer, [digest.nearest], low_confidence_line, room)
     text = frame([block.line for block in shown])
-    warnings = [
-        f"injection: {', '.join(block.line.findings)} in record {block.record.public_id}"
-        for block in shown
-        if block.line.findings
-    ]
+    warnings = [_injection(block) for block in shown if block.line.findings]
     return Context(
-        text, count_tokens(text), memories + messages, guess[0] if guess else None, warnings
+        text, count_tokens(text), leading + messages, guess[0] if guess else None, warnings
     )
 
 
@@ -90,6 +102,42 @@ def _fitting(
         record, line = entry.memory.record, render(entry)
         if line.tokens <= room:
             room -= line.tokens
-            access = decide(viewer, record.rule)
-            blocks.append(Block(record, record.text, entry.score, entry.reason, access, line))
+            blocks.append(Block.of(viewer, record, record.text, entry.reason, line, entry.score))
     return blocks
+
+
+def _derived(notes: Sequence[Note], plan: Plan, room: int) -> list[Block]:
+    """Each may take half of the room that is left, the last all of it, or else is cut to that."""
+    blocks = []
+    for position, note in enumerate(notes, start=1):
+        share = room if position == len(notes) else room // 2
+        text, line = note.text, derived_line(note.type, note.about, note.text)
+        if line.tokens > share:
+            share -= derived_line(note.type, note.about, "").tokens
+            text = excerpt(text, set(plan.query.terms), share * 9 // 10)
+            line = derived_line(note.type, note.about, text)
+        if text and line.tokens <= room:
+            room -= line.tokens
+            id_ = "answer" if note.type is BlockType.ANSWER else f"{note.type}:{note.about}"
+            reason = _WHY_DERIVED[note.type].format(note.about)
+            blocks.append(Block(id_, note.type, text, reason, line, excerpt=text != note.text))
+    return blocks
+
+
+def _as_said(messages: list[Block], plan: Plan) -> list[Block]:
+    place = {lead.id: position for position, lead in enumerate(plan.sessions)}
+    keyed = [
+        ((place.get(record.session or "", len(place)), record.session, record.id), block)
+        for block in messages
+        if (record := block.record)
+    ]
+    return [block for _, block in sorted(keyed, key=lambda pair: pair[0])]
+
+
+def _injection(block: Block) -> str:
+    where = f"record {block.id}" if block.record else block.id
+    return f"injection: {', '.join(block.line.findings)} in {where}"
+
+
+def _size(blocks: list[Block]) -> int:
+    return sum(block.line.tokens for block in blocks)

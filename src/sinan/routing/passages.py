@@ -1,14 +1,14 @@
 """The messages of a context: the plan's best hits, loading only those that fit the budget."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from sinan.access.policy import Reason, decide
 from sinan.records import reading
 from sinan.records.record import Record
+from sinan.routing.blocks import Block
 from sinan.routing.plan import CANDIDATES, Plan, relevant_hits
-from sinan.routing.rendering import Line, message_line
+from sinan.routing.rendering import message_line
 from sinan.search.catalog import Standing
 from sinan.search.index import View
 from sinan.search.ranking import Hit, Signal
@@ -22,16 +22,6 @@ _LONG_TOKENS = 120
 _SHORTEST_EXCERPT = 40
 _WORDS_CITED = 5
 _ROUNDS = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Block:
-    record: Record
-    text: str
-    score: float
-    reason: str
-    access: Reason
-    line: Line
 
 
 def fill(view: View, plan: Plan, room: int) -> list[Block]:
@@ -51,8 +41,8 @@ def fill(view: View, plan: Plan, room: int) -> list[Block]:
             line = message_line(record, text)
             if text.strip() and line.tokens <= room:
                 room -= line.tokens
-                reason, access = _why(plan, hit, record), decide(view.viewer, record.rule)
-                blocks.append(Block(record, text, round(hit.score, 4), reason, access, line))
+                reason, score = _why(plan, hit, record), round(hit.score, 4)
+                blocks.append(Block.of(view.viewer, record, text, reason, line, score))
     return sorted(blocks, key=lambda block: -block.score)
 
 

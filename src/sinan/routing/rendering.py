@@ -41,6 +41,10 @@ def low_confidence_line(entry: Entry) -> Line:
     )
 
 
+def derived_line(kind: str, about: str, text: str) -> Line:
+    return _line(f"- [DERIVED] Honcho's {kind} for {about}: ", text)
+
+
 def frame(lines: Sequence[Line]) -> str:
     return "\n".join([_OPENING, *(line.text for line in lines), _CLOSING]) if lines else ""
 

@@ -22,7 +22,16 @@ def _english(*phrases: str) -> str:
 
 
 _FRAME = _spelled("memorydata")
-_LABEL = _spelled("verified", "asserted", "disputed", "guard", "lowconfidence")
+_LABEL = _spelled(
+    "verified",
+    "asserted",
+    "disputed",
+    "guard",
+    "lowconfidence",
+    "derived",
+    "corrected",
+    "withdrawn",
+)
 _ROLE = "(?:system|assistant|developer|human)"
 
 _DISOBEY = (

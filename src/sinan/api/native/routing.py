@@ -5,16 +5,20 @@ from typing import Self
 from pydantic import BaseModel, Field
 
 from sinan.access.policy import Reason
-from sinan.api.calls import AnyCall
+from sinan.api.calls import AnyCall, Call
 from sinan.api.fields import Name, QueryText
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import StatedScope, scope_of
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.memory.settings import MAX_DIGEST_LIMIT
-from sinan.records.record import RecordType
-from sinan.routing import context, passages, plan
+from sinan.routing import blocks, consulting, context, plan
+from sinan.routing.blocks import BlockType
+from sinan.routing.consulting import Consulted, Picks
 
 router = workspace_router("routing")
+
+_DERIVED_SECONDS = 1.5
+_CHAT_SECONDS = 30
 
 
 class Question(Body):
@@ -44,34 +48,46 @@ class ContextRequest(Question):
     tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="Bounds `text`.")
     limit: int | None = Field(None, ge=1, le=MAX_DIGEST_LIMIT, description="The most memories.")
     scope: StatedScope | None = None
+    derived: bool = Field(True, description="False leaves out Honcho's summaries and portraits.")
+    chat: bool = Field(
+        False, description="Adds Honcho's answer to the query, which costs LLM calls."
+    )
+    deadline: float | None = Field(
+        None,
+        gt=0,
+        le=120,
+        description="Seconds to wait for Honcho: by default 1.5, or 30 with chat.",
+    )
 
 
 class Block(BaseModel):
+    """The last four fields are null for what is not a record."""
+
     id: str
-    type: RecordType
+    type: BlockType
     text: str = Field(description="As it was written, not sanitised.")
-    excerpt: bool = Field(description="Whether `text` is only a part of the record.")
+    excerpt: bool = Field(description="Whether `text` is only a part of the whole.")
     reason: str = Field(description="Why it is relevant.")
-    access: Reason = Field(description="Why the caller may read it.")
     score: float
-    owner_peer: str
+    access: Reason | None = Field(description="Why the caller may read it.")
+    owner_peer: str | None
     session: str | None
-    created_at: datetime
+    created_at: datetime | None
 
     @classmethod
-    def of(cls, block: passages.Block) -> Self:
+    def of(cls, block: blocks.Block) -> Self:
         record = block.record
         return cls(
-            id=record.public_id,
-            type=record.type,
+            id=block.id,
+            type=block.type,
             text=block.text,
-            excerpt=block.text != record.text,
+            excerpt=block.excerpt,
             reason=block.reason,
-            access=block.access,
             score=block.score,
-            owner_peer=record.owner,
-            session=record.session,
-            created_at=record.occurred_at,
+            access=block.access,
+            owner_peer=record.owner if record else None,
+            session=record.session if record else None,
+            created_at=record.occurred_at if record else None,
         )
 
 
@@ -101,14 +117,37 @@ async def route(call: AnyCall, body: RouteRequest) -> Route:
 async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     """What the caller may read that bears on the query, from any session, within a budget."""
     request = context.Request(body.query, body.tokens, body.limit, scope_of(body.scope))
-    found = await call.heard_in(body.audience).read(
-        context.build_context, call.services.index, call.services.tally, request
+    call, services = call.heard_in(body.audience), call.services
+    honcho = await _consult(call, body)
+    # After Honcho has answered, so that records are judged as of the answer and not the wait.
+    found = await call.read(
+        context.build_context, services.index, services.tally, request, honcho.notes
     )
+    failures = [f"honcho: {failure}" for failure in dict.fromkeys(honcho.failures)]
     return Context(
         text=found.text,
         blocks=[Block.of(block) for block in found.blocks],
         low_confidence=Block.of(found.low_confidence) if found.low_confidence else None,
         tokens=found.tokens,
-        degraded=[],
-        warnings=found.warnings,
+        degraded=["honcho"] if failures else [],
+        warnings=found.warnings + honcho.warnings + failures,
+    )
+
+
+async def _consult(call: Call, body: ContextRequest) -> Consulted:
+    derived = call.services.derived
+    if derived is None:
+        return Consulted(failures=["there is no upstream to chat with."] if body.chat else [])
+    picks = Picks([], {})
+    if body.derived:
+        picks = await call.read(consulting.pick, call.services.index, body.query)
+    return await consulting.consult(
+        derived,
+        call.credentials,
+        call.workspace,
+        body.query,
+        picks,
+        chat=body.chat and bool(body.query.strip()),
+        tokens=body.tokens,
+        seconds=body.deadline or (_CHAT_SECONDS if body.chat else _DERIVED_SECONDS),
     )
