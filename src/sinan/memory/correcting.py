@@ -59,6 +59,8 @@ def correct(
     bare = Content(scope=first.scope, editable_by=first.content.editable_by)
     # A guard's action follows from what is being corrected, so it ends with that.
     inherited = replace(first.content.bequest(), guard=None)
+    if placement.rule != first.record.rule:  # its readers may never have seen these
+        inherited = replace(inherited, tags=(), declared=())
     content = draft.content(caller, inherited if superseded else bare)
     if not content.guard and (guards := [m.id for m in superseded if m.content.guard]):
         warnings.append(

@@ -9,16 +9,19 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
+from sqlalchemy import select
 
 from sinan.memory import facets
-from sinan.memory.memory import Memory
+from sinan.memory.memory import Memory, State
 from sinan.records.record import Record
 from sinan.search import bm25
 from sinan.search.analysis import analyse, entities_of, names_in, short_term
 from sinan.search.catalog import Mask, Standing
 from sinan.search.index import View
 from sinan.search.wording import bounded
+from sinan.store import changes
 from sinan.store.columns import microseconds
+from sinan.store.tables import memories
 from sinan.text import claims
 from sinan.text.entities import identifiers
 from sinan.text.similarity import gist_of, similarity
@@ -114,6 +117,13 @@ def holding_at(view: View, moment: datetime | None, *, demoted: bool = False) ->
         at = microseconds(moment)
         held |= (standing == Standing.ENDED) & (view.columns.ended_at > at)
         held &= view.columns.occurred_at <= at
+        retracted = select(memories.c.record_id, memories.c.successor_id).where(
+            changes.ids_in(view.caller.workspace_id, memories.c.record_id),
+            memories.c.state == State.RETRACTED,
+        )
+        for id_, retraction in view.db.execute(retracted):  # to those who know, it never held
+            if view.visible[view.number_of(retraction)]:
+                held[view.number_of(id_)] = False
     return held & view.visible
 
 

@@ -178,7 +178,12 @@ def _write(
         near = _shortlist(cue, near, alike, owned, changeable)
         result = revising.revise(db, caller, draft, new, near)
 
-    texts = [draft.summary, draft.detail or "", draft.guard.action if draft.guard else ""]
+    texts = [
+        draft.summary,
+        content.scope.text,
+        draft.detail or "",
+        draft.guard.action if draft.guard else "",
+    ]
     if findings := sanitise("\n".join(texts)).findings:
         result.warnings.append(f"injection: {', '.join(findings)}; prompts get it sanitised")
     touched = {result.id, *result.superseded, *result.retracted}
@@ -191,7 +196,7 @@ def _shortlist(cue: Cue, near: list[Memory], *subsets: list[Memory]) -> list[Mem
     """Those worth a full comparison: of each set the nearest, in words and in topic."""
     topic = gist_of(claims.topic(cue.text))
     on_topic = {m.record.id: topic.share_in(gist_of(m.summary).terms) for m in near}
-    kept = set()
+    kept: set[int] = set()
     for group in (near, *subsets):
         by_topic = sorted(group, key=lambda memory: -on_topic[memory.record.id])
         kept.update(memory.record.id for memory in group[:_CANDIDATES] + by_topic[:_CANDIDATES])

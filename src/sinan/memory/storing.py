@@ -11,7 +11,7 @@ from sinan.access.callers import Caller
 from sinan.access.rules import Rule
 from sinan.memory import facets
 from sinan.memory.memory import Content, Evidence, Memory, State
-from sinan.records import adding, indexing, versions
+from sinan.records import adding, indexing, rulebook, versions
 from sinan.records.adding import NewRecord
 from sinan.records.membership import SessionRef
 from sinan.records.metadata import MAX_ENTITIES
@@ -71,7 +71,9 @@ def override(db: Connection, caller: Caller, old: Memory, new: NewMemory) -> Rec
 
 def add_to_history(db: Connection, caller: Caller, current: Memory, late: NewMemory) -> None:
     """For an old value that arrives after a newer one. It held until the next version did."""
-    chain = records.c.first_id == current.first_id
+    # Versions under another rule may be hidden from this one's readers, so they bound nothing.
+    rule = rulebook.number_of(db, caller.workspace_id, late.placement.rule)
+    chain = (records.c.first_id == current.first_id) & (records.c.rule == rule)
     at = late.occurred_at
     same = (records.c.text == late.summary, records.c.occurred_at == at)
     if db.scalar(select(records.c.id).where(chain, *same).limit(1)):
@@ -90,10 +92,10 @@ def add_to_history(db: Connection, caller: Caller, current: Memory, late: NewMem
 
 def retire(db: Connection, caller: Caller, old: Memory, state: State, successor: Record) -> None:
     """Superseded, it held until its successor did. Retracted, it never held."""
-    if state is State.RETRACTED:
-        until = old.record.occurred_at
-    else:  # the successor's time is not for those who cannot read the successor
-        until = successor.occurred_at if successor.rule == old.record.rule else now()
+    if successor.rule != old.record.rule:  # some readers may learn only that it ended now
+        until = now()
+    else:
+        until = old.record.occurred_at if state is State.RETRACTED else successor.occurred_at
     versions.end(db, caller.workspace_id, old.record.id, max(until, old.record.occurred_at))
     _set(db, [old], state=state, **_pointing_at(successor))
 

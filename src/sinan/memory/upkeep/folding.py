@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, select
 
 from sinan.access.callers import Caller
 from sinan.access.viewers import viewer_of
@@ -13,8 +13,9 @@ from sinan.memory import loading, storing
 from sinan.memory.memory import Content, Evidence, Kind, Memory, State
 from sinan.memory.storing import NewMemory, Placement
 from sinan.memory.upkeep.grouping import SMALLEST_PATTERN
+from sinan.records import reading, versions
 from sinan.records.metadata import MAX_ENTITIES
-from sinan.store.tables import memories, records, sources, uses
+from sinan.store.tables import memories, records, uses
 from sinan.text import claims
 from sinan.text.claims import Succession
 
@@ -102,11 +103,15 @@ def consolidate(
             records.c.owner_id == caller.peer_id,
             memories.c.kind == Kind.EPISODE,
             memories.c.state == State.CURRENT,
-            ~exists().where(sources.c.source_id == records.c.id),
         )
         .order_by(records.c.id)
     )
-    episodes = loading.load(db, viewer_of(db, caller), db.scalars(often_used))
+    viewer = viewer_of(db, caller)
+    episodes = [
+        episode
+        for episode in loading.load(db, viewer, db.scalars(often_used))
+        if not reading.load(db, viewer, sorted(versions.made_from(db, [episode.record.id])))
+    ]
     made: list[tuple[Memory, str | None]] = []
     for episode in episodes[:_MOST_CONSOLIDATED]:
         content = replace(episode.content, kind=Kind.SEMANTIC, source="consolidate")
@@ -119,7 +124,7 @@ def consolidate(
 
 def _fitness(memory: Memory, peer: str) -> tuple[bool, bool, bool, int]:
     current = memory.state is State.CURRENT
-    return memory.owner != peer, not current, not memory.evidence.is_fresh, memory.first_id
+    return memory.owner != peer, not current, not memory.evidence.is_fresh, memory.record.id
 
 
 def _require_own_and_current(peer: str, memory: Memory) -> None:
