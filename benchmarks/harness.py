@@ -31,7 +31,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 @contextmanager
 def connect(options: argparse.Namespace, **settings: str) -> Iterator[httpx.Client]:
-    """A client of the server that the options name, or else of a throwaway one with these settings."""
+    """A client of the server that the options name, or of a throwaway one with these settings."""
     if bool(options.url) != bool(options.key):
         raise SystemExit("Give --url and --key together.")
     if options.url:
