@@ -2,6 +2,7 @@
 
 import json
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,7 +21,10 @@ class Request:
 
 
 class Gateway(ThreadingHTTPServer):
-    """`fault(request, forward)` may answer `(status, body)` itself; None passes the request on."""
+    """`fault(request, forward)` may answer `(status, body)` itself; None passes the request on.
+
+    A body that is an iterator is streamed.
+    """
 
     request_queue_size = 64
 
@@ -59,6 +63,9 @@ class _Handler(BaseHTTPRequestHandler):
 
         fault = self.server.fault
         status, body = (fault and fault(request, forward)) or forward()
+        if isinstance(body, Iterator):
+            self.stream(body)
+            return
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         with suppress(ConnectionError):
             self.send_response(status)
@@ -66,6 +73,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
+
+    def stream(self, chunks):
+        with suppress(ConnectionError):
+            self.send_response(200)
+            self.end_headers()
+            for chunk in chunks:
+                self.wfile.write(chunk)
 
     do_GET = do_POST = do_PUT = do_DELETE = serve  # noqa: N815
 

@@ -7,73 +7,44 @@ repeats each word that starts with MARK. The contract tests hold it to the real 
 
 import re
 import threading
+import time
 import uuid
 from collections import defaultdict
-from dataclasses import dataclass, field
 
 import httpx
 
-W = "/v3/workspaces"
-MARKER = re.compile(r"MARK[A-Z0-9]+")
-ROUTES = {}
+from tests.support.honcho_deriver import Deriver
+from tests.support.honcho_state import (
+    FIELDS,
+    ROUTES,
+    Session,
+    Status,
+    W,
+    Workspace,
+    checked,
+    page,
+    route,
+)
 
 
-def route(method, path):
-    def register(handler):
-        ROUTES[method, path] = handler
-        return handler
-
-    return register
-
-
-class Status(Exception):
-    pass
-
-
-@dataclass
-class Session:
-    configuration: dict = field(default_factory=dict)
-    members: dict = field(default_factory=dict)
-    messages: list = field(default_factory=list)
-    active: bool = True
-
-
-@dataclass
-class Workspace:
-    metadata: dict = field(default_factory=dict)
-    configuration: dict = field(default_factory=dict)
-    peers: dict = field(default_factory=dict)
-    sessions: defaultdict = field(default_factory=lambda: defaultdict(Session))
-    conclusions: list = field(default_factory=list)
-    cards: dict = field(default_factory=dict)
-
-
-def page(items, query):
-    size, number = int(query.get("size", 50)), int(query.get("page", 1))
-    if size > 100:
-        raise Status(422)
-    items = items[::-1] if query.get("reverse") == "true" else items
-    chosen = items[(number - 1) * size : number * size]
-    return {"items": chosen, "total": len(items), "pages": -(-len(items) // size)}
-
-
-def checked(value):
-    if "<|endoftext|>" in str(value):
-        raise Status(422)
-    return value
-
-
-class StandIn(httpx.BaseTransport):
+class StandIn(Deriver, httpx.BaseTransport):
     def __init__(self):
         self.workspaces = defaultdict(Workspace)
         self.deletions = []
         self.deriver_runs = True
         self.in_progress = 0
+        #: Seconds that a request takes, by a part of its path, such as `/chat` or `/context`.
+        self.slow = {}
+        #: Fields that it neither declares nor heeds, as an older server.
+        self.ignores = set()
         self._lock = threading.Lock()
 
     def handle_request(self, request):
         content = request.read()
         body = httpx.Response(200, content=content).json() if content else {}
+        time.sleep(sum(delay for part, delay in self.slow.items() if part in request.url.path))
+        if self.ignores:
+            body = {name: value for name, value in body.items() if name not in self.ignores}
         for (method, path), handler in ROUTES.items():
             names = re.fullmatch(path.replace("{}", r"([\w-]{1,512})"), request.url.path)
             if names and method == request.method:
@@ -84,6 +55,8 @@ class StandIn(httpx.BaseTransport):
                         return httpx.Response(status.args[0], json={"detail": {"input": body}})
                     if method != "DELETE" and self.deriver_runs and self.deletions:
                         self.deletions.pop(0)()
+                    if isinstance(answer, str):
+                        return httpx.Response(200, text=answer)
                     return httpx.Response(200, json=answer)
         return httpx.Response(404, json={"detail": "Not Found"})
 
@@ -96,22 +69,12 @@ class StandIn(httpx.BaseTransport):
             raise Status(404)
         return session
 
-    def conclude(self, w, observer, observed, session, marker):
-        self.workspaces[w].conclusions.append(
-            {
-                "id": uuid.uuid4().hex,
-                "content": marker,
-                "observer_id": observer,
-                "observed_id": observed,
-                "session_id": session,
-            }
-        )
-
     @route("GET", "/openapi.json")
     def document(self, body, query):
         paths = defaultdict(dict)
         for method, path in ROUTES:
-            paths[path][method.lower()] = {}
+            takes = [{"name": name} for name in FIELDS[method, path] if name not in self.ignores]
+            paths[path][method.lower()] = {"parameters": takes}
         return {"paths": paths}
 
     @route("POST", W)
@@ -143,10 +106,6 @@ class StandIn(httpx.BaseTransport):
             raise Status(409)
         self.deletions.append(lambda: self.workspaces.pop(w, None))
 
-    @route("GET", W + "/{}/queue/status")
-    def queue(self, body, query, w):
-        return {"in_progress_work_units": self.in_progress, "pending_work_units": 0}
-
     @route("POST", W + "/{}/peers")
     def put_peer(self, body, query, w):
         self.workspaces[w].peers[body["id"]] = body["configuration"]
@@ -156,7 +115,7 @@ class StandIn(httpx.BaseTransport):
         peers = self.existing(w).peers.items()
         return page([{"id": name, "configuration": each} for name, each in peers], query)
 
-    @route("GET", W + "/{}/peers/{}/card")
+    @route("GET", W + "/{}/peers/{}/card", "target")
     def get_card(self, body, query, w, p):
         if p not in self.existing(w).peers:
             raise Status(404)
@@ -198,6 +157,11 @@ class StandIn(httpx.BaseTransport):
             raise Status(404)
         self.active(w, s).members |= body
 
+    @route("DELETE", W + "/{}/sessions/{}/peers")
+    def remove_members(self, body, query, w, s):
+        """They stop observing, and stay in for chat and dreams."""
+        self.active(w, s).members |= {name: {} for name in body}
+
     @route("GET", W + "/{}/sessions/{}/peers")
     def list_members(self, body, query, w, s):
         return page([{"id": name} for name in self.active(w, s).members], query)
@@ -216,33 +180,17 @@ class StandIn(httpx.BaseTransport):
             self.workspaces[w].peers.setdefault(author, {})
             session.members.setdefault(author, {})
             added.append({"metadata": {}} | message | {"id": uuid.uuid4().hex})
-            for marker in MARKER.findall(message["content"]):
-                for name, switches in session.members.items():
-                    if name == author or switches.get("observe_others"):
-                        self.conclude(w, name, author, s, marker)
-        session.messages += added
+            session.messages.append(added[-1])
+            self.derive(w, s, added[-1])
         return added
 
     @route("POST", W + "/{}/sessions/{}/messages/list")
     def list_messages(self, body, query, w, s):
         return page(self.existing(w).sessions.get(s, Session()).messages, query)
 
-    @route("POST", W + "/{}/conclusions/list")
-    def list_conclusions(self, body, query, w):
-        filters = body.get("filters", {}).items()
-        return page([c for c in self.existing(w).conclusions if filters <= c.items()], query)
-
-    @route("DELETE", W + "/{}/conclusions/{}")
-    def delete_conclusion(self, body, query, w, id_):
-        workspace = self.existing(w)
-        workspace.conclusions = [c for c in workspace.conclusions if c["id"] != id_]
-
-    @route("POST", W + "/{}/schedule_dream")
-    def dream(self, body, query, w):
-        workspace, observer = self.workspaces[w], body["observer"]
-        observed = body.get("observed", observer)
-        heard = [s.messages for s in workspace.sessions.values() if observer in s.members]
-        markers = sorted(set(MARKER.findall(str(heard))))
-        workspace.cards[observer, observed] = markers
-        for marker in markers:
-            self.conclude(w, observer, observed, None, marker)
+    @route("GET", W + "/{}/sessions/{}/messages/{}")
+    def get_message(self, body, query, w, s, id_):
+        for message in self.existing(w).sessions.get(s, Session()).messages:
+            if message["id"] == id_:
+                return message
+        raise Status(404)

@@ -1,0 +1,59 @@
+"""The contract suite: against the stand-in, or the real Honcho at SINAN_TEST_HONCHO_URL."""
+
+import os
+
+import httpx
+import pytest
+
+from tests.forwarding.conftest import REAL
+from tests.support.honcho_gateway import gateway_to
+from tests.support.honcho_scene import Scene
+from tests.support.honcho_standin import StandIn
+from tests.support.team import Team, serving
+
+
+@pytest.fixture(scope="module")
+def transport():
+    return None if REAL else StandIn()
+
+
+@pytest.fixture
+def standin(transport):
+    return transport or pytest.skip("steers the stand-in")
+
+
+@pytest.fixture(scope="module")
+def honcho(transport):
+    with httpx.Client(
+        base_url=REAL or "http://standin", transport=transport, trust_env=False, timeout=60
+    ) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def gateway(honcho):
+    with gateway_to(honcho) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, gateway):
+    upstream = {"url": gateway.url, "timeout_seconds": 5 if REAL else 0.7}
+    with serving(tmp_path_factory.mktemp("store"), honcho=upstream) as running:
+        yield running
+
+
+@pytest.fixture
+def scene(server, honcho, gateway):
+    gateway.requests.clear()
+    yield Scene(Team(server.http), honcho)
+    gateway.fault = None
+
+
+@pytest.fixture
+def shown_to_llm(transport):
+    """Gives all that the LLM has been shown. A real Honcho's lists it at SINAN_TEST_LLM_URL."""
+    if transport:
+        return lambda: str(transport.workspaces)  # all that it could be shown
+    url = os.environ.get("SINAN_TEST_LLM_URL") or pytest.skip("SINAN_TEST_LLM_URL is not set")
+    return lambda: httpx.get(url, trust_env=False).raise_for_status().text
