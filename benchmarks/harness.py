@@ -45,7 +45,7 @@ def connect(options: argparse.Namespace, **settings: str) -> Iterator[httpx.Clie
         # The user's own settings could forward the benchmark's messages to their Honcho.
         env = {name: value for name, value in os.environ.items() if not name.startswith("SINAN_")}
         env |= {"SINAN_DATA_DIR": folder, "SINAN_PORT": str(port), "SINAN_ADMIN_KEY": key}
-        env |= settings
+        env |= {"SINAN_MODELS__ENABLED": "false"} | settings
         command = [sys.executable, "-m", "sinan", "serve"]
         with subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.PIPE) as server:
             try:

@@ -115,6 +115,7 @@ class Run:
         key = secrets.token_urlsafe(24)
         self._environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("SINAN_")},
+            "SINAN_MODELS__ENABLED": "false",
             "SINAN_DATA_DIR": stack.enter_context(tempfile.TemporaryDirectory()),
             "SINAN_PORT": str(port),
             "SINAN_ADMIN_KEY": key,

@@ -18,6 +18,8 @@ settings.load_profile("seeded")
 for variable in list(os.environ):
     if variable.startswith("SINAN_") and not variable.startswith("SINAN_TEST_"):
         del os.environ[variable]
+# Nor do those servers load models, unless a test asks for them.
+os.environ["SINAN_MODELS__ENABLED"] = "false"
 
 
 @pytest.fixture(scope="session")

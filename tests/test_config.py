@@ -8,6 +8,11 @@ from sinan.errors import SetupError
 EXAMPLE = Path(__file__).parents[1] / "config.example.yaml"
 
 
+@pytest.fixture(autouse=True)
+def _no_variables(monkeypatch):
+    monkeypatch.delenv("SINAN_MODELS__ENABLED")
+
+
 @pytest.fixture
 def load(tmp_path):
     def load(content, **flags):

@@ -15,6 +15,7 @@ ADMIN_KEY = "test-admin-key"
 @contextmanager
 def serving(folder, **settings):
     """A server on a free loopback port, with its store in `folder`."""
+    settings.setdefault("models", {"enabled": False})
     with (
         running(Settings(data_dir=folder, port=0, admin_key=ADMIN_KEY, **settings)) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http,

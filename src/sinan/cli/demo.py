@@ -12,7 +12,7 @@ from rich.text import Text
 
 from sinan.access.keys import new_secret
 from sinan.cli.server import running
-from sinan.config import Settings
+from sinan.config import ModelSettings, Settings
 
 _QUESTION = "What could delay the Orion launch?"
 _SESSIONS = {
@@ -38,7 +38,12 @@ _AGENTS = _SESSIONS["launch"]
 def demo() -> None:
     admin = new_secret()
     with tempfile.TemporaryDirectory(prefix="sinan-demo-") as folder:
-        settings = Settings(data_dir=Path(folder), port=0, admin_key=SecretStr(admin))
+        settings = Settings(
+            data_dir=Path(folder),
+            port=0,
+            admin_key=SecretStr(admin),
+            models=ModelSettings(enabled=False),
+        )
         with running(settings) as server, httpx.Client(trust_env=False) as http:
             _play(Console(highlight=False), http, server.url, admin)
 
