@@ -129,6 +129,32 @@ def test_other_corrections_of_a_teammate_are_refused(alice, bob, how, rule, fiel
     assert (answer.status_code, current(alice)) == (status, ["billing port -> 8080"])
 
 
+def test_a_successor_records_its_session_and_keeps_its_readers(team, alice):
+    team.session("chat", "alice", "bob")
+    old = remember(alice, "office -> Oslo")
+
+    new = fetch(alice, remember(alice, "office -> Bern", supersedes=[old["id"]], session="chat"))
+
+    assert (new["session"], new["visibility"]) == ("chat", "private")
+
+
+@pytest.mark.parametrize(
+    ("who", "session", "status"),
+    [("alice", "chat", 200), ("alice", "other", 422), ("alice", "nil", 404), ("bob", "other", 403)],
+)
+def test_a_session_alone_gives_a_successor_no_other_readers(team, alice, bob, who, session, status):
+    team.session("chat", "alice", "bob")
+    team.session("other", "alice", "bob", "carol")
+    rule = {"session": "chat", "visibility": "session", "editable_by": "readers"}
+    old = remember(alice, "office -> Oslo", **rule)
+
+    body = {"summary": "office -> Bern", "supersedes": [old["id"]], "session": session}
+    answer = {"alice": alice, "bob": bob}[who].v1("POST", "/memories", body)
+
+    assert answer.status_code == status
+    assert current(alice) == ["office -> Bern" if status == 200 else "office -> Oslo"]
+
+
 def test_correcting_twice_names_the_successor(alice):
     old = remember(alice, "We deploy by hand")
     new = remember(alice, "Releases are automatic", supersedes=[old["id"]])

@@ -117,6 +117,21 @@ def test_a_late_old_value_goes_to_history(alice):
     ]
 
 
+@pytest.mark.parametrize("then", [[], ["office -> Lisbon"]])
+def test_a_late_value_holds_alone_until_the_restatement_that_followed_it(alice, then):
+    for days, city in ((30, "Berlin"), (10, "Berlin"), (20, "Oslo")):
+        remember(alice, f"office -> {city}", occurred_at=ago(days))
+    for summary in then:
+        remember(alice, summary)
+
+    assert [recalled(alice, "office", as_of=ago(days)) for days in (25, 15, 5)] == [
+        ["office -> Berlin"],
+        ["office -> Oslo"],
+        ["office -> Berlin"],
+    ]
+    assert verdict(alice, "office -> Berlin", as_of=ago(15)) == "contradicted"
+
+
 def test_a_time_in_the_future_counts_as_now(alice):
     remember(alice, "office -> Berlin", occurred_at=ago(-400))
 
@@ -192,6 +207,7 @@ def test_evidence_given_afterwards_gets_past_the_shield(alice, value):
 
     assert (again["outcome"], again["id"]) == ("override", proven["id"])
     assert current(alice) == sorted({"billing port -> 9090", f"billing port -> {value}"})
+    assert len(again["neighbours"]) == len(current(alice)) - 1
 
 
 def test_lapsed_evidence_shields_nothing_and_is_not_inherited(alice):

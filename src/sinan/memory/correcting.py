@@ -12,7 +12,7 @@ from sinan.access.rules import Grant, Rule, Visibility
 from sinan.access.viewers import viewer_of
 from sinan.errors import Conflict, Forbidden, Invalid
 from sinan.memory import loading, storing
-from sinan.memory.drafts import Draft
+from sinan.memory.drafts import Draft, session_named
 from sinan.memory.memory import Content, Editors, Memory, State
 from sinan.memory.outcomes import Outcome, Remembered
 from sinan.memory.storing import NewMemory, Placement
@@ -49,6 +49,8 @@ def correct(
     elif not one_rule:
         private = Rule(Grant(first.record.rule.grant.owner, None, Visibility.PRIVATE))
         placement = Placement(first.owner, private, None)
+    if draft.session and (own is None or first.owner != caller.peer):
+        placement = _in_session(db, caller, placement, draft.session)
     if hidden := [m.id for m in targets if m.record.rule != placement.rule]:
         warnings.append(
             f"shared_differently: readers of {', '.join(hidden)} who may not read this memory "
@@ -86,6 +88,20 @@ def correct(
         retracted=[memory.id for memory in retracted],
         warnings=warnings,
     )
+
+
+def _in_session(db: Connection, caller: Caller, kept: Placement, name: str) -> Placement:
+    """A session that is named with no access field never changes who reads the successor."""
+    session = session_named(db, caller, name)
+    if session != kept.session:
+        if kept.owner != caller.peer:
+            raise Forbidden(f"A correction of {kept.owner}'s memory stays in its session.")
+        if kept.rule.grant.visibility is Visibility.SESSION:
+            raise Invalid(
+                "`session` is not that of the corrected memory, so say who may read its "
+                "successor with `visibility`."
+            )
+    return replace(kept, session=session)
 
 
 def _repeats(summary: str, content: Content, memory: Memory) -> bool:

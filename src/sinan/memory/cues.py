@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from sqlalchemy import select
 
-from sinan.memory import facets
+from sinan.memory import facets, loading
 from sinan.memory.memory import Memory, State
 from sinan.records.record import Record
 from sinan.search import bm25
@@ -117,6 +117,7 @@ def holding_at(view: View, moment: datetime | None, *, demoted: bool = False) ->
         at = microseconds(moment)
         held |= (standing == Standing.ENDED) & (view.columns.ended_at > at)
         held &= view.columns.occurred_at <= at
+        held[loading.interrupted(view, moment)] = False
         retracted = select(memories.c.record_id, memories.c.successor_id).where(
             changes.ids_in(view.caller.workspace_id, memories.c.record_id),
             memories.c.state == State.RETRACTED,

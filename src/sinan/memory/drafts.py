@@ -74,7 +74,7 @@ def destination(
     """
     audience = caller.audiences[0] if caller.audiences else None
     name = draft.session or audience
-    session = _session(db, caller, name) if name else None
+    session = session_named(db, caller, name) if name else None
     defaults = caller.key.rights.defaults
     groups = tuple(defaults.get("allowed_groups", ()))
     if draft.sharing:
@@ -93,7 +93,7 @@ def destination(
     return sharing, session
 
 
-def _session(db: Connection, caller: Caller, name: str) -> SessionRef:
+def session_named(db: Connection, caller: Caller, name: str) -> SessionRef:
     session = membership.find_session(db, caller.workspace_id, name)
     if session is None:
         raise NotFound(f"Session {name} not found in workspace {caller.workspace}.")

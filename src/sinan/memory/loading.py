@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +17,7 @@ from sinan.memory.memory import Confidence, Content, Editors, Evidence, Guard, K
 from sinan.records import reading
 from sinan.records.record import RULE_OF_RECORD, UNCHECKED, Record, RecordType, record_from
 from sinan.search.index import View
+from sinan.store import changes
 from sinan.store.columns import among
 from sinan.store.tables import memories, peers, records, rules
 from sinan.text.scope import parse_scope
@@ -37,6 +39,7 @@ _EARLIER_VERSIONS = (
     .join(rules, RULE_OF_RECORD)
     .where(among(records.c.first_id, "firsts"), memories.c.version > 0)
 )
+_late, _earlier = records.alias("late"), records.alias("earlier")
 _scope = lru_cache(maxsize=1024)(parse_scope)
 
 
@@ -78,6 +81,27 @@ def versions_of(db: Connection, viewer: Viewer, memory: Memory) -> list[Memory]:
 def latest(db: Connection, viewer: Viewer, memory: Memory) -> list[Memory]:
     """The last version of the same memory, if the viewer may read it."""
     return load(db, viewer, _record_ids(db, memory.record, memory.id))
+
+
+def interrupted(view: View, moment: datetime) -> list[int]:
+    """The numbers of the versions that a late value had replaced then, though they came back."""
+    pairs = (
+        select(_late.c.id, _earlier.c.id)
+        .join_from(memories, _late, _late.c.id == memories.c.record_id)
+        .join(_earlier, _earlier.c.first_id == _late.c.first_id)
+        .where(
+            changes.ids_in(view.caller.workspace_id, memories.c.record_id),
+            memories.c.version == 0,
+            _earlier.c.occurred_at < _late.c.occurred_at,
+            _late.c.occurred_at <= moment,
+            _late.c.ended_at > moment,
+        )
+    )
+    return [
+        view.number_of(earlier)
+        for late, earlier in view.db.execute(pairs)
+        if view.visible[view.number_of(late)]
+    ]
 
 
 def require_peer(caller: Caller, action: str) -> str:

@@ -26,6 +26,7 @@ class Remembered:
     version: int
     superseded: list[str] = field(default_factory=list)
     retracted: list[str] = field(default_factory=list)
+    folded: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     neighbours: list[Nearby] = field(default_factory=list)
     scope_only_matches: list[Nearby] = field(default_factory=list)

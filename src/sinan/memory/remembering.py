@@ -186,7 +186,7 @@ def _write(
     ]
     if findings := sanitise("\n".join(texts)).findings:
         result.warnings.append(f"injection: {', '.join(findings)}; prompts get it sanitised")
-    touched = {result.id, *result.superseded, *result.retracted}
+    touched = {result.id, *result.superseded, *result.retracted, *result.folded}
     others = [memory for memory in near if memory.id not in touched]
     neighbours, apart = _neighbours(draft.summary, content.scope, others, scores)
     return replace(result, neighbours=neighbours, scope_only_matches=apart)

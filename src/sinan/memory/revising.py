@@ -48,7 +48,8 @@ def revise(
         guards = (None, carried_on.content.guard)
         if twins := [memory for memory in restated if memory.content.guard in guards]:
             storing.demote(db, caller, twins, State.FOLDED, record)
-        return Remembered(Outcome.OVERRIDE, shielded.id, shielded.version + 1, warnings=warnings)
+        folded, version = [twin.id for twin in twins], shielded.version + 1
+        return Remembered(Outcome.OVERRIDE, shielded.id, version, folded=folded, warnings=warnings)
     if restated:
         return _restate(db, caller, draft, new, restated[0], warnings)
 
