@@ -267,6 +267,8 @@ def _only_links(verb: Token, other: Clause, own: Clause) -> bool:
 
 
 def _only_classifies(term: Token, clause: Clause) -> bool:
+    if term.text.lower() == "our":
+        return True
     if term.text == "今年":
         return clause.terms[-1].text.endswith("岁")
     if term.key == "after":

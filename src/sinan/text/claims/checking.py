@@ -8,11 +8,19 @@ from sinan.text.claims.clauses import read
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.outcomes import Finding, Relation
 from sinan.text.claims.swaps import swapped
-from sinan.text.claims.values import rivalry
-from sinan.text.claims.vocabulary import CLASSIFIERS, RESTRICTIVE, RESULTING, SOLE, key_of
+from sinan.text.claims.values import rivalry, works_otherwise
+from sinan.text.claims.vocabulary import (
+    CLASSIFIERS,
+    RESTRICTIVE,
+    RESULTING,
+    SOLE,
+    TRIAL_SETTINGS,
+    key_of,
+)
 
 _UNRELATED = Finding(Relation.UNRELATED, "the subject differs")
 _AGREES = Finding(Relation.SUPPORTS, "subject, attribute and value agree")
+_SWAPPED = Finding(Relation.RELATED, "the same things are named, but in other roles")
 _STRENGTH = {
     Relation.UNRELATED: 0,
     Relation.RELATED: 1,
@@ -31,6 +39,7 @@ _MOODS = {
     "either": "a choice",
 }
 _USUALLY, _PEOPLE = key_of("usually"), key_of("people")
+_SPEAKERS = frozenset(map(key_of, ("i", "we")))
 _NATIONALITY = re.compile(r"[A-Z][a-z]+(?:ish|ican|ian|ese)")
 _LONGEST_QUOTE = 60
 
@@ -42,10 +51,7 @@ def check(stored: str, claim: str) -> Finding:
         return Finding(Relation.SUPPORTS, "the same words are on record")
     if record.keys.isdisjoint(claimed.keys):
         return _UNRELATED
-    findings = [
-        max((compare(ours, theirs) for ours in _readings(record, theirs)), key=_strength)
-        for theirs in claimed.clauses
-    ]
+    findings = [_best(record, theirs) for theirs in claimed.clauses]
     for finding in findings:
         if finding.relation is Relation.CONTRADICTS:
             return finding
@@ -56,6 +62,13 @@ def check(stored: str, claim: str) -> Finding:
         unsettled = all(finding.unsettled for finding in open_ones)
         return Finding(Relation.RELATED, "only part of the claim is on record", unsettled)
     return min(open_ones, key=lambda finding: (finding.unsettled, -_strength(finding)))
+
+
+def _best(record: Statement, claim: Clause) -> Finding:
+    findings = [compare(ours, claim) for ours in (*_readings(record, claim), *record.implied)]
+    doubts = (compare(ours, claim) for ours in record.suggested)
+    findings += (doubt for doubt in doubts if doubt.relation is Relation.CONTRADICTS)
+    return max(findings, key=_strength)
 
 
 def _readings(record: Statement, claim: Clause) -> list[Clause]:
@@ -86,8 +99,10 @@ def compare(stored: Clause, claim: Clause) -> Finding:
     if swapped(found):
         if stored.frame is claim.frame is Frame.ARROW and _same_topic(found):
             return Finding(Relation.CONTRADICTS, "subject and attribute agree; the value differs")
-        return Finding(Relation.RELATED, "the same things are named, but in other roles")
+        return _SWAPPED
     if stored.former and not claim.negated and _claims_the_former(found):
+        if claim.former and not stored.changed:
+            return _SWAPPED
         return Finding(Relation.CONTRADICTS, f"{_quoted(stored.former)} has since been changed")
     if stored.negated != claim.negated:
         return _of_opposite_polarity(found)
@@ -141,6 +156,7 @@ def _of_opposite_polarity(found: Alignment) -> Finding:
         or (term.key in RESTRICTIVE and term.key != _USUALLY)
         for term in affirmed
     )
+    narrowed = narrowed or works_otherwise(found)
     if denied or narrowed or verb_differs or stored.moods & {"hedge", "question", "either"}:
         return _open(found, "the record is about something else")
     side = "record" if stored.negated else "claim"
@@ -153,6 +169,8 @@ def _reservation(found: Alignment) -> str | None:
     for term in extra:
         if term.aside or _is_middle_name(term, found):
             continue
+        if term.key in _SPEAKERS and claim.frame is Frame.PASSIVE and not term.owner:
+            continue  # "we keep logs" is "logs are kept"
         if term.topical and not (term.role == TIME and not stored.equates):
             return f"the record is about {_quoted([t for t in stored.terms if t.topical])}"
         if term.role == VERB and not _describes(found):
@@ -162,8 +180,12 @@ def _reservation(found: Alignment) -> str | None:
             "kind" in claim.marks or claim.frame is Frame.PASSIVE
         )
         harmless = ranks or term.key == _USUALLY or _only_dates(term, stored)
-        if term.key in RESTRICTIVE and not harmless:
+        if (term.key in RESTRICTIVE and not harmless) or term.text.lower() in TRIAL_SETTINGS:
             return f"the record is limited by {_quoted([term])}"
+    if any(theirs is claim.verb and ours.role == "to" for ours, theirs in found.pairs):
+        return "the record does not say that it happens"  # "is ready to be deployed"
+    if unsaid := [t for t in claim.former if not any(_is(o, t) for o in stored.former)]:
+        return f"{_quoted(unsaid)} is not on record"
     narrows = [term for term in extra if not term.aside]
     if narrows and stored.negated and all(not ours.negative for ours, _ in found.pairs):
         return f"the record denies it only for {_quoted(narrows)}"
@@ -179,6 +201,14 @@ def _reservation(found: Alignment) -> str | None:
     if head := _dropped_head(found):
         return f"the record speaks of {_quoted(head)}"
     return _other_standing(stored, claim)
+
+
+def _is(stored: Token, claimed: Token) -> bool:
+    """In "from 30 to 60 seconds", the first figure leaves out its unit."""
+    bare = stored.measure and claimed.measure and stored.text.split()[0] == claimed.text.split()[0]
+    return stored.key == claimed.key or bool(
+        bare and (stored.text.isdecimal() or claimed.text.isdecimal())
+    )
 
 
 def _is_middle_name(term: Token, found: Alignment) -> bool:
@@ -261,6 +291,8 @@ def _other_standing(stored: Clause, claim: Clause) -> str | None:
         return "the record gives one of several"
     if "duty" in added or ("can" in added and "past" in claim.marks):
         return "the record does not say that it happens"
+    if "underway" in added and ("done" in claim.marks or claim.frame is Frame.PASSIVE):
+        return "the record says only that it is under way"
     dated = any(term.tag is Tag.MOMENT or term.role == TIME for term in claim.terms)
     if "future" in added and (
         "past" in claim.marks or not (dated or stored.frame is Frame.PASSIVE)

@@ -2,8 +2,10 @@
 
 import re
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache
 
+from sinan.text.claims.consequences import consequences
 from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.roles import clause_of, pivot_of
 from sinan.text.claims.scanning import normal, scan, spelling
@@ -17,12 +19,27 @@ _GRAMMAR = (Tag.PREPOSITION, Tag.AND, Tag.STOP, Tag.RELATIVE, Tag.COMMA)
 _OPENS_A_PREDICATE = (Tag.COPULA, Tag.AUXILIARY, Tag.NOT, Tag.MARK, Tag.MOOD)
 # These govern the whole sentence, wherever they stand.
 _WIDE_MOODS = frozenset({"condition", "question"})
+_UNDONE = frozenset({"future", "duty", "can"})
 
 
 @lru_cache(maxsize=4096)
 def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
     text = normal(text.encode("utf-8", "replace").decode())
+    said = _statement(text)
+    if any(clause.moods or clause.negated or clause.marks & _UNDONE for clause in said.clauses):
+        return said
+    follows = [
+        (c, each.certain) for each in consequences(text) for c in _statement(each.text).clauses
+    ]
+    return replace(
+        said,
+        implied=tuple(clause for clause, certain in follows if certain),
+        suggested=tuple(clause for clause, certain in follows if not certain),
+    )
+
+
+def _statement(text: str) -> Statement:
     tokens = scan(text)
     while tokens and tokens[-1].tag is Tag.STOP:
         tokens.pop()

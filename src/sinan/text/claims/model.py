@@ -52,6 +52,7 @@ class Token:
 
     # Its place in a clause.
     role: str = SUBJECT  # one of the five above, or a preposition
+    link: str = ""  # that preposition as written: working at is not working on
     phrase: int = 0
     topical: bool = False  # part of what the clause is about, not of what is said about it
     owner: bool = False  # "Mei" in "Mei's car"
@@ -105,3 +106,5 @@ class Statement:
     keys: frozenset[str]
     grammar: tuple[str, ...]  # the keys of its prepositions and conjunctions
     wording: frozenset[str]  # words that comparison skips, but that still say something
+    implied: tuple[Clause, ...] = ()  # what a reported change leaves true
+    suggested: tuple[Clause, ...] = ()  # and what it probably does

@@ -14,19 +14,16 @@ from sinan.text.claims.model import (
     Tag,
     Token,
 )
-from sinan.text.claims.vocabulary import CLASSES, LIGHT, PRONOUNS, SHIFTS, VERBS, key_of
+from sinan.text.claims.vocabulary import CLASSES, LIGHT, PRONOUNS, SHIFTS, TIMES, VERBS, key_of
 
 _MOVE = key_of("move")
 
 _TRANSFERS = frozenset(map(key_of, ("buy", "borrow", "receive", "rent")))
-_WHEN = """daily weekly monthly quarterly annual nightly morning afternoon evening usually monday
-tuesday wednesday thursday friday saturday sunday today yesterday tomorrow weekend 今天 昨天 明天
-今年 去年 明年 周末 最近 上周 下周 本周 上个月 下个月 每"""
-_TIMES = frozenset(map(key_of, _WHEN.split()))
 _BEFORE_A_NOUN = (Tag.ARTICLE, Tag.PREPOSITION, Tag.POSSESSIVE)
 _POSSESSIVES = frozenset(("my", "our", "your", "his", "her", "its", "their"))
 _BOUNDS = {"至少": ">=", "最多": "<=", "大约": "~"}  # these may stand before the verb
 _ASPECTS = ("已", "已经", "未", "尚未")  # whatever follows these is a verb
+_PROGRESS = {"being": "underway", "正在": "underway", "已": "done", "已经": "done", "了": "done"}
 _MODALS = ("can", "duty", "future")
 
 
@@ -53,13 +50,13 @@ def pivot_of(tokens: list[Token]) -> int | None:
         if before.text.lower() in _POSSESSIVES:
             continue
         if before.tag is Tag.NOT or (before.tag is Tag.MARK and before.key in _MODALS):
-            if index > 1 and token.key not in _TIMES:
+            if index > 1 and token.key not in TIMES:
                 return index
             continue
         plural = before.text.endswith("s") or before.text.lower() in ("i", "we", "you", "they")
         known = token.key in VERBS
         score = 2 if token.verbal else (plural or before.tag is Tag.MOOD) * (1 + known)
-        if score and token.key not in _TIMES:
+        if score and token.key not in TIMES:
             follows = after is not None and after.tag is not Tag.WORD and after.key != "of"
             opens = after is not None and after.text.lower() in ("a", "an", "the", *_POSSESSIVES)
             score += follows + 2 * opens + (known and token.past and before.tag is Tag.NAME)
@@ -142,6 +139,7 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     marks |= {"now"} if any(token.key == "ceased" for token in negations) else set()
     marks |= {"list"} if any(token.tag is Tag.AND for token in tokens) else set()
     marks |= {"none"} if negations and negations[0] is tokens[0] else set()
+    marks |= {_PROGRESS[token.text] for token in tokens if token.text in _PROGRESS}
     if clause.negated and tokens[-1].text == "了" and any(t.text == "不" for t in negations):
         marks.add("now")
     clause.moods = frozenset(t.key for t in tokens if t.tag is Tag.MOOD and not t.aside)
@@ -218,17 +216,18 @@ def _predicate(tokens: list[Token], pivot: int | None) -> tuple[Frame, Token | N
 def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
     """Groups the terms into phrases, each with the role that its position or preposition gives."""
     role, phrase, aside, owned, topical = SUBJECT, 0, False, False, True
-    bracketed, bound = False, None
+    bracketed, bound, link = False, None, ""
     for index, token in enumerate(tokens):
         if index == pivot or token is clause.verb:
             role, phrase, aside, owned, topical = OBJECT, phrase + 1, False, False, False
         token.aside = aside or bracketed
         if token.is_content:
             token.role, token.phrase, token.topical, token.owner = role, phrase, topical, owned
+            token.link = link
             if token is clause.verb:
                 token.role, phrase = VERB, phrase + 1
             elif role in (SUBJECT, OBJECT, "at") and (
-                token.key in _TIMES or token.tag is Tag.MOMENT
+                token.key in TIMES or token.tag is Tag.MOMENT
             ):
                 token.role = TIME
             if token.text.lower() in _POSSESSIVES:
@@ -251,7 +250,7 @@ def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
         elif token.tag is Tag.PREPOSITION:
             owned = token.key == "of"
             if not owned:
-                role = token.key
+                role, link = token.key, token.text.lower()
                 modifies = any(
                     t.tag is Tag.POSSESSIVE for t in tokens[index : min(pivot, index + 6)]
                 )
@@ -327,6 +326,9 @@ def _shift(clause: Clause) -> set[str]:
             return set()
     if not target or any(term.role == OBJECT and term not in target for term in said):
         return set()
+    when = clause.terms[clause.terms.index(verb) - 1]
+    if when.role == TIME and when.chinese and when is not clause.terms[0] and not when.measure:
+        when.topical, when.aside = False, True  # 上个月搬到 dates the move, not the one who moved
     clause.former = [term for term in said if term.role == "from"]
     clause.terms = [term for term in clause.terms if term is not verb and term.role != "from"]
     clause.verb, clause.frame = None, Frame.COPULA

@@ -31,10 +31,28 @@ _FIGURE_START = re.compile(
     r"|us[d$]|eur|gbp|rmb|cny)",
     re.IGNORECASE,
 )
+_UNSURE = (
+    r"hypothesis|(?:my |best |just a )?guess|assumption|assumed|theory|idea|proposal|proposed|todo"
+    r"|planned|goal|tentative|maybe|probably|unsure|not sure|un(?:confirmed|verified|tested)|tb[cd]"
+    r"|not (?:yet )?(?:confirmed|verified|tested)|\?"
+    r"|猜测|推测|暂定|待定|存疑|[待未](?:确认|验证|核实|证实)"
+)
+_LAPSED = (
+    r"outdated|obsolete|stale|superseded|reverted|wrong|incorrect|not true|no longer(?: true)?"
+    r"|not any ?more|cancell?ed|已?(?:过时|废弃|作废|失效|取消|回滚)|有误"
+)
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
         (r"^(?:update|correction|note|fyi|更新|更正|注意|备注) ?: ?", ""),
+        # A label or a bracket that takes the whole sentence back, or leaves it open.
+        (rf"^(?:{_UNSURE}) ?: ?(?=\S+ \S+ |.*[是了])", "perhaps "),
+        (rf"^(.*)[(\[](?:{_UNSURE})[)\]][.。]?$", r"perhaps \1"),
+        (rf"^\[?(?:{_LAPSED})(?: ?:|\]) ?", "formerly "),
+        (rf"^(.*)[(\[](?:{_LAPSED})[)\]][.。]?$", r"formerly \1"),
+        (r"^([^=>→]+) = (?=[^=>→]+$)", r"\1 is "),
+        (r"\b((?:prefer(?:s|red)?|chose|picked) (?!to )(?:\S+ ){1,3})over\b", r"\1rather than"),
+        (r"\b(prefers? (?!to )(?:\S+ ){1,2})to(?= \S+(?: \S+)?$)", r"\1rather than"),
         (r"\bcan(?:'t|not)\b", "can not"),
         (r"\bwon't\b", "will not"),
         (r"n't\b", " not"),

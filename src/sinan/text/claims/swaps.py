@@ -4,8 +4,9 @@ from itertools import pairwise
 
 from sinan.text.claims.alignment import Alignment
 from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Tag, Token
-from sinan.text.claims.vocabulary import MUTUAL
+from sinan.text.claims.vocabulary import MUTUAL, key_of
 
+_ORDERING = frozenset(map(key_of, ("before", "after", "until", "over", "above", "below", "再")))
 _OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
 _DISTINCT_ROLES = frozenset(("at", "to", "from", "by", "with", "via", "for", "as", "than"))
 _LIKE_ROLES = [
@@ -29,6 +30,8 @@ def swapped(found: Alignment) -> bool:
     stored, claim = found.stored, found.claim
     if _is_mutual(found):
         return False
+    if _reordered(found):
+        return True
     flip_ours = (
         stored.equates
         and "kind" not in stored.marks
@@ -68,6 +71,18 @@ def swapped(found: Alignment) -> bool:
         if not loose and ATTRIBUTE not in to_subject:
             return True
     return _permuted(found) or _regrouped(found)
+
+
+def _reordered(found: Alignment) -> bool:
+    """Whether terms crossed a word that orders them, both ways: "lint before tests"."""
+    for ours, theirs in found.pairs:
+        if ours.key in _ORDERING:
+            first = set(found.stored.terms[: found.stored.terms.index(ours)])
+            claimed_first = set(found.claim.terms[: found.claim.terms.index(theirs)])
+            sides = {(o in first, t in claimed_first) for o, t in found.pairs}
+            if {(True, False), (False, True)} <= sides:
+                return True
+    return False
 
 
 def _is_mutual(found: Alignment) -> bool:

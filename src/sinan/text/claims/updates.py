@@ -7,9 +7,17 @@ from sinan.text.claims.model import TIME, VERB, Clause, Frame, Statement, Tag, T
 from sinan.text.claims.outcomes import Relation, Succession
 from sinan.text.claims.swaps import swapped
 from sinan.text.claims.values import Rivalry, rivalry, takes_over
-from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, stem
+from sinan.text.claims.vocabulary import (
+    CLASSIFIERS,
+    COLLECTIVES,
+    LIGHT,
+    TRIAL_SETTINGS,
+    key_of,
+    stem,
+)
 
-_WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list"})
+_WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list", "done"})
+_USE = key_of("use")
 
 
 def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
@@ -21,7 +29,7 @@ def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
         return Succession.APART
     if _restates(old, new):
         return Succession.RESTATES
-    if all(any(_ends(o, n, events) for n in new.clauses) for o in old.clauses):
+    if all(any(_ends(o, n, events) for n in new.clauses + new.implied) for o in old.clauses):
         return Succession.REPLACES
     relations = (check(earlier, later).relation, check(later, earlier).relation)
     return Succession.CONFLICTS if Relation.CONTRADICTS in relations else Succession.APART
@@ -106,7 +114,9 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
     extra = [term for term in found.extra if not (ceased and _says_how_often(term))]
     if any(term.topical for term in (*extra, *found.missing)) and not takes_over(found):
         return False
-    if any(term.topical and term.key in CLASSIFIERS for term in found.spare):
+    if any(term.topical and (term.key in CLASSIFIERS or term.owner) for term in found.spare):
+        return False
+    if any(term.text.lower() in TRIAL_SETTINGS for term in (*extra, *found.missing)):
         return False
     if any(term.aside for term in old.terms) or ("list" in old.marks and found.extra):
         return False
@@ -118,12 +128,21 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
         return False
     if new.former:
         return True
+    if _uses_much(found):
+        return False
     level = rivalry(found) if found.missing and found.extra else Rivalry.NONE
     history = "past" in old.marks and not old.changed and old.frame is Frame.ACTIVE
     arrowed = old.frame is Frame.ARROW and new.equates and found.extra[-1].tag is not Tag.WORD
     return level is Rivalry.SURE or (
         level is Rivalry.LIKELY and (declared or arrowed) and not history
     )
+
+
+def _uses_much(found: Alignment) -> bool:
+    """A team that now uses one tool has dropped no other, unless both have one purpose."""
+    verb = found.stored.verb
+    shared = [ours.key for ours, _ in found.pairs if ours is not verb]
+    return verb is not None and verb.key == _USE and COLLECTIVES.issuperset(shared)
 
 
 def _says_how_often(term: Token) -> bool:

@@ -28,12 +28,14 @@ from sinan.text.claims.vocabulary import (
     SINGLE,
     SINGLING,
     SOLE,
+    TIMES,
     are_alternatives,
     key_of,
 )
 from sinan.text.lexicon import is_everyday
 
 _PORT, _HAVE, _DRIVE, _WORK = map(key_of, ("port", "have", "drive", "work"))
+_WORKING = {"in": "place", "on": "task"}  # otherwise the employer
 _HEAD_ROLES = (SUBJECT, ATTRIBUTE, OBJECT)
 _QUALITY = re.compile(
     r"(?:ing|ble|ive|ous|ful|less|al|ic|ent|ant|y|ish|ile|ure|ete|ate|proof|free)$"
@@ -183,12 +185,17 @@ def _of_words(found: Alignment) -> Rivalry:
     if stored.verb and claim.verb:
         place = {missing[0].role, "at", "for"} if stored.verb.key == _WORK else {missing[0].role}
         extra = [term for term in extra if term.role in place]
+        if stored.verb.key == _WORK:
+            respect = _WORKING.get(missing[0].link)
+            extra = [t for t in extra if _WORKING.get(t.link) == respect != "task"]
     elif claim.frame is Frame.PASSIVE and missing[0].role == SUBJECT:
         # "Is a film directed by Mei": the rival is the agent that follows the shared participle.
         after = [ours.phrase + 1 for ours, theirs in found.pairs if theirs is claim.verb]
         extra = [term for term in extra if term.role == "by" and term.phrase in after] or extra
     if not extra:
         return Rivalry.NONE
+    if all(term.key in TIMES for term in missing) != all(term.key in TIMES for term in extra):
+        return Rivalry.NONE  # a move to Friday is no move to another room
     coded = all(
         t.tag is Tag.CODE or t.text.replace(".", "").isdecimal() for t in (*missing, *extra)
     )
@@ -226,6 +233,14 @@ def _of_words(found: Alignment) -> Rivalry:
             changed = (stored.changed or claim.changed) and verb.key in RESULTING
             return Rivalry.LIKELY if fixed or changed else Rivalry.NONE
     return _of_equations(found, named=named, alike=alike)
+
+
+def works_otherwise(found: Alignment) -> bool:
+    """Whether one name is an employer on one side, and a place or a task on the other."""
+    return _WORK in found.stored.keys and any(
+        ours.role == theirs.role == "at" and _WORKING.get(ours.link) != _WORKING.get(theirs.link)
+        for ours, theirs in found.pairs
+    )
 
 
 def takes_over(found: Alignment) -> bool:

@@ -82,10 +82,14 @@ PRONOUNS = _TRAITS["pronoun"]
 VERBS = _TRAITS["verb"]
 SINGLING = _TRAITS["singling"]
 PEOPLE = _TRAITS["person"]
+TIMES = _TRAITS["time"]
+COLLECTIVES = _TRAITS["collective"]
 TITLES = _TRAITS["title"]
 STATED_BY = {key_of(row[0]): frozenset(map(key_of, row[1:])) for row in rows("attributes")}
 SHIFTS = _TRAITS["shift"]
-LISTED = frozenset().union(*_TRAITS.values())
+LISTED = frozenset().union(*(_TRAITS[name] for name in _TRAITS.keys() - {"time", "collective"}))
+# Where a thing is only tried out. These match as written, since "staging" stems to "stage".
+TRIAL_SETTINGS = frozenset(("staging", "sandbox", "dev", "locally", "本地"))
 
 _ALTERNATIVES = [frozenset(map(key_of, row)) for row in rows("alternatives")]
 _RIVALS = {

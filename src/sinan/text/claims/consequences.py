@@ -1,0 +1,71 @@
+"""What a reported change leaves true: "We raised the limit to 5" says what the limit is now."""
+
+import re
+from typing import NamedTuple
+
+
+class Consequence(NamedTuple):
+    text: str
+    #: If not, it is enough to refuse a claim, but neither confirms one nor retires a memory.
+    certain: bool
+
+
+_LONGEST = 200
+_WORD = r"(?!(?:and|but|then|that|which|who|or|to|from)\b)[^\s,;()]+"
+_PARTS = {
+    "WHO": rf"(?P<who>{_WORD}(?: {_WORD}){{0,3}}?)(?: ha(?:s|ve))?(?: just| recently| finally)?",
+    "WE": r"(?:i|we)(?: have|'ve)?(?: just| recently| finally)?",
+    "CHANGED": r"(?:changed|updated|set|reset|bumped|raised|increased|lowered|reduced|cut"
+    r"|decreased|dropped|extended|shortened|moved|postponed|rescheduled|pushed back|switched"
+    r"|migrated|upgraded|downgraded)",
+    "WHAT": rf"(?!(?:an?|some|it|them) )(?P<what>{_WORD}(?: {_WORD}){{0,5}}?)",
+    "VALUES": rf"(?P<values>(?:from (?P<old>{_WORD}(?: {_WORD}){{0,3}}) )?to(?: {_WORD}){{1,6}})",
+    "NEW": rf"(?P<new>{_WORD}(?: {_WORD}){{0,3}})",
+    "NAMED": r"(?P<what>(?-i:[A-Z][\w&-]*(?: [A-Z][\w&-]*){0,3}))",
+    "LATELY": r"(?: (?:last|this) \w+| yesterday| today| in \w+)?",
+    "谁": r"(?P<who>[^,;。]{1,12}?)(?:已经|已|刚刚|刚|最近|昨天|上周|上个月|去年)*",
+    "我": r"我们?(?:已经|已|刚刚|刚|今天|昨天)*",
+    "某物": r"(?P<what>[^,;。]{1,24}?)",
+    "改到": r"(?P<values>(?:从[^,;。]{1,16})?(?:改|调|调整|修改|更新|提高|降低|升级|推迟|提前)"
+    r"[成为到][^,;。]{1,24})",
+}
+_CHANGES = (
+    ("WE CHANGED WHAT VALUES", "{what} changed {values}", True),
+    ("WHO CHANGED (?:his|her|its|their) WHAT VALUES", "{who}'s {what} changed {values}", True),
+    # Acme raising "the price" may be raising another price than the one on record.
+    ("WHO CHANGED WHAT VALUES", "{what} changed {values}", False),
+    ("WHO CHANGED WHAT (?=from)VALUES", "{who} no longer uses {old} for {what}", False),
+    ("WHAT (?:was|were|has been|have been) CHANGED VALUES", "{what} changed {values}", True),
+    ("WHO replaced NAMED with NEW", "{who} no longer uses {what}", False),
+    ("WHO (?:dropped|ditched|abandoned|retired) NAMEDLATELY", "{who} no longer uses {what}", False),
+    (
+        "WHO (?:left|quit|resigned from) NAMEDLATELY(?: and joined .+| to join .+| for .+)?",
+        "{who} no longer works at {what}",
+        False,
+    ),
+    (r"WHO (?:took over|taken over|replaced \w+) as (?:the )?NEW", "{who} is now the {new}", True),
+    ("我[把将]某物改到", "{what}{values}", True),
+    ("谁[把将]某物改到", "{what}{values}", False),
+    ("谁[把将]某物(?:替换|换)[成为].+", "{who}不再使用{what}", False),
+    ("谁(?:弃用|放弃)了某物", "{who}不再使用{what}", False),
+    ("谁从某物(?:离职|辞职)了?(?:,.+)?", "{who}不再在{what}工作", True),
+    ("谁跳槽[去到]了某物", "{who}现在在{what}工作", True),
+    ("谁接任了?某物", "{what}现在是{who}", True),
+)
+_PART = re.compile("|".join(sorted(_PARTS, key=len, reverse=True)))
+_RULES = [
+    (re.compile(_PART.sub(lambda part: _PARTS[part[0]], pattern), re.IGNORECASE), then, certain)
+    for pattern, then, certain in _CHANGES
+]
+
+
+def consequences(text: str) -> list[Consequence]:
+    """For normal text that plainly asserts something. Only a whole short sentence has any."""
+    sentence = text.rstrip(".。! ")
+    if len(sentence) > _LONGEST:
+        return []
+    return [
+        Consequence(then.format_map(match.groupdict()), certain)
+        for pattern, then, certain in _RULES
+        if (match := pattern.fullmatch(sentence))
+    ]
