@@ -25,9 +25,39 @@ honcho:
   chat_timeout_seconds: 300 # SINAN_HONCHO__CHAT_TIMEOUT_SECONDS
 
 models:
-  # Search needs no model, and none is installed, so true is an error.
+  # Search by meaning as well as by words: see docs/models.md. Blank means true if the
+  # `models` extra is installed or embedder_url is set.
   enabled: # SINAN_MODELS__ENABLED
+  # A sentence-transformers model, by its name on Hugging Face or as a folder.
+  embedder: ibm-granite/granite-embedding-97m-multilingual-r2 # SINAN_MODELS__EMBEDDER
+  # An OpenAI-compatible API to ask for that model instead, such as http://localhost:11434/v1.
+  # Every record, private ones included, and every query is then sent there.
+  embedder_url: # SINAN_MODELS__EMBEDDER_URL
+  embedder_api_key: # SINAN_MODELS__EMBEDDER_API_KEY
+  # Put before each query and each record, as E5 models need. Blank means the model's own.
+  query_prefix: # SINAN_MODELS__QUERY_PREFIX
+  document_prefix: # SINAN_MODELS__DOCUMENT_PREFIX
+  # Threads for one run of a model.
+  threads: 1 # SINAN_MODELS__THREADS
+  # Where converted models are kept. Blank means the platform's user cache folder.
+  cache_dir: # SINAN_MODELS__CACHE_DIR
+
+events:
+  # An event is dropped after this long, or when its peer has this many newer ones.
+  retention_days: 30 # SINAN_EVENTS__RETENTION_DAYS
+  kept_for_a_peer: 100000 # SINAN_EVENTS__KEPT_FOR_A_PEER
+
+webhooks:
+  # The only hosts that webhooks may go to, each as host or host:port. In a variable: a, b.
+  allowed_hosts: [] # SINAN_WEBHOOKS__ALLOWED_HOSTS
+  timeout_seconds: 10 # SINAN_WEBHOOKS__TIMEOUT_SECONDS
+  # How often an event is posted before it goes to the failed list.
+  attempts: 15 # SINAN_WEBHOOKS__ATTEMPTS
+  # The wait doubles after each attempt, up to an hour.
+  first_retry_seconds: 1 # SINAN_WEBHOOKS__FIRST_RETRY_SECONDS
 
 limits:
   # A larger request body is refused before it is read.
   body_bytes: 16777216 # SINAN_LIMITS__BODY_BYTES
+  # Event streams and long polls that one peer may have open.
+  streams_for_a_peer: 256 # SINAN_LIMITS__STREAMS_FOR_A_PEER

@@ -1,7 +1,9 @@
 """Typed settings. Flags beat the environment, which beats the file."""
 
 import difflib
+import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +13,7 @@ import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     HttpUrl,
@@ -18,7 +21,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from sinan.errors import SetupError
 
@@ -58,10 +61,47 @@ class HonchoSettings(Section):
 
 class ModelSettings(Section):
     enabled: bool | None = None
+    embedder: str = Field("ibm-granite/granite-embedding-97m-multilingual-r2", min_length=1)
+    embedder_url: HttpUrl | None = None
+    embedder_api_key: Key | None = None
+    query_prefix: str | None = None
+    document_prefix: str | None = None
+    threads: int = Field(1, ge=1, le=64)
+    cache_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
+        default_factory=lambda: platformdirs.user_cache_path("sinan", appauthor=False) / "models"
+    )
+
+
+class EventSettings(Section):
+    retention_days: float = Field(30, gt=0, le=3650)
+    kept_for_a_peer: int = Field(100_000, ge=1)
+
+
+def _listed(value: object) -> object:
+    """A variable holds a list as `a, b` or as JSON."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.lstrip().startswith('["') else value.replace(",", " ").split()
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?", text):
+        raise ValueError("give a host or host:port, with no scheme, path or wildcard")
+    return text.lower()
+
+
+class WebhookSettings(Section):
+    allowed_hosts: Annotated[
+        tuple[Annotated[str, AfterValidator(_host)], ...], NoDecode, BeforeValidator(_listed)
+    ] = ()
+    timeout_seconds: float = Field(10, gt=0, le=300)
+    attempts: int = Field(15, ge=1, le=100)
+    first_retry_seconds: float = Field(1, gt=0, le=3600)
 
 
 class LimitSettings(Section):
     body_bytes: int = Field(16 * 2**20, ge=1024)
+    streams_for_a_peer: int = Field(256, ge=1)
 
 
 class Settings(Section):
@@ -74,6 +114,8 @@ class Settings(Section):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     honcho: HonchoSettings = HonchoSettings()
     models: ModelSettings = ModelSettings()
+    events: EventSettings = EventSettings()
+    webhooks: WebhookSettings = WebhookSettings()
     limits: LimitSettings = LimitSettings()
 
 

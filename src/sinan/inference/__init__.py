@@ -1,0 +1,1 @@
+"""Runs models: embeddings, and classifiers of text pairs. Only a child process imports torch."""

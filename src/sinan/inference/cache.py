@@ -1,0 +1,106 @@
+"""The folder of converted models. Each is converted once, and then loads with no network."""
+
+import hashlib
+import logging
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+
+from sinan.inference.card import RECIPE, Task
+from sinan.inference.failures import ModelError
+
+#: Where a conversion that fails leaves its reason.
+FAILURE = "failure.txt"
+
+_EXTRA = ("onnx", "onnxruntime", "sentence_transformers", "tokenizers")
+_POLL_SECONDS = 0.2
+
+log = logging.getLogger(__name__)
+
+
+def extra_installed() -> bool:
+    return all(map(find_spec, _EXTRA))
+
+
+@dataclass(frozen=True)
+class ModelCache:
+    """Any number of processes may share one folder."""
+
+    folder: Path
+    #: Set this to abandon a conversion.
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    def converted(self, model: str, task: Task) -> Path:
+        """`model` is a name on the Hugging Face hub or a folder. Raises ModelError."""
+        try:
+            target = self.folder / _entry(model, task)
+            if not target.is_dir():
+                self._convert(model, task, target)
+        except OSError as error:
+            raise ModelError(f"{error.strerror}: {error.filename}") from None
+        return target
+
+    def _convert(self, model: str, task: Task, target: Path) -> None:
+        log.info("Preparing the model %s, once. It will be kept in %s.", model, target)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=self.folder))
+        source = str(_folder_of(model) or model)
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "sinan.inference.converting",
+            task,
+            source,
+            str(draft),
+        ]
+        try:
+            if status := self._run(command):
+                failure = draft / FAILURE
+                raise ModelError(
+                    failure.read_text("utf-8")
+                    if failure.exists()
+                    else f"its conversion ended with status {status}"
+                )
+            draft.chmod(0o755)
+            draft.rename(target)
+        except OSError:
+            if not target.is_dir():  # or else another process was quicker
+                raise
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    def _run(self, command: list[str]) -> int:
+        # Progress bars go to the standard error that the child inherits.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                if self.stopping.wait(_POLL_SECONDS):
+                    child.kill()
+        return child.returncode
+
+
+def _folder_of(model: str) -> Path | None:
+    path = Path(model).expanduser()
+    if path.is_dir():
+        return path.resolve()
+    if path.is_absolute() or model.startswith("."):
+        raise ModelError("there is no such folder")
+    return None
+
+
+def _entry(model: str, task: Task) -> str:
+    """A folder whose files have changed is another model."""
+    facts: list[object] = [RECIPE, task.value]
+    if folder := _folder_of(model):
+        files = sorted(path for path in folder.rglob("*") if path.is_file())
+        facts += [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+    else:
+        facts.append(model)
+    digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    return f"{re.sub(r'[^A-Za-z0-9.-]', '_', Path(model).name)[:80]}-{digest}"
