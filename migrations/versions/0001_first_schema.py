@@ -110,6 +110,7 @@ def upgrade() -> None:
         sa.Column("last_record", ID, nullable=False),
         sa.Column("last_rule", ID, nullable=False),
         sa.Column("last_change", ID, nullable=False),
+        sa.Column("subscribed_lengths", sa.Integer(), nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("configuration", sa.JSON(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
@@ -255,6 +256,7 @@ def upgrade() -> None:
         sa.Column("listed", sa.Boolean(), nullable=False),
         sa.Column("guest", sa.Boolean(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("last_expired_event", sa.Text(), nullable=True),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("configuration", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -368,6 +370,42 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("upstream_workspace_id", "name", name=op.f("pk_upstream_peers")),
     )
     op.create_table(
+        "conversations",
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("told_through", ID, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_conversations_peer_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("peer_id", "digest", name=op.f("pk_conversations")),
+    )
+    op.create_table(
+        "events",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("record_id", ID, nullable=True),
+        sa.Column("public_id", sa.Text(), nullable=False),
+        sa.Column("about", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_events_peer_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
+        sa.UniqueConstraint("public_id", name=op.f("uq_events_public_id")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_events_corrections",
+        "events",
+        ["peer_id", "id"],
+        unique=False,
+        sqlite_where=sa.text("type IN ('corrected', 'withdrawn')"),
+        postgresql_where=sa.text("type IN ('corrected', 'withdrawn')"),
+    )
+    op.create_index(op.f("ix_events_peer_id_id"), "events", ["peer_id", "id"], unique=False)
+    op.create_table(
         "group_members",
         sa.Column("group_id", ID, nullable=False),
         sa.Column("peer_id", ID, nullable=False),
@@ -460,6 +498,20 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "served",
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("record_id", ID, nullable=False),
+        sa.Column("known", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_served_peer_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name=op.f("fk_served_record_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("peer_id", "record_id", name=op.f("pk_served")),
+    )
+    op.create_index(op.f("ix_served_record_id"), "served", ["record_id"], unique=False)
+    op.create_table(
         "uses",
         sa.Column("peer_id", ID, nullable=False),
         sa.Column("record_id", ID, nullable=False),
@@ -476,6 +528,24 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("peer_id", "record_id", name=op.f("pk_uses")),
     )
     op.create_index(op.f("ix_uses_record_id"), "uses", ["record_id"], unique=False)
+    op.create_table(
+        "webhooks",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("key_digest", sa.Text(), nullable=False),
+        sa.Column("audiences", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_webhooks_peer_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_webhooks")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_webhooks_due_at"), "webhooks", ["due_at"], unique=False)
+    op.create_index(op.f("ix_webhooks_peer_id"), "webhooks", ["peer_id"], unique=False)
     op.create_table(
         "written",
         sa.Column("id", ID, nullable=False),
@@ -518,6 +588,69 @@ def upgrade() -> None:
     op.create_index(op.f("ix_written_session_id"), "written", ["session_id"], unique=False)
     op.create_index(op.f("ix_written_state"), "written", ["state"], unique=False)
     op.create_index(op.f("ix_written_upstream_id"), "written", ["upstream_id"], unique=False)
+    op.create_table(
+        "deliveries",
+        sa.Column("webhook_id", ID, nullable=False),
+        sa.Column("event_id", ID, nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], name=op.f("fk_deliveries_event_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"],
+            ["webhooks.id"],
+            name=op.f("fk_deliveries_webhook_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("webhook_id", "event_id", name=op.f("pk_deliveries")),
+    )
+    op.create_index(op.f("ix_deliveries_event_id"), "deliveries", ["event_id"], unique=False)
+    op.create_table(
+        "subscriptions",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("peer_id", ID, nullable=False),
+        sa.Column("webhook_id", ID, nullable=True),
+        sa.Column("public_id", sa.Text(), nullable=False),
+        sa.Column("audiences", sa.Text(), nullable=False),
+        sa.Column("entities", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["peer_id"], ["peers.id"], name=op.f("fk_subscriptions_peer_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"],
+            ["webhooks.id"],
+            name=op.f("fk_subscriptions_webhook_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_subscriptions")),
+        sa.UniqueConstraint("public_id", name=op.f("uq_subscriptions_public_id")),
+    )
+    op.create_index(op.f("ix_subscriptions_peer_id"), "subscriptions", ["peer_id"], unique=False)
+    op.create_index(
+        op.f("ix_subscriptions_webhook_id"), "subscriptions", ["webhook_id"], unique=False
+    )
+    op.create_table(
+        "subscribed_names",
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("subscription_id", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["subscription_id"],
+            ["subscriptions.id"],
+            name=op.f("fk_subscribed_names_subscription_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "workspace_id", "key", "subscription_id", name=op.f("pk_subscribed_names")
+        ),
+    )
+    op.create_index(
+        op.f("ix_subscribed_names_subscription_id"),
+        "subscribed_names",
+        ["subscription_id"],
+        unique=False,
+    )
     # Sinan splits text itself. Every character that it may leave in a term is a token character.
     op.execute(
         """CREATE VIRTUAL TABLE postings USING fts5(

@@ -24,6 +24,7 @@ from sinan.api.native import (
     asking,
     audit,
     entities,
+    inbox,
     keys,
     maintain,
     memories,
@@ -31,19 +32,21 @@ from sinan.api.native import (
     records,
     routing,
     status,
+    subscriptions,
 )
 from sinan.api.native import settings as memory_settings
 from sinan.api.services import Services
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
+from sinan.propagation.workers import propagating
 from sinan.store.database import Database
 from sinan.store.scrub import Scrubber
 
 # Matched in this order, so the busiest come first.
 _SURFACES = (
-    *(search, messages, routing, memories, asking),
+    *(search, messages, routing, memories, asking, inbox),
     *(context, workspaces, peers, sessions, uploads, perspectives, conclusions),
-    *(records, entities, keys, people, audit, status, maintain, memory_settings),
+    *(records, entities, keys, people, audit, status, maintain, memory_settings, subscriptions),
     refused,
 )
 
@@ -58,7 +61,10 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         scrubber = Scrubber(database)
         scrubber.start()
         try:
-            async with forwarder.running() if forwarder else nullcontext():
+            async with (
+                forwarder.running() if forwarder else nullcontext(),
+                propagating(database, services.bell, settings),
+            ):
                 yield
         finally:
             scrubber.stop()

@@ -6,6 +6,8 @@ SinanError
 ├── Forbidden         this key may not do that
 ├── NotFound          missing, or hidden from the caller
 ├── Conflict          clashes with what is stored
+├── Gone              a cursor whose events are no longer kept
+├── TooMany           past a limit of rate or of open requests
 ├── Invalid           bad input
 │   ├── TooLarge
 │   ├── TooManyObservers
@@ -36,6 +38,14 @@ class NotFound(SinanError):
 
 
 class Conflict(SinanError):
+    pass
+
+
+class Gone(SinanError):
+    pass
+
+
+class TooMany(SinanError):
     pass
 
 

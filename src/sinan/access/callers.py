@@ -53,6 +53,11 @@ class Caller:
         if self.key.rights.require_audience:
             raise Forbidden(f"A key that requires an audience may not {action}.")
 
+    def require_peer(self, action: str) -> str:
+        if self.peer is None:
+            raise Forbidden(f"Only a peer may {action}: name one with the Sinan-Peer header.")
+        return self.peer
+
     def require_audience(self) -> None:
         if self.key.rights.require_audience and not (self.audiences or self.named_session):
             raise Forbidden(
@@ -73,6 +78,19 @@ def workspace_id_of(db: Connection, name: str) -> int | None:
 
 def identify(db: Connection, credentials: Credentials, workspace: str) -> Caller:
     key = authenticate(db, credentials.secret)
+    return caller_for(
+        db, key, workspace, credentials.peer, credentials.audiences, credentials.named_session
+    )
+
+
+def caller_for(
+    db: Connection,
+    key: Key,
+    workspace: str,
+    named_peer: str | None,
+    audiences: tuple[str, ...],
+    named_session: str | None = None,
+) -> Caller:
     if not key.is_admin and key.workspace != workspace:
         raise Forbidden(f"This key belongs to workspace {key.workspace}, not {workspace}.")
     workspace_id = key.workspace_id or workspace_id_of(db, workspace)
@@ -80,9 +98,9 @@ def identify(db: Connection, credentials: Credentials, workspace: str) -> Caller
         raise NotFound(f"Workspace {workspace} not found.")
 
     own = key.rights.peer
-    if own is not None and credentials.peer not in (None, own):
+    if own is not None and named_peer not in (None, own):
         raise Forbidden(f"This key belongs to {own}, and may name no other peer in Sinan-Peer.")
-    peer = own or credentials.peer
+    peer = own or named_peer
     row = db.execute(_PEER, {"workspace": workspace_id, "name": peer}).first() if peer else None
     if row is not None and row.expires_at is not None and row.expires_at <= now():
         raise Forbidden(f"The access of peer {peer} has ended.")
@@ -93,6 +111,6 @@ def identify(db: Connection, credentials: Credentials, workspace: str) -> Caller
         workspace=workspace,
         peer=peer,
         peer_id=row.id if row else None,
-        audiences=credentials.audiences,
-        named_session=credentials.named_session if key.rights.require_audience else None,
+        audiences=audiences,
+        named_session=named_session if key.rights.require_audience else None,
     )

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
 from sinan.errors import NotFound, Unauthenticated
+from sinan.store import signals
 from sinan.store.columns import now, random_id
 from sinan.store.tables import keys, peers, workspaces
 
@@ -56,7 +57,16 @@ def new_secret() -> str:
 
 
 def authenticate(db: Connection, secret: str) -> Key:
-    row = db.execute(_BY_DIGEST, {"digest": digest_of(secret)}).first()
+    return with_digest(db, digest_of(secret))
+
+
+def digest_by_id(db: Connection, key_id: str) -> str:
+    """For work done later in a key's name. The admin key keeps its id when it is replaced."""
+    return str(db.execute(select(keys.c.digest).where(keys.c.id == key_id)).scalar_one())
+
+
+def with_digest(db: Connection, digest: str) -> Key:
+    row = db.execute(_BY_DIGEST, {"digest": digest}).first()
     if row is None:
         raise Unauthenticated("This key is not known here, or has been revoked.")
     if row.expires_at is not None and row.expires_at <= now():
@@ -91,6 +101,7 @@ def revoke(db: Connection, workspace_id: int, key_id: str) -> Key:
     if row is None:
         raise NotFound("There is no key with that id in this workspace.")
     db.execute(delete(keys).where(keys.c.id == key_id))
+    signals.send(db, [signals.key(key_id)])
     return _key(row)
 
 
@@ -107,6 +118,7 @@ def set_admin_key(db: Connection, secret: str) -> None:
     """There is one admin key: this replaces the last."""
     db.execute(delete(keys).where(keys.c.id == ADMIN))
     db.execute(insert(keys).values(id=ADMIN, digest=digest_of(secret), created_at=now()))
+    signals.send(db, [signals.key(ADMIN)])
 
 
 def _key(row: Row[Any]) -> Key:

@@ -94,10 +94,11 @@ def decide(viewer: Viewer, rule: Rule) -> Reason:
     for limit in rule.limits:
         if not _judge(viewer.reader, limit).allows:
             return Reason.SOURCE_HIDDEN
-    for audience in viewer.audiences:
-        if not _admits(audience, rule):
-            return Reason.AUDIENCE
-    return reason
+    return reason if audiences_admit(viewer, rule) else Reason.AUDIENCE
+
+
+def audiences_admit(viewer: Viewer, rule: Rule) -> bool:
+    return all(_admits(audience, rule) for audience in viewer.audiences)
 
 
 def may_read(viewer: Viewer, rule: Rule) -> bool:

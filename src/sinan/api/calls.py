@@ -5,7 +5,7 @@ rest on a right that an earlier write in the same commit took away.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Concatenate, ParamSpec, Self, TypeVar
 
@@ -18,7 +18,10 @@ from sinan.access.callers import Caller, Credentials, identify
 from sinan.api.fields import Name, PathName
 from sinan.api.services import Services
 from sinan.conversations.workspaces import ensure_workspace
+from sinan.propagation import serving
 from sinan.records.idempotency import Attempt
+from sinan.records.notices.events import Known
+from sinan.records.record import Record
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,6 +42,18 @@ class Call(Visit):
 
     async def read(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.services.read(lambda db: service(db, self._caller(db), *args, **kwargs))
+
+    async def serve(self, read: Callable[[Connection, Caller], tuple[T, Sequence[Record]]]) -> T:
+        """A read that gives out text. It returns its answer, and the records that this shows."""
+
+        def job(db: Connection, caller: Caller) -> tuple[T, list[Known]]:
+            answer, shown = read(db, caller)
+            return answer, serving.unnoted(db, caller, shown)
+
+        answer, unnoted = await self.read(job)
+        if unnoted:
+            await self.write(serving.note, unnoted)
+        return answer
 
     async def write(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.services.write(lambda db: service(db, self._caller(db), *args, **kwargs))

@@ -12,6 +12,7 @@ from sinan.config import Settings
 from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
 from sinan.memory.digest import Tally
+from sinan.propagation.bell import Bell
 from sinan.search.index import Index
 from sinan.store.database import Database
 
@@ -25,6 +26,7 @@ class Services:
     #: None when standalone.
     forwarder: Forwarder | None = None
     index: Index = field(default_factory=Index)
+    bell: Bell = field(default_factory=Bell)
     tally: Tally = field(default_factory=Tally)
     threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-reader")

@@ -31,9 +31,10 @@ class Server(uvicorn.Server):
         #: The admin key, if it was made just now. It cannot be had again.
         self.new_admin_key = _settle_admin_key(self.database, settings)
         self._on_ready = on_ready
+        self._app = create_app(settings, self.database)
         super().__init__(
             uvicorn.Config(
-                create_app(settings, self.database),
+                self._app,
                 log_config=None,
                 log_level="warning",
                 access_log=False,  # a query string may hold a user's text
@@ -51,6 +52,11 @@ class Server(uvicorn.Server):
 
     def serve_until_stopped(self) -> None:
         self.run([self._socket])
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Streams and long polls would otherwise be waited for.
+        self._app.state.services.bell.close()
+        await super().shutdown(sockets)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)

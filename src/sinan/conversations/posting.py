@@ -18,6 +18,7 @@ from sinan.records.adding import NewRecord
 from sinan.records.idempotency import Attempt
 from sinan.records.membership import SessionRef
 from sinan.records.metadata import declared_entities, showing, stated_sharing
+from sinan.records.notices.announcing import announce
 from sinan.records.peers import ensure_peers
 from sinan.records.record import Record, RecordType
 from sinan.search.analysis import Analysis, analyse
@@ -94,6 +95,7 @@ def post(
         for item in drafts
     ]
     added = adding.add(db, caller.workspace_id, new)
+    announce(db, added)
     if attempt:
         idempotency.keep(db, caller, attempt, [[each.id, each.rule.encode()] for each in added])
     return added

@@ -16,6 +16,7 @@ from sinan.errors import Forbidden, NotFound
 from sinan.records import membership
 from sinan.records.erasing import erase
 from sinan.records.membership import Configuration, SessionRef
+from sinan.records.notices import reliance
 from sinan.records.peers import peer_id_of
 from sinan.records.record import RecordType
 from sinan.store import scrub
@@ -181,6 +182,8 @@ def delete_session(db: Connection, caller: Caller, name: str) -> None:
     id_ = get(db, caller, name).profile.id
     said = (records.c.session_id == id_, records.c.type == RecordType.MESSAGE)
     erase(db, caller, db.scalars(select(records.c.id).where(*said)).all())
+    leaving = db.scalars(select(members.c.peer_id).filter_by(session_id=id_, present=True)).all()
     db.execute(delete(sessions).where(sessions.c.id == id_))
+    reliance.after_losing_access(db, leaving)
     scrub.request(db, caller.workspace_id, records=0)
     audit.note(db, caller, Action.SESSION_DELETED, [Subject()], session=name)

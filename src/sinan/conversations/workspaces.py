@@ -9,7 +9,7 @@ from sinan.conversations.filters import Filters, compile_filters
 from sinan.conversations.profiles import Edit, Profile
 from sinan.errors import Conflict
 from sinan.records.erasing import erase
-from sinan.store import changes, scrub
+from sinan.store import changes, scrub, signals
 from sinan.store.columns import now
 from sinan.store.paging import Page, Paging, page_of
 from sinan.store.tables import records, sessions, workspaces
@@ -58,6 +58,7 @@ def delete_workspace(db: Connection, caller: Caller) -> None:
     erase(db, caller, db.scalars(select(records.c.id).where(changes.ids_in(id_))).all())
     db.execute(delete(workspaces).where(workspaces.c.id == id_))
     scrub.request(db, id_, records=0)
+    signals.send(db, [signals.workspace(id_)])
 
 
 def _profile(db: Connection, caller: Caller) -> Profile:

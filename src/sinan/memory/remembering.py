@@ -12,10 +12,10 @@ from sqlalchemy import Connection, select
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
-from sinan.access.rules import Rule
+from sinan.access.rules import Rule, Sharing, Visibility
 from sinan.access.viewers import viewer_of
 from sinan.errors import SinanError
-from sinan.memory import correcting, facets, loading, revising
+from sinan.memory import correcting, echoes, facets, loading, revising, telling
 from sinan.memory.cues import Cue, holding_at
 from sinan.memory.drafts import Draft, destination, scope_for
 from sinan.memory.memory import Memory, State
@@ -27,7 +27,7 @@ from sinan.records.idempotency import Attempt
 from sinan.records.peers import ensure_peer
 from sinan.records.record import RecordType
 from sinan.search.catalog import MEMORIES
-from sinan.search.index import Index, View
+from sinan.search.index import Index, Unchecked, View
 from sinan.store import changes
 from sinan.store.changes import Head
 from sinan.store.columns import now
@@ -43,15 +43,24 @@ _CANDIDATES = 6  # from each search, and then by each measure
 
 
 @dataclass(frozen=True, slots=True)
+class Candidates:
+    cue: Cue
+    #: The ids of the readable records nearest to the draft.
+    nearest: Sequence[int] = ()
+    #: See `memory.echoes`.
+    echoing: Sequence[int] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Prepared:
     head: Head
-    #: For each draft: its cue, and the ids of the records nearest to it.
-    candidates: list[tuple[Cue, list[int]]]
+    #: For each draft.
+    candidates: list[Candidates]
 
     @classmethod
     def of_nothing(cls, drafts: Sequence[Draft]) -> "Prepared":
         """As if the workspace had been empty, so that whatever it holds counts as recent."""
-        return cls(Head(0, 0, 0), [(Cue(draft.summary, []), []) for draft in drafts])
+        return cls(Head(0, 0, 0), [Candidates(Cue(draft.summary, [])) for draft in drafts])
 
 
 def prepare(db: Connection, caller: Caller, index: Index, drafts: Sequence[Draft]) -> Prepared:
@@ -59,7 +68,8 @@ def prepare(db: Connection, caller: Caller, index: Index, drafts: Sequence[Draft
     settings = read_settings(db, caller)
     settings.require_enabled()
     view = index.view(db, caller, MEMORIES)
-    found = [_candidates(view, settings, draft) for draft in drafts]
+    everything = index.unchecked(db, caller.workspace_id)
+    found = [_candidates(view, everything, settings, draft) for draft in drafts]
     return Prepared(changes.head(db, caller.workspace_id), found)
 
 
@@ -79,26 +89,30 @@ def remember(
     caller = replace(caller, peer_id=ensure_peer(db, caller.workspace_id, peer))
     recent = _Recent(db, viewer_of(db, caller), caller.workspace_id, prepared.head)
     results = []
-    for position, (draft, (cue, ids)) in enumerate(zip(drafts, prepared.candidates, strict=True)):
+    for position, (draft, found) in enumerate(zip(drafts, prepared.candidates, strict=True)):
         try:
-            results.append(_write(db, caller, settings, draft, cue, recent.near(cue, ids)))
+            near = recent.near(found.cue, found.nearest)
+            results.append(_write(db, caller, settings, draft, found.cue, near))
         except SinanError as error:
             if len(drafts) == 1:
                 raise
             raise type(error)(f"memories[{position}]: {error}") from None
+        telling.tell(db, caller, results[-1], [*found.echoing, *recent.arrivals])
         recent.refresh(results[-1])
     if attempt:
         idempotency.keep(db, caller, attempt, [asdict(result) for result in results])
     return results
 
 
-def _candidates(view: View, settings: MemorySettings, draft: Draft) -> tuple[Cue, list[int]]:
+def _candidates(
+    view: View, everything: Unchecked, settings: MemorySettings, draft: Draft
+) -> Candidates:
     """Those that the write may change are looked for apart, so that no others crowd them out."""
     cue = Cue.read(view, draft.summary)
     current, scope = holding_at(view, None), scope_for(view.caller, draft.scope)
     alike = current & facets.holding(view, facets.scope_term(scope))
     own = alike & (view.columns.owner == (view.caller.peer_id or 0))
-    searched = [current, alike, own]
+    searched, alone = [current, alike, own], False
     try:
         sharing, session = destination(view.db, view.caller, settings, draft)
     except SinanError:
@@ -108,13 +122,16 @@ def _candidates(view: View, settings: MemorySettings, draft: Draft) -> tuple[Cue
             view.db, view.caller, session.id if session else None, sharing
         )
         searched.append(own & (view.columns.rule == number))
+        alone = sharing == Sharing(Visibility.PRIVATE) and not (draft.supersedes or draft.retracts)
     numbers = [
         number
         for nearness in (cue.by_words(view, meanings=True), cue.by_topic(view))
         for within in searched
         for number in nearness.best(within, _CANDIDATES)
     ]
-    return cue, [view.record_id(number) for number in dict.fromkeys(numbers)]
+    nearest = [view.record_id(number) for number in dict.fromkeys(numbers)]
+    echoing = () if alone else echoes.candidates(view.db, everything, cue, scope)
+    return Candidates(cue, nearest, echoing)
 
 
 class _Recent:
@@ -123,9 +140,10 @@ class _Recent:
     def __init__(self, db: Connection, viewer: Viewer, workspace_id: int, head: Head) -> None:
         self._db, self._viewer, self._workspace_id, self._head = db, viewer, workspace_id, head
         self._held: dict[int, Memory] = {}
-        self._catch_up([])
+        #: The ids of those written or changed before the lock was taken, readable or not.
+        self.arrivals = self._catch_up([])
 
-    def near(self, cue: Cue, ids: list[int]) -> list[Memory]:
+    def near(self, cue: Cue, ids: Sequence[int]) -> list[Memory]:
         """The current memories among these candidates and the recent ones."""
         terms = gist_of(cue.text).terms
         recent = [m for m in self._held.values() if not terms.isdisjoint(gist_of(m.summary).terms)]
@@ -136,7 +154,7 @@ class _Recent:
         # A restatement changes a memory without an entry in the change log.
         self._catch_up([id_ for id_, memory in self._held.items() if memory.id == written.id])
 
-    def _catch_up(self, ids: list[int]) -> None:
+    def _catch_up(self, ids: list[int]) -> list[int]:
         db, before = self._db, self._head
         self._head = changes.head(db, self._workspace_id)
         if self._head.last_change > before.last_change:
@@ -150,6 +168,7 @@ class _Recent:
                 select(records.c.id).where(added, records.c.type == RecordType.MEMORY)
             )
         self._held |= {m.record.id: m for m in loading.load(db, self._viewer, dict.fromkeys(ids))}
+        return ids
 
 
 def _write(

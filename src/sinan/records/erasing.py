@@ -8,6 +8,7 @@ from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.records import outbox, reading, versions
+from sinan.records.notices import reliance
 from sinan.store import changes, fulltext, scrub
 from sinan.store.columns import among, batches
 from sinan.store.tables import memories, peers, records
@@ -41,6 +42,7 @@ def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
             .where(among(records.c.id, ids))
         ).all()
         outbox.withdraw(db, ids)
+        reliance.withdraw(db, reliance.on_records(db, ids))
         fulltext.remove(db, caller.workspace_id, [(row.id, row.terms) for row in rows])
         db.execute(delete(records).where(among(records.c.id, ids)))
         changes.log(db, caller.workspace_id, ids)

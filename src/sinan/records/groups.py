@@ -11,6 +11,7 @@ from sinan.access.callers import Caller
 from sinan.access.rules import decode_rule
 from sinan.errors import NotFound
 from sinan.records import reading, rulebook, sharing
+from sinan.records.notices import reliance
 from sinan.records.peers import ensure_peers
 from sinan.store import changes
 from sinan.store.columns import among, now
@@ -36,6 +37,9 @@ def set_group(db: Connection, caller: Caller, name: str, members: Sequence[str])
     if ids:
         rows = [{"group_id": group_id, "peer_id": peer_id} for peer_id in ids.values()]
         db.execute(insert(group_members), rows)
+    reliance.after_losing_access(
+        db, ensure_peers(db, caller.workspace_id, before - ids.keys()).values()
+    )
     for action, names in (
         (Action.GROUP_MEMBER_ADDED, ids.keys() - before),
         (Action.GROUP_MEMBER_REMOVED, before - ids.keys()),

@@ -10,6 +10,7 @@ from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.errors import TooManyObservers
+from sinan.records.notices import reliance
 from sinan.records.peers import ensure_peers
 from sinan.store.columns import among
 from sinan.store.tables import members, peers, sessions
@@ -78,8 +79,10 @@ def join(
 
 def leave(db: Connection, caller: Caller, session: SessionRef, names: Iterable[str]) -> None:
     leaving = sorted(members_of(db, session.id).keys() & set(names))
-    for peer_id in ensure_peers(db, caller.workspace_id, leaving).values():
+    peer_ids = ensure_peers(db, caller.workspace_id, leaving).values()
+    for peer_id in peer_ids:
         db.execute(_UPDATE, {"session": session.id, "peer": peer_id, "present": False})
+    reliance.after_losing_access(db, peer_ids)
     subjects = [Subject(peer=name) for name in leaving]
     audit.note(db, caller, Action.MEMBER_REMOVED, subjects, session=session.name)
 

@@ -11,6 +11,8 @@ from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.records.aliases import add_peer_names
+from sinan.records.notices import reliance
+from sinan.store import signals
 from sinan.store.columns import among, now
 from sinan.store.tables import peers
 
@@ -48,6 +50,12 @@ def ensure_peer(db: Connection, workspace_id: int, name: str) -> int:
     return ensure_peers(db, workspace_id, [name])[name]
 
 
+def own_id(db: Connection, caller: Caller) -> int:
+    """A workspace key may read as a peer that does not exist yet, which reading must not list."""
+    name = caller.require_peer("do this")
+    return caller.peer_id or ensure_peers(db, caller.workspace_id, [name], listed=False)[name]
+
+
 def peer_id_of(db: Connection, workspace_id: int, name: str) -> int | None:
     row = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": [name]}).first()
     return row.id if row and row.listed else None
@@ -64,9 +72,12 @@ def set_peer_access(
 ) -> PeerAccess:
     """A limit that is not named stays, so that setting one cannot lift the other."""
     caller.require_manager("change a peer's access")
-    this = peers.c.id == ensure_peer(db, caller.workspace_id, name)
+    peer_id = ensure_peer(db, caller.workspace_id, name)
+    this = peers.c.id == peer_id
     if changed:
         db.execute(update(peers).where(this).values(changed))
+        reliance.after_losing_access(db, [peer_id])
+        signals.send(db, [signals.peer(peer_id)])
     access = PeerAccess(*db.execute(select(peers.c.guest, peers.c.expires_at).where(this)).one())
     audit.note(
         db,

@@ -6,11 +6,11 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer, may_read
-from sinan.access.rules import decode_rule
+from sinan.access.rules import Rule, decode_rule
 from sinan.access.viewers import viewer_of
 from sinan.errors import Forbidden, NotFound
 from sinan.records import versions
-from sinan.records.record import UNCHECKED, Record, RecordType, record_from
+from sinan.records.record import RULE_OF_RECORD, UNCHECKED, Record, RecordType, record_from
 from sinan.search.index import View
 from sinan.store.columns import among
 from sinan.store.tables import memories, records, rules
@@ -18,6 +18,11 @@ from sinan.store.tables import memories, records, rules
 _BY_IDS = UNCHECKED.where(among(records.c.id, "ids"))
 _BY_PUBLIC_ID = UNCHECKED.where(
     records.c.public_id == bindparam("id"), records.c.workspace_id == bindparam("workspace")
+)
+_RULES_BY_IDS = (
+    select(records.c.id, rules.c.definition)
+    .join_from(records, rules, RULE_OF_RECORD)
+    .where(among(records.c.id, "ids"))
 )
 _RULES_IN_SESSION = select(rules.c.number, rules.c.definition).where(
     rules.c.workspace_id == bindparam("workspace"), rules.c.session_id == bindparam("session")
@@ -32,6 +37,10 @@ def not_found() -> NotFound:
 def load_unchecked(db: Connection, ids: Iterable[int]) -> dict[int, Record]:
     """For the write path only."""
     return {row.id: record_from(row) for row in db.execute(_BY_IDS, {"ids": ids})}
+
+
+def rules_of(db: Connection, ids: Iterable[int]) -> dict[int, Rule]:
+    return {id_: decode_rule(rule) for id_, rule in db.execute(_RULES_BY_IDS, {"ids": ids})}
 
 
 def load(db: Connection, viewer: Viewer, ids: list[int]) -> list[Record]:

@@ -14,6 +14,7 @@ from sinan.access.viewers import load_reader, load_readers
 from sinan.errors import Invalid
 from sinan.records import outbox, reading, rulebook, versions
 from sinan.records.metadata import showing
+from sinan.records.notices import announcing, reliance
 from sinan.records.record import Record, RecordType
 from sinan.store import changes
 from sinan.store.columns import among, batches
@@ -54,6 +55,10 @@ def share(db: Connection, caller: Caller, record: Record, sharing: Sharing) -> R
         own = other.rule if other.id in never_widened else Rule(other.rule.grant)
         _store_rule(db, other, _within_sources(db, other.id, own))
     changes.log(db, caller.workspace_id, [record.id, *earlier, *derived])
+    if record.type is RecordType.MEMORY:
+        reliance.after_narrowing(db, [record.id, *derived])
+    if db.scalar(select(records.c.ended_at).where(records.c.id == record.id)) is None:
+        announcing.announce_widened(db, changed, before=record.rule)
 
     if not outbox.may_forward(record):
         outbox.add(db, [changed])

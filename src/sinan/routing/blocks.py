@@ -12,6 +12,8 @@ from sinan.routing.rendering import Line
 class BlockType(StrEnum):
     MESSAGE = "message"
     MEMORY = "memory"
+    #: Only the id of a memory that was served before.
+    WITHDRAWN = "withdrawn"
     # Made by Honcho's LLM:
     SUMMARY = "summary"
     REPRESENTATION = "representation"

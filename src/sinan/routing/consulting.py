@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 
 from sinan.access.callers import Caller, Credentials
 from sinan.errors import Forbidden, NotFound, Unavailable
-from sinan.forwarding.derived.service import Derived
+from sinan.forwarding.derived.service import Derived, Released
 from sinan.memory.settings import read_settings
 from sinan.routing.blocks import BlockType
 from sinan.routing.plan import make_plan
@@ -43,6 +43,12 @@ class Consulted:
     #: Why a part is missing that the caller might have had.
     failures: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    source: Released[object]
+    notes: list[Note]
 
 
 def pick(db: Connection, caller: Caller, index: Index, query: str) -> Picks:
@@ -85,33 +91,32 @@ async def consult(
     tokens: int,
     seconds: float,
 ) -> Consulted:
-    """Whatever has come by the deadline, in the plan's order. What is forbidden is left out."""
-    found = Consulted()
+    """What has come by the deadline and is permitted then, in the plan's order."""
+    warnings = []
 
-    async def answer() -> list[Note]:
+    async def answer() -> _Reply | None:
         try:
-            text = await derived.answer(credentials, workspace, query)
+            said = await derived.answer(credentials, workspace, query)
         except Forbidden as refusal:
-            found.warnings.append(f"chat: {refusal}")
-            return []
-        return [Note(BlockType.ANSWER, "the query", text or "")]
+            warnings.append(f"chat: {refusal}")
+            return None
+        return _Reply(said, [Note(BlockType.ANSWER, "the query", said.answer or "")])
 
-    async def summary(session: str) -> list[Note]:
-        text = await derived.summary(credentials, workspace, session, tokens)
-        return [Note(BlockType.SUMMARY, session, text or "")]
+    async def summary(session: str) -> _Reply:
+        said = await derived.summary(credentials, workspace, session, tokens)
+        return _Reply(said, [Note(BlockType.SUMMARY, session, said.answer or "")])
 
-    async def portrait(peer: str, session: str) -> list[Note]:
-        seen = await derived.view_of(credentials, workspace, session, peer, query, tokens)
-        return [
-            Note(BlockType.CARD, peer, "; ".join(seen.card or ())),
-            Note(BlockType.REPRESENTATION, peer, seen.representation or ""),
-        ]
+    async def portrait(peer: str, session: str) -> _Reply:
+        said = await derived.view_of(credentials, workspace, session, peer, query, tokens)
+        card = Note(BlockType.CARD, peer, "; ".join(said.answer.card or ()))
+        rest = Note(BlockType.REPRESENTATION, peer, said.answer.representation or "")
+        return _Reply(said, [card, rest])
 
-    calls: list[Coroutine[Any, Any, list[Note]]] = [answer()] if chat else []
+    calls: list[Coroutine[Any, Any, _Reply | None]] = [answer()] if chat else []
     calls += map(summary, picks.sessions)
     calls += (portrait(peer, session) for peer, session in picks.peers.items())
     if not calls:
-        return found
+        return Consulted()
     tasks = [asyncio.create_task(call) for call in calls]
     try:
         await asyncio.wait(tasks, timeout=seconds)
@@ -119,15 +124,32 @@ async def consult(
         for task in tasks:
             task.cancel()
         results = await asyncio.gather(*tasks, return_exceptions=True)
+    replies, failures = [], []
     for result in results:
         if isinstance(result, asyncio.CancelledError):
-            found.failures.append(f"Honcho did not answer within {seconds:g} s.")
+            failures.append(f"Honcho did not answer within {seconds:g} s.")
         elif isinstance(result, Unavailable):
-            found.failures.append(str(result))
-        elif isinstance(result, list):
-            found.notes.extend(note for note in result if note.text.strip())
-        elif not isinstance(result, Forbidden | NotFound):
+            failures.append(str(result))
+        elif isinstance(result, _Reply):
+            replies.append(result)
+        elif result is not None and not isinstance(result, Forbidden | NotFound):
             raise result
+    # A quick reply has waited for the slowest, and its source may have been withdrawn meanwhile.
+    found = await derived.errand(credentials, workspace).read(_still_permitted, replies)
+    return Consulted(found.notes, failures + found.failures, warnings)
+
+
+def _still_permitted(db: Connection, caller: Caller, replies: list[_Reply]) -> Consulted:
+    found = Consulted()
+    for reply in replies:
+        try:
+            reply.source.confirm(db, caller)
+        except Unavailable as error:
+            found.failures.append(str(error))
+        except (Forbidden, NotFound):
+            continue
+        else:
+            found.notes.extend(note for note in reply.notes if note.text.strip())
     return found
 
 

@@ -1,4 +1,4 @@
-"""Context for a prompt: memories lead, then what Honcho derived, then routed messages."""
+"""Context for a prompt: corrections lead, then memories, what Honcho derived, and messages."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,10 +7,12 @@ from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
-from sinan.memory.digest import Digest, Entry, Tally, make_digest
+from sinan.memory.digest import Digest, Entry, Standing, Tally, make_digest
 from sinan.memory.drafts import scope_for
 from sinan.memory.settings import read_settings
-from sinan.routing import passages
+from sinan.propagation import unseen
+from sinan.propagation.unseen import Bookmark, Unseen
+from sinan.routing import corrections, passages
 from sinan.routing.blocks import Block, BlockType
 from sinan.routing.consulting import Note
 from sinan.routing.plan import Plan, make_plan
@@ -44,6 +46,7 @@ class Request:
     tokens: int
     limit: int | None = None
     scope: Scope | None = None
+    conversation: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +57,8 @@ class Context:
     blocks: list[Block]
     low_confidence: Block | None
     warnings: list[str]
+    #: To be kept before the answer leaves, so that its corrections are told only once.
+    bookmark: Bookmark | None
 
 
 def build_context(
@@ -66,19 +71,26 @@ def build_context(
 ) -> Context:
     settings = read_settings(db, caller)
     view = index.view(db, caller, settings.shelf)
-    digest = Digest([])
+    digest, news = Digest([]), Unseen([])
+    limit = request.limit or settings.digest_limit
     if settings.memory_enabled:
+        news = unseen.find(db, caller, view.viewer, request.conversation)
         digest = make_digest(
             index.view(db, caller, MEMORIES),
             request.query,
             scope_for(caller, request.scope),
-            request.limit or settings.digest_limit,
+            limit,
             settings.threshold,
         )
         tally.note(caller, empty=not digest.entries)
 
     room = request.tokens - FRAME_TOKENS
-    leading = _fitting(view.viewer, digest.entries, memory_line, room)
+    guards = sum(entry.standing is Standing.GUARD for entry in digest.entries)
+    told = corrections.lead(view.viewer, news.events, room, max(limit - guards, 1))
+    corrected = {block.id for block in told if block.record}
+    entries = [entry for entry in digest.entries if entry.memory.id not in corrected]
+    entries = entries[: limit - len(corrected)]
+    leading = told + _fitting(view.viewer, entries, memory_line, room - _size(told))
     plan = make_plan(view, request.query)
     leading += _derived(notes, plan, int((room - _size(leading)) * _DERIVED_SHARE))
     messages = passages.fill(view, plan, room - _size(leading))
@@ -89,7 +101,12 @@ def build_context(
     text = frame([block.line for block in shown])
     warnings = [_injection(block) for block in shown if block.line.findings]
     return Context(
-        text, count_tokens(text), leading + messages, guess[0] if guess else None, warnings
+        text,
+        count_tokens(text),
+        leading + messages,
+        guess[0] if guess else None,
+        warnings,
+        news.after_telling(len(told)),
     )
 
 
@@ -112,9 +129,10 @@ def _derived(notes: Sequence[Note], plan: Plan, room: int) -> list[Block]:
     for position, note in enumerate(notes, start=1):
         share = room if position == len(notes) else room // 2
         text, line = note.text, derived_line(note.type, note.about, note.text)
-        if line.tokens > share:
-            share -= derived_line(note.type, note.about, "").tokens
-            text = excerpt(text, set(plan.query.terms), share * 9 // 10)
+        allowance = share - derived_line(note.type, note.about, "").tokens
+        while text and line.tokens > share:
+            allowance = allowance * 9 // 10  # quoting and sanitising lengthen it
+            text = excerpt(note.text, set(plan.query.terms), allowance)
             line = derived_line(note.type, note.about, text)
         if text and line.tokens <= room:
             room -= line.tokens

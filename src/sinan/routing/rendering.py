@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sinan.memory.digest import Entry, Standing
+from sinan.memory.memory import Memory
 from sinan.records.record import Record
 from sinan.store.columns import to_json
 from sinan.text.sanitise import sanitise
@@ -32,13 +33,25 @@ def message_line(record: Record, text: str) -> Line:
 
 
 def memory_line(entry: Entry) -> Line:
-    return _memory_line(f"[{entry.standing}]", entry)
+    return _memory_line(f"[{entry.standing}]", entry.memory, entry.standing is Standing.GUARD)
 
 
 def low_confidence_line(entry: Entry) -> Line:
     return _memory_line(
-        f"[low-confidence {entry.score:.2f}: not a memory of this, only the nearest]", entry
+        f"[low-confidence {entry.score:.2f}: not a memory of this, only the nearest]", entry.memory
     )
+
+
+def corrected_line(memory: Memory) -> Line:
+    return _memory_line("[CORRECTED] Replaces what you were told before:", memory, with_action=True)
+
+
+def changed_line(memory_id: str) -> Line:
+    return Line(f"- [CORRECTED] Memory {memory_id} replaces what you were told. Recall it.", ())
+
+
+def withdrawn_line(memory_id: str) -> Line:
+    return Line(f"- [WITHDRAWN] Memory {memory_id}, given to you before. Do not rely on it.", ())
 
 
 def derived_line(kind: str, about: str, text: str) -> Line:
@@ -49,14 +62,13 @@ def frame(lines: Sequence[Line]) -> str:
     return "\n".join([_OPENING, *(line.text for line in lines), _CLOSING]) if lines else ""
 
 
-def _memory_line(label: str, entry: Entry) -> Line:
-    memory = entry.memory
+def _memory_line(label: str, memory: Memory, with_action: bool = False) -> Line:
     start = f"- {label} {memory.content.kind} of {memory.owner}, {memory.record.occurred_at.date()}"
     if memory.evidence.has_failed:
         start += ", failed its check"
     parts = [f"{start}, where ", memory.scope.text, ": "] if memory.scope else [f"{start}: "]
     parts.append(memory.summary)
-    if entry.standing is Standing.GUARD and memory.content.guard:
+    if with_action and memory.content.guard:
         parts += [" Action: ", memory.content.guard.action]
     return _line(*parts)
 

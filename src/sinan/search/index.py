@@ -58,21 +58,28 @@ class Index:
 
     def view(self, db: Connection, caller: Caller, shelf: Shelf = MESSAGES) -> "View":
         viewer = viewer_of(db, caller)
-        head = changes.head(db, caller.workspace_id)
+        columns, source = self._snapshot(db, caller.workspace_id)
         with self._lock:
-            slot = self._slots.setdefault(caller.workspace_id, _Slot())
             known = self._sights.get((caller.workspace_id, viewer, shelf))
-        with slot.lock:
-            if slot.catalog is None or not slot.catalog.can_serve(head):
-                slot.catalog = Catalog(caller.workspace_id, head.last_change)
-            catalog = slot.catalog
-            columns = catalog.columns_at(db, head)
-            allowed = catalog.allowed_rules(viewer)
-        sight = Sight.at(head, columns, allowed, shelf, known)
+        with source.lock:
+            allowed = source.catalog.allowed_rules(viewer)
+        sight = Sight.at(source.head, columns, allowed, shelf, known)
         if sight is not known:
             with self._lock:
                 self._sights[caller.workspace_id, viewer, shelf] = sight
-        return View(db, caller, viewer, columns, sight, _Source(self, slot.lock, catalog, head))
+        return View(db, caller, viewer, columns, sight, source)
+
+    def unchecked(self, db: Connection, workspace_id: int) -> "Unchecked":
+        return Unchecked(*self._snapshot(db, workspace_id))
+
+    def _snapshot(self, db: Connection, workspace_id: int) -> tuple[Columns, "_Source"]:
+        head = changes.head(db, workspace_id)
+        with self._lock:
+            slot = self._slots.setdefault(workspace_id, _Slot())
+        with slot.lock:
+            if slot.catalog is None or not slot.catalog.can_serve(head):
+                slot.catalog = Catalog(workspace_id, head.last_change)
+            return slot.catalog.columns_at(db, head), _Source(self, slot.lock, slot.catalog, head)
 
     def _recall(self, key: tuple[int, int, str]) -> _Cached | None:
         with self._lock:
@@ -123,6 +130,22 @@ def _counted(occurrences: Numbers) -> Postings:
         return Postings(occurrences, occurrences)
     numbers, counts = np.unique(occurrences, return_counts=True)
     return Postings(numbers, counts.astype(np.int32))
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Every record, for working out who gets an event. Nothing from it may reach the caller."""
+
+    columns: Columns
+    _source: _Source
+
+    def holding(self, db: Connection, term: str) -> Mask:
+        mask = np.zeros(len(self.columns.rule), np.bool_)
+        mask[self._source.postings(db, term).numbers] = True
+        return mask
+
+    def record_id(self, number: int) -> int:
+        return changes.base_id(self._source.catalog.workspace_id) + int(number)
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,7 @@ workspaces = Table(
     _required("last_record", Id, default=0),
     _required("last_rule", Id, default=0),
     _required("last_change", Id, default=0),
+    _required("subscribed_lengths", Integer, default=0),  # see records.notices.matching
     _required("metadata", JSON, default={}),
     _required("configuration", JSON, default={}),
     _required("settings", JSON, default={}),  # see memory.settings
@@ -81,6 +82,7 @@ peers = _named(
     _required("listed", Boolean),
     _required("guest", Boolean, default=False),
     Column("expires_at", Moment),
+    Column("last_expired_event", Text),
     _required("metadata", JSON, default={}),
     _required("configuration", JSON, default={}),
 )
@@ -350,6 +352,92 @@ written = Table(
     Column("content", JSON(none_as_null=True)),  # a text, or a card's lines
     Index(None, "observer_id", "observed_id"),
     sqlite_autoincrement=True,
+)
+
+# The memories that each peer relies on: see records.notices.reliance.
+served = Table(
+    "served",
+    metadata,
+    _part_of("peer", primary_key=True),
+    _part_of("record", primary_key=True, index=True),
+    _required("known", JSON),
+)
+
+# Written as text, since SQLite uses a partial index only for a query that spells out its condition.
+IS_CORRECTION = text("type IN ('corrected', 'withdrawn')")
+
+events = Table(
+    "events",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("peer"),
+    _required("type", Text),
+    _required("at", Moment),
+    Column("record_id", Id),  # may have been erased since
+    _required("public_id", Text, unique=True),
+    _required("about", JSON),
+    Index(None, "peer_id", "id"),
+    Index(
+        "ix_events_corrections",
+        "peer_id",
+        "id",
+        sqlite_where=IS_CORRECTION,
+        postgresql_where=IS_CORRECTION,
+    ),
+    sqlite_autoincrement=True,
+)
+
+# How far the digests of each of a peer's conversations have told its events.
+conversations = Table(
+    "conversations",
+    metadata,
+    _part_of("peer", primary_key=True),
+    Column("digest", Text, primary_key=True),
+    _required("told_through", Id),
+    _required("at", Moment),
+)
+
+# It delivers as the key that made it, under that request's audiences.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("peer", index=True),
+    _required("key_digest", Text),
+    _required("audiences", Text),
+    _required("url", Text),
+    _required("secret", Text),
+    Column("due_at", Moment, index=True),  # none: it has nothing to send
+    _required("attempts", Integer, default=0),  # made for its next event
+    sqlite_autoincrement=True,
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _part_of("webhook", primary_key=True),
+    _part_of("event", primary_key=True, index=True),
+    Column("failure", Text),  # why it was given up
+)
+
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("peer", index=True),
+    _part_of("webhook", nullable=True, index=True),
+    _required("public_id", Text, unique=True),
+    _required("audiences", Text),
+    _required("entities", JSON),
+    _required("created_at", Moment),
+)
+
+subscribed_names = Table(
+    "subscribed_names",
+    metadata,
+    Column("workspace_id", Id, primary_key=True),
+    Column("key", Text, primary_key=True),
+    _part_of("subscription", primary_key=True, index=True),
 )
 
 # Deletions whose text may still lie in unused parts of the database's files.

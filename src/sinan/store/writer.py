@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import OperationalError
 
 from sinan.errors import Unavailable
+from sinan.store import signals
 
 T = TypeVar("T")
 
@@ -37,6 +38,8 @@ class Writer:
         self._closing = threading.Lock()
         #: Called on the writer's thread after each commit. They must be quick and never raise.
         self.listeners: list[Callable[[], None]] = []
+        #: The same, for a commit that sent `store.signals`.
+        self.receivers: list[Callable[[set[str]], None]] = []
         #: When a job was last submitted, by `time.monotonic`.
         self.last_asked = time.monotonic()
         self._thread = threading.Thread(target=self._work, name="sinan-writer", daemon=True)
@@ -64,7 +67,7 @@ class Writer:
                 continue
             group = [first]
             try:
-                self._commit(group)
+                topics = self._commit(group)
             except Exception as error:
                 for job in group:
                     job.future.set_exception(error)
@@ -76,8 +79,10 @@ class Writer:
                     job.future.set_result(job.result)
             for listener in self.listeners:
                 listener()
+            for receiver in self.receivers if topics else ():
+                receiver(topics)
 
-    def _commit(self, group: list[_Job]) -> None:
+    def _commit(self, group: list[_Job]) -> set[str]:
         with self._engine.connect() as db:
             db.exec_driver_sql("BEGIN IMMEDIATE")
             deadline = time.monotonic() + _GROUP_SECONDS
@@ -91,6 +96,7 @@ class Writer:
                     group.append(job)
                     _attempt(db, job)
             db.commit()
+            return signals.collect(db)
 
 
 def _attempt(db: Connection, job: _Job) -> None:

@@ -11,6 +11,7 @@ from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedSco
 from sinan.api.native.record_models import Record
 from sinan.memory import recalling, strength, verifying
 from sinan.memory.memory import Kind
+from sinan.records import record
 from sinan.records.record import RecordType
 from sinan.text.claims import Relation
 
@@ -100,7 +101,9 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
         include_demoted=body.include_demoted,
     )
 
-    def read(db: Connection, caller: Caller) -> tuple[Recalled, list[int]]:
+    used: list[int] = []
+
+    def read(db: Connection, caller: Caller) -> tuple[Recalled, list[record.Record]]:
         found = recalling.recall(db, caller, call.services.index, request)
         answer = Recalled(
             hits=_hits(db, caller, found.hits),
@@ -112,9 +115,10 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
             scope_excluded=found.scope_excluded,
             warnings=found.warnings,
         )
-        return answer, [hit.record.id for hit in found.hits if hit.memory and caller.peer]
+        used.extend(hit.record.id for hit in found.hits if hit.memory and caller.peer)
+        return answer, [hit.record for hit in found.hits + found.near_misses]
 
-    answer, used = await call.read(read)
+    answer = await call.serve(read)
     if body.reinforce and used:
         await call.write(strength.reinforce, used)
     return answer
@@ -124,15 +128,18 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
 async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
     """Checks a claim against the memories that the caller may read, before it is asserted."""
 
-    def read(db: Connection, caller: Caller) -> Verification:
+    def read(db: Connection, caller: Caller) -> tuple[Verification, list[record.Record]]:
+        served: list[record.Record] = []
+
         def shown(*witnesses: verifying.Witness | None) -> list[Witness]:
             found = [witness for witness in witnesses if witness]
+            served.extend(witness.memory.record for witness in found)
             extras = [{"similarity": w.similarity, "relation": w.finding.relation} for w in found]
             return Witness.each(db, caller, [witness.memory for witness in found], extras)
 
         index, scope = call.services.index, scope_of(body.scope)
         found = verifying.verify(db, caller, index, body.claim, scope, body.as_of)
-        return Verification(
+        answer = Verification(
             verdict=found.verdict,
             disputed=found.disputed,
             support=next(iter(shown(found.support)), None),
@@ -144,8 +151,9 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
             mentioned_in=_hits(db, caller, found.mentioned_in),
             note=found.note,
         )
+        return answer, served + [hit.record for hit in found.mentioned_in]
 
-    return await call.heard_in(body.audience).read(read)
+    return await call.heard_in(body.audience).serve(read)
 
 
 def _hits(

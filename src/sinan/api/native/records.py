@@ -12,6 +12,7 @@ from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import AccessRule, Record
 from sinan.memory import loading
 from sinan.records import erasing, reading, sharing
+from sinan.records.record import Record as Stored
 from sinan.records.record import RecordType
 
 router = workspace_router("records")
@@ -44,18 +45,21 @@ class ReaderList(BaseModel):
     items: list[Reader]
 
 
-def _describe(db: Connection, caller: Caller, public_id: str) -> MessageRecord | MemoryRecord:
-    record = reading.get(db, caller, public_id)
+def _describe(db: Connection, caller: Caller, record: Stored) -> MessageRecord | MemoryRecord:
     sources = reading.source_ids(db, caller, record)
     if record.type is RecordType.MESSAGE:
         return MessageRecord.showing(db, record, metadata=record.metadata, sources=sources)
-    memories = loading.get_each(db, caller, [public_id])
+    memories = loading.get_each(db, caller, [record.public_id])
     return MemoryRecord.each(db, caller, memories, [{"sources": sources}])[0]
 
 
 @router.get("/records/{record}")
 async def get_record(call: AnyCall, record: str) -> MessageRecord | MemoryRecord:
-    return await call.read(_describe, record)
+    def read(db: Connection, caller: Caller) -> tuple[MessageRecord | MemoryRecord, list[Stored]]:
+        found = reading.get(db, caller, record)
+        return _describe(db, caller, found), [found]
+
+    return await call.serve(read)
 
 
 @router.delete("/records/{record}", status_code=204)

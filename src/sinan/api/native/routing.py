@@ -3,7 +3,9 @@ from datetime import datetime
 from typing import Self
 
 from pydantic import BaseModel, Field
+from sqlalchemy import Connection
 
+from sinan.access.callers import Caller
 from sinan.access.policy import Reason
 from sinan.api.calls import AnyCall, Call
 from sinan.api.fields import Name, QueryText
@@ -11,6 +13,8 @@ from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import StatedScope, scope_of
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.memory.settings import MAX_DIGEST_LIMIT
+from sinan.propagation import unseen
+from sinan.records.record import Record
 from sinan.routing import blocks, consulting, context, plan
 from sinan.routing.blocks import BlockType
 from sinan.routing.consulting import Consulted, Picks
@@ -48,6 +52,9 @@ class ContextRequest(Question):
     tokens: int = Field(2000, ge=1, le=MAX_CONTEXT_TOKENS, description="Bounds `text`.")
     limit: int | None = Field(None, ge=1, le=MAX_DIGEST_LIMIT, description="The most memories.")
     scope: StatedScope | None = None
+    conversation: str | None = Field(
+        None, max_length=512, description="Any name. Each conversation is told a correction once."
+    )
     derived: bool = Field(True, description="False leaves out Honcho's summaries and portraits.")
     chat: bool = Field(
         False, description="Adds Honcho's answer to the query, which costs LLM calls."
@@ -116,13 +123,23 @@ async def route(call: AnyCall, body: RouteRequest) -> Route:
 @router.post("/context")
 async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     """What the caller may read that bears on the query, from any session, within a budget."""
-    request = context.Request(body.query, body.tokens, body.limit, scope_of(body.scope))
+    request = context.Request(
+        body.query, body.tokens, body.limit, scope_of(body.scope), body.conversation
+    )
     call, services = call.heard_in(body.audience), call.services
     honcho = await _consult(call, body)
+
+    def read(db: Connection, caller: Caller) -> tuple[context.Context, list[Record]]:
+        found = context.build_context(
+            db, caller, services.index, services.tally, request, honcho.notes
+        )
+        shown = filter(None, [*found.blocks, found.low_confidence])
+        return found, [block.record for block in shown if block.record]
+
     # After Honcho has answered, so that records are judged as of the answer and not the wait.
-    found = await call.read(
-        context.build_context, services.index, services.tally, request, honcho.notes
-    )
+    found = await call.serve(read)
+    if found.bookmark:
+        await call.write(unseen.keep, found.bookmark)
     failures = [f"honcho: {failure}" for failure in dict.fromkeys(honcho.failures)]
     return Context(
         text=found.text,

@@ -4,6 +4,7 @@ from sinan.api.calls import AnyCall
 from sinan.api.native.base import workspace_router
 from sinan.conversations.census import take_census
 from sinan.forwarding import backlog
+from sinan.propagation import deliveries
 
 router = workspace_router("operating")
 
@@ -12,6 +13,7 @@ class Pending(BaseModel):
     embeddings: int = Field(0, description="Always 0: search uses no model.")
     erasures: int = Field(description="Deleted records that are not yet scrubbed from the files.")
     honcho: int = Field(description="Unsent messages and unfinished purges.")
+    webhooks: int = Field(description="Events that wait to be posted.")
 
 
 class Counts(BaseModel):
@@ -36,6 +38,7 @@ class Status(BaseModel):
     health: str = Field(description="`ok`, or one line on what is wrong.")
     pending: Pending
     counts: Counts
+    failed_deliveries: int = Field(description="Events that a webhook did not take.")
     honcho: Forwarding | None = Field(description="Null when standalone.")
 
 
@@ -46,6 +49,7 @@ class Retried(BaseModel):
 @router.get("/status")
 async def get_status(call: AnyCall) -> Status:
     census = await call.read(take_census)
+    unposted, failed = await call.read(deliveries.backlog)
     problem, honcho = None, None
     if forwarder := call.services.forwarder:
         problem = await forwarder.problem(await call.read(lambda _, caller: caller.workspace_id))
@@ -57,7 +61,9 @@ async def get_status(call: AnyCall) -> Status:
     return Status(
         health=problem or "ok",
         pending=Pending(
-            erasures=census.unscrubbed, honcho=honcho.unsent + honcho.purges if honcho else 0
+            webhooks=unposted,
+            erasures=census.unscrubbed,
+            honcho=honcho.unsent + honcho.purges if honcho else 0,
         ),
         counts=Counts(
             peers=census.peers,
@@ -65,6 +71,7 @@ async def get_status(call: AnyCall) -> Status:
             messages=census.messages,
             memories=census.memories,
         ),
+        failed_deliveries=failed,
         honcho=honcho,
     )
 

@@ -1,0 +1,124 @@
+import time
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager
+from typing import Annotated
+
+from fastapi import Header, Query
+from fastapi.responses import StreamingResponse
+from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+from sqlalchemy.exc import OperationalError
+
+from sinan.access.callers import Caller
+from sinan.api.calls import AnyCall, Call
+from sinan.api.native.base import workspace_router
+from sinan.errors import SinanError, TooMany
+from sinan.propagation import inbox
+from sinan.propagation.bell import Listener
+from sinan.propagation.payloads import Event
+from sinan.records.peers import own_id
+from sinan.records.record import Record
+from sinan.store import signals
+
+router = workspace_router("events")
+
+MAX_WAIT_SECONDS = 60
+_KEEPALIVE_SECONDS = 15
+# Events that a slow reader has left waiting for longer than this are judged again.
+_FRESH_SECONDS = 0.05
+_STREAM_PAGE = 100
+
+Cursor = Annotated[str | None, Query(max_length=100, description="The last `cursor` or event id.")]
+
+
+class Inbox(BaseModel):
+    events: list[Event]
+    cursor: str = Field(description="Send it as `after` to get only what comes later.")
+    more: bool = Field(description="Whether further events are there already.")
+
+
+class _EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/inbox")
+async def read_inbox(
+    call: AnyCall,
+    after: Cursor = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    wait: Annotated[
+        float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for an event.")
+    ] = 0,
+) -> Inbox:
+    """The peer's events, oldest first. Reading consumes nothing."""
+    page = await _read(call, after, limit)
+    if page.events or not wait:
+        return page
+    deadline = time.monotonic() + wait
+    with await _listening(call) as listener:
+        while not (page := await _read(call, page.cursor, limit)).events:
+            left = deadline - time.monotonic()
+            if left <= 0 or call.services.bell.closed:
+                break
+            await listener.wait(left)
+    return page
+
+
+@router.get("/inbox/stream", response_class=_EventStream)
+async def stream_inbox(
+    call: AnyCall,
+    after: Cursor = None,
+    last_event_id: Annotated[str | None, Header(max_length=100)] = None,
+) -> _EventStream:
+    """The same events as server-sent events. It ends when the key or the peer's access does."""
+    cursor = last_event_id or after
+    await call.read(inbox.read, cursor, 1)  # so that a refusal is a status, not a broken stream
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return _EventStream(_stream(call, cursor, await _listening(call)), headers=headers)
+
+
+async def _stream(
+    call: Call, cursor: str | None, listening: AbstractContextManager[Listener]
+) -> AsyncIterator[bytes]:
+    with listening as listener:
+        yield KEEPALIVE_COMMENT
+        while not call.services.bell.closed:
+            try:
+                page = await _read(call, cursor, _STREAM_PAGE)
+            except (SinanError, OperationalError):
+                return  # reconnecting gets the cause, as a status
+            stale_at = time.monotonic() + _FRESH_SECONDS
+            for event in page.events:
+                yield format_sse_event(
+                    data_str=event.model_dump_json(), event=event.type, id=event.id
+                )
+                cursor = event.id
+                if time.monotonic() > stale_at:
+                    break
+            else:
+                cursor = page.cursor
+                if not (page.more or await listener.wait(_KEEPALIVE_SECONDS)):
+                    yield KEEPALIVE_COMMENT
+
+
+async def _read(call: Call, after: str | None, limit: int) -> Inbox:
+    def read(db: Connection, caller: Caller) -> tuple[Inbox, list[Record]]:
+        page = inbox.read(db, caller, after, limit)
+        shown = Inbox(events=list(map(Event.of, page.events)), cursor=page.cursor, more=page.more)
+        return shown, [event.record for event in page.events if event.record]
+
+    return await call.serve(read)
+
+
+async def _listening(call: Call) -> AbstractContextManager[Listener]:
+    caller, bell = await call.read(lambda _, caller: caller), call.services.bell
+    peer_id = caller.peer_id or await call.write(own_id)
+    most = call.services.settings.limits.streams_for_a_peer
+    if bell.listeners(signals.peer(peer_id)) >= most:
+        raise TooMany(
+            f"This peer has {most} streams and long polls open (limits.streams_for_a_peer)."
+        )
+    return bell.listening(
+        signals.peer(peer_id), signals.key(caller.key.id), signals.workspace(caller.workspace_id)
+    )

@@ -1,0 +1,83 @@
+from dataclasses import asdict
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller
+from sinan.api.calls import AnyCall
+from sinan.api.fields import Page, Paging
+from sinan.api.native.base import Body, workspace_router
+from sinan.api.native.memory_models import Entities
+from sinan.propagation import addresses, deliveries, subscriptions
+from sinan.propagation.payloads import Event
+from sinan.records.record import Record
+
+router = workspace_router("events")
+
+
+class SubscriptionRequest(Body):
+    entities: Entities = Field(min_length=1, description="A record that names any of them matches.")
+    webhook_url: str | None = Field(None, max_length=2000)
+
+
+class Subscription(BaseModel):
+    id: str
+    entities: list[str]
+    webhook_url: str | None
+    created_at: datetime
+
+
+class NewSubscription(Subscription):
+    webhook_secret: str | None = Field(description="Verifies the webhook's signatures.")
+
+
+class FailedDelivery(BaseModel):
+    event: Event
+    webhook_url: str
+    cause: str
+
+
+class Requeued(BaseModel):
+    deliveries: int
+
+
+@router.post("/subscriptions", status_code=201)
+async def subscribe(call: AnyCall, body: SubscriptionRequest) -> NewSubscription:
+    """From now on, another peer's new record that names one of the entities is an event."""
+    if body.webhook_url is not None:
+        addresses.checked(body.webhook_url, call.services.settings.webhooks)
+    made, secret = await call.create(subscriptions.subscribe, body.entities, body.webhook_url)
+    return NewSubscription(**asdict(made), webhook_secret=secret)
+
+
+@router.get("/subscriptions")
+async def list_subscriptions(call: AnyCall, paging: Paging) -> Page[Subscription]:
+    found = await call.read(subscriptions.list_subscriptions, paging)
+    return Page[Subscription].of(found, lambda each: Subscription(**asdict(each)))
+
+
+@router.delete("/subscriptions/{subscription}", status_code=204)
+async def unsubscribe(call: AnyCall, subscription: str) -> None:
+    await call.write(subscriptions.unsubscribe, subscription)
+
+
+@router.get("/webhooks/failed")
+async def list_failed_deliveries(call: AnyCall, paging: Paging) -> Page[FailedDelivery]:
+    """The peer's events that a webhook did not take, however often it was tried."""
+
+    def read(db: Connection, caller: Caller) -> tuple[Page[FailedDelivery], list[Record]]:
+        found = deliveries.list_failed(db, caller, paging)
+        shown = Page[FailedDelivery].of(found, _failed_delivery)
+        return shown, [each.event.record for each in found.items if each.event.record]
+
+    return await call.serve(read)
+
+
+@router.post("/webhooks/retry")
+async def retry_failed_deliveries(call: AnyCall) -> Requeued:
+    return Requeued(deliveries=await call.write(deliveries.retry_failed))
+
+
+def _failed_delivery(failed: deliveries.Failed) -> FailedDelivery:
+    return FailedDelivery(event=Event.of(failed.event), webhook_url=failed.url, cause=failed.cause)

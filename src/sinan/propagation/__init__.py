@@ -1,0 +1,1 @@
+"""Subscriptions, and the ways to receive events: the inbox, streams, webhooks and the digest."""

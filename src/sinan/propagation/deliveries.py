@@ -1,0 +1,143 @@
+"""The queue of each webhook: which event is next, and what came of an attempt to post it."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, Select, delete, func, select, update
+
+from sinan.access import keys
+from sinan.access.callers import Caller, caller_for
+from sinan.access.viewers import viewer_of
+from sinan.config import WebhookSettings
+from sinan.errors import SinanError
+from sinan.propagation import serving
+from sinan.propagation.judging import STORED, Event, judge
+from sinan.records.notices.events import wake_webhooks
+from sinan.store import paging
+from sinan.store.columns import among, batches, now
+from sinan.store.tables import deliveries, events, peers, webhooks, workspaces
+
+_LONGEST_WAIT = timedelta(hours=1)
+# Past its timeout and this, an attempt is taken to have died with its server.
+_GRACE = timedelta(seconds=5)
+_WAITING = deliveries.c.failure.is_(None)
+_QUEUED = STORED.join(deliveries, deliveries.c.event_id == events.c.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    webhook_id: int
+    url: str = field(repr=False)
+    secret: str = field(repr=False)
+    event: Event
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    event: Event
+    url: str
+    cause: str
+
+
+def upcoming(db: Connection, count: int) -> list[tuple[int, datetime]]:
+    """The webhooks that have something to send, soonest first."""
+    busy = select(webhooks.c.id, webhooks.c.due_at).where(webhooks.c.due_at.is_not(None))
+    return [(id_, at) for id_, at in db.execute(busy.order_by(webhooks.c.due_at).limit(count))]
+
+
+def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt | None:
+    """Takes the webhook's turn, if it is due, and judges its next event as its key would be."""
+    hook = db.execute(
+        select(webhooks, peers.c.name.label("peer"), workspaces.c.name.label("workspace"))
+        .select_from(webhooks.join(peers).join(workspaces))
+        .where(webhooks.c.id == webhook_id, webhooks.c.due_at <= now())
+    ).first()
+    if hook is None:
+        return None
+    mine = deliveries.c.webhook_id == webhook_id
+    try:
+        key = keys.with_digest(db, hook.key_digest)
+        caller = caller_for(db, key, hook.workspace, hook.peer, tuple(json.loads(hook.audiences)))
+        viewer = viewer_of(db, caller)
+    except SinanError as refusal:
+        db.execute(update(deliveries).where(mine, _WAITING).values(failure=str(refusal)))
+        _schedule(db, webhook_id, None)
+        return None
+    head = _QUEUED.where(mine, _WAITING).order_by(deliveries.c.event_id).limit(1)
+    while stored := db.execute(head).all():
+        for event in judge(db, caller, viewer, stored):
+            shown = [event.record] if event.record else []
+            serving.note(db, caller, serving.unnoted(db, caller, shown))
+            lease = timedelta(seconds=settings.timeout_seconds) + _GRACE
+            _schedule(db, webhook_id, now() + lease, hook.attempts)
+            return Attempt(webhook_id, hook.url, hook.secret, event)
+        db.execute(delete(deliveries).where(mine, deliveries.c.event_id == stored[0].id))
+    _schedule(db, webhook_id, None)
+    return None
+
+
+def finish(
+    db: Connection, attempt: Attempt, failure: str | None, settings: WebhookSettings
+) -> None:
+    """Later events wait behind one that is being retried, so that they arrive in order."""
+    id_ = attempt.webhook_id
+    this = (deliveries.c.webhook_id == id_, deliveries.c.event_id == attempt.event.number)
+    made = (db.scalar(select(webhooks.c.attempts).where(webhooks.c.id == id_)) or 0) + 1
+    if failure is None:
+        db.execute(delete(deliveries).where(*this))
+    elif made >= settings.attempts:
+        db.execute(update(deliveries).where(*this).values(failure=failure))
+    else:
+        wait = timedelta(seconds=settings.first_retry_seconds) * 2 ** min(made - 1, 24)
+        _schedule(db, id_, now() + min(wait, _LONGEST_WAIT), made)
+        return
+    _schedule(db, id_, now())
+
+
+def list_failed(db: Connection, caller: Caller, asked: paging.Paging) -> paging.Page[Failed]:
+    return paging.slice_of([failed for _, failed in _failed(db, caller)], asked)
+
+
+def retry_failed(db: Connection, caller: Caller) -> int:
+    found = _failed(db, caller)
+    for webhook_id in {id_ for id_, _ in found}:
+        numbers = [failed.event.number for id_, failed in found if id_ == webhook_id]
+        these = (deliveries.c.webhook_id == webhook_id, among(deliveries.c.event_id, numbers))
+        db.execute(update(deliveries).where(*these).values(failure=None))
+        wake_webhooks(db, [webhook_id])
+    return len(found)
+
+
+def backlog(db: Connection, caller: Caller) -> tuple[int, int]:
+    """How many of the workspace's deliveries are waiting, and how many have failed."""
+    caller.require_manager("count deliveries")
+    counts: Select[int, int] = (
+        select(func.count(), func.count(deliveries.c.failure))
+        .select_from(deliveries.join(webhooks).join(peers))
+        .where(peers.c.workspace_id == caller.workspace_id)
+    )
+    total, failed = db.execute(counts).one()
+    return total - failed, failed
+
+
+def _failed(db: Connection, caller: Caller) -> list[tuple[int, Failed]]:
+    caller.require_peer("have webhooks")
+    viewer = viewer_of(db, caller)
+    rows = db.execute(
+        _QUEUED.add_columns(deliveries.c.webhook_id, deliveries.c.failure, webhooks.c.url)
+        .join(webhooks, webhooks.c.id == deliveries.c.webhook_id)
+        .where(webhooks.c.peer_id == caller.peer_id, ~_WAITING)
+        .order_by(events.c.id, webhooks.c.id)
+    ).all()
+    shown = {e.number: e for batch in batches(rows) for e in judge(db, caller, viewer, batch)}
+    return [
+        (row.webhook_id, Failed(shown[row.id], row.url, row.failure))
+        for row in rows
+        if row.id in shown
+    ]
+
+
+def _schedule(db: Connection, webhook_id: int, at: datetime | None, attempts: int = 0) -> None:
+    this = webhooks.c.id == webhook_id
+    db.execute(update(webhooks).where(this).values(due_at=at, attempts=attempts))

@@ -1,0 +1,122 @@
+"""Who relies on which memory, and so is told when it is corrected or withdrawn.
+
+A peer relies on a memory from the time that it is served. A correction moves that reliance on to
+the new record, and a withdrawal ends it.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, select
+
+from sinan.access.policy import Viewer, may_read
+from sinan.access.viewers import load_readers
+from sinan.records import reading
+from sinan.records.notices import events
+from sinan.records.notices.events import EventType, Known, Notice
+from sinan.records.record import Record
+from sinan.store.columns import among, batches
+from sinan.store.tables import served
+
+
+@dataclass(frozen=True, slots=True)
+class Reliance:
+    peer_id: int
+    #: On what it rests now. `known` may be an earlier record, until the peer has been given this.
+    record_id: int
+    known: Known
+
+
+_ROWS = select(served.c.peer_id, served.c.record_id, served.c.known).order_by(served.c.record_id)
+_OF_PEER = _ROWS.where(served.c.peer_id == bindparam("peer"))
+_ON_RECORDS = _ROWS.where(among(served.c.record_id, "ids"))
+_ONE = delete(served).where(
+    served.c.peer_id == bindparam("peer"), served.c.record_id == bindparam("record")
+)
+
+
+def on_records(db: Connection, record_ids: Iterable[int]) -> list[Reliance]:
+    return _found(db.execute(_ON_RECORDS, {"ids": record_ids}))
+
+
+def keep(db: Connection, reliances: Iterable[Reliance]) -> None:
+    if distinct := {(each.peer_id, each.record_id): each for each in reliances}:
+        _drop(db, distinct.values())
+        rows = [
+            {"peer_id": each.peer_id, "record_id": each.record_id, "known": each.known}
+            for each in distinct.values()
+        ]
+        db.execute(insert(served), rows)
+
+
+def correct(db: Connection, reliances: Sequence[Reliance], successor: Record) -> set[int]:
+    """Returns the peers told. For one that may not read the successor, it is a withdrawal."""
+    if not reliances:
+        return set()
+    by_peer: dict[int, list[Reliance]] = {}
+    for each in reliances:
+        by_peer.setdefault(each.peer_id, []).append(each)
+    readers = load_readers(db, by_peer)
+    able = [id_ for id_ in by_peer if may_read(Viewer(readers[id_]), successor.rule)]
+    withdraw(db, [each for id_ in by_peer.keys() - able for each in by_peer[id_]])
+    _drop(db, reliances)
+    keep(db, [Reliance(id_, successor.id, by_peer[id_][0].known) for id_ in able])
+    events.send(
+        db,
+        [
+            Notice(id_, EventType.CORRECTED, successor.id, [each.known for each in by_peer[id_]])
+            for id_ in able
+        ],
+    )
+    return set(by_peer)
+
+
+def withdraw(db: Connection, reliances: Sequence[Reliance]) -> set[int]:
+    """Returns the peers told."""
+    _drop(db, reliances)
+    events.send(db, [Notice(r.peer_id, EventType.WITHDRAWN, None, [r.known]) for r in reliances])
+    return {each.peer_id for each in reliances}
+
+
+def fold(db: Connection, duplicate_ids: Sequence[int], survivor: Record) -> None:
+    """Whoever relied on a duplicate is told when the memory that absorbed it is corrected."""
+    found = on_records(db, [*duplicate_ids, survivor.id])
+    already = {each.peer_id for each in found if each.record_id == survivor.id}
+    readers = load_readers(db, {each.peer_id for each in found} - already)
+    keep(
+        db,
+        [
+            Reliance(each.peer_id, survivor.id, each.known)
+            for each in found
+            if each.peer_id in readers and may_read(Viewer(readers[each.peer_id]), survivor.rule)
+        ],
+    )
+
+
+def after_narrowing(db: Connection, record_ids: Collection[int]) -> None:
+    withdraw_unreadable(db, on_records(db, record_ids))
+
+
+def after_losing_access(db: Connection, peer_ids: Collection[int]) -> None:
+    """For peers that have left a session or a group, or become guests."""
+    for peer_id in peer_ids:
+        withdraw_unreadable(db, _found(db.execute(_OF_PEER, {"peer": peer_id})))
+
+
+def withdraw_unreadable(db: Connection, reliances: Sequence[Reliance]) -> None:
+    for batch in batches(reliances):
+        readers = load_readers(db, {each.peer_id for each in batch})
+        rules = reading.rules_of(db, {each.record_id for each in batch})
+        withdraw(
+            db, [r for r in batch if not may_read(Viewer(readers[r.peer_id]), rules[r.record_id])]
+        )
+
+
+def _found(rows: Iterable[Sequence[Any]]) -> list[Reliance]:
+    return [Reliance(peer_id, record_id, Known(*known)) for peer_id, record_id, known in rows]
+
+
+def _drop(db: Connection, reliances: Iterable[Reliance]) -> None:
+    if rows := [{"peer": each.peer_id, "record": each.record_id} for each in reliances]:
+        db.execute(_ONE, rows)
