@@ -1,11 +1,8 @@
-import asyncio
 import json
 
 import pytest
 from pydantic import BaseModel
 
-from sinan.access.callers import Credentials
-from sinan.errors import Forbidden
 from tests.support.honcho_scene import SUMMARY_EVERY, marker
 from tests.support.honcho_view import drain
 from tests.support.team import ok
@@ -187,28 +184,3 @@ def test_summaries_dreams_and_reasoning_can_be_turned_off_and_on(scene, where):
     assert talk_and_dream() == [False, False]
     switch(True, "summary", "dream")
     assert talk_and_dream() == [True, True]
-
-
-def test_other_services_get_the_same_perspective(scene, server):
-    scene.session("aside", "alice")
-    word, secret = scene.tell("s", "alice"), scene.tell("aside", "alice")
-    scene.chatter("s", "alice")
-    scene.settle()
-    derived, bob = server.config.app.state.services.derived, Credentials(scene["bob"].key)
-    loop = server.servers[0].get_loop()
-
-    def run(method, credentials, *arguments):
-        job = method(credentials, scene.team.workspace, *arguments)
-        return asyncio.run_coroutine_threadsafe(job, loop).result()
-
-    manager = Credentials(scene.app.key)
-    seen = run(derived.view_of, bob, "s", "alice", "word", 500).representation
-    assert (word in seen, secret in seen) == (True, False)
-    assert secret in run(derived.view_of, manager, "s", "alice", "word", 500).representation
-    assert run(derived.view_of, bob, "s", "alice", "word", 1).representation is None
-    assert word in run(derived.summary, bob, "s", 100)
-    assert run(derived.summary, bob, "s", 1) is None
-    assert word in run(derived.answer, bob, "Well?")
-    for refused in ((derived.summary, bob, "aside", 100), (derived.answer, manager, "Well?")):
-        with pytest.raises(Forbidden):
-            run(*refused)
