@@ -45,7 +45,7 @@ routes:
   POST /v3/workspaces/list: {may: *everyone}
   PUT V3: {body: {metadata: {a: 1}}, may: *workspace_keys}
   DELETE V3: {may: *workspace_keys, status: 409} # it still has a session
-  GET V3/queue/status: {may: *everyone} # a constant; make it a surface once it counts
+  GET V3/queue/status: {may: *everyone} # a constant, with no upstream
   POST V3/peers: {body: {id: newcomer}, may: *creators}
   PUT V3/peers/{peer}: {body: {metadata: {a: 1}}, may: [admin, app, app as bob, shy, alice]}
   POST V3/peers/{peer}/sessions: {may: *needing_no_audience}
@@ -67,22 +67,27 @@ routes:
   PUT V3/sessions/{session}/messages/{message}:
     {body: {metadata: {a: 1}}, may: [admin, app, shy, alice]}
 
+# These answer 501 with no upstream. tests/derived tries the rows with one.
+derived:
+  POST V3/peers/{peer}/chat: {body: {query: tea}, may: *owners}
+  POST V3/peers/{peer}/representation: {body: {}, may: *owners}
+  GET V3/peers/{peer}/card: {may: *owners}
+  PUT V3/peers/{peer}/card: {body: {peer_card: [tea]}, may: *owners}
+  GET V3/peers/{peer}/context: {may: *owners}
+  GET V3/sessions/{session}/summaries: {may: *insiders}
+  POST V3/conclusions:
+    {body: {conclusions: [{content: tea, observer_id: alice, observed_id: bob}]}, may: *owners}
+  POST V3/conclusions/list: {may: *needing_no_audience} # each from its own perspective
+  POST V3/conclusions/query:
+    {body: {query: tea, filters: {observer_id: alice, observed_id: bob}}, may: *owners}
+  DELETE V3/conclusions/{conclusion}: {may: *needing_no_audience, status: 404} # there is none
+  POST V3/schedule_dream: {body: {observer: alice, dream_type: omni}, may: *owners}
+
 # These answer 501 to everyone. One that comes to be served needs a surface or a row above.
 not_served:
   - POST /v3/keys
   - POST V3/chat
-  - POST V3/peers/{peer}/chat
-  - POST V3/peers/{peer}/representation
-  - GET V3/peers/{peer}/card
-  - PUT V3/peers/{peer}/card
-  - GET V3/peers/{peer}/context
-  - GET V3/sessions/{session}/summaries
-  - POST V3/conclusions
-  - POST V3/conclusions/list
-  - POST V3/conclusions/query
   - GET V3/conclusions/{conclusion}
-  - DELETE V3/conclusions/{conclusion}
-  - POST V3/schedule_dream
   - POST V3/scopes
   - POST V3/scopes/list
   - GET V3/scopes/{scope}

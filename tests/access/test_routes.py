@@ -20,7 +20,8 @@ def in_full(route):
 
 
 ROUTES = {in_full(route): row for route, row in TABLE["routes"].items()}
-NOT_SERVED = [in_full(route) for route in TABLE["not_served"]]
+DERIVED = {in_full(route): row for route, row in TABLE["derived"].items()}
+NOT_SERVED = [*DERIVED, *map(in_full, TABLE["not_served"])]
 GUARDED = sorted({*SURFACES, *ROUTES, *NOT_SERVED})
 
 
@@ -47,7 +48,7 @@ def body_for(path):
 
 def send(client, route, **names):
     method, path = route.split()
-    row = ROUTES.get(route, {})
+    row = (ROUTES | DERIVED).get(route, {})
     names = {"workspace": client.workspace, "session": "room", "peer": "alice"} | names
     url = re.sub(r"\{(\w+)[^}]*\}", lambda match: names.get(match[1], "thing"), path)
     if "form" in row:

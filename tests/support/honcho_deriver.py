@@ -48,6 +48,7 @@ class Deriver:
         if observed is None:
             observed = workspace.peers[author].get("observe_me") is not False
         if observed and self.switch(w, s, "reasoning", message=message.get("configuration")):
+            session.work_units += 1
             for marker in MARKER.findall(message["content"]):
                 for name, switches in session.members.items():
                     if name == author or switches.get("observe_others"):
@@ -55,6 +56,7 @@ class Deriver:
         for kind, every in (("short", 20), ("long", 60)):
             every = self.switch(w, s, "summary", f"messages_per_{kind}_summary", every)
             if len(session.messages) % every == 0 and self.switch(w, s, "summary"):
+                session.work_units += 1
                 text = seen([each["content"] for each in session.messages])
                 session.summaries[f"{kind}_summary"] = {
                     "content": text,
@@ -204,7 +206,7 @@ class Deriver:
     @route("GET", W + "/{}/queue/status", "session_id observer_id sender_id")
     def queue(self, body, query, w):
         done = sum(
-            len(each.messages)
+            each.work_units
             for name, each in self.existing(w).sessions.items()
             if query.get("session_id", name) == name
         )

@@ -31,6 +31,7 @@ class Session:
     members: dict = field(default_factory=dict)
     messages: list = field(default_factory=list)
     active: bool = True
+    work_units: int = 0
     summaries: dict = field(default_factory=dict)
 
 

@@ -61,7 +61,11 @@ def test_a_half_copy_is_left_alone_and_then_finished(legacy, adopt, server, gate
 
 @pytest.mark.usefixtures("_many")
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
-def test_it_resumes_after_a_signal(legacy, adopt, server, gateway, sent, code):
+def test_it_resumes_after_a_signal(legacy, adopt, server, gateway, request, sent, code):
+    # A shell's background job ignores SIGINT, and the child would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     def interrupt(request, _):
         if reads_second_page(request):
             process.send_signal(sent)

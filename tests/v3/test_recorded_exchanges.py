@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.team import ADMIN_KEY
+from tests.forwarding.conftest import gateway, honcho, transport  # noqa: F401
+from tests.support.team import ADMIN_KEY, serving
 
 pytestmark = pytest.mark.skipif(
     "SINAN_TEST_EXCHANGES" not in os.environ, reason="SINAN_TEST_EXCHANGES is not set"
@@ -59,6 +60,21 @@ DIFFERENCES = {
     "chat.metadata_filter_refused": DERIVED,
     "chat.unknown_target": DERIVED,
     "chat.workspace_route_absent": DERIVED,
+}
+
+UNWRITTEN = "lacks the conclusion that was refused"
+#: With an upstream, these take the place of the DERIVED ones.
+DIFFERENCES_IN_FRONT = {
+    "conclusions.create_drops_extra_fields": (422, "a visibility would have no effect"),
+    "conclusions.list": (200, UNWRITTEN),
+    "conclusions.delete": (404, UNWRITTEN),
+    "conclusions.get_not_allowed": (501, "refused with what to use"),
+    "representation.target": (200, UNWRITTEN),
+    "representation.allowlist": (200, UNWRITTEN),
+    "peer.context": (200, UNWRITTEN),
+    "context.with_perspective": (200, UNWRITTEN),
+    "chat.plain": (200, "another LLM's words"),
+    "chat.workspace_route_absent": (501, "refused with what to use"),
 }
 
 SERVER_MADE_ID = re.compile(r"[\w-]{21}")
@@ -116,7 +132,8 @@ def replay(http):
     for line in Path(os.environ["SINAN_TEST_EXCHANGES"]).read_text("utf-8").splitlines():
         exchange = json.loads(line)
         recorded, response = exchange["response"], player.send(exchange["request"])
-        body = response.json() if response.content else None
+        is_json = response.headers.get("Content-Type") == "application/json"
+        body = response.json() if is_json and response.content else None
         player.learn(recorded["json"], body)
         ours = response.status_code, player.comparable(body)
         theirs = recorded["status"], player.comparable(recorded["json"])
@@ -129,9 +146,18 @@ def replay(http):
     return differing
 
 
-def test_answers_differ_from_honchos_exactly_where_they_are_meant_to(server):
-    differing = replay(server.http)
-    assert {name: differing[name] for name in differing.keys() - DIFFERENCES.keys()} == {}
+def check(differing, expected):
+    assert {name: differing[name] for name in differing.keys() - expected.keys()} == {}
     assert {name: ours[0] for name, (ours, _) in differing.items()} == {
-        name: status for name, (status, _) in DIFFERENCES.items()
+        name: status for name, (status, _) in expected.items()
     }
+
+
+def test_answers_differ_from_honchos_exactly_where_they_are_meant_to(server):
+    check(replay(server.http), DIFFERENCES)
+
+
+def test_in_front_of_honcho_the_derived_answers_match_too(tmp_path, gateway):  # noqa: F811
+    others = {name: each for name, each in DIFFERENCES.items() if each != DERIVED}
+    with serving(tmp_path, honcho={"url": gateway.url}) as server:
+        check(replay(server.http), others | DIFFERENCES_IN_FRONT)
