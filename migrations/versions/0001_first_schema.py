@@ -11,6 +11,13 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "embedder",
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("probe", sa.LargeBinary(), nullable=False),
+        sa.Column("generation", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("identity", name=op.f("pk_embedder")),
+    )
+    op.create_table(
         "records",
         sa.Column("id", ID, autoincrement=False, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
@@ -152,6 +159,19 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("workspace_id", "number", name=op.f("pk_changes")),
+    )
+    op.create_table(
+        "embedded",
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("generation", sa.Text(), nullable=False),
+        sa.Column("last_record", ID, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_embedded_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("workspace_id", name=op.f("pk_embedded")),
     )
     op.create_table(
         "groups",
@@ -368,6 +388,15 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("upstream_workspace_id", "name", name=op.f("pk_upstream_peers")),
+    )
+    op.create_table(
+        "vectors",
+        sa.Column("record_id", ID, autoincrement=False, nullable=False),
+        sa.Column("parts", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["record_id"], ["records.id"], name=op.f("fk_vectors_record_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("record_id", name=op.f("pk_vectors")),
     )
     op.create_table(
         "conversations",

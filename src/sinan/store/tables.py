@@ -14,6 +14,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -175,6 +176,30 @@ records = Table(
         sqlite_where=text("first_id IS NOT NULL"),
         postgresql_where=text("first_id IS NOT NULL"),
     ),
+)
+
+# These three can be rebuilt from `records`: see store.vectors.
+embedder = Table(
+    "embedder",
+    metadata,
+    Column("identity", Text, primary_key=True),
+    _required("probe", LargeBinary),
+    _required("generation", Text),
+)
+
+embedded = Table(
+    "embedded",
+    metadata,
+    _part_of("workspace", primary_key=True),
+    _required("generation", Text),
+    _required("last_record", Id),
+)
+
+vectors = Table(
+    "vectors",
+    metadata,
+    _part_of("record", primary_key=True, autoincrement=False),
+    _required("parts", LargeBinary),  # int8, one vector after another
 )
 
 # The rest of a record that is a memory.
