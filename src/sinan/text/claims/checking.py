@@ -40,6 +40,8 @@ _MOODS = {
 }
 _USUALLY, _PEOPLE = key_of("usually"), key_of("people")
 _SPEAKERS = frozenset(map(key_of, ("i", "we")))
+_ALLOW = key_of("allow")
+_AHEAD = frozenset(("tomorrow", "明天", "后天", "下周", "下个月", "明年"))
 _NATIONALITY = re.compile(r"[A-Z][a-z]+(?:ish|ican|ian|ese)")
 _LONGEST_QUOTE = 60
 
@@ -191,6 +193,13 @@ def _reservation(found: Alignment) -> str | None:
         return f"the record denies it only for {_quoted(narrows)}"
     if narrows and (stored.moods or "only" in stored.marks & claim.marks):
         return f"the record is limited by {_quoted(narrows)}"
+    permits = "can" in stored.marks or (stored.frame is Frame.PASSIVE and _ALLOW in stored.keys)
+    if permits and not stored.negated and any(not term.text.endswith("ly") for term in narrows):
+        return f"the record allows it only for {_quoted(narrows)}"
+    if claim.marks & {"past", "done"} and any(term.text.lower() in _AHEAD for term in narrows):
+        return "the record is about the future"
+    if _skips_the_object(found):
+        return f"the record speaks of {_quoted(narrows)}"
     if "only" in stored.marks and any(term.role not in (OBJECT, VERB) for term in narrows):
         return f"the record is limited by {_quoted(narrows)}"
     purpose = [term for term in narrows if term.role == "for" and term.tag is Tag.WORD]
@@ -208,6 +217,16 @@ def _is(stored: Token, claimed: Token) -> bool:
     bare = stored.measure and claimed.measure and stored.text.split()[0] == claimed.text.split()[0]
     return stored.key == claimed.key or bool(
         bare and (stored.text.isdecimal() or claimed.text.isdecimal())
+    )
+
+
+def _skips_the_object(found: Alignment) -> bool:
+    """Whether the claim has "has a car" for "has access to a car"."""
+    return (
+        any(ours.role == theirs.role == VERB for ours, theirs in found.pairs)
+        and any(ours.role == "to" and theirs.role == OBJECT for ours, theirs in found.pairs)
+        and any(term.role == OBJECT for term in found.extra)
+        and not any(ours.role == OBJECT for ours, _ in found.pairs)
     )
 
 
@@ -270,7 +289,9 @@ def _dropped_head(found: Alignment) -> list[Token]:
             phrase_goes_on = any(
                 t in claimed and t.phrase == kept.phrase for t in terms[terms.index(lost) :][:8]
             )
-            adverb = lost.text.endswith(("ly", "ing")) or lost.key in ("last", "everi", "this")
+            adverb = lost.text.endswith(
+                ("ly", "ing") if kept.tag is Tag.NAME else "ly"
+            ) or lost.key in ("last", "everi", "this")
             if not (phrase_goes_on or adverb or lost.key in RESTRICTIVE or lost.measure):
                 return [term, following]
         if kept.chinese and len(kept.text + lost.text) == 2 and Tag.NAME in (kept.tag, lost.tag):
@@ -300,6 +321,8 @@ def _other_standing(stored: Clause, claim: Clause) -> str | None:
         return "the record is about the future"
     if "future" in claim.marks and "past" in added:
         return "the record is about the past"
+    if "past" in added and stored.verb and stored.verb.chinese and "done" not in claim.marks:
+        return "the record is about the past"  # 养过狗
     if "past" in added and "shift" not in added and stored.frame is claim.frame:
         lasting = stored.verb is not None and stored.verb.key in RESULTING
         if stored.frame is not Frame.PASSIVE and (

@@ -108,6 +108,8 @@ def _parts(word: str, kind: str) -> tuple[_Word, ...]:
     if len(word) == 1 or sense_of(word) or word in LISTED:
         return ((word, kind),)
     first, last = word[0], word[-1]
+    if last == "不":  # 老何不吃 is cut at 何不
+        return (*_parts(word[:-1], _kind(word[:-1])), (last, "d"))
     if first in _PREFIXES and _stands_alone(word[1:]) and not kind.startswith(_NAMES):
         return ((first, "v" if first == "改" else "d"), *_parts(word[1:], "v"))
     if last in _SUFFIXES and _stands_alone(word[:-1]) and not kind.startswith(_NAMES):

@@ -27,7 +27,7 @@ def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
     text = normal(text.encode("utf-8", "replace").decode())
     said = _statement(text)
-    if any(clause.moods or clause.negated or clause.marks & _UNDONE for clause in said.clauses):
+    if not all(map(_reports_a_fact, said.clauses)):
         return said
     follows = [
         (c, each.certain) for each in consequences(text) for c in _statement(each.text).clauses
@@ -37,6 +37,11 @@ def read(text: str) -> Statement:
         implied=tuple(clause for clause, certain in follows if certain),
         suggested=tuple(clause for clause, certain in follows if not certain),
     )
+
+
+def _reports_a_fact(clause: Clause) -> bool:
+    denied = clause.negated and not any(term.negative for term in clause.terms)
+    return not (denied or clause.moods or clause.marks & _UNDONE)
 
 
 def _statement(text: str) -> Statement:
@@ -108,7 +113,11 @@ def _stretch(tokens: list[Token], start: int) -> list[Token]:
 
 
 def _starts_clause(joint: Token, behind: list[Token], ahead: list[Token], chinese: bool) -> bool:
-    if not ahead or joint.text in ("(", ")", "、") or pivot_of(behind[:40]) is None:
+    if not ahead or joint.text in ("(", ")", "、"):
+        return False
+    if _is_parallel(joint, behind[:40], ahead):
+        return True
+    if pivot_of(behind[:40]) is None:
         return False
     if chinese:
         return joint.tag is Tag.COMMA
@@ -127,6 +136,24 @@ def _starts_clause(joint: Token, behind: list[Token], ahead: list[Token], chines
             joint.tag is Tag.COMMA and ahead[pivot].past and ahead[pivot + 1].tag is Tag.PREPOSITION
         )
     )
+
+
+def _is_parallel(joint: Token, behind: list[Token], ahead: list[Token]) -> bool:
+    """Whether another subject shares the verb: "Mei is in Oslo, Lin in Bern"; 梅25岁,林30岁."""
+
+    def turn(tokens: list[Token]) -> int | None:
+        opens = (i for i, t in enumerate(tokens) if t.key == "at" or t.tag is Tag.AMOUNT)
+        return next(opens, None)
+
+    first, second = turn(behind), turn(ahead)
+    if joint.tag is Tag.RELATIVE or not first or not second or second > 3:
+        return False
+    if behind[first].tag is not ahead[second].tag or not ahead[second - 1].is_content:
+        return False
+    pivot = pivot_of(behind)
+    if behind[0].chinese:
+        return joint.tag is Tag.COMMA and pivot is None and behind[0].is_content
+    return pivot == first - 1
 
 
 def _completed(part: list[Token], before: Clause) -> list[Token]:
@@ -151,7 +178,10 @@ def _completed(part: list[Token], before: Clause) -> list[Token]:
         return [*_copies(subject), part[0], link, *part[1:]]  # "..., not coffee"
     if opening.verbal or opening.tag in (*_OPENS_A_PREDICATE, Tag.PREPOSITION):
         return _copies(subject) + part
-    if opening.chinese and opening.tag is not Tag.NAME and pivot_of(part) in (None, 1):
+    named = opening.tag is Tag.NAME or (
+        opening.text in "小老" and part[1:2] and part[1].tag is Tag.NAME
+    )
+    if opening.chinese and not named and pivot_of(part) in (None, 1):
         return _copies([term for term in subject if term.owner] or subject) + part
     return part
 

@@ -24,13 +24,16 @@ _PARTS = {
     "NAMED": r"(?P<what>(?-i:[A-Z][\w&-]*(?: [A-Z][\w&-]*){0,3}))",
     "LATELY": r"(?: (?:last|this) \w+| yesterday| today| in \w+)?",
     "谁": r"(?P<who>[^,;。]{1,12}?)(?:已经|已|刚刚|刚|最近|昨天|上周|上个月|去年)*",
-    "我": r"我们?(?:已经|已|刚刚|刚|今天|昨天)*",
+    "我": r"(?:我们?|(?=已))(?:已经|已|刚刚|刚|今天|昨天)*",
     "某物": r"(?P<what>[^,;。]{1,24}?)",
     "改到": r"(?P<values>(?:从[^,;。]{1,16})?(?:改|调|调整|修改|更新|提高|降低|升级|推迟|提前)"
     r"[成为到][^,;。]{1,24})",
 }
 _CHANGES = (
     ("WE CHANGED WHAT VALUES", "{what} changed {values}", True),
+    # A log leaves out who did it; "set the limit to 5" may be an order.
+    ("(?!(?:set|reset|cut) )CHANGED WHAT VALUES", "{what} changed {values}", True),
+    ("WE (?P<state>(?:en|dis)abled|turned (?:on|off)) WHAT", "{what} is now {state}", True),
     ("WHO CHANGED (?:his|her|its|their) WHAT VALUES", "{who}'s {what} changed {values}", True),
     # Acme raising "the price" may be raising another price than the one on record.
     ("WHO CHANGED WHAT VALUES", "{what} changed {values}", False),
@@ -44,7 +47,11 @@ _CHANGES = (
         False,
     ),
     (r"WHO (?:took over|taken over|replaced \w+) as (?:the )?NEW", "{who} is now the {new}", True),
+    ("WHO works (?:at|for) NAMED as (?P<role>an? NEW)", "{who} is {role}", True),
+    ("(?P<effect>[^,;]+),? because (?!of )(?P<cause>[^,;]+)", "{effect}; {cause}", True),
+    ("(?P<effect>[^,;]+),? because of [^,;]+", "{effect}", True),
     ("我[把将]某物改到", "{what}{values}", True),
+    ("我(?P<state>开启|启用|打开|关闭|禁用|关掉)了某物", "{what}现在已{state}", True),
     ("谁[把将]某物改到", "{what}{values}", False),
     ("谁[把将]某物(?:替换|换)[成为].+", "{who}不再使用{what}", False),
     ("谁(?:弃用|放弃)了某物", "{who}不再使用{what}", False),

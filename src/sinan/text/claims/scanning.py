@@ -44,7 +44,23 @@ _LAPSED = (
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
-        (r"^(?:update|correction|note|fyi|更新|更正|注意|备注) ?: ?", ""),
+        (
+            r"^(?:(?:update|correction|note|fyi|decision|conclusion|fact|finding|confirmed|verified"
+            r"|important|更新|更正|注意|备注|结论|决定|已确认) ?:|经(?:确认|核实|验证|排查),?"
+            r"|(?:(?:i|we) )?(?:confirmed|verified|learned|found|remember|note) that(?= the )"
+            r"|(?:it )?turn(?:s|ed) out(?: that)?(?= the )) ?",
+            "",
+        ),
+        (r"^((?:is|are|was|were|does|did) (?:the|this|our) .*[^?])$", r"\1?"),
+        # An old value that is given beside the new one.
+        (
+            r"(?: ?\(|, )(?:was(?= [^\s,]+\))|previously|formerly|(?:up|down|changed) from) "
+            r"([^\s,()]+(?: [^\s,()]+)?)\)?\.?$",
+            r" instead of \1",
+        ),
+        (r"\(was (\d[^,()]{0,20})\)\.?$", r"instead of \1"),
+        (r"\((?:原来|原先|之前|以前|原)[是为]?([^,()]{1,12})\)。?$", r" instead of \1"),
+        (r"\banything but\b", "not"),
         # A label or a bracket that takes the whole sentence back, or leaves it open.
         (rf"^(?:{_UNSURE}) ?: ?(?=\S+ \S+ |.*[是了])", "perhaps "),
         (rf"^(.*)[(\[](?:{_UNSURE})[)\]][.。]?$", r"perhaps \1"),
@@ -62,6 +78,7 @@ _REWRITES = [
         (r"\b(it|he|she|that|there)'s\b", r"\1 is"),
         (r"\bunable to\b", "not able to"),
         (r"\bnot only\b|不仅|不但|不只", ""),
+        (r"(已经?)将(?=[^,。]{1,24}[成为到])", r"\1把"),
         (r"不得不", "必须"),
         (r"\bstop(?:ped|s)\b(?! \w+ing\b)", "halted"),  # only "stopped doing" negates
         (r"\bquits?\b(?! \w+ing\b)", "left"),

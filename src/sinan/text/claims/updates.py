@@ -8,6 +8,7 @@ from sinan.text.claims.outcomes import Relation, Succession
 from sinan.text.claims.swaps import swapped
 from sinan.text.claims.values import Rivalry, rivalry, takes_over
 from sinan.text.claims.vocabulary import (
+    CLASSES,
     CLASSIFIERS,
     COLLECTIVES,
     LIGHT,
@@ -17,7 +18,8 @@ from sinan.text.claims.vocabulary import (
 )
 
 _WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list", "done"})
-_USE = key_of("use")
+_FOR_A_WHILE = frozenset(map(key_of, ("until", "temporarily", "暂时", "临时")))
+_USE, _TAKE = key_of("use"), key_of("take")
 
 
 def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
@@ -118,6 +120,8 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
         return False
     if any(term.text.lower() in TRIAL_SETTINGS for term in (*extra, *found.missing)):
         return False
+    if any(term.key in _FOR_A_WHILE for term in found.missing):
+        return False
     if any(term.aside for term in old.terms) or ("list" in old.marks and found.extra):
         return False
     if old.negated != new.negated:
@@ -128,7 +132,7 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
         return False
     if new.former:
         return True
-    if _uses_much(found):
+    if _may_add_up(found):
         return False
     level = rivalry(found) if found.missing and found.extra else Rivalry.NONE
     history = "past" in old.marks and not old.changed and old.frame is Frame.ACTIVE
@@ -138,11 +142,23 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
     )
 
 
-def _uses_much(found: Alignment) -> bool:
-    """A team that now uses one tool has dropped no other, unless both have one purpose."""
+def _may_add_up(found: Alignment) -> bool:
+    """Whether a new value, even one marked as a change, may hold beside the old one."""
+    if found.extra and found.missing and not found.missing[0].measure:
+        old, new = found.extra[-1], found.missing[-1]
+        if {old.link, new.link} == {"in", "on"} and old.role == new.role != TIME:
+            return True  # in Python, and on GitHub
+        common = all(t.tag is Tag.WORD and t.key in CLASSES for t in found.missing)
+        if old.tag is Tag.NAME and common and found.claim.frame is not Frame.ARROW:
+            return True  # in Paris, and in a flat
     verb = found.stored.verb
     shared = [ours.key for ours, _ in found.pairs if ours is not verb]
-    return verb is not None and verb.key == _USE and COLLECTIVES.issuperset(shared)
+    if verb is None:
+        return False
+    if verb.key == _TAKE:  # a new medicine seldom ends another
+        return not any(term.measure for term in found.extra) and "shift" not in found.claim.marks
+    # A team that now uses one tool has dropped no other, unless both have one purpose.
+    return verb.key == _USE and COLLECTIVES.issuperset(shared)
 
 
 def _says_how_often(term: Token) -> bool:
