@@ -39,6 +39,9 @@ from sinan.api.services import Services
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
 from sinan.propagation.workers import propagating
+from sinan.search.embedder import embedder_for
+from sinan.search.embedding import embedding
+from sinan.search.index import Index
 from sinan.store.database import Database
 from sinan.store.scrub import Scrubber
 
@@ -54,7 +57,8 @@ _SURFACES = (
 def create_app(settings: Settings, database: Database) -> FastAPI:
     """The application takes the database over, and closes it when it stops."""
     forwarder = Forwarder(database, settings.honcho) if settings.honcho.url else None
-    services = Services(settings, database, forwarder)
+    embedder = embedder_for(settings.models)
+    services = Services(settings, database, forwarder, Index(embedder))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -63,6 +67,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         try:
             async with (
                 forwarder.running() if forwarder else nullcontext(),
+                embedding(database, embedder),
                 propagating(database, services.bell, settings),
             ):
                 yield

@@ -2,8 +2,10 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel
+
+from sinan.errors import Unavailable
 
 router = APIRouter(tags=["operating"])
 
@@ -18,6 +20,8 @@ async def health() -> Probe:
 
 
 @router.get("/ready")
-async def ready() -> Probe:
-    """Sinan does not listen until its store is migrated, so any answer means ready."""
+async def ready(request: Request) -> Probe:
+    """503 until the models have loaded or failed. Sinan listens only once its store is migrated."""
+    if request.app.state.services.loading_models:
+        raise Unavailable("The models are still loading. Until then, search is by keyword only.")
     return Probe()

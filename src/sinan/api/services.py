@@ -13,6 +13,7 @@ from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
 from sinan.memory.digest import Tally
 from sinan.propagation.bell import Bell
+from sinan.search.embedder import State
 from sinan.search.index import Index
 from sinan.store.database import Database
 
@@ -36,6 +37,11 @@ class Services:
     def derived(self) -> Derived | None:
         """None when standalone."""
         return Derived(self.forwarder) if self.forwarder else None
+
+    @property
+    def loading_models(self) -> bool:
+        embedder = self.index.embedder
+        return embedder is not None and embedder.state is State.LOADING
 
     async def compute(self, job: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, job)

@@ -11,6 +11,7 @@ from sinan.access import keys
 from sinan.app import create_app
 from sinan.config import Settings
 from sinan.errors import SetupError
+from sinan.inference.cache import models_on
 from sinan.store.database import Database
 
 _DRAIN_SECONDS = 20
@@ -20,8 +21,7 @@ class Server(uvicorn.Server):
     """Takes the port and opens the store as it is made, so that either failure is plain."""
 
     def __init__(self, settings: Settings, on_ready: Callable[["Server"], None]) -> None:
-        if settings.models.enabled:
-            raise SetupError("Setting models.enabled is true, but no models are installed.")
+        models_on(settings.models)
         self._socket = _listen(settings.host, settings.port)
         try:
             self.database = Database(settings.data_dir)

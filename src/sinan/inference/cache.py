@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
+from sinan.config import ModelSettings
+from sinan.errors import SetupError
 from sinan.inference.card import RECIPE, Task
 from sinan.inference.failures import ModelError
 
@@ -26,6 +28,19 @@ log = logging.getLogger(__name__)
 
 def extra_installed() -> bool:
     return all(map(find_spec, _EXTRA))
+
+
+def models_on(settings: ModelSettings) -> bool:
+    """Raises SetupError if they are asked for and not installed."""
+    if settings.enabled is False:
+        return False
+    available = settings.embedder_url is not None or extra_installed()
+    if settings.enabled and not available:
+        raise SetupError(
+            "Setting models.enabled is true, but no models are installed. "
+            "Install sinan-memory[models], or set models.embedder_url."
+        )
+    return available
 
 
 @dataclass(frozen=True)

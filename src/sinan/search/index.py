@@ -13,7 +13,9 @@ from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
 from sinan.access.viewers import viewer_of
 from sinan.search.catalog import MESSAGES, Catalog, Columns, Mask, Shelf
+from sinan.search.embedder import Embedder
 from sinan.search.sight import Sight
+from sinan.search.space import Meaning
 from sinan.store import changes, fulltext
 from sinan.store.changes import Head
 from sinan.store.fulltext import Numbers
@@ -46,7 +48,9 @@ class _Slot:
 class Index:
     """Bounded caches, shared by every request. Use it only on committed snapshots."""
 
-    def __init__(self) -> None:
+    def __init__(self, embedder: Embedder | None = None) -> None:
+        #: None when models are off.
+        self.embedder = embedder
         self._lock = threading.Lock()
         self._slots: LRUCache[int, _Slot] = LRUCache(_WORKSPACES_KEPT)
         self._postings: LRUCache[tuple[int, int, str], _Cached] = LRUCache(
@@ -185,6 +189,13 @@ class View:
             return np.zeros(len(numbers), np.bool_)
         held: Mask = holders.take(holders.searchsorted(numbers), mode="clip") == numbers
         return held
+
+    def meaning(self, query: str) -> Meaning | None:
+        """None if there is no working embedder, or no visible record has a vector yet."""
+        if (embedder := self._source.index.embedder) is None:
+            return None
+        workspace_id, head = self.caller.workspace_id, self._source.head
+        return embedder.compare(self.db, workspace_id, head, self.visible, query)
 
     def around(self, numbers: Numbers, reach: int) -> tuple[Numbers, Numbers]:
         """See `Sight.around`."""

@@ -5,12 +5,13 @@ from sinan.api.native.base import workspace_router
 from sinan.conversations.census import take_census
 from sinan.forwarding import backlog
 from sinan.propagation import deliveries
+from sinan.search.embedder import State
 
 router = workspace_router("operating")
 
 
 class Pending(BaseModel):
-    embeddings: int = Field(0, description="Always 0: search uses no model.")
+    embeddings: int = Field(description="Records that are so far found by keyword only.")
     erasures: int = Field(description="Deleted records that are not yet scrubbed from the files.")
     honcho: int = Field(description="Unsent messages and unfinished purges.")
     webhooks: int = Field(description="Events that wait to be posted.")
@@ -34,12 +35,19 @@ class Forwarding(BaseModel):
     parked: list[Parked] = Field(description="Messages that Honcho refuses. They are not pending.")
 
 
+class Embedding(BaseModel):
+    model: str
+    state: State
+    changed: bool = Field(description="Whether it replaced another model when this server started.")
+
+
 class Status(BaseModel):
     health: str = Field(description="`ok`, or one line on what is wrong.")
     pending: Pending
     counts: Counts
     failed_deliveries: int = Field(description="Events that a webhook did not take.")
     honcho: Forwarding | None = Field(description="Null when standalone.")
+    embedder: Embedding | None = Field(description="Null when models are off.")
 
 
 class Retried(BaseModel):
@@ -58,9 +66,17 @@ async def get_status(call: AnyCall) -> Status:
         honcho = Forwarding(unsent=behind.unsent, purges=behind.purges, parked=parked)
         if parked and not problem:
             problem = f"Honcho refused {sum(behind.parked.values())} message(s), which are parked."
+    embedder, unembedded = None, 0
+    if call.services.index.embedder:
+        report = await call.read(call.services.index.embedder.report)
+        embedder = Embedding(
+            model=report.model, state=report.state, changed=report.replaced_another
+        )
+        problem, unembedded = problem or report.problem, report.pending
     return Status(
         health=problem or "ok",
         pending=Pending(
+            embeddings=unembedded,
             webhooks=unposted,
             erasures=census.unscrubbed,
             honcho=honcho.unsent + honcho.purges if honcho else 0,
@@ -73,6 +89,7 @@ async def get_status(call: AnyCall) -> Status:
         ),
         failed_deliveries=failed,
         honcho=honcho,
+        embedder=embedder,
     )
 
 

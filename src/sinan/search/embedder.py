@@ -1,0 +1,92 @@
+"""The embedder as searches see it. When it cannot answer, they go by keyword alone."""
+
+import logging
+import threading
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller
+from sinan.config import ModelSettings
+from sinan.inference.cache import models_on
+from sinan.inference.failures import ModelError, TextRefused
+from sinan.search.catalog import Mask
+from sinan.search.space import Meaning, Space
+from sinan.store import vectors
+from sinan.store.changes import Head
+
+log = logging.getLogger(__name__)
+
+
+class State(StrEnum):
+    LOADING = "loading"
+    READY = "ready"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    model: str
+    state: State
+    pending: int
+    problem: str | None
+    replaced_another: bool
+
+
+class Embedder:
+    """`search.embedding` loads it, and brings it back after a failure."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
+        #: None until it has loaded.
+        self.space: Space | None = None
+        #: Why it failed. It holds no text of a user.
+        self.failure: str | None = None
+        #: By workspace, why embedding has stopped there though the model answers.
+        self.stalled: dict[int, str] = {}
+        #: Whether it took the place of another, whose vectors are being replaced.
+        self.replaced_another = False
+        #: Set when there may be something for the worker to do.
+        self.wanted = threading.Event()
+
+    @property
+    def state(self) -> State:
+        if self.failure:
+            return State.FAILED
+        return State.READY if self.space else State.LOADING
+
+    def compare(
+        self, db: Connection, workspace_id: int, head: Head, visible: Mask, query: str
+    ) -> Meaning | None:
+        space = self.space
+        if space is None or self.failure:
+            return None
+        try:
+            return space.compare(db, workspace_id, head, visible, query)
+        except TextRefused:
+            return None
+        except ModelError as error:
+            self.fail(error)
+            return None
+
+    def report(self, db: Connection, caller: Caller) -> Report:
+        """Its count includes private records, so it is for the workspace's manager."""
+        caller.require_manager("read the status")
+        failure, space = self.failure, self.space
+        generation = space.generation if space else vectors.present_generation(db)
+        pending = vectors.pending(db, caller.workspace_id, generation or "")
+        problem = self.stalled.get(caller.workspace_id)
+        if failure:
+            problem = f"{failure} Search is by keyword only."
+        return Report(self.settings.embedder, self.state, pending, problem, self.replaced_another)
+
+    def fail(self, error: ModelError) -> None:
+        failure = f"The embedder {self.settings.embedder} failed: {str(error).rstrip('.')}."
+        if failure != self.failure:
+            log.warning("%s Search is by keyword only.", failure)
+        self.failure = failure
+
+
+def embedder_for(settings: ModelSettings) -> Embedder | None:
+    return Embedder(settings) if models_on(settings) else None
