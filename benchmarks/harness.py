@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,12 +21,15 @@ from benchmarks.baseline import Baseline
 from benchmarks.cases import TOP, Case
 
 _BATCH = 100
+_POLL_SECONDS = 0.2
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(description=description)
     options.add_argument("--url", help="a running server, which keeps the workspaces that are made")
     options.add_argument("--key", help="that server's admin key")
+    options.add_argument("--models", action="store_true", help="start the server with models on")
+    options.add_argument("--embedder", help="and with this embedder in place of the default")
     return options
 
 
@@ -45,13 +49,17 @@ def connect(options: argparse.Namespace, **settings: str) -> Iterator[httpx.Clie
         # The user's own settings could forward the benchmark's messages to their Honcho.
         env = {name: value for name, value in os.environ.items() if not name.startswith("SINAN_")}
         env |= {"SINAN_DATA_DIR": folder, "SINAN_PORT": str(port), "SINAN_ADMIN_KEY": key}
-        env |= {"SINAN_MODELS__ENABLED": "false"} | settings
+        env["SINAN_MODELS__ENABLED"] = str(options.models or bool(options.embedder))
+        env["SINAN_MODELS__EMBEDDER"] = options.embedder or ""
+        env |= settings
         command = [sys.executable, "-m", "sinan", "serve"]
         with subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.PIPE) as server:
             try:
                 if not (server.stdout and server.stdout.readline()):
                     raise SystemExit("The server did not start.")
                 with client(f"http://127.0.0.1:{port}", key) as http:
+                    while http.get("/ready").status_code == httpx.codes.SERVICE_UNAVAILABLE:
+                        time.sleep(_POLL_SECONDS)
                     yield http
             finally:
                 server.terminate()
@@ -92,6 +100,16 @@ class Workspace:
             for start in range(0, len(bodies), _BATCH):
                 batch = bodies[start : start + _BATCH]
                 self.post(f"/sessions/{session}/messages", {"messages": batch})
+        self.await_embeddings()
+
+    def await_embeddings(self) -> None:
+        while True:
+            status = self.http.get(f"/v1/workspaces/{self.name}/status").raise_for_status().json()
+            if status["embedder"] and status["embedder"]["state"] == "failed":
+                raise SystemExit(status["health"])
+            if not status["pending"]["embeddings"]:
+                return
+            time.sleep(_POLL_SECONDS)
 
     def search(self, query: str, limit: int) -> list[str]:
         found = self.post("/search", {"query": query, "limit": limit})
