@@ -38,7 +38,7 @@ def search_messages(db: Connection, caller: Caller, index: Index, search: Search
     view = index.view(db, caller)
     within = _scope(view, search)
     query = read_query(db, caller.workspace_id, search.query, now())
-    numbers = [hit.number for hit in rank(view, query, search.limit, within)]
+    numbers = [hit.number for hit in rank(view, query, search.limit, within, floor=False)]
     if missing := search.limit - len(numbers):
         within[numbers] = False
         numbers += np.flatnonzero(within)[::-1][:missing].tolist()

@@ -17,7 +17,7 @@ Vectors = NDArray[np.float32]
 # A search goes on by keyword after the first; embedding in the background can wait longer.
 _QUERY_SECONDS = 3
 _DOCUMENT_SECONDS = 60
-_ABOUT_THE_TEXT = (400, 413, 422)
+_ABOUT_THE_TEXT = (400, 413, 422, 500)  # some servers answer 500 to a text that is too long
 
 
 class Encoder(Protocol):

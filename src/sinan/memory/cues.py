@@ -30,6 +30,8 @@ from sinan.text.terms import entity_key, entity_term, fold, terms
 _MEANING = 0.4
 _ENTITY = 0.5
 _MOST_IDENTIFIERS = 20
+# So the default threshold asks of a memory what search asks of a message: see `search.fusion`.
+_SIMILARITY_OF_ANSWER = 0.5
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,14 @@ class Cue:
     def by_topic(self, view: View) -> "Nearness":
         """By subject and attribute alone, since a rival statement has another value."""
         return Nearness(bm25.match(view, bounded(dict(gist_of(claims.topic(self.text)).weights))))
+
+    def by_meaning(self, view: View) -> "Nearness":
+        """Its scores are similarities, from 0 to 1. Without an embedder it finds nothing."""
+        scores, meaning = np.zeros(len(view.visible)), view.meaning(self.text)
+        if meaning is None:
+            return Nearness(bm25.Matches([], scores, np.zeros(0, np.int32)))
+        scores[meaning.numbers] = (meaning.closeness * _SIMILARITY_OF_ANSWER).clip(0, 1).round(4)
+        return Nearness(bm25.Matches([], scores, meaning.numbers))
 
     def by_identifiers(self, view: View) -> "Nearness":
         whole = (terms(name)[-1:] for name in self.identifiers)

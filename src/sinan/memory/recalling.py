@@ -1,6 +1,7 @@
 """Recall, over memories and messages.
 
-`similarity` says how alike the query and a record are, and is what the threshold applies to.
+`similarity` says how alike the query and a record are, in words or with an embedder in meaning,
+whichever is more. It is what the threshold applies to.
 `score` ranks: it also weighs how rare the shared words are, and how much the memory matters.
 """
 
@@ -32,9 +33,11 @@ from sinan.text.scope import Scope
 from sinan.text.terms import entity_term
 
 _CANDIDATES = 40
+_CANDIDATES_BY_MEANING = 10
 _NEAR_MISSES = 3
 _RARITY = 0.4  # the share of relevance that comes from BM25 rather than similarity
 _LITERAL = 0.5
+_AGREEMENT = 0.5  # what the weaker of words and meaning adds to the stronger
 _MESSAGE_IMPORTANCE = 0.5
 _RELEVANT_MESSAGE = 0.2  # of the best message's score
 
@@ -132,21 +135,26 @@ def rank_memories(view: View, cue: Cue, within: Mask, limit: int) -> list[Hit]:
     """At least `limit` if there are so many, best first, whether or not they pass the threshold."""
     by_words = cue.by_words(view)
     numbers = by_words.best(within, _CANDIDATES + 2 * limit)
+    best_by_words = by_words.of(numbers[0]) if numbers else 0.0
+    by_meaning = cue.by_meaning(view)
+    numbers += by_meaning.best(within, _CANDIDATES_BY_MEANING + limit)
     if cue.identifiers:
         numbers += cue.by_identifiers(view).best(within, _CANDIDATES)
     candidates = loading.load_numbered(view, dict.fromkeys(numbers))
     uses = strength.uses_of(view.db, view.caller, candidates)
     hits = []
     for memory in candidates:
-        similarity, content = cue.similarity(memory), memory.content
+        number, content = view.number_of(memory.record.id), memory.content
+        worded, meant = cue.similarity(memory), by_meaning.of(number)
         literal = cue.is_literally_in(
             "\n".join([memory.summary, content.detail or "", *content.declared, *content.tags])
         )
-        rarity = by_words.of(view.number_of(memory.record.id)) / (by_words.of(numbers[0]) or 1.0)
-        relevance = similarity * (1 - _RARITY + _RARITY * rarity) + _LITERAL * literal
+        rarity = by_words.of(number) / (best_by_words or 1.0)
+        weaker, stronger = sorted([worded * (1 - _RARITY + _RARITY * rarity), meant])
+        relevance = stronger + _AGREEMENT * weaker + _LITERAL * literal
         score = _score(relevance, uses[memory.first_id].weight(memory))
         if score > 0:
-            hits.append(Hit(memory.record, memory, score, similarity, literal))
+            hits.append(Hit(memory.record, memory, score, max(worded, meant), literal))
     return sorted(hits, key=lambda hit: (-hit.score, -hit.record.id))
 
 
@@ -159,10 +167,12 @@ def rank_messages(view: View, cue: Cue, within: Mask | None, limit: int) -> list
     )
     shares = {hit.number: hit.score / ranked[0].score for hit in ranked}
     relevant = [number for number, share in shares.items() if share >= _RELEVANT_MESSAGE]
-    hits = [
-        Hit(record, None, 0.0, cue.similarity(record), cue.is_literally_in(record.text))
-        for record in reading.load_numbered(view, relevant)
-    ]
+    if not relevant:
+        return []
+    by_meaning, hits = cue.by_meaning(view), []
+    for record in reading.load_numbered(view, relevant):
+        similarity = max(cue.similarity(record), by_meaning.of(view.number_of(record.id)))
+        hits.append(Hit(record, None, 0.0, similarity, cue.is_literally_in(record.text)))
     best = max((hit.similarity + _LITERAL * hit.literal_match for hit in hits), default=0) or 0.1
     return [
         replace(

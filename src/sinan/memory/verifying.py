@@ -95,7 +95,8 @@ class _Hearing:
     def __init__(self, view: View, cue: Cue, scope: Scope, as_of: datetime | None) -> None:
         self.cue, self._view, self._scope, self._as_of = cue, view, scope, as_of
         holding, elsewhere = holding_at(view, as_of), facets.conflicting(view, scope)
-        searches = cue.by_words(view, meanings=True), cue.by_topic(view)
+        self._by_meaning = cue.by_meaning(view)
+        searches = cue.by_words(view, meanings=True), cue.by_topic(view), self._by_meaning
         same_scope = facets.holding(view, facets.scope_term(scope))
 
         def witnesses(count: int, *masks: Mask) -> list[Witness]:
@@ -140,11 +141,13 @@ class _Hearing:
 
     def _heard(self, memories: list[Memory]) -> list[Witness]:
         return [
-            Witness(
-                memory, self.cue.similarity(memory), claims.check(memory.summary, self.cue.text)
-            )
+            Witness(memory, self._similarity(memory), claims.check(memory.summary, self.cue.text))
             for memory in memories
         ]
+
+    def _similarity(self, memory: Memory) -> float:
+        meant = self._by_meaning.of(self._view.number_of(memory.record.id))
+        return max(self.cue.similarity(memory), meant)
 
     def _time(self, witness: Witness) -> tuple[datetime, int]:
         memory = witness.memory

@@ -24,6 +24,7 @@ _RELEVANT = 0.2
 # Each further record in one place counts for this much of the one before, so that one good
 # record outweighs many poor ones.
 _DIMINISHING = 0.6
+_KNOWING = frozenset({Signal.WORDS, Signal.MEANING, Signal.SPEAKER})
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ def make_plan(view: View, text: str) -> Plan:
     )
     hits = relevant_hits(view, query)
     # Saying "ok" beside something relevant does not make a peer know about it.
-    knowing = [hit for hit in hits if Signal.WORDS in hit.signals or Signal.SPEAKER in hit.signals]
+    knowing = [hit for hit in hits if not _KNOWING.isdisjoint(hit.signals)]
     return Plan(
         query,
         mentions,

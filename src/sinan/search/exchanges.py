@@ -68,8 +68,9 @@ class Exchanges:
         turns: Scores = np.minimum(change, back)
         return turns
 
-    def borrowed(self, by_term: Scores) -> Scores:
-        """What each record gains from its neighbours, on the terms where they outscore it."""
+    @cached_property
+    def _links(self) -> list[tuple[int, Scores]]:
+        """For each distance back, the share that each record takes from the one there."""
         turns = self.turns
         answers = self.follows * (self.owners != _shifted(self.owners, 1)) * _shifted(self.asks, 1)
         from_before = np.maximum.reduce(
@@ -80,15 +81,23 @@ class Exchanges:
             ]
         )
         own_turn = turns * _shifted(turns, 1)
-        best = by_term
-        for distance, link in (
+        return [
             (1, from_before),
             (-1, _shifted(turns, -1) * _TURN_AFTER),
             (2, own_turn * _OWN_TURN_BEFORE),
             (-2, _shifted(own_turn, -2) * _OWN_TURN_AFTER),
-        ):
-            best = np.maximum(best, _shifted(by_term, distance) * link)
-        gains: Scores = sum(best - by_term, np.zeros(len(self.numbers)))
+        ]
+
+    def lent(self, scores: Scores) -> Scores:
+        """The most that any neighbour lends each record, for one row of scores or several."""
+        best = np.zeros_like(scores)
+        for distance, link in self._links:
+            np.maximum(best, _shifted(scores, distance) * link, out=best)
+        return best
+
+    def borrowed(self, by_term: Scores) -> Scores:
+        """What each record gains from its neighbours, on the terms where they outscore it."""
+        gains: Scores = sum((self.lent(by_term) - by_term).clip(0), np.zeros(len(self.numbers)))
         return gains
 
     def surroundings(self, by_term: Scores) -> Scores:

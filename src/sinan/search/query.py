@@ -10,7 +10,8 @@ from sinan.search.analysis import analyse, entities_of, names_in
 from sinan.store.columns import among
 from sinan.store.tables import known_names
 from sinan.text.dates import Period, periods
-from sinan.text.terms import entity_key, segments
+from sinan.text.lexicon import is_everyday
+from sinan.text.terms import entity_key, segments, unspaced_runs
 
 _MOST_SPEAKERS = 8
 
@@ -24,7 +25,7 @@ _WHEN = re.compile(
     r"|\b(?:what|which) (?:time|date|day|week|month|year)\b"
     r"|什么时候|何时|哪天|哪一?年|几[点月号]|多久"
 )
-_LATEST = re.compile(r"\b(?:now|current|currently|latest|newest|still)\b|现在|目前|最新|当前")
+LATEST = re.compile(r"\b(?:now|current|currently|latest|newest|still)\b|现在|目前|最新|当前")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,5 +79,23 @@ def read_query(db: Connection, workspace_id: int, text: str, now: datetime) -> Q
         # "Is the launch on Friday?" is about a Friday, and not about what was said last Friday.
         periods=periods(lower if _PAST.search(lower) else _BARE_WEEKDAY.sub(" ", lower), now),
         asks_when=_WHEN.search(lower) is not None,
-        asks_latest=_LATEST.search(lower) is not None,
+        asks_latest=LATEST.search(lower) is not None,
     )
+
+
+def without_speaker(query: Query) -> str:
+    """Its text, with a pronoun for the one peer that it names.
+
+    A name pulls a query's vector towards every greeting that holds it, and away from what that
+    peer said. Who spoke is a signal of its own. Of two peers, each is apt to name the other.
+    """
+    text = query.text
+    if len(query.speakers) != 1:
+        return text
+    for name in sorted(query.speaker_spellings, key=len, reverse=True):
+        if unspaced_runs(name):
+            text = text.replace(name, "他")
+        elif not (is_everyday(name.lower()) and name.lower() in text):  # as in "the user table"
+            written = rf"(?i)(?<![\w-])@?{re.escape(name)}(['’]s)?(?![\w-])"
+            text = re.sub(written, lambda m: "their" if m[1] else "they", text, flags=re.ASCII)
+    return text

@@ -1,8 +1,9 @@
 """Ranks the records that a viewer may read.
 
-BM25 picks seeds. They and the records around them are then scored in full, so that the costly
-signals take the same time in a store of any size. Scores are worked out record by record, and
-ties go to the later arrival: neither depends on a hidden record.
+BM25 picks seeds, and so does the embedder if there is one. They and the records around them are
+then scored in full, so that the costly signals take the same time in a store of any size. Scores
+are worked out record by record, and ties go to the later arrival: neither depends on a hidden
+record.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from sinan.search import bm25, timing
 from sinan.search.bm25 import Matches, Scores
 from sinan.search.catalog import Mask
 from sinan.search.exchanges import Exchanges
+from sinan.search.fusion import Fusion
 from sinan.search.index import View
 from sinan.search.query import Query
 from sinan.search.traits import Trait
@@ -23,6 +25,7 @@ from sinan.store.fulltext import Numbers
 from sinan.text.terms import entity_term
 
 _SEEDS = 100
+_SEEDS_BY_MEANING = 40
 _TERMS_SHARED = 16  # how many of a query's terms neighbours may lend each other
 
 # Each of these adds at most so many times a record's score to it.
@@ -50,6 +53,7 @@ class Signal(StrEnum):
     NEIGHBOUR = "neighbour"
     SPEAKER = "speaker"
     DATE = "date"
+    MEANING = "meaning"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +63,29 @@ class Hit:
     signals: tuple[Signal, ...]
 
 
-def rank(view: View, query: Query, limit: int, within: Mask | None = None) -> list[Hit]:
-    """The best `limit` records among `within`, best first. Records with no signal are left out."""
+@dataclass(frozen=True, slots=True)
+class _Asked:
+    query: Query
+    matches: Matches
+    fusion: Fusion | None
+    within: Mask | None
+    floor: bool
+
+
+def rank(
+    view: View, query: Query, limit: int, within: Mask | None = None, *, floor: bool = True
+) -> list[Hit]:
+    """The best `limit` records among `within`, best first. Records with no signal are left out.
+
+    With no `floor`, those that are only a little nearer in meaning than most are kept too.
+    """
     wording = weigh(query)
     matches = bm25.match(view, wording.weights)
+    asked = _Asked(query, matches, Fusion.of(view, query, wording), within, floor)
     if not (query.speakers or query.periods):
-        return _by_words(view, query, matches, limit, within)
+        return _by_content(view, asked, limit)
     depth = max(limit, _SEEDS)  # so that a short list is the start of a longer one
-    hits = _by_words(view, query, matches, depth, within)
+    hits = _by_content(view, asked, depth)
     best = hits[0].score if hits else 1.0
     if wording.has_topic:
         alone = best * _CIRCUMSTANCE_CEILING
@@ -94,31 +113,40 @@ def _merged(hits: list[Hit], lifted: list[Hit]) -> list[Hit]:
     return sorted(found.values(), key=lambda hit: (-hit.score, -hit.number))
 
 
-def _by_words(
-    view: View, query: Query, matches: Matches, limit: int, within: Mask | None
-) -> list[Hit]:
-    if not len(matches.numbers):
+def _by_content(view: View, asked: _Asked, limit: int) -> list[Hit]:
+    query, matches, fusion, within = asked.query, asked.matches, asked.fusion, asked.within
+    seeds = _seeds(view, query, matches, max(limit, _SEEDS), within)
+    if fusion:
+        seeds = np.union1d(seeds, fusion.nearest(_SEEDS_BY_MEANING, within))
+    if not len(seeds):
         return []
-    exchanges = Exchanges.around(view, _seeds(view, query, matches, max(limit, _SEEDS), within))
+    exchanges = Exchanges.around(view, seeds)
     numbers = exchanges.numbers
     by_term = matches.by_term(numbers, _TERMS_SHARED)
     own, borrowed = matches.scores.take(numbers), exchanges.borrowed(by_term)
     surroundings = exchanges.surroundings(by_term)
+    scores = (own + borrowed) * (1 + _SURROUNDINGS * surroundings / (surroundings.max() or 1.0))
+    worded, beside, near = own > 0, borrowed > 0, np.zeros(len(numbers), np.bool_)
+    if fusion:
+        worth, lead = fusion.worth(float(scores.max())), fusion.lead(numbers)
+        meant = worth * np.maximum(lead, fusion.assumed(numbers))
+        lent = (worth * exchanges.lent(lead) - meant).clip(0)
+        scores, own, borrowed = scores + meant + lent, own + meant, borrowed + lent
+        near = fusion.near(numbers)
+        beside |= exchanges.lent(lead * near) > lead
     near_date = timing.nearness(query.periods, view.columns.occurred_at.take(numbers))
-    scores = (
-        (own + borrowed)
-        * (1 + _SURROUNDINGS * surroundings / (surroundings.max() or 1.0))
-        * (1 + _SPEAKER * _involvement(view, query, exchanges))
-        * (1 + _DATE * near_date)
-        * _promise(view, query, numbers)
-    )
+    scores *= 1 + _SPEAKER * _involvement(view, query, exchanges)
+    scores *= 1 + _DATE * near_date
+    scores *= _promise(view, query, numbers)
     leaning = borrowed > own
     best_match = np.where(leaning, own, scores).max()
     scores = np.where(leaning, np.minimum(scores, _NEIGHBOUR_CEILING * best_match), scores)
+    if asked.floor:
+        scores *= worded | beside | near
     if within is not None:
         scores *= within.take(numbers)
     places = bm25.best(scores, limit, numbers)
-    signals = np.stack([own > 0, borrowed > 0, _spoken(query, exchanges.owners), near_date > 0])
+    signals = np.stack([worded, beside, _spoken(query, exchanges.owners), near_date > 0, near])
     return _hits(numbers[places], scores[places], signals[:, places])
 
 

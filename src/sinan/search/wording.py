@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sinan.search.analysis import short_term
-from sinan.search.query import Query
+from sinan.search.query import LATEST, Query
 from sinan.text import weak_words
 from sinan.text.chinese_words import PAIR_ACROSS_WORDS, cut, has_content, weighted_parts
 from sinan.text.lexicon import is_everyday
@@ -28,6 +28,8 @@ class Wording:
     weights: dict[str, float]
     #: Whether it asks about more than a speaker or a time.
     has_topic: bool
+    #: The terms that say what it asks about.
+    topic: frozenset[str]
 
 
 def weigh(query: Query) -> Wording:
@@ -73,7 +75,9 @@ def weigh(query: Query) -> Wording:
             weights[short_term(name)] = _ENTITY
             if not dated.issuperset(terms(name)) or not typed:
                 topic.add(entity_term(name))
-    return Wording(bounded(weights), bool(topic))
+    weights = bounded(weights)
+    latest = terms(" ".join(LATEST.findall(query.text.lower())))
+    return Wording(weights, bool(topic), frozenset(topic.difference(latest) & weights.keys()))
 
 
 def _spaced(query: Query, unspaced: set[str]) -> dict[str, float]:

@@ -1,0 +1,88 @@
+"""What a record's meaning adds to the score of its words.
+
+The two are added, and the signals of speaker, date and kind then weigh the sum.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from sinan.search import bm25
+from sinan.search.bm25 import Scores
+from sinan.search.catalog import Mask
+from sinan.search.index import View
+from sinan.search.query import Query, without_speaker
+from sinan.search.space import Meaning
+from sinan.search.wording import Wording
+from sinan.store.fulltext import Numbers
+
+#: The closeness from which a record is relevant though it shares no word with the query.
+NEAR = 0.6
+
+_WEIGHT = 0.6  # the most that meaning adds, as a share of the best score for words
+# Where words match poorly, it is a share of this much for each of the topic's first two words.
+_LEAST_A_WORD = 3.0
+_WORDS_COUNTED = 2
+_TERMS_COVERED = 16
+_STEEPNESS = 6
+# In a store of three records, the mean closeness is not yet known to be the usual one.
+_UNSEEN_RECORDS = 5
+
+
+@dataclass(frozen=True)
+class Fusion:
+    view: View
+    wording: Wording
+    meaning: Meaning
+
+    @classmethod
+    def of(cls, view: View, query: Query, wording: Wording) -> Self | None:
+        """None without a model, and for a query that asks only of a speaker or a time."""
+        meaning = view.meaning(without_speaker(query)) if wording.has_topic else None
+        return cls(view, wording, meaning) if meaning else None
+
+    def nearest(self, count: int, within: Mask | None) -> Numbers:
+        numbers, closeness = self.meaning.numbers, self.meaning.closeness
+        if within is not None:
+            closeness = closeness * within.take(numbers)
+        return numbers.take(bm25.best(closeness, count, numbers))
+
+    def near(self, numbers: Numbers) -> Mask:
+        return self.meaning.of(numbers) >= NEAR
+
+    def lead(self, numbers: Numbers) -> Scores:
+        """From 0 for a record as near as most to 1 for the nearest, and 0 if it has no vector."""
+        usual, top = self._usual_and_top
+        above = np.nan_to_num(self.meaning.of(numbers) - usual).clip(0)
+        lead: Scores = np.square(above / max(top - usual, 1e-9))
+        return lead
+
+    def assumed(self, numbers: Numbers) -> Scores:
+        """The lead that each record is given for its words alone.
+
+        A model finds a question nearer to itself than to its answer, and cannot tell which of two
+        statements is the later. So it does not choose among records that hold the whole topic.
+        A record with no vector yet is taken to be as near as its words suggest.
+        """
+        weights = self.wording.weights
+        topic = sorted(self.wording.topic, key=lambda term: (-weights[term], term))
+        held, total = np.zeros(len(numbers)), 0.0
+        for term in topic[:_TERMS_COVERED]:
+            held += weights[term] * self.view.holds(term, numbers)
+            total += weights[term]
+        share = held / (total or 1.0)
+        return np.where(np.isnan(self.meaning.of(numbers)), share, share**_STEEPNESS)
+
+    def worth(self, best_by_words: float) -> float:
+        """What a lead of 1 adds."""
+        words = sum(sorted(self.wording.weights[term] for term in self.wording.topic))
+        sureness = min(max(self._usual_and_top[1], 0.0), 1.0)
+        least = _LEAST_A_WORD * min(max(words, 1.0), _WORDS_COUNTED) * sureness
+        return _WEIGHT * max(best_by_words, least)
+
+    @cached_property
+    def _usual_and_top(self) -> tuple[float, float]:
+        closeness = self.meaning.closeness
+        return float(closeness.sum()) / (len(closeness) + _UNSEEN_RECORDS), float(closeness.max())

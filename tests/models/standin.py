@@ -1,0 +1,73 @@
+"""An OpenAI-compatible embeddings API on a loopback port."""
+
+import json
+import re
+import threading
+import zlib
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+
+KEY = "standin-key"
+# Its whole knowledge of meaning: these words are the same. The first few let Sinan gauge it.
+SYNONYMS = {
+    **{"living": "nurse", "website": "outage", "pets": "kitten", "rent": "euros"},
+    **{"version": "release", "food": "peanuts", "holiday": "trip", "match": "goals"},
+    **{"instrument": "violin", "airport": "terminal", "expenses": "receipts", "garden": "roses"},
+    **{"automobile": "sedan", "physician": "doctor"},
+}
+
+
+class Api(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.width, self.salt, self.texts = 256, "", []
+        #: Given a request's texts, the status to answer with.
+        self.status = lambda texts: 200
+
+    def settings(self, **more):
+        return {"embedder_url": self.url, "embedder": "standin", "embedder_api_key": KEY, **more}
+
+    def vector(self, model, text):
+        total = np.zeros(self.width)
+        for word in re.findall(r"\w+", text.lower()):
+            known = SYNONYMS.get(word, word)
+            seed = zlib.crc32(f"{model}{self.salt}{known}".encode())
+            weight = 1 if known in SYNONYMS.values() else 0.2
+            total += weight * np.random.default_rng(seed).normal(size=self.width)
+        return total.tolist()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        api, texts = self.server, body["input"]
+        api.texts += texts
+        allowed = (self.path, self.headers["Authorization"]) == ("/v1/embeddings", f"Bearer {KEY}")
+        status = api.status(texts) if allowed else 401
+        data = [
+            {"index": index, "embedding": api.vector(body["model"], text)}
+            for index, text in enumerate(texts)
+        ]
+        answer = json.dumps({"data": data[::-1]} if status == 200 else {"error": texts}).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(answer)))
+        self.end_headers()
+        self.wfile.write(answer)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def embeddings_api():
+    with Api() as api:
+        threading.Thread(target=api.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield api
+        finally:
+            api.shutdown()
