@@ -99,7 +99,7 @@ def test_one_that_honcho_refuses_is_parked_and_the_rest_go(scene):
     assert status(scene.team)["health"] == "ok"
 
 
-def test_deleted_and_replaced_text_is_scrubbed(tmp_path, gateway):
+def test_deleted_and_replaced_text_is_pending_until_it_is_scrubbed(tmp_path, gateway):
     def on_disk(word):
         return any(word.encode() in file.read_bytes() for file in tmp_path.iterdir())
 
@@ -109,7 +109,8 @@ def test_deleted_and_replaced_text_is_scrubbed(tmp_path, gateway):
         (made,) = bob.conclusions.create([{"content": words[0]}])
         bob.set_card([words[1]])
         assert all(map(on_disk, words))
-        bob.conclusions.delete(made.id)
-        bob.set_card([])
-        eventually(lambda: not any(status(team)["pending"].values()))
-        assert not any(map(on_disk, words))
+        erasures = lambda: bob.conclusions.delete(made.id), lambda: bob.set_card([])
+        for word, erase in zip(words, erasures, strict=True):
+            erase()
+            eventually(lambda: not status(team)["pending"]["erasures"])
+            assert not on_disk(word)

@@ -83,8 +83,9 @@ def count_withdrawal(db: Connection, workspace_id: int, whose: ColumnElement[boo
 
 
 def drop(db: Connection, workspace_id: int, *where: ColumnElement[bool]) -> None:
-    if db.execute(delete(written).where(written.c.workspace_id == workspace_id, *where)).rowcount:
-        scrub.request(db, workspace_id, records=0)
+    chosen = delete(written).where(written.c.workspace_id == workspace_id, *where)
+    if count := db.execute(chosen).rowcount:
+        scrub.request(db, workspace_id, records=count)
 
 
 def after_purge(db: Connection, deleted: Sequence[Place]) -> None:

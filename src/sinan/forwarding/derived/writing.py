@@ -68,7 +68,7 @@ def delete_if_written(db: Connection, caller: Caller, id_: str) -> bool:
     state = State.SENDING if row.state == State.SENDING else State.WAITING
     db.execute(update(table).where(this).values(content=None, state=state))
     written.count_withdrawal(db, caller.workspace_id, upstream_peers.c.peer_id == row.observer_id)
-    scrub.request(db, caller.workspace_id, records=0)
+    scrub.request(db, caller.workspace_id, records=1)
     return True
 
 
