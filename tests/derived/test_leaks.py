@@ -19,9 +19,11 @@ def test_a_private_message_never_reaches_honcho(scene, gateway, honcho):
     direct = f"/v3/workspaces/control-{uuid.uuid4().hex[:8]}"
     ok(honcho.post("/v3/workspaces", json={"id": direct.rpartition("/")[2]}))
     private = {"metadata": {"visibility": "private"}, "peer_id": "alice", "content": secret}
+    private["configuration"] = {"reasoning": {"enabled": False}}
     batch = {"messages": [private, {"peer_id": "bob", "content": "ok"}]}
     ok(honcho.post(f"{direct}/sessions/s/messages", json=batch))
     assert secret in honcho.post(f"{direct}/peers/bob/chat", json={"query": "Well?"}).text
+    eventually(lambda: secret in honcho.post(f"{direct}/peers/bob/representation", json={}).text)
 
 
 def test_a_private_message_reaches_the_llm_only_once_it_is_widened(scene, shown_to_llm):
@@ -149,6 +151,17 @@ def test_removal_with_a_purge_takes_what_was_derived_for_the_member(scene):
     ok(scene.app.v3("DELETE", "/sessions/s/peers?purge=true", ["bob"]))
     scene.settle()
     assert scene.everything(scene["bob"]) == set()
+    assert word not in scene.ask_honcho("bob", target="alice")
+    assert word in scene["alice"].sdk().peer("alice").representation()
+
+
+def test_replacing_the_members_with_a_purge_does_the_same(scene):
+    word = scene.tell("s", "alice")
+    scene.dream("bob", "alice")
+    assert word in scene["bob"].v3("GET", "/peers/bob/card?target=alice").text
+    ok(scene.app.v3("PUT", "/sessions/s/peers?purge=true", {"alice": {}}))
+    assert word not in scene["bob"].v3("GET", "/peers/bob/card?target=alice").text
+    scene.settle()
     assert word not in scene.ask_honcho("bob", target="alice")
     assert word in scene["alice"].sdk().peer("alice").representation()
 

@@ -49,7 +49,9 @@ class Deriver:
             observed = workspace.peers[author].get("observe_me") is not False
         if observed and self.switch(w, s, "reasoning", message=message.get("configuration")):
             session.work_units += 1
-            for marker in MARKER.findall(message["content"]):
+            # The deriver is also shown the message that this one replies to, whatever its switches.
+            before = [each for each in session.messages[-2:-1] if each["peer_id"] != author]
+            for marker in markers([each["content"] for each in (*before, message)]):
                 for name, switches in session.members.items():
                     if name == author or switches.get("observe_others"):
                         self.conclude(w, name, author, s, f"Noted marker {marker}")
