@@ -58,7 +58,8 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
         kept: dict[object, Hit] = {}
         repeated = set()
         for hit in (hit for hit in hits if within[hit.number]):
-            key = fingerprint[hit.number] if Signal.WORDS in hit.signals else (hit.number,)
+            for_itself = Signal.WORDS in hit.signals or Signal.MEANING in hit.signals
+            key = fingerprint[hit.number] if for_itself else (hit.number,)
             if first := kept.get(key):
                 repeated.add(key)
                 hit = replace(max(first, hit, key=lambda each: each.number), score=first.score)
@@ -88,6 +89,8 @@ def _why(plan: Plan, hit: Hit, record: Record) -> str:
     reasons = [f"mentions {', '.join(named)}"] if named else []
     if words := _shared_words(plan, record, named):
         reasons.append(f"matches {', '.join(words[:_WORDS_CITED])}")
+    if Signal.MEANING in hit.signals and not reasons:
+        reasons.append("near the query in meaning")
     if Signal.NEIGHBOUR in hit.signals and not reasons:
         reasons.append("part of an exchange that matches")
     if Signal.SPEAKER in hit.signals:
