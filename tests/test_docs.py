@@ -61,7 +61,20 @@ def test_the_corrected_agents_stale_claim_is_refused(server):
         "contradicted",
         "unsubstantiated",
     ]
-    assert re.findall(r'\[VERIFIED\].*"(.*)"', output) == ["billing port -> 9090"]
+    assert re.findall(r'\[CORRECTED\].*"(.*)"', output) == ["billing port -> 9090"]
+
+
+def test_the_planner_is_told_of_the_moved_deadline_and_the_intern_is_not(server):
+    output = run_python(str(ROOT / "examples/corrected_deadline.py"), server.url)
+
+    assert re.findall(r"(?m)^\w+ hears: (.*)", output) == [
+        "corrected, Heron deadline -> 10 March",
+        "nothing",
+    ]
+    assert re.findall(r'\[(\w+)\].*-> (.*)"', output) == [
+        ("ASSERTED", "3 March"),
+        ("CORRECTED", "10 March"),
+    ]
 
 
 def test_every_route_of_sinans_own_is_in_the_manual(server):

@@ -413,11 +413,11 @@ def upgrade() -> None:
         "events",
         sa.Column("id", ID, nullable=False),
         sa.Column("peer_id", ID, nullable=False),
-        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=True),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.Column("record_id", ID, nullable=True),
         sa.Column("public_id", sa.Text(), nullable=False),
-        sa.Column("about", sa.JSON(), nullable=False),
+        sa.Column("readings", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["peer_id"], ["peers.id"], name=op.f("fk_events_peer_id"), ondelete="CASCADE"
         ),

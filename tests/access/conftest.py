@@ -1,5 +1,6 @@
 import pytest
 
+import tests.access.event_surfaces
 import tests.access.memory_surfaces  # noqa: F401 (it registers them)
 from tests.support.team import serving
 

@@ -18,6 +18,7 @@ sets:
   - &room_managers [admin, app, app as bob, shy, maker]
   - &insiders [admin, app, app as bob, shy, alice, bob, maker, rival, relay]
   - &needing_no_audience [admin, app, app as bob, alice, bob, eve, maker, rival, relay]
+  - &peers [app as bob, alice, bob, eve, maker, rival, relay]
   - &owners [admin, app, alice]
   - &as_alice [admin, app, app as bob, shy, alice, relay]
 
@@ -36,6 +37,10 @@ routes:
   GET V1/audit: {may: *managers}
   GET V1/status: {may: *managers}
   POST V1/honcho/retry: {may: *managers}
+  POST V1/subscriptions: {body: {entities: [tea]}, may: *peers}
+  GET V1/subscriptions: {may: *peers}
+  DELETE V1/subscriptions/{subscription}: {may: *peers, status: 404} # each only its own
+  POST V1/webhooks/retry: {may: *peers}
   GET V1/settings: {may: *everyone}
   PATCH V1/settings: {body: {digest_limit: 6}, may: *managers}
   DELETE V1/records/{record}: {may: *owners}

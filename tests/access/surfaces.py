@@ -58,6 +58,8 @@ class Probe:
     needs_peer: bool = False
     #: It stores a memory, which is erased again afterwards.
     remembers: bool = False
+    #: It may name, by its id alone, a memory that the caller could once read.
+    withdraws: bool = False
     route: str = ""
 
 

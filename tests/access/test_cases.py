@@ -13,7 +13,7 @@ from sinan.access.policy import decide
 from sinan.access.viewers import viewer_of
 from sinan.records.record import UNCHECKED, record_from
 from sinan.store.tables import memories, outbox, records
-from tests.access.surfaces import Scene, probes
+from tests.access.surfaces import V1, Probe, Scene, probes
 from tests.access.world import TOPIC, World
 from tests.support.team import ok
 
@@ -30,6 +30,8 @@ MISSING = "m" * 21
 def test_case(name, team, server):
     world = World(team)
     assert "expect" in CASES[name][-1]
+    for peer in ("alice", "bob", "carol"):
+        world.subscribe(peer, TOPIC)
     for step in CASES[name]:
         ((action, arguments),) = step.items()
         if action == "expect":
@@ -63,7 +65,8 @@ def check_surfaces(world, asker, reasons):
     stored = [note for note in notes if reasons[note.label] != "erased"]
     traces = {note.id for note in notes} | {note.entity for note in notes}
     traces -= {note.id for note in readable} | {note.entity for note in readable}
-    refusals = {}
+    refusals, known = {}, world.once_readable[asker.client.peer]
+    known.update(n.id for n in notes if n in readable or n.owner == asker.client.peer)
 
     def check(probe, with_audience=True):
         available = stored if probe.manages and asker.is_manager else readable
@@ -74,7 +77,8 @@ def check_surfaces(world, asker, reasons):
         where = f"{probe.route} {probe.path}: {answer.text}"
         # An answer may repeat what the request said.
         said, asked = answer.text.lower(), json.dumps(probe.body).lower()
-        assert not [t for t in map(str.lower, traces) if t in said and t not in asked], where
+        hidden = traces - known if probe.withdraws else traces
+        assert not [t for t in map(str.lower, hidden) if t in said and t not in asked], where
         if probe.needs_peer and asker.client.peer is None:
             assert answer.status_code == 403, where
         elif probe.about and not shown:
@@ -101,6 +105,9 @@ def check_surfaces(world, asker, reasons):
                 error.add_note(where)
                 raise
 
+    # Corrections lead a context once, and the probes below expect none.
+    news = Probe(None, {"query": "", "limit": 20}, withdraws=True, route=f"POST {V1}/context")
+    check(news)
     for probe in probes(Scene(notes, list(world.sessions.values()), [TOPIC])):
         check(probe)
         if asker.requires_audience and named_session(probe) == asker.audience:

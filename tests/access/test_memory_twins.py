@@ -53,6 +53,8 @@ def test_hidden_memories_change_no_outcome_and_no_answer(stores, caller):
     for with_hidden, without in zip(left, right, strict=True):
         assert with_hidden == without
     assert '"support":{' in str(left)
+    if caller.startswith("bob"):
+        assert all(f'"type":"{type_}"' in str(left) for type_ in ("matched", "disputed"))
 
 
 def fact(random):
@@ -75,6 +77,7 @@ class Script:
         for session, members in SESSIONS.items():
             world.session(session, members, closed=session == "pair")
         world.group("ops", ["bob"])
+        world.subscribe("bob", "Heron", "苍鹭项目")
         asker = world.caller(caller)
         self.client = asker.client.heard_in(asker.audience) if asker.audience else asker.client
 
@@ -136,6 +139,7 @@ class Script:
             self.ask("POST", "/verify", {"claim": f"Heron stage 0 -> {value}"})
         for query in (fact(random), "port walrus pelican quartz meadow violin"):
             self.ask("POST", "/context", {"query": query})
+        self.ask("GET", "/inbox")
         self.ask("POST", "/route", {"query": fact(random)})
         for id_ in (random.choice(self.known), self.absent()):
             self.ask("POST", "/maintain/history", {"id": id_})
@@ -161,6 +165,8 @@ class Script:
         found = answer.json()
         if path == "/maintain/status":
             del found["peers"]  # a workspace key's stated exception
+        if "[WITHDRAWN]" in found.get("text", ""):
+            del found["tokens"]  # it counts a random id
         text = json.dumps(found, ensure_ascii=False, separators=(",", ":"))
         text = ID.sub(lambda id_: self.labels.setdefault(id_[0], f"<{len(self.labels)}>"), text)
         self.answers.append((ID.sub("id", path), answer.status_code, CLOCK.sub("", text)))

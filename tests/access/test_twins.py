@@ -93,6 +93,7 @@ def fill(world, caller, posts, side):
     for session, members in SESSIONS.items():
         world.session(session, members, closed=session == "pair")
     world.group("ops", ["bob"])
+    world.subscribe("bob", "Project Heron", "deploy", "budget", "tea", "张伟")
     app = world.team.app
     ok(app.v1("PUT", "/entities/Project Heron", {"aliases": ["苍鹭项目"]}))
     ids = {}
@@ -125,10 +126,14 @@ def answers_of(asker, scene, notes, readable):
         # Managing by id is the workspace key's stated exception.
         if (probe.manages and asker.is_manager) or (probe.changes and probe.about in readable):
             continue
+        if probe.needs_peer and asker.client.peer is None:
+            continue
         answer = asker.send(probe)
         text = answer.text
         for note in notes:
             text = text.replace(note.id, note.label)
+        if "/inbox" in probe.route:  # an event's id is random too
+            text = re.sub(r'"(id|cursor)":"\w{21}"', "", text)
         # Records have fixed times. Peers and sessions have the clock's.
         text = re.sub(r'"created_at":"(?!2024-03)[^"]*"', "", text)
         assert answer.status_code in ((200, 403, 404) if probe.about else (200,)), text

@@ -1,7 +1,12 @@
 """Builds a workspace from steps, and remembers every record that it ever held."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import islice
 
+import httpx
+
+from tests.support.events import stream, subscribe
 from tests.support.team import ok
 
 #: Every record of a case mentions this, so one query matches them all.
@@ -45,6 +50,8 @@ class World:
         self.sessions = {}  # a case's name for each, to its id: a clone's is random
         self.keys = {"admin": team.admin, "app": team.app}
         self.rights = {"admin": {}, "app": {}}
+        #: For each peer, the ids of the memories that it has at some time been allowed to read.
+        self.once_readable = defaultdict(set)
 
     def caller(self, description):
         """From `KEY [as PEER] [in SESSION]`. A key that no step made is that peer's own."""
@@ -61,6 +68,9 @@ class World:
 
     def key(self, name, **rights):
         self.keys[name], self.rights[name] = self.team.key(**rights), rights
+
+    def subscribe(self, peer, *entities):
+        subscribe(self.team.app.naming(peer), *entities)
 
     def session(self, name, members, **metadata):
         self.team.session(name, *members, **metadata)
@@ -197,4 +207,7 @@ class Asker:
             client = client.heard_in(self.audience)
         method, path = probe.route.split()
         url = path.format(workspace=client.workspace, **probe.path)
+        if url.endswith("/stream") and (inbox := client.v1("GET", "/inbox")).is_success:
+            with stream(client) as events:  # it never ends, so as many as the inbox has
+                return httpx.Response(200, json=list(islice(events, len(inbox.json()["events"]))))
         return client.request(method, url, probe.body, params=probe.params)

@@ -5,7 +5,7 @@ chosen within each access rule and without word statistics, so that what one rec
 does not turn on records hidden from it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,9 +65,9 @@ def candidates(db: Connection, everything: Unchecked, cue: Cue, scope: Scope) ->
     return [everything.record_id(number) for number in numbers[place_in_rule < _FOR_EACH_RULE]]
 
 
-def among_current(db: Connection, summary: str, scope: Scope, ids: Iterable[int]) -> Echoes:
+def among_current(db: Connection, summary: str, scope: Scope, ids: Collection[int]) -> Echoes:
     same, rivals = set(), set()
-    for id_, text, held_where in db.execute(_STATEMENTS, {"ids": ids}):
+    for id_, text, held_where in db.execute(_STATEMENTS, {"ids": ids}) if ids else ():
         if parse_scope(held_where) == scope:
             if claims.check(text, summary).relation is Relation.CONTRADICTS:
                 rivals.add(id_)

@@ -5,7 +5,7 @@ one is shared with it, or matches. A peer that already has the same statement he
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -13,11 +13,12 @@ from sinan.access.callers import Caller
 from sinan.access.policy import Viewer, may_read
 from sinan.access.viewers import load_readers
 from sinan.memory import echoes
+from sinan.memory.echoes import Echoes
 from sinan.memory.memory import State
 from sinan.memory.outcomes import Outcome, Remembered
 from sinan.records import reading
 from sinan.records.notices import announcing, events, reliance
-from sinan.records.notices.events import EventType, Known, Notice
+from sinan.records.notices.events import EventType, Known, Notice, Reading
 from sinan.records.notices.reliance import Reliance
 from sinan.records.record import Record
 from sinan.store.columns import among
@@ -35,15 +36,8 @@ _RELIED_ON = (
     .where(records.c.first_id == bindparam("first"))
 )
 _OWNED = select(records.c.owner_id, records.c.id, records.c.public_id, records.c.rule)
-_BY_IDS = _OWNED.where(among(records.c.id, "ids"))
-_BY_PUBLIC_IDS = _OWNED.where(among(records.c.public_id, "ids"))
-
-
-@dataclass(frozen=True, slots=True)
-class _Cause:
-    db: Connection
-    author_id: int | None
-    record: Record
+_BY_IDS = _OWNED.where(among(records.c.id, "ids")).order_by(records.c.id)
+_BY_PUBLIC_IDS = _OWNED.where(among(records.c.public_id, "ids")).order_by(records.c.id)
 
 
 def tell(db: Connection, caller: Caller, written: Remembered, near: Sequence[int]) -> None:
@@ -51,31 +45,36 @@ def tell(db: Connection, caller: Caller, written: Remembered, near: Sequence[int
     if written.outcome in (Outcome.NONE, Outcome.MERGE):
         return
     row = db.execute(_WRITTEN, {"id": written.id}).one()
-    cause = _Cause(db, caller.peer_id, reading.load_unchecked(db, [row.id])[row.id])
-    replaced = _relying(cause, written.superseded)
+    record = reading.load_unchecked(db, [row.id])[row.id]
+    replaced = _relying(db, caller, written.superseded)
     if written.outcome is Outcome.OVERRIDE:
         replaced += reliance.on_records(db, db.scalars(_RELIED_ON, {"first": row.first_id}))
-    told = reliance.correct(db, replaced, cause.record)
-    retracted = _relying(cause, written.retracted)
-    told |= reliance.withdraw(db, retracted)
-    if row.state != State.CURRENT or not announcing.has_other_readers(cause.record.rule.grant):
-        return
-    settled: set[int | None] = {*told, caller.peer_id}
-    if others := set(near) - {row.id}:
-        found = echoes.among_current(db, cause.record.text, parse_scope(row.scope), others)
-        settled |= {each.peer_id for each in _having(db, found.same)}
-        disputed = [each for each in _having(db, found.rivals) if each.peer_id not in settled]
-        settled |= _dispute(cause, disputed)
-    announcing.announce(db, [cause.record], but=settled)
+    notices = reliance.correct(db, replaced, record)
+    notices += reliance.end(db, _relying(db, caller, written.retracted))
+    if row.state == State.CURRENT and announcing.has_other_readers(record.rule.grant):
+        found = echoes.among_current(db, record.text, parse_scope(row.scope), set(near) - {row.id})
+        news = _echoing(db, record, found) + announcing.announcements(db, [record])
+        notices += [notice for notice in news if notice.peer_id != caller.peer_id]
+    events.send(db, _one_each(notices))
 
 
-def _relying(cause: _Cause, public_ids: Sequence[str]) -> list[Reliance]:
+def _relying(db: Connection, caller: Caller, public_ids: Sequence[str]) -> list[Reliance]:
     """An owner relies on its own memory, when it is a teammate who corrects it."""
     if not public_ids:
         return []
-    rows = cause.db.execute(_BY_PUBLIC_IDS, {"ids": public_ids}).all()
-    owners = [_owning(*row) for row in rows if row.owner_id != cause.author_id]
-    return _distinct(reliance.on_records(cause.db, [row.id for row in rows]) + owners)
+    rows = db.execute(_BY_PUBLIC_IDS, {"ids": public_ids}).all()
+    owners = [_owning(*row) for row in rows if row.owner_id != caller.peer_id]
+    return _distinct(reliance.on_records(db, [row.id for row in rows]) + owners)
+
+
+def _echoing(db: Connection, record: Record, found: Echoes) -> list[Notice]:
+    notices = [
+        Notice(peer_id, record.id, [Reading(type_, about)])
+        for type_, ids in ((None, found.same), (EventType.DISPUTED, found.rivals))
+        for peer_id, about in reliance.known_by_peer(_having(db, ids)).items()
+    ]
+    readers = load_readers(db, {notice.peer_id for notice in notices}) if notices else {}
+    return [n for n in notices if may_read(Viewer(readers[n.peer_id]), record.rule)]
 
 
 def _having(db: Connection, record_ids: frozenset[int]) -> list[Reliance]:
@@ -86,18 +85,20 @@ def _having(db: Connection, record_ids: frozenset[int]) -> list[Reliance]:
     return _distinct(owners + reliance.on_records(db, record_ids))
 
 
-def _dispute(cause: _Cause, holders: list[Reliance]) -> set[int]:
-    by_peer: dict[int, list[Known]] = {}
-    for each in holders:
-        by_peer.setdefault(each.peer_id, []).append(each.known)
-    readers = load_readers(cause.db, by_peer) if by_peer else {}
-    notices = [
-        Notice(peer_id, EventType.DISPUTED, cause.record.id, about)
-        for peer_id, about in by_peer.items()
-        if may_read(Viewer(readers[peer_id]), cause.record.rule)
-    ]
-    events.send(cause.db, notices)
-    return set(by_peer)
+def _one_each(notices: list[Notice]) -> list[Notice]:
+    """Joins a peer's notices into one. A withdrawal names one memory, so further ones stay."""
+    joined: dict[int, Notice] = {}
+    further = []
+    for notice in notices:
+        (own,) = notice.readings
+        if first := joined.get(notice.peer_id):
+            if own.type is EventType.WITHDRAWN:
+                further.append(notice)
+                own = Reading(None, own.about)
+            record_id = first.record_id or notice.record_id
+            notice = replace(notice, record_id=record_id, readings=[*first.readings, own])
+        joined[notice.peer_id] = notice
+    return [n for n in joined.values() if any(each.type for each in n.readings)] + further
 
 
 def _owning(owner_id: int, record_id: int, public_id: str, rule: int) -> Reliance:

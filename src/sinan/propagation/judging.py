@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
@@ -18,9 +19,7 @@ from sinan.records.record import Record, RecordType
 from sinan.store.columns import among
 from sinan.store.tables import events, rules
 
-STORED = select(
-    events.c.id, events.c.public_id, events.c.type, events.c.at, events.c.record_id, events.c.about
-)
+STORED = select(events.c.id, events.c.public_id, events.c.at, events.c.record_id, events.c.readings)
 Stored = Row[*tuple[Any, ...]]
 
 _RULES = select(rules.c.number, rules.c.definition).where(
@@ -58,31 +57,41 @@ def judge(db: Connection, caller: Caller, viewer: Viewer, stored: Sequence[Store
     unmentionable = _unmentionable(db, caller, viewer, stored)
     found = []
     for row in stored:
-        type_, record = EventType(row.type), readable.get(row.record_id)
-        known = (Known(*each) for each in row.about)
-        about = list(dict.fromkeys(k.public_id for k in known if k.rule not in unmentionable))
-        if record is not None and (about or not row.about):
+        type_, about = _reading(row, unmentionable)
+        record = readable.get(row.record_id)
+        if type_ is EventType.WITHDRAWN or (
+            type_ is EventType.CORRECTED and not record and _peer_may_read(db, viewer, row)
+        ):
+            found.append(Event(row.id, row.public_id, EventType.WITHDRAWN, row.at, about[0]))
+        elif type_ and record:
             memory = memories.get(record.id)
             id_ = memory.id if memory else record.public_id
             found.append(Event(row.id, row.public_id, type_, row.at, id_, record, memory, about))
-        elif about and (type_ is EventType.WITHDRAWN or _is_only_unsayable(db, viewer, row)):
-            found.append(Event(row.id, row.public_id, EventType.WITHDRAWN, row.at, about[0]))
     return found
+
+
+def _reading(row: Stored, unmentionable: set[int]) -> tuple[EventType | None, list[str]]:
+    for type_, about in row.readings:
+        ids = [k.public_id for k in starmap(Known, about) if k.rule not in unmentionable]
+        if ids or not about:
+            return type_ and EventType(type_), list(dict.fromkeys(ids))
+    return None, []
 
 
 def _unmentionable(
     db: Connection, caller: Caller, viewer: Viewer, stored: Sequence[Stored]
 ) -> set[int]:
     """The rules of memories whose very ids are not for this audience."""
-    numbers = {Known(*each).rule for row in stored for each in row.about}
+    numbers = {Known(*k).rule for row in stored for _, about in row.readings for k in about}
     if not (viewer.audiences and numbers):
         return set()
     found = db.execute(_RULES, {"workspace": caller.workspace_id, "numbers": numbers})
     return {number for number, rule in found if not audiences_admit(viewer, decode_rule(rule))}
 
 
-def _is_only_unsayable(db: Connection, viewer: Viewer, row: Stored) -> bool:
-    """A correction that the peer may read, and its audience may not, is a withdrawal to them."""
-    if row.type != EventType.CORRECTED or not viewer.audiences:
-        return False
-    return bool(reading.load(db, Viewer(viewer.reader), [row.record_id]))
+def _peer_may_read(db: Connection, viewer: Viewer, row: Stored) -> bool:
+    """If so, a correction that its audience may not read is a withdrawal to them.
+
+    If not, the peer has been sent a withdrawal of its own.
+    """
+    return bool(viewer.audiences and reading.load(db, Viewer(viewer.reader), [row.record_id]))

@@ -30,9 +30,11 @@ def overdue(db: Connection, settings: EventSettings) -> dict[int, int]:
 
 def drop(db: Connection, peer_id: int, through: int) -> None:
     """The last one's id is kept: a cursor that stands on it has missed nothing."""
-    if last := db.scalar(select(events.c.public_id).where(events.c.id == through)):
+    dropped = (events.c.peer_id == peer_id, events.c.id <= through)
+    told = select(events.c.public_id).where(*dropped, events.c.type.is_not(None))
+    if last := db.scalar(told.order_by(events.c.id.desc()).limit(1)):
         db.execute(update(peers).where(peers.c.id == peer_id).values(last_expired_event=last))
-        db.execute(delete(events).where(events.c.peer_id == peer_id, events.c.id <= through))
+    db.execute(delete(events).where(*dropped))
 
 
 def forget_conversations(db: Connection, settings: EventSettings) -> None:

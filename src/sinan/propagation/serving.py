@@ -7,7 +7,7 @@ from sqlalchemy import Connection, and_, bindparam, select
 from sinan.access.callers import Caller
 from sinan.memory.memory import State
 from sinan.records import reading
-from sinan.records.notices import reliance
+from sinan.records.notices import events, reliance
 from sinan.records.notices.events import Known
 from sinan.records.notices.reliance import Reliance
 from sinan.records.peers import own_id
@@ -51,7 +51,8 @@ def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
         elif latest is None:
             reliance.withdraw(db, [relying])
         elif all(other.peer_id != peer_id for other in reliance.on_records(db, [latest])):
-            reliance.correct(db, [relying], reading.load_unchecked(db, [latest])[latest])
+            successor = reading.load_unchecked(db, [latest])[latest]
+            events.send(db, reliance.correct(db, [relying], successor))
     reliance.keep(db, unchanged)
     reliance.withdraw_unreadable(db, unchanged)
 

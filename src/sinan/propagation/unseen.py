@@ -69,7 +69,8 @@ def find(db: Connection, caller: Caller, viewer: Viewer, conversation: str | Non
     while len(found) < _AT_ONCE and (rows := db.execute(_AFTER, asked | {"after": last}).all()):
         last = rows[-1].id
         for event in judge(db, caller, viewer, rows):
-            if event.type is EventType.WITHDRAWN or event.is_current:
+            corrects = event.type is EventType.CORRECTED and event.is_current
+            if corrects or event.type is EventType.WITHDRAWN:
                 found.pop(event.record_id, None)
                 found[event.record_id] = event
     return Unseen(list(found.values()), str(asked["name"]), stored, first, last)

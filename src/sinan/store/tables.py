@@ -396,11 +396,11 @@ events = Table(
     metadata,
     Column("id", Id, primary_key=True),
     _part_of("peer"),
-    _required("type", Text),
+    Column("type", Text),  # that of its first reading: see records.notices.events
     _required("at", Moment),
     Column("record_id", Id),  # may have been erased since
     _required("public_id", Text, unique=True),
-    _required("about", JSON),
+    _required("readings", JSON),
     Index(None, "peer_id", "id"),
     Index(
         "ix_events_corrections",

@@ -1,6 +1,6 @@
 """`shared` and `matched`: a record has come within the reach of a peer whom it concerns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
@@ -8,21 +8,24 @@ from sinan.access.policy import Reader, Viewer, may_read
 from sinan.access.rules import Grant, Rule, Visibility
 from sinan.access.viewers import load_readers
 from sinan.records.notices import events, matching
-from sinan.records.notices.events import EventType, Notice
+from sinan.records.notices.events import EventType, Notice, Reading
 from sinan.records.notices.repeats import is_repeat
 from sinan.records.record import Record, RecordType
 from sinan.store.columns import among
 from sinan.store.tables import group_members
 
 
-def announce(db: Connection, added: Sequence[Record], *, but: Collection[int | None] = ()) -> None:
-    """`but` are the peers that have another event for this cause, or need none."""
-    concerned = [(r, n) for r, n in _concerned(db, added) if n.peer_id not in but]
+def announce(db: Connection, added: Sequence[Record]) -> None:
+    events.send(db, announcements(db, added))
+
+
+def announcements(db: Connection, added: Sequence[Record]) -> list[Notice]:
+    concerned = _concerned(db, added)
     readers = _readers(db, concerned)
     heard = [(r, n) for r, n in concerned if may_read(Viewer(readers[n.peer_id]), r.rule)]
     messages = {r.id: r for r, _ in heard if r.type is RecordType.MESSAGE}
     repeats = {id_ for id_, message in messages.items() if is_repeat(db, message)}
-    events.send(db, [notice for record, notice in heard if record.id not in repeats])
+    return [notice for record, notice in heard if record.id not in repeats]
 
 
 def announce_widened(db: Connection, record: Record, before: Rule) -> None:
@@ -32,7 +35,7 @@ def announce_widened(db: Connection, record: Record, before: Rule) -> None:
 
     def is_news(notice: Notice) -> bool:
         viewer = Viewer(readers[notice.peer_id])
-        newly_named = notice.type is EventType.SHARED and notice.peer_id not in named_before
+        newly_named = not notice.is_only_a_match and notice.peer_id not in named_before
         return may_read(viewer, record.rule) and (newly_named or not may_read(viewer, before))
 
     events.send(db, [notice for _, notice in concerned if is_news(notice)])
@@ -54,7 +57,7 @@ def _concerned(db: Connection, records: Sequence[Record]) -> list[tuple[Record, 
         grant = record.rule.grant
         for peer_id in (named[grant] | subscribers.keys()) - {grant.owner}:
             type_ = EventType.SHARED if peer_id in named[grant] else EventType.MATCHED
-            notice = Notice(peer_id, type_, record.id, webhook_ids=subscribers.get(peer_id, ()))
+            notice = Notice(peer_id, record.id, [Reading(type_)], subscribers.get(peer_id, ()))
             found.append((record, notice))
     return found
 

@@ -29,16 +29,27 @@ class Known(NamedTuple):
     rule: int
 
 
+class Reading(NamedTuple):
+    """What a cause means to a peer, given the memories that it has."""
+
+    #: None: nothing, for it has the same statement already or has been told.
+    type: EventType | None
+    about: Sequence[Known] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Notice:
     peer_id: int
-    type: EventType
-    #: The record whose text it carries. A withdrawal has none.
+    #: The record whose text it carries.
     record_id: int | None
-    #: The memories that it corrects, disputes or withdraws.
-    about: Sequence[Known] = ()
-    #: For a match: the webhooks of the subscriptions that matched. Other events go to all.
+    #: The first counts. To an audience from which all that it is about is hidden, the next does.
+    readings: Sequence[Reading]
+    #: The webhooks of the subscriptions that matched. Any other kind of event goes to all.
     webhook_ids: Collection[int | None] = ()
+
+    @property
+    def is_only_a_match(self) -> bool:
+        return all(reading.type in (None, EventType.MATCHED) for reading in self.readings)
 
 
 _ADD = insert(events)
@@ -56,16 +67,16 @@ def send(db: Connection, notices: Sequence[Notice]) -> None:
             {
                 "public_id": public_id,
                 "peer_id": notice.peer_id,
-                "type": notice.type,
+                "type": notice.readings[0].type,
                 "at": moment,
                 "record_id": notice.record_id,
-                "about": notice.about,
+                "readings": notice.readings,
             }
             for public_id, notice in named.items()
         ],
     )
     signals.send(db, (signals.peer(notice.peer_id) for notice in notices))
-    if any(n.type is not EventType.MATCHED or any(n.webhook_ids) for n in notices):
+    if any(not notice.is_only_a_match or any(notice.webhook_ids) for notice in notices):
         _queue_for_webhooks(db, named)
 
 
@@ -84,7 +95,7 @@ def _queue_for_webhooks(db: Connection, named: dict[str, Notice]) -> None:
         (webhook_id, public_id)
         for public_id, notice in named.items()
         for webhook_id in of_peer.get(notice.peer_id, ())
-        if notice.type is not EventType.MATCHED or webhook_id in notice.webhook_ids
+        if not notice.is_only_a_match or webhook_id in notice.webhook_ids
     ]
     if wanted:
         ids = {row.public_id: row.id for row in db.execute(_IDS, {"ids": list(named)})}

@@ -14,7 +14,7 @@ from sinan.access.policy import Viewer, may_read
 from sinan.access.viewers import load_readers
 from sinan.records import reading
 from sinan.records.notices import events
-from sinan.records.notices.events import EventType, Known, Notice
+from sinan.records.notices.events import EventType, Known, Notice, Reading
 from sinan.records.record import Record
 from sinan.store.columns import among, batches
 from sinan.store.tables import served
@@ -50,33 +50,34 @@ def keep(db: Connection, reliances: Iterable[Reliance]) -> None:
         db.execute(insert(served), rows)
 
 
-def correct(db: Connection, reliances: Sequence[Reliance], successor: Record) -> set[int]:
-    """Returns the peers told. For one that may not read the successor, it is a withdrawal."""
-    if not reliances:
-        return set()
-    by_peer: dict[int, list[Reliance]] = {}
+def correct(db: Connection, reliances: Sequence[Reliance], successor: Record) -> list[Notice]:
+    """Moves them on, and returns what to send: a withdrawal, to a peer that may not read it."""
+    by_peer = known_by_peer(reliances)
+    readers = load_readers(db, by_peer) if by_peer else {}
+    able = {id_ for id_ in by_peer if may_read(Viewer(readers[id_]), successor.rule)}
+    _drop(db, reliances)
+    keep(db, [Reliance(id_, successor.id, by_peer[id_][0]) for id_ in able])
+    return [
+        *(Notice(id_, successor.id, [Reading(EventType.CORRECTED, by_peer[id_])]) for id_ in able),
+        *(_withdrawal(each) for each in reliances if each.peer_id not in able),
+    ]
+
+
+def end(db: Connection, reliances: Sequence[Reliance]) -> list[Notice]:
+    """Returns what to send."""
+    _drop(db, reliances)
+    return [_withdrawal(each) for each in reliances]
+
+
+def withdraw(db: Connection, reliances: Sequence[Reliance]) -> None:
+    events.send(db, end(db, reliances))
+
+
+def known_by_peer(reliances: Iterable[Reliance]) -> dict[int, list[Known]]:
+    found: dict[int, list[Known]] = {}
     for each in reliances:
-        by_peer.setdefault(each.peer_id, []).append(each)
-    readers = load_readers(db, by_peer)
-    able = [id_ for id_ in by_peer if may_read(Viewer(readers[id_]), successor.rule)]
-    withdraw(db, [each for id_ in by_peer.keys() - able for each in by_peer[id_]])
-    _drop(db, reliances)
-    keep(db, [Reliance(id_, successor.id, by_peer[id_][0].known) for id_ in able])
-    events.send(
-        db,
-        [
-            Notice(id_, EventType.CORRECTED, successor.id, [each.known for each in by_peer[id_]])
-            for id_ in able
-        ],
-    )
-    return set(by_peer)
-
-
-def withdraw(db: Connection, reliances: Sequence[Reliance]) -> set[int]:
-    """Returns the peers told."""
-    _drop(db, reliances)
-    events.send(db, [Notice(r.peer_id, EventType.WITHDRAWN, None, [r.known]) for r in reliances])
-    return {each.peer_id for each in reliances}
+        found.setdefault(each.peer_id, []).append(each.known)
+    return found
 
 
 def fold(db: Connection, duplicate_ids: Sequence[int], survivor: Record) -> None:
@@ -111,6 +112,10 @@ def withdraw_unreadable(db: Connection, reliances: Sequence[Reliance]) -> None:
         withdraw(
             db, [r for r in batch if not may_read(Viewer(readers[r.peer_id]), rules[r.record_id])]
         )
+
+
+def _withdrawal(reliance: Reliance) -> Notice:
+    return Notice(reliance.peer_id, None, [Reading(EventType.WITHDRAWN, [reliance.known])])
 
 
 def _found(rows: Iterable[Sequence[Any]]) -> list[Reliance]:

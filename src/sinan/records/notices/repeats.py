@@ -1,6 +1,7 @@
 """Messages that only repeat their author, as those of two agents that echo each other do."""
 
 from datetime import timedelta
+from itertools import groupby
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -38,4 +39,4 @@ def is_repeat(db: Connection, message: Record) -> bool:
         and db.scalar(_TEXT, {"id": id_}) == message.text
         for at, alike, id_ in db.execute(_EARLIER, {"id": message.id}).all()
     ]
-    return any(same[:1]) or sum(same) > 1
+    return any(same[:1]) or sum(alike for alike, _ in groupby(same)) > 1
