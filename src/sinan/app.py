@@ -27,6 +27,7 @@ from sinan.api.native import (
     inbox,
     keys,
     maintain,
+    me,
     memories,
     people,
     records,
@@ -50,6 +51,7 @@ _SURFACES = (
     *(search, messages, routing, memories, asking, inbox),
     *(context, workspaces, peers, sessions, uploads, perspectives, conclusions),
     *(records, entities, keys, people, audit, status, maintain, memory_settings, subscriptions),
+    me,
     refused,
 )
 

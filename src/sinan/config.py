@@ -28,6 +28,8 @@ from sinan.errors import SetupError
 PREFIX = "SINAN_"
 # Kubernetes sets the last two for any service named sinan.
 _NOT_SETTINGS = ("SINAN_TEST_", "SINAN_SERVICE_", "SINAN_PORT_")
+# They tell a command where its server is, and may share a shell with the server.
+_OF_COMMANDS = ("SINAN_URL", "SINAN_KEY", "SINAN_WORKSPACE", "SINAN_PEER", "SINAN_AUDIENCE")
 
 
 def _fits_a_header(key: SecretStr) -> SecretStr:
@@ -158,7 +160,7 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
 
 
 def _refuse_unknown_variables() -> None:
-    known = [variable_name(name) for name in setting_names()]
+    known = [*map(variable_name, setting_names()), *_OF_COMMANDS]
     for variable in os.environ:
         name = variable.upper()
         if name.startswith(PREFIX) and name not in known and not name.startswith(_NOT_SETTINGS):

@@ -25,6 +25,7 @@ sets:
 keyless: [GET /health, GET /ready, GET /openapi.json, HEAD /openapi.json]
 
 routes:
+  GET /v1/me: {may: *everyone}
   POST V1/keys: {body: {peer: bob}, may: *managers}
   GET V1/keys: {may: *managers}
   DELETE V1/keys/{key}: {may: *managers}

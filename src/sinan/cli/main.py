@@ -1,14 +1,12 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from sinan.errors import SinanError
+from sinan.cli.exits import plain_errors
+from sinan.cli.options import ConfigFile, DataDir
 
 app = typer.Typer(
     help="Sinan: a memory router for teams of agents.",
@@ -18,18 +16,6 @@ app = typer.Typer(
 )
 _imports = typer.Typer(help="Bring in what is stored elsewhere.", no_args_is_help=True)
 app.add_typer(_imports, name="import")
-
-_ConfigFile = Annotated[Path | None, typer.Option(help="A YAML file of settings.")]
-_DataDir = Annotated[Path | None, typer.Option(help="The folder of the store.")]
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except SinanError as error:
-        typer.echo(f"sinan: {error}", err=True)
-        raise typer.Exit(1) from None
 
 
 def _show_version(asked: bool) -> None:
@@ -49,16 +35,16 @@ def _options(
 
 @app.command()
 def serve(
-    config: _ConfigFile = None,
+    config: ConfigFile = None,
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(show_default="8700")] = None,
-    data_dir: _DataDir = None,
+    data_dir: DataDir = None,
 ) -> None:
     """Run the server."""
     from sinan.cli.serve import serve
     from sinan.config import load_settings
 
-    with _plain_errors():
+    with plain_errors():
         serve(load_settings(config, host=host, port=port, data_dir=data_dir))
 
 
@@ -67,15 +53,15 @@ def demo() -> None:
     """Show three agents getting different answers from one throwaway store."""
     from sinan.cli.demo import demo
 
-    with _plain_errors():
+    with plain_errors():
         demo()
 
 
 @_imports.command()
 def honcho(
     workspace: Annotated[str, typer.Argument(help="Its id in the Honcho at honcho.url.")],
-    config: _ConfigFile = None,
-    data_dir: _DataDir = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
     name: Annotated[str | None, typer.Option("--as", help="Another name for it in Sinan.")] = None,
     purge_private: Annotated[
         bool, typer.Option("--purge-private", help="Purge sessions that hold private messages.")
@@ -100,7 +86,7 @@ def honcho(
 
     if Visibility.PRIVATE in (open_visibility or ()):
         raise typer.BadParameter("private messages stay private.", param_hint="--open-visibility")
-    with _plain_errors():
+    with plain_errors():
         settings = load_settings(config, data_dir=data_dir)
         if discard:
             raise typer.Exit(importing.discard(settings, workspace))

@@ -1,0 +1,201 @@
+"""How a command finds its server, and asks it.
+
+    @app.command()
+    @with_remote
+    def groups(remote: Remote) -> None:
+        print(remote.call("GET", "/groups"))
+
+That command has `--url`, `--key`, `--workspace`, `--peer` and `--audience`. Whatever goes wrong is
+a SinanError, which ends it with one line and an exit code. httpx is imported at the first request.
+"""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, partial, wraps
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec
+from urllib.parse import urlsplit
+
+import typer
+
+from sinan import errors
+from sinan.cli.exits import plain_errors
+
+if TYPE_CHECKING:
+    import httpx
+
+P = ParamSpec("P")
+
+DEFAULT_URL = "http://127.0.0.1:8700"
+
+_option = partial(typer.Option, rich_help_panel="Server")
+Url = Annotated[str, _option(envvar="SINAN_URL", help="Where Sinan listens.")]
+Key = Annotated[
+    str | None,
+    _option(envvar=["SINAN_KEY", "SINAN_ADMIN_KEY"], help="Other users can see a flag's value."),
+]
+Workspace = Annotated[
+    str | None, _option(envvar="SINAN_WORKSPACE", help="Needed with the admin key only.")
+]
+Peer = Annotated[
+    str | None, _option(envvar="SINAN_PEER", help="Whom an admin or workspace key acts as.")
+]
+Audience = Annotated[
+    str | None, _option(envvar="SINAN_AUDIENCE", help="The session where the answer will be said.")
+]
+
+_ERRORS: dict[int, type[errors.SinanError]] = {
+    401: errors.Unauthenticated,
+    403: errors.Forbidden,
+    404: errors.NotFound,
+    409: errors.Conflict,
+    410: errors.Gone,
+    429: errors.TooMany,
+    501: errors.NotServed,
+}
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+@dataclass
+class Remote:
+    """A server, and who is asking it. Its fields are the options."""
+
+    url: Url = DEFAULT_URL
+    key: Key = field(default=None, repr=False)
+    workspace: Workspace = None
+    peer: Peer = None
+    audience: Audience = None
+
+    def __post_init__(self) -> None:
+        self.url = self.url.rstrip("/")
+        self.key = (self.key or "").strip() or None
+        if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", self.url):
+            raise errors.Invalid(f"--url (SINAN_URL) must be an address such as {DEFAULT_URL}.")
+        if self.key and not re.fullmatch(r"[!-~]+", self.key):
+            raise errors.Invalid("--key (SINAN_KEY) must be printable ASCII with no spaces.")
+        for option in ("workspace", "peer", "audience"):
+            name = getattr(self, option)
+            # An empty one is refused too: dropping a peer or an audience would widen the answer.
+            if name is not None and not re.fullmatch(r"[A-Za-z0-9_-]{1,512}", name):
+                raise errors.Invalid(
+                    f"--{option} (SINAN_{option.upper()}) must be 1 to 512 of a-z, A-Z, 0-9, _, -."
+                )
+
+    @property
+    def headers(self) -> dict[str, str]:
+        if self.key is None:
+            raise errors.Unauthenticated("Give a key, in SINAN_KEY or with --key.")
+        named = {"Sinan-Peer": self.peer, "Sinan-Audience": self.audience}
+        return {"Authorization": f"Bearer {self.key}"} | {
+            header: name for header, name in named.items() if name
+        }
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the server is on this machine, so that no proxy should be shown the key."""
+        return urlsplit(self.url).hostname in _LOOPBACK
+
+    @cached_property
+    def http(self) -> "httpx.Client":
+        import httpx
+
+        return httpx.Client(
+            base_url=self.url,
+            timeout=httpx.Timeout(120, connect=10),
+            trust_env=not self.is_local,
+            # Loading the certificates takes longer than a request, and plain HTTP needs none.
+            verify=not (self.is_local and self.url.startswith("http:")),
+        )
+
+    @cached_property
+    def me(self) -> dict[str, Any]:
+        """What `GET /v1/me` says of the key."""
+        return dict(self.request("GET", "/v1/me"))
+
+    @property
+    def base(self) -> str:
+        """`/v1/workspaces/NAME`, for the workspace that was named, or else the key's own."""
+        name = self.workspace or self.me["workspace"]
+        if name is None:
+            raise errors.Invalid(
+                "The admin key belongs to no workspace. Name one with --workspace "
+                "(SINAN_WORKSPACE)."
+            )
+        return f"/v1/workspaces/{name}"
+
+    def call(self, method: str, path: str, body: object = None, **options: Any) -> Any:
+        """As `request`, for a path within the workspace."""
+        return self.request(method, self.base + path, body, **options)
+
+    def request(self, method: str, path: str, body: object = None, **options: Any) -> Any:
+        """The JSON of a successful answer, or None if it has no body. `options` are httpx's."""
+        with self.stream(method, path, json=body, **options) as response:
+            if not response.read():
+                return None
+            try:
+                return response.json()
+            except ValueError:
+                raise errors.SinanError(f"What answers at {self.url} is not Sinan.") from None
+
+    @contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator["httpx.Response"]:
+        """A successful answer whose body is yet to be read. A break in it raises Unavailable."""
+        import httpx
+
+        headers = self.headers | options.pop("headers", {})
+        try:
+            with self.http.stream(method, path, headers=headers, **options) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._refusal(response)
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise errors.Unavailable(
+                f"Cannot reach Sinan at {self.url} ({error}). Start it with `sinan serve`, or "
+                "give its address with --url (SINAN_URL)."
+            ) from None
+        except httpx.RequestError as error:
+            raise errors.Unavailable(
+                f"Sinan at {self.url} did not finish its answer ({type(error).__name__})."
+            ) from None
+        except httpx.InvalidURL as error:
+            raise errors.Invalid(f"That makes no valid address: {error}.") from None
+        except UnicodeEncodeError:
+            raise errors.Invalid("An argument is not valid UTF-8.") from None
+
+    def close(self) -> None:
+        if "http" in vars(self):
+            self.http.close()
+
+    def _refusal(self, response: "httpx.Response") -> errors.SinanError:
+        status = response.status_code
+        try:
+            detail = response.json()["detail"]
+            if not isinstance(detail, str):
+                detail = "\n".join(
+                    f"{'.'.join(map(str, each['loc'][1:])) or 'request'}: {each['msg']}"
+                    for each in detail
+                )
+        except (ValueError, LookupError, TypeError):
+            kind = errors.Unavailable if status >= 500 else errors.SinanError
+            return kind(f"What answers at {self.url} gave status {status}, and is not Sinan.")
+        return _ERRORS.get(status, errors.Unavailable if status >= 500 else errors.Invalid)(detail)
+
+
+def with_remote(command: Callable[Concatenate[Remote, P], None]) -> Callable[..., None]:
+    """Gives a command the server's options, in place of its first parameter, and plain errors."""
+    _, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(Remote).parameters
+
+    @wraps(command)
+    def run(*arguments: Any, **options: Any) -> None:
+        where = {name: options.pop(name) for name in shared}
+        with plain_errors(), closing(Remote(**where)) as remote:
+            command(remote, *arguments, **options)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
