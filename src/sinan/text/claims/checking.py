@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from sinan.text.claims.alignment import Alignment, align
+from sinan.text.claims.cancellations import called_off
 from sinan.text.claims.clauses import read
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.outcomes import Finding, Relation
@@ -98,6 +99,8 @@ def compare(stored: Clause, claim: Clause) -> Finding:
         mood = min(stored.moods ^ claim.moods)
         side = "record" if mood in stored.moods else "claim"
         return _open(found, f"the {side} is {_MOODS[mood]}")
+    if word := called_off(found):
+        return Finding(Relation.CONTRADICTS, f"the record says {_quoted([word])}")
     if swapped(found):
         if stored.frame is claim.frame is Frame.ARROW and _same_topic(found):
             return Finding(Relation.CONTRADICTS, "subject and attribute agree; the value differs")

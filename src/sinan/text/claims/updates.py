@@ -6,11 +6,10 @@ from sinan.text.claims.clauses import read
 from sinan.text.claims.model import TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.outcomes import Relation, Succession
 from sinan.text.claims.swaps import swapped
-from sinan.text.claims.values import Rivalry, rivalry, takes_over
+from sinan.text.claims.values import Rivalry, adds_a_tool, rivalry, takes_over
 from sinan.text.claims.vocabulary import (
     CLASSES,
     CLASSIFIERS,
-    COLLECTIVES,
     LIGHT,
     TRIAL_SETTINGS,
     key_of,
@@ -19,7 +18,7 @@ from sinan.text.claims.vocabulary import (
 
 _WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list", "done"})
 _FOR_A_WHILE = frozenset(map(key_of, ("until", "temporarily", "暂时", "临时")))
-_USE, _TAKE = key_of("use"), key_of("take")
+_TAKE = key_of("take")
 
 
 def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
@@ -152,13 +151,11 @@ def _may_add_up(found: Alignment) -> bool:
         if old.tag is Tag.NAME and common and found.claim.frame is not Frame.ARROW:
             return True  # in Paris, and in a flat
     verb = found.stored.verb
-    shared = [ours.key for ours, _ in found.pairs if ours is not verb]
     if verb is None:
         return False
     if verb.key == _TAKE:  # a new medicine seldom ends another
         return not any(term.measure for term in found.extra) and "shift" not in found.claim.marks
-    # A team that now uses one tool has dropped no other, unless both have one purpose.
-    return verb.key == _USE and COLLECTIVES.issuperset(shared)
+    return adds_a_tool(found)
 
 
 def _says_how_often(term: Token) -> bool:

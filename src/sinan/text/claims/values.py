@@ -19,6 +19,7 @@ from sinan.text.claims.model import (
 from sinan.text.claims.vocabulary import (
     AUTHORED,
     CLASSIFIERS,
+    COLLECTIVES,
     LIGHT,
     PEOPLE,
     PLACING,
@@ -34,7 +35,7 @@ from sinan.text.claims.vocabulary import (
 )
 from sinan.text.lexicon import is_everyday
 
-_PORT, _HAVE, _DRIVE, _WORK = map(key_of, ("port", "have", "drive", "work"))
+_PORT, _HAVE, _DRIVE, _WORK, _USE = map(key_of, ("port", "have", "drive", "work", "use"))
 _WORKING = {"in": "place", "on": "task"}  # otherwise the employer
 _HEAD_ROLES = (SUBJECT, ATTRIBUTE, OBJECT)
 _QUALITY = re.compile(
@@ -206,6 +207,8 @@ def _of_words(found: Alignment) -> Rivalry:
         return Rivalry.NONE  # "room 5" and "level 5" are different attributes
     if "only" in stored.marks:
         return Rivalry.LIKELY
+    if adds_a_tool(found):
+        return Rivalry.NONE
     named = _is_named(missing) and _is_named(extra)
     alike = _is_named(missing) == _is_named(extra) or missing[0].chinese
     if any(ours.role == VERB or theirs.role == VERB for ours, theirs in found.pairs) and verb:
@@ -233,6 +236,12 @@ def _of_words(found: Alignment) -> Rivalry:
             changed = (stored.changed or claim.changed) and verb.key in RESULTING
             return Rivalry.LIKELY if fixed or changed else Rivalry.NONE
     return _of_equations(found, named=named, alike=alike)
+
+
+def adds_a_tool(found: Alignment) -> bool:
+    """A team that now uses one tool has dropped no other, unless both have one purpose."""
+    uses = any(clause.verb and clause.verb.key == _USE for clause in (found.stored, found.claim))
+    return uses and COLLECTIVES.issuperset(o.key for o, _ in found.pairs if o.key != _USE)
 
 
 def works_otherwise(found: Alignment) -> bool:
