@@ -72,7 +72,7 @@ def test_it_loads_few_more_records_than_it_returns(server, crowded):
     finally:
         event.remove(server.database.engine, "before_cursor_execute", count_texts)
 
-    assert 3 <= len(blocks) <= sum(loaded) <= 2 * len(blocks) + 3
+    assert 3 <= len(blocks) <= sum(loaded) <= 2 * len(blocks) + 6
 
 
 def test_a_long_record_is_cut_to_the_passage_that_answers(team):

@@ -33,6 +33,8 @@ class Block:
     #: Both None for what is not a record.
     record: Record | None = None
     access: Reason | None = None
+    #: The id of a later block that seems to update it.
+    updated_by: str | None = None
 
     @classmethod
     def of(

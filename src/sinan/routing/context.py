@@ -143,13 +143,15 @@ def _derived(notes: Sequence[Note], plan: Plan, room: int) -> list[Block]:
 
 
 def _as_said(messages: list[Block], plan: Plan) -> list[Block]:
+    """By session and then in the order said, except that an update goes before what it updates."""
     place = {lead.id: position for position, lead in enumerate(plan.sessions)}
-    keyed = [
-        ((place.get(record.session or "", len(place)), record.session, record.id), block)
-        for block in messages
-        if (record := block.record)
-    ]
-    return [block for _, block in sorted(keyed, key=lambda pair: pair[0])]
+    keys: dict[str, tuple[object, ...]] = {}
+    for position, block in enumerate(messages):
+        if block.updated_by:
+            keys[block.id] = (*keys[block.updated_by], position)
+        elif record := block.record:
+            keys[block.id] = place.get(record.session or "", len(place)), record.session, record.id
+    return sorted(messages, key=lambda block: keys[block.id])
 
 
 def _injection(block: Block) -> str:

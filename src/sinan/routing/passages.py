@@ -9,6 +9,7 @@ from sinan.records.record import Record
 from sinan.routing.blocks import Block
 from sinan.routing.plan import CANDIDATES, Plan, relevant_hits
 from sinan.routing.rendering import message_line
+from sinan.routing.sieve import Sieve
 from sinan.search.catalog import Standing
 from sinan.search.index import View
 from sinan.search.ranking import Hit, Signal
@@ -22,28 +23,53 @@ _LONG_TOKENS = 120
 _SHORTEST_EXCERPT = 40
 _WORDS_CITED = 5
 _ROUNDS = 4
+_FURTHER = 6
 
 
 def fill(view: View, plan: Plan, room: int) -> list[Block]:
-    """Picks by the sizes in the index, loads those, and goes round again if room is left."""
+    """Best first. An update comes directly before the message that it updates."""
     longest = max(room // 2, _LONG_TOKENS)
-    blocks: list[Block] = []
-    waiting = _distinct_messages(view, plan)
-    while chosen := _choose(view, waiting, room, longest):
-        waiting = [hit for hit in waiting if hit.number not in chosen]
-        for record in reading.load_numbered(view, chosen):
-            hit = chosen[view.number_of(record.id)]
-            text = record.text
-            if record.token_count > _LONG_TOKENS:
-                share = min(longest, room - message_line(record, "").tokens)
-                if record.token_count > share:
-                    text = excerpt(text, set(plan.query.terms), share * 9 // 10)
-            line = message_line(record, text)
-            if text.strip() and line.tokens <= room:
-                room -= line.tokens
-                reason, score = _why(plan, hit, record), round(hit.score, 4)
-                blocks.append(Block.of(view.viewer, record, text, reason, line, score))
-    return sorted(blocks, key=lambda block: -block.score)
+    hits, sieve = _load(view, _distinct_messages(view, plan), room, longest)
+    blocks: dict[int, Block] = {}
+    for hit in hits:
+        record, newer = sieve.records.get(hit.number), sieve.newer(hit.number)
+        if record is None or (newer is not None and newer not in blocks):
+            continue
+        text = record.text
+        if record.token_count > _LONG_TOKENS:
+            share = min(longest, room - message_line(record, "").tokens)
+            if record.token_count > share:
+                text = excerpt(text, set(plan.query.terms), share * 9 // 10)
+        line = message_line(record, text)
+        if text.strip() and line.tokens <= room:
+            room -= line.tokens
+            reason, score = _why(plan, hit, record), round(hit.score, 4)
+            block = Block.of(view.viewer, record, text, reason, line, score)
+            blocks[hit.number] = replace(block, updated_by=blocks[newer].id) if newer else block
+    return list(blocks.values())
+
+
+def _load(view: View, hits: list[Hit], room: int, longest: int) -> tuple[list[Hit], Sieve]:
+    """Loads those that fit by the sizes in the index, and a few more, which may update them."""
+    sieve, arranged, further = Sieve(), hits, _FURTHER
+    tried: set[int] = set()
+    while True:
+        chosen = _choose(view, arranged, room, longest)
+        chosen |= {
+            hit.number: hit for hit in [h for h in arranged if h.number not in chosen][:further]
+        }
+        if not (new := [number for number in chosen if number not in tried]):
+            return arranged, sieve
+        tried.update(new)
+        for record in reading.load_numbered(view, new):
+            number = view.number_of(record.id)
+            sieve.add(number, record, stands_alone=_stands_alone(chosen[number]))
+        before, arranged = len(arranged), sieve.arrange(hits)
+        further += before - len(arranged)  # where some were repeats, more will be
+
+
+def _stands_alone(hit: Hit) -> bool:
+    return Signal.WORDS in hit.signals or Signal.MEANING in hit.signals
 
 
 def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
@@ -58,8 +84,7 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
         kept: dict[object, Hit] = {}
         repeated = set()
         for hit in (hit for hit in hits if within[hit.number]):
-            for_itself = Signal.WORDS in hit.signals or Signal.MEANING in hit.signals
-            key = fingerprint[hit.number] if for_itself else (hit.number,)
+            key = fingerprint[hit.number] if _stands_alone(hit) else (hit.number,)
             if first := kept.get(key):
                 repeated.add(key)
                 hit = replace(max(first, hit, key=lambda each: each.number), score=first.score)

@@ -76,6 +76,7 @@ class Block(BaseModel):
     excerpt: bool = Field(description="Whether `text` is only a part of the whole.")
     reason: str = Field(description="Why it is relevant.")
     score: float
+    updated_by: str | None = Field(description="A later block that seems to update this one.")
     access: Reason | None = Field(description="Why the caller may read it.")
     owner_peer: str | None
     session: str | None
@@ -91,6 +92,7 @@ class Block(BaseModel):
             excerpt=block.excerpt,
             reason=block.reason,
             score=block.score,
+            updated_by=block.updated_by,
             access=block.access,
             owner_peer=record.owner if record else None,
             session=record.session if record else None,
