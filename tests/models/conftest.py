@@ -17,8 +17,7 @@ def embedder():
 
 @pytest.fixture(scope="session")
 def twins(embedder, tmp_path_factory):
-    with (
-        serving(tmp_path_factory.mktemp("one"), models=embedder) as one,
-        serving(tmp_path_factory.mktemp("two"), models=embedder) as two,
-    ):
-        yield ready(one), ready(two)
+    with serving(tmp_path_factory.mktemp("one"), models=embedder) as one:
+        ready(one)  # so that the model is converted only once
+        with serving(tmp_path_factory.mktemp("two"), models=embedder) as two:
+            yield one, ready(two)

@@ -1,12 +1,12 @@
-"""Turns a Hugging Face model into int8 ONNX: `python -m sinan.inference.converting`.
+"""Turns a Hugging Face model into int8 ONNX: the program that `inference.cache` starts.
 
-This is the only module that imports torch, and it runs in a process of its own. No code that
-comes with a model is run.
+This is the only module that imports torch. No code that comes with a model is run.
 """
 
 import hashlib
 import logging
 import os
+import shutil
 import sys
 import threading
 import warnings
@@ -131,33 +131,40 @@ def _save(
         digest.update(weights.contiguous().numpy().data)
     card.model_copy(update={"identity": digest.hexdigest()[:32]}).write(folder)
     tokenizer.backend_tokenizer.save(str(folder / TOKENIZER))
+    # A large model is exported as many files.
+    (exported := folder / "float32").mkdir()
     torch.onnx.export(
         model.eval(),
         tuple(example.values()),
-        folder / GRAPH,
+        str(exported / GRAPH),
         input_names=list(example),
         dynamic_axes={name: {1: "tokens"} for name in example},
         opset_version=17,
         dynamo=False,  # the newer exporter takes several times as long
     )
-    quantise(folder / GRAPH)
+    quantise(exported / GRAPH, folder / GRAPH)
+    shutil.rmtree(exported)
     for file in folder.iterdir():
         with file.open("rb+") as written:
             os.fsync(written.fileno())
     return Runtime(folder)
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(folder: Path) -> None:
+    """Standard input closes if the server is killed."""
     os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
 def main(task: str, source: str, destination: str) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    folder = Path(destination)
+    if any(folder.iterdir()):
+        raise SystemExit(f"{folder} is not empty.")
+    threading.Thread(target=_end_with_parent, args=(folder,), daemon=True).start()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
-    folder = Path(destination)
     try:
         with torch.no_grad():
             (convert_encoder if task == Task.EMBED else convert_classifier)(source, folder)

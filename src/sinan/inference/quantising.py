@@ -12,8 +12,8 @@ _TINY = 1e-12
 _LEAST_ROWS = 1000  # of a lookup table that is worth shrinking
 
 
-def quantise(file: Path) -> None:
-    model = onnx.load(file)
+def quantise(source: Path, destination: Path) -> None:
+    model = onnx.load(source)
     graph = model.graph
     weights = {
         each.name: each
@@ -35,7 +35,7 @@ def quantise(file: Path) -> None:
     for name in weights.keys() - used:
         graph.initializer.remove(weights[name])
     model.opset_import.append(helper.make_opsetid(_RUNTIME_OPS, 1))
-    onnx.save(model, file)
+    onnx.save(model, destination)
 
 
 def _is_lookup(node: onnx.NodeProto, weights: dict[str, TensorProto]) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from sinan.inference.card import GRAPH, TOKENIZER, Card
-from sinan.inference.failures import ModelError
+from sinan.inference.failures import ModelError, TextRefused
 
 _CHARACTERS_A_TOKEN = 12  # generous: it only spares tokenizing what truncation would drop
 
@@ -43,10 +43,15 @@ class Runtime:
     def run(self, text: str, second: str | None = None) -> NDArray[np.float32]:
         """The model's output for one text or one pair, cut to the length that it can read."""
         most = self.card.max_tokens * _CHARACTERS_A_TOKEN
-        encoding = self._tokenizer.encode(text[:most], None if second is None else second[:most])
-        given = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids}
-        feed = {name: np.array([given[name]], np.int64) for name in self._inputs}
-        output: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        try:
+            encoding = self._tokenizer.encode(
+                text[:most], None if second is None else second[:most]
+            )
+            given = {"input_ids": encoding.ids, "token_type_ids": encoding.type_ids}
+            feed = {name: np.array([given[name]], np.int64) for name in self._inputs}
+            output: NDArray[np.float32] = self._session.run(None, feed)[0][0]
+        except Exception as error:  # its message could quote the text
+            raise TextRefused(f"it could not read a text ({type(error).__name__})") from None
         return output
 
     def count_tokens(self, text: str, second: str | None = None) -> int:

@@ -64,7 +64,8 @@ def adopt(
 
 
 def present_generation(db: Connection) -> str | None:
-    return db.scalar(select(embedder.c.generation))
+    generation: str | None = db.scalar(select(embedder.c.generation))
+    return generation
 
 
 def progress(db: Connection, workspace_id: int, generation: str) -> int:
