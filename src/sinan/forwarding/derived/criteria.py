@@ -24,7 +24,7 @@ def listed(field: str, value: object) -> list[str]:
     """Ids match whole: a search within one would spell out its upstream name."""
     if isinstance(value, dict) and value.keys() == {"in"}:
         value = value["in"]
-    names = value if isinstance(value, list) else [value]
+    names: list[Any] = value if isinstance(value, list) else [value]
     if len(names) > MAX_ALLOWLIST or not all(isinstance(n, str) and n != "*" for n in names):
         raise Invalid(
             f'Filter {field} takes an id, or up to {MAX_ALLOWLIST} in a list or in {{"in": [...]}}.'
@@ -52,9 +52,9 @@ class Translator:
         self._conditions += len(filters) or 1
         if depth > MAX_DEPTH or self._conditions > MAX_CONDITIONS:
             raise Invalid(f"Filters may hold {MAX_CONDITIONS} conditions, {MAX_DEPTH} deep.")
-        found = {}
+        found: dict[str, Any] = {}
         for spelling, value in filters.items():
-            name = _SPELLINGS.get(spelling, spelling)
+            name: str = _SPELLINGS.get(spelling) or spelling
             if name != spelling and name in filters:
                 raise Invalid(f"Filters {spelling} and {name} are the same; give one.")
             if name in ("AND", "OR", "NOT"):
