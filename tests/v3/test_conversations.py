@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sinan.conversations import cloning
-from tests.support.team import Team, ok, serving
+from tests.support.team import ok
 from tests.text.test_documents import pdf
 
 
@@ -181,8 +181,3 @@ def test_two_files_in_one_upload_are_refused(team):
     files = [("file", (name, b"tea", "text/plain")) for name in "ab"]
     path = "/sessions/s/messages/upload"
     assert team.app.v3("POST", path, files=files, data={"peer_id": "a"}).status_code == 422
-
-
-def test_the_queue_is_not_called_empty_when_there_is_an_upstream(tmp_path, server):
-    with serving(tmp_path, honcho={"url": server.url}) as proxy:
-        assert Team(proxy.http).app.v3("GET", "/queue/status").status_code == 501

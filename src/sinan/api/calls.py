@@ -18,6 +18,7 @@ from sinan.access.callers import Caller, Credentials, identify
 from sinan.api.fields import Name, PathName
 from sinan.api.services import Services
 from sinan.conversations.workspaces import ensure_workspace
+from sinan.errors import NotFound
 from sinan.propagation import serving
 from sinan.records.idempotency import Attempt
 from sinan.records.notices.events import Known
@@ -62,8 +63,12 @@ class Call(Visit):
         """A write that, under the admin key, brings the workspace into being."""
 
         def job(db: Connection) -> T:
-            ensure_workspace(db, self.credentials, self.workspace)
-            return service(db, self._caller(db), *args, **kwargs)
+            try:
+                caller = self._caller(db)
+            except NotFound:
+                ensure_workspace(db, self.credentials, self.workspace)
+                caller = self._caller(db)
+            return service(db, caller, *args, **kwargs)
 
         return await self.services.write(job)
 

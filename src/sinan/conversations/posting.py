@@ -73,7 +73,9 @@ def post(
     if caller.has_workspace_key:
         # As in Honcho, posting joins. A private message must not, since members would notice.
         aloud = (d for d in drafts if not found or d.sharing.visibility is not Visibility.PRIVATE)
-        membership.join(db, caller, session, {item.author: {} for item in aloud})
+        speaking = {item.author: authors[item.author] for item in aloud}
+        if absent := membership.absent(db, session.id, speaking):
+            membership.join(db, caller, session, {name: {} for name in absent})
     rules = {
         (author, stated): Rule(
             rulebook.grant_for(db, caller.workspace_id, authors[author], session.id, stated)

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 _SESSIONS_AT_ONCE = 8
 _MAX_PATIENCE_SECONDS = 10
 _GATHER_SECONDS = 0.05
+_LONGEST_BURST_SECONDS = 0.5
 _FIRST_RETRY_SECONDS = 0.1
 _CHECK_EVERY_SECONDS = 30
 # Looking for work rests this many times as long as it took, so a large store is not kept busy.
@@ -137,6 +138,16 @@ class Forwarder:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.link.patience / 10):
                     await self._wake.wait()
+            await self._let_writes_pause()
+
+    async def _let_writes_pause(self) -> None:
+        """A burst then goes to Honcho in one request, and its writers are not kept waiting."""
+        writer, latest = self.link.database.writer, time.monotonic() + _LONGEST_BURST_SECONDS
+        while True:
+            left = min(writer.last_asked + _GATHER_SECONDS, latest) - time.monotonic()
+            if left <= 0:
+                return
+            await asyncio.sleep(left)
 
     async def _check(self) -> None:
         link = self.link

@@ -56,7 +56,7 @@ def candidates(db: Connection, everything: Unchecked, cue: Cue, scope: Scope) ->
         for meaning in facets.meanings(word):
             held = np.maximum(held, everything.holding(db, meaning))
         if parts <= names:
-            within &= held > 0
+            within &= held > 0.5
         coverage += held / len(words)
     numbers = np.flatnonzero(within & (coverage >= _ON_TOPIC))
     numbers = numbers[np.lexsort((-numbers, -coverage[numbers], columns.rule[numbers]))]

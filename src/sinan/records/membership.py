@@ -54,6 +54,12 @@ def is_member(db: Connection, session_id: int, peer_id: int | None) -> bool:
     return row is not None and row.present
 
 
+def absent(db: Connection, session_id: int, peer_ids: Mapping[str, int]) -> list[str]:
+    rows = db.execute(_SOME, {"session": session_id, "peers": peer_ids.values()})
+    present = {row.peer_id for row in rows if row.present}
+    return [name for name, peer_id in peer_ids.items() if peer_id not in present]
+
+
 def join(
     db: Connection, caller: Caller, session: SessionRef, joining: Mapping[str, Configuration]
 ) -> dict[str, int]:

@@ -21,6 +21,9 @@ router = APIRouter(
     route_class=HonchoRoute,
 )
 
+# Analysing a text this short takes less time than handing it to a thread.
+_INLINE_LENGTH = 300
+
 
 def draft_of(options: MessageOptions, text: str) -> Draft:
     configuration = options.configuration.stated() if options.configuration else None
@@ -36,9 +39,12 @@ async def add_messages(
     idempotency_key: IdempotencyKey = None,
 ) -> list[Message]:
     """A message's access rule goes in its metadata: visibility, allowed_peers, allowed_groups."""
-    drafts = await call.services.compute(
-        lambda: [draft_of(message, message.content) for message in body.messages]
-    )
+
+    def analysed() -> list[Draft]:
+        return [draft_of(message, message.content) for message in body.messages]
+
+    brief = len(body.messages) == 1 and len(body.messages[0].content) <= _INLINE_LENGTH
+    drafts = analysed() if brief else await call.services.compute(analysed)
     attempt = attempt_of(call, request, idempotency_key, body)
     return Message.each(await call.create(posting.post, session, drafts, attempt), call.workspace)
 
