@@ -416,6 +416,8 @@ def upgrade() -> None:
         sa.Column("type", sa.Text(), nullable=True),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.Column("record_id", ID, nullable=True),
+        sa.Column("rule", sa.Integer(), nullable=True),
+        sa.Column("last_word", sa.Boolean(), nullable=False),
         sa.Column("public_id", sa.Text(), nullable=False),
         sa.Column("readings", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -447,6 +449,27 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("group_id", "peer_id", name=op.f("pk_group_members")),
     )
     op.create_index(op.f("ix_group_members_peer_id"), "group_members", ["peer_id"], unique=False)
+    op.create_table(
+        "imports",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("workspace_id", ID, nullable=False),
+        sa.Column("session_id", ID, nullable=True),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("done", ID, nullable=False),
+        sa.Column("salt", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["session_id"], ["sessions.id"], name=op.f("fk_imports_session_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"],
+            ["workspaces.id"],
+            name=op.f("fk_imports_workspace_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_imports")),
+        sa.UniqueConstraint("session_id", name=op.f("uq_imports_session_id")),
+    )
+    op.create_index(op.f("ix_imports_workspace_id"), "imports", ["workspace_id"], unique=False)
     op.create_table(
         "keys",
         sa.Column("id", sa.Text(), nullable=False),

@@ -399,6 +399,8 @@ events = Table(
     Column("type", Text),  # that of its first reading: see records.notices.events
     _required("at", Moment),
     Column("record_id", Id),  # may have been erased since
+    Column("rule", Integer),  # that of a correction's record, at the time
+    _required("last_word", Boolean, default=False),  # no later event names what it corrects
     _required("public_id", Text, unique=True),
     _required("readings", JSON),
     Index(None, "peer_id", "id"),
@@ -489,6 +491,18 @@ audit = Table(
     _required("detail", JSON),
     Index(None, "workspace_id", "at"),
     Index(None, "record"),
+)
+
+# How much of a file is stored: an export's lines, or those of a chat log that went to one session.
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("workspace", index=True),
+    _part_of("session", nullable=True, unique=True),
+    _required("digest", Text),
+    _required("done", Id),
+    Column("salt", Text),  # from which new public ids are made, where the file's were taken
 )
 
 idempotency = Table(
