@@ -5,6 +5,9 @@ from datetime import timedelta
 
 import pytest
 
+from sinan.config import EventSettings
+from sinan.propagation.workers import sweep
+from sinan.store.columns import now
 from tests.memory.agents import SHARED, fetch, remember
 from tests.support.events import heard, inbox
 from tests.support.team import ok
@@ -57,6 +60,42 @@ def test_a_new_conversation_is_spared_old_news_and_an_idle_one_is_not(team, monk
 def test_only_the_last_of_several_corrections_is_told(team, corrected):
     remember(team["alice"], "Heron deadline -> 5 March", **SHARED)
     assert [block["text"][-7:] for block in corrected.context("tea")["blocks"]] == ["5 March"]
+
+
+def test_a_conversation_that_missed_a_successor_hears_of_what_it_had(team):
+    old = remember(team["alice"], OLD, **SHARED)
+    team["bob"].context("Heron deadline", conversation="idle")
+    new = remember(team["alice"], "Heron is cancelled", supersedes=old["id"])
+    team["bob"].context("tea", conversation="busy")
+    remember(team["alice"], "That was a rumour", retracts=new["id"])
+
+    context = team["bob"].context("tea", conversation="idle")
+    assert [block["id"] for block in context["blocks"]] == [old["id"], new["id"]]
+    assert labels(context) == ["WITHDRAWN"] * 2
+
+
+def test_a_withdrawn_memory_that_is_back_is_told_as_it_stands_and_relied_on_again(team):
+    made = remember(team["alice"], OLD, **SHARED)
+    fetch(team["bob"], made)
+    for visibility in ("private", "workspace"):
+        ok(team["alice"].v1("PUT", f"/records/{made['id']}/access", {"visibility": visibility}))
+
+    context = team["bob"].context("Heron deadline")
+    assert (labels(context), context["blocks"][0]["text"]) == (["CORRECTED"], OLD)
+    remember(team["alice"], NEW, **SHARED)
+    assert heard(team["bob"])[-1] == ("corrected", NEW)
+
+
+def test_a_conversation_in_use_is_not_forgotten_for_want_of_news(server, team, monkeypatch):
+    made = remember(team["alice"], OLD, **SHARED)
+    with monkeypatch.context() as long_ago:
+        long_ago.setattr("sinan.propagation.unseen.now", lambda: now() - timedelta(days=40))
+        team["bob"].context("Heron deadline", conversation="weekly")
+    team["bob"].context("tea", conversation="weekly")
+    sweep(server.database, EventSettings())
+    ok(team["alice"].v1("DELETE", f"/records/{made['id']}"))
+    monkeypatch.setattr("sinan.propagation.unseen.LOOK_BACK", timedelta(0))
+    assert labels(team["bob"].context("tea", conversation="weekly")) == ["WITHDRAWN"]
 
 
 def test_an_audience_hears_only_of_what_may_be_said_to_it(team):

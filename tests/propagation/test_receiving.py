@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 from sinan.config import EventSettings
+from sinan.propagation import inbox as reading
 from sinan.propagation.workers import sweep
 from tests.support import process
 from tests.support.events import heard, inbox, stream, subscribe
@@ -89,6 +90,28 @@ def test_a_stream_catches_up_goes_on_live_and_resumes(room):
         found.append(next(events))
     assert found == inbox(room["bob"], limit=1000)["events"]
     assert numbers(found) == list(range(103))
+
+
+def test_a_stream_goes_through_hidden_events_once(room, monkeypatch):
+    room.session("other", "bob")
+    say(room, *range(50))
+    judged, judge = [], reading.judge
+    with stream(room["bob"].heard_in("other")) as events:
+
+        def counting(db, caller, viewer, stored):
+            judged.extend(row.id for row in stored)
+            woken.set()
+            return judge(db, caller, viewer, stored)
+
+        woken = threading.Event()
+        monkeypatch.setattr(reading, "judge", counting)
+        for number in range(50, 53):
+            woken.clear()
+            say(room, number)
+            assert woken.wait(30)
+        room.app.say("other", "Heron 99", by="alice")
+        assert numbers([next(events)]) == [99]
+    assert len(judged) == len(set(judged))
 
 
 @pytest.mark.parametrize("end", ["key", "peer"])
@@ -176,23 +199,28 @@ def test_after_kill_9_no_event_is_missing_and_order_holds(tmp_path):
         except httpx.TransportError:
             pass
 
+    def reconnect(server):
+        app, bob = (Client(server.http, room.workspace, c.key) for c in (room.app, room["bob"]))
+        return app, stream(bob, received[-1]["id"] if received else None)
+
     room = None
-    for last_round in (False, False, True):
+    for _ in range(2):
         with process.serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server:
             room = room or prepared(Team(server.http))
-            app, bob = (Client(server.http, room.workspace, c.key) for c in (room.app, room["bob"]))
-            with stream(bob, received[-1]["id"] if received else None) as events:
-                if last_round:
-                    app.say("room", "Heron 999999", by="alice")
-                    while numbers(received[-1:]) != [999999]:
-                        received.append(next(events))
-                    stored = ok(app.v3("POST", "/sessions/room/messages/list"))["total"]
-                    continue
+            app, listening = reconnect(server)
+            with listening as events:
                 writer = threading.Thread(target=write, args=[app])
                 writer.start()
                 received += islice(events, 30)
                 server.kill()
                 writer.join()
+    with serving(tmp_path) as server:  # this one is not killed, so it needs no process
+        app, listening = reconnect(server)
+        with listening as events:
+            app.say("room", "Heron 999999", by="alice")
+            while numbers(received[-1:]) != [999999]:
+                received.append(next(events))
+        stored = ok(app.v3("POST", "/sessions/room/messages/list"))["total"]
 
     assert numbers(received) == sorted(set(numbers(received)))
     assert set(acknowledged) <= set(numbers(received))

@@ -3,7 +3,7 @@
 import pytest
 
 from sinan.propagation import serving
-from tests.memory.agents import SHARED, fetch, maintain, recall, remember, verify
+from tests.memory.agents import PROVEN, SHARED, fetch, maintain, recall, remember, verify
 from tests.support.events import heard, inbox, subscribe
 from tests.support.team import ok
 
@@ -12,6 +12,12 @@ OLD, NEW = "Heron deadline -> 3 March", "Heron deadline -> 4 March"
 
 def set_access(client, made, **rule):
     ok(client.v1("PUT", f"/records/{made['id']}/access", rule))
+
+
+def withdrawn(client, **params):
+    events = inbox(client, **params)["events"]
+    assert {event["type"] for event in events} == {"withdrawn"}
+    return [id_ for event in events for id_ in (event["record_id"], *event["about"])]
 
 
 @pytest.mark.parametrize(
@@ -123,17 +129,92 @@ def test_an_owner_hears_of_a_teammates_correction(team):
     assert (heard(team["alice"]), heard(team["bob"])) == ([("corrected", NEW)], [])
 
 
-def test_a_merged_duplicate_is_corrected_with_its_survivor(team):
+@pytest.mark.parametrize("loss", ["deleted", "narrowed"])
+def test_a_reader_that_is_behind_another_of_its_peers_still_hears_of_what_it_had(team, loss):
+    old = remember(team["alice"], OLD, **SHARED)
+    fetch(team["bob"], old)
+    new = remember(team["alice"], "Heron is cancelled", supersedes=old["id"])
+    ahead = inbox(team["bob"])["cursor"]
+    LOSSES[loss](team, new)
+
+    assert withdrawn(team["bob"], after=ahead) == [new["id"]]
+    assert withdrawn(team["bob"]) == [old["id"], new["id"]]
+
+
+@pytest.mark.parametrize("read", [False, True])
+def test_each_memory_that_one_successor_replaced_is_withdrawn_with_it(team, read):
+    ids = [remember(team["alice"], text, **SHARED)["id"] for text in (OLD, "Heron budget -> 4k")]
+    for id_ in ids:
+        fetch(team["bob"], {"id": id_})
+    new = remember(team["alice"], "Heron is cancelled", supersedes=ids)
+    if read:
+        fetch(team["bob"], new)
+    LOSSES["deleted"](team, new)
+    assert withdrawn(team["bob"]) == ids + [new["id"]] * read
+
+
+def test_an_audience_learns_nothing_of_what_becomes_of_a_successor_hidden_from_it(team):
+    team.session("room", "bob", "carol")
+    old = remember(team["alice"], "Heron has no date yet", **SHARED)
+    fetch(team["bob"], old)
+    new = remember(team["alice"], OLD, supersedes=old["id"], allowed_peers=["bob"])
+    in_room = team["bob"].heard_in("room")
+    before = inbox(in_room)
+    assert withdrawn(in_room) == [old["id"]]
+
+    assert remember(team["alice"], NEW, allowed_peers=["bob"])["outcome"] == "override"
+    assert inbox(in_room) == before
+    LOSSES["deleted"](team, new)
+    assert inbox(in_room) == before
+    assert withdrawn(team["bob"]) == [old["id"]]
+
+
+def merged(team, served="before", **fields):
+    """A survivor, and its duplicate, which Carol was served."""
     alice = team["alice"]
-    kept = remember(alice, OLD, **SHARED)
-    duplicate = remember(alice, OLD, allowed_peers=["bob"])
+    kept = remember(alice, OLD, **SHARED, **fields)
+    duplicate = remember(alice, OLD, allowed_peers=["bob"], **fields)
     set_access(alice, duplicate, **SHARED)
-    fetch(team["carol"], duplicate)
+    if served == "before":
+        fetch(team["carol"], duplicate)
     maintain(alice, "merge", ids=[duplicate["id"]], into=kept["id"], dry_run=False)
-    remember(alice, NEW, **SHARED)
+    if served == "after":
+        fetch(team["carol"], duplicate)
+    return kept, duplicate
+
+
+@pytest.mark.parametrize("kind", ["semantic", "episode"])
+@pytest.mark.parametrize("served", ["before", "after"])
+def test_a_merged_duplicate_is_corrected_with_its_survivor(team, served, kind):
+    kept, duplicate = merged(team, served, kind=kind)
+    remember(team["alice"], NEW, supersedes=kept["id"])
 
     (event,) = inbox(team["carol"])["events"]
     assert (event["type"], event["text"], event["about"]) == ("corrected", NEW, [duplicate["id"]])
+
+
+def test_a_merged_duplicate_is_withdrawn_once(team):
+    _, duplicate = merged(team)
+    ok(team.app.v1("PUT", "/peers/carol/access", {"guest": True}))
+    assert withdrawn(team["carol"]) == [duplicate["id"]]
+
+
+def test_a_restored_duplicate_no_longer_shares_its_survivors_fate(team):
+    kept, duplicate = merged(team)
+    maintain(team["alice"], "undemote", ids=[duplicate["id"]])
+    LOSSES["deleted"](team, kept)
+    assert heard(team["carol"]) == []
+    LOSSES["deleted"](team, duplicate)
+    assert withdrawn(team["carol"]) == [duplicate["id"]]
+
+
+def test_a_value_that_is_proven_at_last_corrects_only_those_who_had_the_other(team):
+    fetch(team["bob"], remember(team["alice"], OLD, **SHARED, **PROVEN))
+    unproven = remember(team["alice"], NEW, **SHARED)
+    fetch(team["carol"], unproven)
+    remember(team["alice"], NEW, **SHARED, **PROVEN)
+    assert fetch(team["alice"], unproven)["state"] == "folded"
+    assert (heard(team["bob"])[-1], heard(team["carol"])) == (("corrected", NEW), [])
 
 
 @pytest.mark.parametrize("change", ["replaced in private", "deleted", "narrowed", "overridden"])

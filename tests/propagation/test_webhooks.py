@@ -130,6 +130,28 @@ def test_a_retry_is_judged_again(room, endpoint, method):
     assert endpoint.take(200).event["text"] == "Heron public"
 
 
+def test_an_event_behind_hidden_ones_is_sent_and_has_all_its_attempts(room, endpoint):
+    messages = [{"peer_id": "alice", "content": f"Heron {n}"} for n in range(5)]
+    hidden = ok(room.app.v3("POST", "/sessions/room/messages", {"messages": messages}))
+    endpoint.take(500)
+    second = endpoint.take()
+    for message in hidden:
+        ok(room.app.v1("DELETE", f"/records/{message['id']}"))
+    room["alice"].say("room", "Heron public")
+    second.answer(500)
+    assert {endpoint.take(status).event["text"] for status in (500, 500, 200)} == {"Heron public"}
+
+
+def test_an_audience_is_not_shown_the_failures_of_a_webhook_made_elsewhere(room, endpoint):
+    room["alice"].say("room", "Heron")
+    for _ in range(3):
+        endpoint.take(500)
+    assert len(failed(room)) == 1
+    in_room = room["bob"].heard_in("room")
+    assert ok(in_room.v1("GET", "/webhooks/failed"))["total"] == 0
+    assert ok(in_room.v1("POST", "/webhooks/retry")) == {"deliveries": 0}
+
+
 def test_a_redirect_is_a_failure_which_is_listed_and_can_be_retried(room, endpoint):
     ids = [room["alice"].say("room", f"Heron {number}") for number in (1, 2)]
     assert {endpoint.take(307).path for _ in range(6)} == {"/bob"}

@@ -12,7 +12,7 @@ from sinan.access.callers import Caller
 from sinan.access.policy import Viewer, may_read
 from sinan.access.rules import decode_rule
 from sinan.access.viewers import viewer_of
-from sinan.errors import Forbidden, Invalid
+from sinan.errors import Invalid
 from sinan.memory.memory import Confidence, Content, Editors, Evidence, Guard, Kind, Memory, State
 from sinan.records import reading
 from sinan.records.record import RULE_OF_RECORD, UNCHECKED, Record, RecordType, record_from
@@ -102,12 +102,6 @@ def interrupted(view: View, moment: datetime) -> list[int]:
         for late, earlier in view.db.execute(pairs)
         if view.visible[view.number_of(late)]
     ]
-
-
-def require_peer(caller: Caller, action: str) -> str:
-    if caller.peer is None:
-        raise Forbidden(f"Only a peer may {action}: name one with the Sinan-Peer header.")
-    return caller.peer
 
 
 def _record_ids(db: Connection, beside: Record, public_id: str) -> list[int]:

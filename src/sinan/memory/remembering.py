@@ -64,7 +64,7 @@ class Prepared:
 
 
 def prepare(db: Connection, caller: Caller, index: Index, drafts: Sequence[Draft]) -> Prepared:
-    loading.require_peer(caller, "remember")
+    caller.require_peer("remember")
     settings = read_settings(db, caller)
     settings.require_enabled()
     view = index.view(db, caller, MEMORIES)
@@ -83,7 +83,7 @@ def remember(
     """All of the drafts, in order, or none."""
     if attempt and (earlier := idempotency.earlier_result(db, caller, attempt)):
         return [_from_json(result) for result in earlier]
-    peer = loading.require_peer(caller, "remember")
+    peer = caller.require_peer("remember")
     settings = read_settings(db, caller)
     settings.require_enabled()
     caller = replace(caller, peer_id=ensure_peer(db, caller.workspace_id, peer))

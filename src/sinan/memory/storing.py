@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from sinan.access.callers import Caller
 from sinan.access.rules import Rule
 from sinan.memory import facets
-from sinan.memory.memory import Content, Evidence, Kind, Memory, State
+from sinan.memory.memory import Content, Evidence, Memory, State
 from sinan.records import adding, indexing, rulebook, versions
 from sinan.records.adding import NewRecord
 from sinan.records.membership import SessionRef
@@ -111,9 +111,11 @@ def demote(
     """Folds or forgets them, or with `State.CURRENT` restores them."""
     versions.set_demoted(db, caller.workspace_id, [m.record.id for m in group], state.is_demoted)
     _set(db, group, state=state, **_pointing_at(into))
-    # A summary of episodes is no duplicate of one, so correcting it does not correct them.
-    if into and (same := [m.record.id for m in group if m.content.kind is not Kind.EPISODE]):
-        reliance.fold(db, same, into)
+    if into:
+        reliance.fold(db, reliance.on_records(db, [m.record.id for m in group]), into)
+    for memory in group:
+        if memory.state is State.FOLDED and memory.successor:
+            reliance.unfold(db, memory.id, memory.successor.id)
 
 
 def absorb(db: Connection, caller: Caller, memory: Memory, said: Content, at: datetime) -> bool:

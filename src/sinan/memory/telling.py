@@ -33,7 +33,7 @@ _WRITTEN = (
 _RELIED_ON = (
     select(served.c.record_id)
     .join_from(records, served)
-    .where(records.c.first_id == bindparam("first"))
+    .where(records.c.first_id == bindparam("first"), records.c.id != bindparam("new"))
 )
 _OWNED = select(records.c.owner_id, records.c.id, records.c.public_id, records.c.rule)
 _BY_IDS = _OWNED.where(among(records.c.id, "ids")).order_by(records.c.id)
@@ -48,7 +48,8 @@ def tell(db: Connection, caller: Caller, written: Remembered, near: Sequence[int
     record = reading.load_unchecked(db, [row.id])[row.id]
     replaced = _relying(db, caller, written.superseded)
     if written.outcome is Outcome.OVERRIDE:
-        replaced += reliance.on_records(db, db.scalars(_RELIED_ON, {"first": row.first_id}))
+        earlier = db.scalars(_RELIED_ON, {"first": row.first_id, "new": row.id})
+        replaced += reliance.on_records(db, earlier)
     notices = reliance.correct(db, replaced, record)
     notices += reliance.end(db, _relying(db, caller, written.retracted))
     if row.state == State.CURRENT and announcing.has_other_readers(record.rule.grant):
@@ -64,7 +65,7 @@ def _relying(db: Connection, caller: Caller, public_ids: Sequence[str]) -> list[
         return []
     rows = db.execute(_BY_PUBLIC_IDS, {"ids": public_ids}).all()
     owners = [_owning(*row) for row in rows if row.owner_id != caller.peer_id]
-    return _distinct(reliance.on_records(db, [row.id for row in rows]) + owners)
+    return reliance.on_records(db, [row.id for row in rows]) + owners
 
 
 def _echoing(db: Connection, record: Record, found: Echoes) -> list[Notice]:
@@ -82,7 +83,7 @@ def _having(db: Connection, record_ids: frozenset[int]) -> list[Reliance]:
     if not record_ids:
         return []
     owners = [_owning(*row) for row in db.execute(_BY_IDS, {"ids": record_ids})]
-    return _distinct(owners + reliance.on_records(db, record_ids))
+    return owners + reliance.on_records(db, record_ids)
 
 
 def _one_each(notices: list[Notice]) -> list[Notice]:
@@ -95,15 +96,11 @@ def _one_each(notices: list[Notice]) -> list[Notice]:
             if own.type is EventType.WITHDRAWN:
                 further.append(notice)
                 own = Reading(None, own.about)
-            record_id = first.record_id or notice.record_id
-            notice = replace(notice, record_id=record_id, readings=[*first.readings, own])
+            record_id, readings = first.record_id or notice.record_id, [*first.readings, own]
+            notice = replace(notice, record_id=record_id, readings=readings, rule=first.rule)
         joined[notice.peer_id] = notice
     return [n for n in joined.values() if any(each.type for each in n.readings)] + further
 
 
 def _owning(owner_id: int, record_id: int, public_id: str, rule: int) -> Reliance:
-    return Reliance(owner_id, record_id, Known(record_id, public_id, rule))
-
-
-def _distinct(reliances: list[Reliance]) -> list[Reliance]:
-    return list({(each.peer_id, each.record_id): each for each in reliances}.values())
+    return Reliance(owner_id, record_id, Known(record_id, public_id, [rule]))

@@ -11,7 +11,7 @@ from sinan.access.callers import Caller, caller_for
 from sinan.access.viewers import viewer_of
 from sinan.config import WebhookSettings
 from sinan.errors import SinanError
-from sinan.propagation import serving
+from sinan.propagation import serving, subscriptions
 from sinan.propagation.judging import STORED, Event, judge
 from sinan.records.notices.events import wake_webhooks
 from sinan.store import paging
@@ -21,6 +21,7 @@ from sinan.store.tables import deliveries, events, peers, webhooks, workspaces
 _LONGEST_WAIT = timedelta(hours=1)
 # Past its timeout and this, an attempt is taken to have died with its server.
 _GRACE = timedelta(seconds=5)
+_SKIPPED_AT_ONCE = 200
 _WAITING = deliveries.c.failure.is_(None)
 _QUEUED = STORED.join(deliveries, deliveries.c.event_id == events.c.id)
 
@@ -64,16 +65,24 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
         db.execute(update(deliveries).where(mine, _WAITING).values(failure=str(refusal)))
         _schedule(db, webhook_id, None)
         return None
-    head = _QUEUED.where(mine, _WAITING).order_by(deliveries.c.event_id).limit(1)
-    while stored := db.execute(head).all():
-        for event in judge(db, caller, viewer, stored):
+    head = _QUEUED.where(mine, _WAITING).order_by(deliveries.c.event_id)
+    attempts = hook.attempts
+    for count in (1, _SKIPPED_AT_ONCE):
+        stored = db.execute(head.limit(count)).all()
+        if not stored:
+            _schedule(db, webhook_id, None)
+            return None
+        event = next(iter(judge(db, caller, viewer, stored)), None)
+        if hidden := [row.id for row in stored if event is None or row.id < event.number]:
+            db.execute(delete(deliveries).where(mine, among(deliveries.c.event_id, hidden)))
+            attempts = 0  # they were another event's
+        if event:
             shown = [event.record] if event.record else []
             serving.note(db, caller, serving.unnoted(db, caller, shown))
             lease = timedelta(seconds=settings.timeout_seconds) + _GRACE
-            _schedule(db, webhook_id, now() + lease, hook.attempts)
+            _schedule(db, webhook_id, now() + lease, attempts)
             return Attempt(webhook_id, hook.url, hook.secret, event)
-        db.execute(delete(deliveries).where(mine, deliveries.c.event_id == stored[0].id))
-    _schedule(db, webhook_id, None)
+    _schedule(db, webhook_id, now())  # the rest in a later commit, so that no write waits for it
     return None
 
 
@@ -128,6 +137,7 @@ def _failed(db: Connection, caller: Caller) -> list[tuple[int, Failed]]:
         _QUEUED.add_columns(deliveries.c.webhook_id, deliveries.c.failure, webhooks.c.url)
         .join(webhooks, webhooks.c.id == deliveries.c.webhook_id)
         .where(webhooks.c.peer_id == caller.peer_id, ~_WAITING)
+        .where(*subscriptions.made_under(caller, webhooks.c.audiences))
         .order_by(events.c.id, webhooks.c.id)
     ).all()
     shown = {e.number: e for batch in batches(rows) for e in judge(db, caller, viewer, batch)}

@@ -4,7 +4,6 @@ A cursor is the random id of the last event that the caller was shown, so it mov
 the caller sees, and means nothing to another peer.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select
@@ -34,28 +33,29 @@ class Page:
     events: list[Event]
     cursor: str
     more: bool
+    #: The number of the last event that it has dealt with, shown or not. It is never shown.
+    judged: int
 
 
-def read(db: Connection, caller: Caller, after: str | None, limit: int) -> Page:
-    """With no cursor, from the oldest event that is kept."""
+def read(db: Connection, caller: Caller, after: str | None, limit: int, judged: int = 0) -> Page:
+    """With no cursor, from the oldest event that is kept.
+
+    A reader that waits passes its last page's `judged`, so that a tail of hidden events, which
+    moves no cursor, is not gone through again each time that it is woken.
+    """
     caller.require_peer("read an inbox")
     cursor, number = _place(db, caller, after)
+    viewer, number, count = viewer_of(db, caller), max(number, judged), limit + 1
     found: list[Event] = []
-    for event in _following(db, caller, number, limit + 1):
-        if len(found) == limit:
-            return Page(found, found[-1].id, more=True)
-        found.append(event)
-    return Page(found, found[-1].id if found else cursor, more=False)
-
-
-def _following(db: Connection, caller: Caller, number: int, count: int) -> Iterator[Event]:
-    viewer = viewer_of(db, caller)
     while True:
         stored = db.execute(_AFTER, {"peer": caller.peer_id, "after": number, "count": count}).all()
-        yield from judge(db, caller, viewer, stored)
+        found += judge(db, caller, viewer, stored)
+        if len(found) > limit:
+            return Page(found[:limit], found[limit - 1].id, True, found[limit - 1].number)
+        number = stored[-1].id if stored else number
         if len(stored) < count:
-            return
-        number, count = stored[-1].id, max(count, 200)
+            return Page(found, found[-1].id if found else cursor, False, number)
+        count = max(count, 200)
 
 
 def _place(db: Connection, caller: Caller, after: str | None) -> tuple[str, int]:

@@ -19,7 +19,15 @@ from sinan.records.record import Record, RecordType
 from sinan.store.columns import among
 from sinan.store.tables import events, rules
 
-STORED = select(events.c.id, events.c.public_id, events.c.at, events.c.record_id, events.c.readings)
+STORED = select(
+    events.c.id,
+    events.c.public_id,
+    events.c.at,
+    events.c.record_id,
+    events.c.rule,
+    events.c.last_word,
+    events.c.readings,
+)
 Stored = Row[*tuple[Any, ...]]
 
 _RULES = select(rules.c.number, rules.c.definition).where(
@@ -38,7 +46,8 @@ class Event:
     #: None for a withdrawal.
     record: Record | None = None
     memory: Memory | None = None
-    #: The memories that it corrects or disputes, by the ids under which the peer had them.
+    #: The memories that it corrects or disputes, by the ids under which the peer had them. For a
+    #: withdrawal, any further ones that go with it.
     about: Sequence[str] = ()
 
     @property
@@ -50,6 +59,8 @@ class Event:
 
 def judge(db: Connection, caller: Caller, viewer: Viewer, stored: Sequence[Stored]) -> list[Event]:
     """An event whose record is hidden or erased is absent."""
+    if not stored:
+        return []
     ids = list({row.record_id for row in stored if row.record_id})
     readable = {record.id: record for record in reading.load(db, viewer, ids)}
     memory_ids = [id_ for id_, record in readable.items() if record.type is RecordType.MEMORY]
@@ -59,10 +70,12 @@ def judge(db: Connection, caller: Caller, viewer: Viewer, stored: Sequence[Store
     for row in stored:
         type_, about = _reading(row, unmentionable)
         record = readable.get(row.record_id)
-        if type_ is EventType.WITHDRAWN or (
-            type_ is EventType.CORRECTED and not record and _peer_may_read(db, viewer, row)
-        ):
-            found.append(Event(row.id, row.public_id, EventType.WITHDRAWN, row.at, about[0]))
+        lost = type_ is EventType.CORRECTED and not record
+        # For any other lost correction, this reader gets a withdrawal as an event of its own.
+        if lost and (row.last_word or row.rule in unmentionable or _peer_may_read(db, viewer, row)):
+            type_ = EventType.WITHDRAWN
+        if type_ is EventType.WITHDRAWN:
+            found.append(Event(row.id, row.public_id, type_, row.at, about[0], about=about[1:]))
         elif type_ and record:
             memory = memories.get(record.id)
             id_ = memory.id if memory else record.public_id
@@ -72,7 +85,7 @@ def judge(db: Connection, caller: Caller, viewer: Viewer, stored: Sequence[Store
 
 def _reading(row: Stored, unmentionable: set[int]) -> tuple[EventType | None, list[str]]:
     for type_, about in row.readings:
-        ids = [k.public_id for k in starmap(Known, about) if k.rule not in unmentionable]
+        ids = [k.public_id for k in starmap(Known, about) if unmentionable.isdisjoint(k.rules)]
         if ids or not about:
             return type_ and EventType(type_), list(dict.fromkeys(ids))
     return None, []
@@ -82,16 +95,13 @@ def _unmentionable(
     db: Connection, caller: Caller, viewer: Viewer, stored: Sequence[Stored]
 ) -> set[int]:
     """The rules of memories whose very ids are not for this audience."""
-    numbers = {Known(*k).rule for row in stored for _, about in row.readings for k in about}
-    if not (viewer.audiences and numbers):
+    if not viewer.audiences:
         return set()
+    known = [Known(*each) for row in stored for _, about in row.readings for each in about]
+    numbers = {row.rule for row in stored if row.rule}.union(*(each.rules for each in known))
     found = db.execute(_RULES, {"workspace": caller.workspace_id, "numbers": numbers})
     return {number for number, rule in found if not audiences_admit(viewer, decode_rule(rule))}
 
 
 def _peer_may_read(db: Connection, viewer: Viewer, row: Stored) -> bool:
-    """If so, a correction that its audience may not read is a withdrawal to them.
-
-    If not, the peer has been sent a withdrawal of its own.
-    """
     return bool(viewer.audiences and reading.load(db, Viewer(viewer.reader), [row.record_id]))

@@ -23,7 +23,9 @@ class Event(BaseModel):
     session: str | None
     entities: list[str]
     scope: str | None
-    about: list[str] = Field(description="The memories that it corrects or disputes.")
+    about: list[str] = Field(
+        description="The memories that it corrects, disputes or also withdraws."
+    )
     current: bool = Field(description="False if the record no longer holds.")
 
     @classmethod

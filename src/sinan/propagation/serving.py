@@ -1,8 +1,9 @@
 """Notes that a peer was given a memory's text. That is on disk before the answer leaves."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, select
+from sqlalchemy import Connection, Row, and_, bindparam, select
 
 from sinan.access.callers import Caller
 from sinan.memory.memory import State
@@ -27,6 +28,7 @@ _FATE = (
     .join_from(records, memories)
     .where(records.c.public_id == bindparam("id"))
 )
+Fate = Row[*tuple[Any, ...]]
 
 
 def unnoted(db: Connection, caller: Caller, shown: Iterable[Record]) -> list[Known]:
@@ -35,7 +37,8 @@ def unnoted(db: Connection, caller: Caller, shown: Iterable[Record]) -> list[Kno
     if caller.peer is None or not ids:
         return []
     rows = db.execute(_HOLDING, {"peer": caller.peer_id, "ids": ids})
-    return [Known(*row[:3]) for row in rows if row.known != list(row[:3])]
+    given = [(Known(id_, public_id, [rule]), noted or ()) for id_, public_id, rule, noted in rows]
+    return [known for known, noted in given if list(known) not in noted]
 
 
 def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
@@ -43,24 +46,41 @@ def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
     if not given:
         return
     peer_id = own_id(db, caller)
-    unchanged = []
+    unchanged, folded = [], []
     for known in given:
         latest, relying = _latest(db, known.public_id), Reliance(peer_id, known.record_id, known)
-        if latest == known.record_id:
-            unchanged.append(relying)
-        elif latest is None:
+        if latest is None:
             reliance.withdraw(db, [relying])
-        elif all(other.peer_id != peer_id for other in reliance.on_records(db, [latest])):
-            successor = reading.load_unchecked(db, [latest])[latest]
-            events.send(db, reliance.correct(db, [relying], successor))
+        elif latest.id == known.record_id:
+            unchanged.append(relying)
+            folded += [(relying, latest)] if latest.state == State.FOLDED else []
+        elif not reliance.of_peer(db, peer_id, [latest.id]):
+            events.send(db, reliance.correct(db, [relying], _record(db, latest)))
+    ids = {each.record_id: each.known.public_id for each in unchanged}
+    for earlier in reliance.of_peer(db, peer_id, ids):
+        if earlier.known.public_id != ids[earlier.record_id]:
+            events.make_last_word(db, peer_id, earlier.record_id)
     reliance.keep(db, unchanged)
-    reliance.withdraw_unreadable(db, unchanged)
+    for relying, duplicate in folded:
+        _follow_folds(db, [relying], duplicate)
+    reliance.withdraw_unreadable(db, reliance.of_peer(db, peer_id, ids))
 
 
-def _latest(db: Connection, public_id: str) -> int | None:
+def _follow_folds(db: Connection, relying: list[Reliance], fate: Fate) -> None:
+    while fate.state == State.FOLDED and (survivor := _latest(db, fate.successor_public_id)):
+        relying, fate = reliance.fold(db, relying, _record(db, survivor)), survivor
+        if not relying:
+            return
+
+
+def _latest(db: Connection, public_id: str) -> Fate | None:
     """The record that holds in a memory's place, however many corrections later."""
     while row := db.execute(_FATE, {"id": public_id}).first():
         if row.state != State.SUPERSEDED:
-            return None if row.state == State.RETRACTED else int(row.id)
+            return None if row.state == State.RETRACTED else row
         public_id = row.successor_public_id
     return None
+
+
+def _record(db: Connection, fate: Fate) -> Record:
+    return reading.load_unchecked(db, [fate.id])[fate.id]

@@ -97,11 +97,18 @@ def unsubscribe(db: Connection, caller: Caller, public_id: str) -> None:
         scrub.request(db, caller.workspace_id, records=0)  # its address may hold a token
 
 
+def made_under(caller: Caller, audiences: ColumnElement[str]) -> list[ColumnElement[bool]]:
+    """An audience is shown no name or address that was given in front of another."""
+    return [audiences == _audiences(caller)] if caller.audiences else []
+
+
 def _own(db: Connection, caller: Caller) -> list[ColumnElement[bool]]:
     caller.require_peer("have subscriptions")
     viewer_of(db, caller)
-    heard = [subscriptions.c.audiences == _audiences(caller)] if caller.audiences else []
-    return [subscriptions.c.peer_id == caller.peer_id, *heard]
+    return [
+        subscriptions.c.peer_id == caller.peer_id,
+        *made_under(caller, subscriptions.c.audiences),
+    ]
 
 
 def _audiences(caller: Caller) -> str:

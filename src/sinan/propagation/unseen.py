@@ -1,22 +1,26 @@
 """The corrections and withdrawals that a conversation's digest has not yet told."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
+from sinan.memory import loading
+from sinan.memory.memory import State
 from sinan.propagation.judging import STORED, Event, judge
 from sinan.records.notices.events import EventType
 from sinan.records.peers import own_id
-from sinan.store.columns import now, to_json
-from sinan.store.tables import IS_CORRECTION, conversations, events
+from sinan.store.columns import among, now, to_json
+from sinan.store.tables import IS_CORRECTION, conversations, events, records
 
 #: A conversation that is named for the first time is told what happened within this time.
 LOOK_BACK = timedelta(days=1)
 _AT_ONCE = 200
+# A bookmark is written again this often, or one that is in use but has no news would be forgotten.
+_RENEWAL = timedelta(days=1)
 
 _OF_PEER = events.c.peer_id == bindparam("peer")
 _AFTER = (
@@ -28,7 +32,10 @@ _LAST_BEFORE = select(func.max(events.c.id)).where(
     _OF_PEER, IS_CORRECTION, events.c.at < bindparam("moment")
 )
 _THIS = (conversations.c.peer_id == bindparam("peer"), conversations.c.digest == bindparam("name"))
-_TOLD = select(conversations.c.told_through).where(*_THIS)
+_TOLD = select(conversations.c.told_through, conversations.c.at).where(*_THIS)
+_BY_PUBLIC_IDS = select(records.c.id).where(
+    among(records.c.public_id, "ids"), records.c.workspace_id == bindparam("workspace")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +68,8 @@ def find(db: Connection, caller: Caller, viewer: Viewer, conversation: str | Non
         return Unseen([])
     named = sorted(set(caller.audiences)), conversation
     asked = {"peer": caller.peer_id, "name": hashlib.sha256(to_json(named).encode()).hexdigest()}
-    stored = first = db.scalar(_TOLD, asked)
+    first, kept_at = db.execute(_TOLD, asked).first() or (None, now())
+    stored = first if now() - kept_at < _RENEWAL else None
     if first is None and any(named):
         first = db.scalar(_LAST_BEFORE, asked | {"moment": now() - LOOK_BACK})
     first = last = first or 0
@@ -69,11 +77,45 @@ def find(db: Connection, caller: Caller, viewer: Viewer, conversation: str | Non
     while len(found) < _AT_ONCE and (rows := db.execute(_AFTER, asked | {"after": last}).all()):
         last = rows[-1].id
         for event in judge(db, caller, viewer, rows):
-            corrects = event.type is EventType.CORRECTED and event.is_current
-            if corrects or event.type is EventType.WITHDRAWN:
-                found.pop(event.record_id, None)
-                found[event.record_id] = event
-    return Unseen(list(found.values()), str(asked["name"]), stored, first, last)
+            if told := _as_told(event):
+                for id_ in (told.record_id, *told.about):
+                    found.pop(id_, None)
+                found[told.record_id] = told
+    news = _with_those_back(db, caller, viewer, found)
+    return Unseen(news, str(asked["name"]), stored, first, last)
+
+
+def _as_told(event: Event) -> Event | None:
+    if event.type is EventType.WITHDRAWN or (
+        event.type is EventType.CORRECTED and event.is_current
+    ):
+        return event
+    # Later events may name only the successor, of which this conversation has never heard.
+    replaced = [id_ for id_ in event.about if id_ != event.record_id]
+    if event.type is not EventType.CORRECTED or not replaced:
+        return None
+    first, *further = replaced
+    return Event(event.number, event.id, EventType.WITHDRAWN, event.at, first, about=further)
+
+
+def _with_those_back(
+    db: Connection, caller: Caller, viewer: Viewer, found: dict[str, Event]
+) -> list[Event]:
+    """A withdrawn memory that may be read again is told as it stands now."""
+    gone = [id_ for id_, event in found.items() if not (event.record or event.about)]
+    asked = {"workspace": caller.workspace_id, "ids": gone}
+    back = {
+        memory.id: replace(
+            found[memory.id],
+            type=EventType.CORRECTED,
+            record=memory.record,
+            memory=memory,
+            about=[memory.id],
+        )
+        for memory in loading.load(db, viewer, db.scalars(_BY_PUBLIC_IDS, asked) if gone else ())
+        if memory.state is State.CURRENT
+    }
+    return list((found | back).values())
 
 
 def keep(db: Connection, caller: Caller, bookmark: Bookmark) -> None:

@@ -28,7 +28,7 @@ def lead(viewer: Viewer, unseen: Sequence[Event], room: int, limit: int) -> list
 def _block(viewer: Viewer, event: Event, room: int) -> Block:
     if event.memory is None:
         reason = "a memory that was served before no longer holds, or may no longer be read"
-        line = withdrawn_line(event.record_id)
+        line = withdrawn_line(", ".join([event.record_id, *event.about]))
         return Block(event.record_id, BlockType.WITHDRAWN, "", reason, line)
     record, line = event.memory.record, corrected_line(event.memory)
     text = record.text

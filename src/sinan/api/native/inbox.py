@@ -52,17 +52,17 @@ async def read_inbox(
     ] = 0,
 ) -> Inbox:
     """The peer's events, oldest first. Reading consumes nothing."""
-    page = await _read(call, after, limit)
+    page, judged = await _read(call, after, limit)
     if page.events or not wait:
         return page
     deadline = time.monotonic() + wait
     with await _listening(call) as listener:
-        while not (page := await _read(call, page.cursor, limit)).events:
+        while True:
+            page, judged = await _read(call, page.cursor, limit, judged)
             left = deadline - time.monotonic()
-            if left <= 0 or call.services.bell.closed:
-                break
+            if page.events or left <= 0 or call.services.bell.closed:
+                return page
             await listener.wait(left)
-    return page
 
 
 @router.get("/inbox/stream", response_class=_EventStream)
@@ -81,11 +81,12 @@ async def stream_inbox(
 async def _stream(
     call: Call, cursor: str | None, listening: AbstractContextManager[Listener]
 ) -> AsyncIterator[bytes]:
+    judged = 0
     with listening as listener:
         yield KEEPALIVE_COMMENT
         while not call.services.bell.closed:
             try:
-                page = await _read(call, cursor, _STREAM_PAGE)
+                page, reached = await _read(call, cursor, _STREAM_PAGE, judged)
             except (SinanError, OperationalError):
                 return  # reconnecting gets the cause, as a status
             stale_at = time.monotonic() + _FRESH_SECONDS
@@ -94,19 +95,19 @@ async def _stream(
                     data_str=event.model_dump_json(), event=event.type, id=event.id
                 )
                 cursor = event.id
-                if time.monotonic() > stale_at:
+                if time.monotonic() > stale_at and event is not page.events[-1]:
                     break
             else:
-                cursor = page.cursor
+                cursor, judged = page.cursor, reached
                 if not (page.more or await listener.wait(_KEEPALIVE_SECONDS)):
                     yield KEEPALIVE_COMMENT
 
 
-async def _read(call: Call, after: str | None, limit: int) -> Inbox:
-    def read(db: Connection, caller: Caller) -> tuple[Inbox, list[Record]]:
-        page = inbox.read(db, caller, after, limit)
+async def _read(call: Call, after: str | None, limit: int, judged: int = 0) -> tuple[Inbox, int]:
+    def read(db: Connection, caller: Caller) -> tuple[tuple[Inbox, int], list[Record]]:
+        page = inbox.read(db, caller, after, limit, judged)
         shown = Inbox(events=list(map(Event.of, page.events)), cursor=page.cursor, more=page.more)
-        return shown, [event.record for event in page.events if event.record]
+        return (shown, page.judged), [event.record for event in page.events if event.record]
 
     return await call.serve(read)
 

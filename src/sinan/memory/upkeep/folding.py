@@ -41,7 +41,7 @@ def merge(
     db: Connection, caller: Caller, ids: Sequence[str], into: str | None, dry_run: bool
 ) -> Merged:
     """With no `into`, the survivor is the best proven of the caller's own, and then the oldest."""
-    peer = loading.require_peer(caller, "merge")
+    peer = caller.require_peer("merge")
     group = loading.get_each(db, caller, [into, *ids] if into else ids)
     if len(group) < 2:
         raise Invalid("Name at least two memories to merge.")
@@ -61,7 +61,7 @@ def compress(
     db: Connection, caller: Caller, ids: Sequence[str], summary: str, dry_run: bool
 ) -> tuple[str | None, list[Memory]]:
     """Folds episodes under a new memory that states their pattern. Returns its id, and them."""
-    peer = loading.require_peer(caller, "compress")
+    peer = caller.require_peer("compress")
     group = loading.get_each(db, caller, ids)
     if len(group) < SMALLEST_PATTERN:
         raise Invalid(f"A plan needs at least {SMALLEST_PATTERN} different episodes.")
@@ -92,7 +92,7 @@ def consolidate(
     db: Connection, caller: Caller, min_uses: int, dry_run: bool
 ) -> list[tuple[Memory, str | None]]:
     """Each often-used episode, with the id of the semantic memory made for it. It is done once."""
-    loading.require_peer(caller, "consolidate")
+    caller.require_peer("consolidate")
     often_used = (
         select(records.c.id)
         .join(uses, uses.c.record_id == records.c.first_id)

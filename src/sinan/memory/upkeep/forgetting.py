@@ -40,7 +40,7 @@ def forget(db: Connection, caller: Caller, dry_run: bool) -> list[Fading]:
 
     Decay follows from the idle time alone, so running this twice is no worse than once.
     """
-    loading.require_peer(caller, "forget")
+    caller.require_peer("forget")
     moment, viewer = now(), viewer_of(db, caller)
     idle = (
         select(records.c.id)
@@ -78,7 +78,7 @@ def forget(db: Connection, caller: Caller, dry_run: bool) -> list[Fading]:
 
 def undemote(db: Connection, caller: Caller, ids: Sequence[str]) -> list[Memory]:
     """Restores those that are folded or forgotten, with a new period of grace."""
-    loading.require_peer(caller, "restore memories")
+    caller.require_peer("restore memories")
     group = loading.get_each(db, caller, ids)
     for memory in group:
         reading.require_owner(caller, memory.record, "restore it")

@@ -53,7 +53,7 @@ def duplicates(db: Connection, caller: Caller, index: Index) -> Groups:
 
 def like_episodes(db: Connection, caller: Caller, index: Index) -> Groups:
     """The caller's own, in groups that could be folded: one access rule and one scope."""
-    loading.require_peer(caller, "compress")
+    caller.require_peer("compress")
     view = index.view(db, caller, MEMORIES)
     examined = _examined(view, _own_episodes(view))
     groups: list[list[Memory]] = []

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from sinan.store import signals
 from sinan.store.columns import among, now, random_id
-from sinan.store.tables import deliveries, events, webhooks
+from sinan.store.tables import IS_CORRECTION, deliveries, events, webhooks
 
 
 class EventType(StrEnum):
@@ -25,8 +25,9 @@ class Known(NamedTuple):
 
     record_id: int
     public_id: str
-    #: The number of its rule at the time, which says in front of whom it may be mentioned.
-    rule: int
+    #: The numbers of its rule at the time, and of the rules of the corrections that the peer has
+    #: not read since. It is mentioned only to an audience that all of them admit.
+    rules: list[int]
 
 
 class Reading(NamedTuple):
@@ -46,6 +47,8 @@ class Notice:
     readings: Sequence[Reading]
     #: The webhooks of the subscriptions that matched. Any other kind of event goes to all.
     webhook_ids: Collection[int | None] = ()
+    #: For a correction, the number of its record's rule.
+    rule: int | None = None
 
     @property
     def is_only_a_match(self) -> bool:
@@ -70,6 +73,7 @@ def send(db: Connection, notices: Sequence[Notice]) -> None:
                 "type": notice.readings[0].type,
                 "at": moment,
                 "record_id": notice.record_id,
+                "rule": notice.rule,
                 "readings": notice.readings,
             }
             for public_id, notice in named.items()
@@ -78,6 +82,17 @@ def send(db: Connection, notices: Sequence[Notice]) -> None:
     signals.send(db, (signals.peer(notice.peer_id) for notice in notices))
     if any(not notice.is_only_a_match or any(notice.webhook_ids) for notice in notices):
         _queue_for_webhooks(db, named)
+
+
+def make_last_word(db: Connection, peer_id: int, record_id: int) -> None:
+    """The peer has been given a successor, so later events name that and not what it replaced.
+
+    Another of the peer's readers may still be behind. If the successor is gone when that one comes
+    to the correction, this makes it a withdrawal instead of nothing.
+    """
+    correction = select(events.c.id).filter_by(peer_id=peer_id, record_id=record_id)
+    if id_ := db.scalar(correction.where(IS_CORRECTION).order_by(events.c.id.desc()).limit(1)):
+        db.execute(update(events).where(events.c.id == id_).values(last_word=True))
 
 
 def wake_webhooks(db: Connection, webhook_ids: Collection[int]) -> None:

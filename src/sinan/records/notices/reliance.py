@@ -12,18 +12,19 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sinan.access.policy import Viewer, may_read
 from sinan.access.viewers import load_readers
-from sinan.records import reading
+from sinan.records import reading, versions
 from sinan.records.notices import events
 from sinan.records.notices.events import EventType, Known, Notice, Reading
 from sinan.records.record import Record
 from sinan.store.columns import among, batches
-from sinan.store.tables import served
+from sinan.store.tables import records, served
 
 
 @dataclass(frozen=True, slots=True)
 class Reliance:
     peer_id: int
-    #: On what it rests now. `known` may be an earlier record, until the peer has been given this.
+    #: On what it rests now. Several may: earlier records, until the peer has been given this one,
+    #: and duplicates that were folded into it.
     record_id: int
     known: Known
 
@@ -31,6 +32,8 @@ class Reliance:
 _ROWS = select(served.c.peer_id, served.c.record_id, served.c.known).order_by(served.c.record_id)
 _OF_PEER = _ROWS.where(served.c.peer_id == bindparam("peer"))
 _ON_RECORDS = _ROWS.where(among(served.c.record_id, "ids"))
+_OF_PEER_ON_RECORDS = _OF_PEER.where(among(served.c.record_id, "ids"))
+_RULE = select(records.c.rule).where(records.c.id == bindparam("id"))
 _ONE = delete(served).where(
     served.c.peer_id == bindparam("peer"), served.c.record_id == bindparam("record")
 )
@@ -40,33 +43,51 @@ def on_records(db: Connection, record_ids: Iterable[int]) -> list[Reliance]:
     return _found(db.execute(_ON_RECORDS, {"ids": record_ids}))
 
 
-def keep(db: Connection, reliances: Iterable[Reliance]) -> None:
-    if distinct := {(each.peer_id, each.record_id): each for each in reliances}:
-        _drop(db, distinct.values())
-        rows = [
-            {"peer_id": each.peer_id, "record_id": each.record_id, "known": each.known}
-            for each in distinct.values()
-        ]
-        db.execute(insert(served), rows)
+def of_peer(db: Connection, peer_id: int, record_ids: Iterable[int]) -> list[Reliance]:
+    return _found(db.execute(_OF_PEER_ON_RECORDS, {"peer": peer_id, "ids": record_ids}))
+
+
+def keep(db: Connection, reliances: Sequence[Reliance]) -> None:
+    """These take the place of whatever their peers rested on the same records."""
+    rows: dict[tuple[int, int], dict[str, Known]] = {}
+    for each in reliances:
+        rows.setdefault((each.peer_id, each.record_id), {})[each.known.public_id] = each.known
+    if rows:
+        _drop(db, reliances)
+        db.execute(
+            insert(served),
+            [
+                {"peer_id": peer_id, "record_id": record_id, "known": list(known.values())}
+                for (peer_id, record_id), known in rows.items()
+            ],
+        )
 
 
 def correct(db: Connection, reliances: Sequence[Reliance], successor: Record) -> list[Notice]:
     """Moves them on, and returns what to send: a withdrawal, to a peer that may not read it."""
-    by_peer = known_by_peer(reliances)
-    readers = load_readers(db, by_peer) if by_peer else {}
-    able = {id_ for id_ in by_peer if may_read(Viewer(readers[id_]), successor.rule)}
-    _drop(db, reliances)
-    keep(db, [Reliance(id_, successor.id, by_peer[id_][0]) for id_ in able])
+    if not reliances:
+        return []
+    able, rule = (
+        _able(db, reliances, successor),
+        db.execute(_RULE, {"id": successor.id}).scalar_one(),
+    )
+    moving = [each for each in reliances if each.peer_id in able]
+    _drop(db, moving)
+    keep(db, [_moved(each, successor.id, rule) for each in moving])
     return [
-        *(Notice(id_, successor.id, [Reading(EventType.CORRECTED, by_peer[id_])]) for id_ in able),
-        *(_withdrawal(each) for each in reliances if each.peer_id not in able),
-    ]
+        Notice(peer_id, successor.id, [Reading(EventType.CORRECTED, about)], rule=rule)
+        for peer_id, about in known_by_peer(moving).items()
+    ] + end(db, [each for each in reliances if each.peer_id not in able])
 
 
 def end(db: Connection, reliances: Sequence[Reliance]) -> list[Notice]:
-    """Returns what to send."""
+    """Returns what to send. A folded duplicate rests on two records, and is withdrawn once."""
     _drop(db, reliances)
-    return [_withdrawal(each) for each in reliances]
+    distinct = {(each.peer_id, each.known.public_id): each.known for each in reliances}
+    return [
+        Notice(peer_id, None, [Reading(EventType.WITHDRAWN, [known])])
+        for (peer_id, _), known in distinct.items()
+    ]
 
 
 def withdraw(db: Connection, reliances: Sequence[Reliance]) -> None:
@@ -80,19 +101,25 @@ def known_by_peer(reliances: Iterable[Reliance]) -> dict[int, list[Known]]:
     return found
 
 
-def fold(db: Connection, duplicate_ids: Sequence[int], survivor: Record) -> None:
-    """Whoever relied on a duplicate is told when the memory that absorbed it is corrected."""
-    found = on_records(db, [*duplicate_ids, survivor.id])
-    already = {each.peer_id for each in found if each.record_id == survivor.id}
-    readers = load_readers(db, {each.peer_id for each in found} - already)
-    keep(
-        db,
-        [
-            Reliance(each.peer_id, survivor.id, each.known)
-            for each in found
-            if each.peer_id in readers and may_read(Viewer(readers[each.peer_id]), survivor.rule)
-        ],
-    )
+def fold(db: Connection, reliances: Sequence[Reliance], survivor: Record) -> list[Reliance]:
+    """Whoever relies on a duplicate also rests on the memory that absorbed it. Returns those."""
+    # A summary of episodes is no duplicate of one, so correcting it does not correct them.
+    summarised = set(versions.sources_of(db, [survivor.id]))
+    able = _able(db, reliances, survivor)
+    added = [
+        Reliance(each.peer_id, survivor.id, each.known)
+        for each in reliances
+        if each.peer_id in able and each.record_id not in summarised
+    ]
+    keep(db, [each for each in on_records(db, [survivor.id]) if each.peer_id in able] + added)
+    return added
+
+
+def unfold(db: Connection, duplicate_id: str, survivor_id: int) -> None:
+    """A restored memory stands on its own again."""
+    found = on_records(db, [survivor_id])
+    _drop(db, found)
+    keep(db, [each for each in found if each.known.public_id != duplicate_id])
 
 
 def after_narrowing(db: Connection, record_ids: Collection[int]) -> None:
@@ -106,20 +133,26 @@ def after_losing_access(db: Connection, peer_ids: Collection[int]) -> None:
 
 
 def withdraw_unreadable(db: Connection, reliances: Sequence[Reliance]) -> None:
+    lost = []
     for batch in batches(reliances):
         readers = load_readers(db, {each.peer_id for each in batch})
         rules = reading.rules_of(db, {each.record_id for each in batch})
-        withdraw(
-            db, [r for r in batch if not may_read(Viewer(readers[r.peer_id]), rules[r.record_id])]
-        )
+        lost += [r for r in batch if not may_read(Viewer(readers[r.peer_id]), rules[r.record_id])]
+    withdraw(db, lost)
 
 
-def _withdrawal(reliance: Reliance) -> Notice:
-    return Notice(reliance.peer_id, None, [Reading(EventType.WITHDRAWN, [reliance.known])])
+def _able(db: Connection, reliances: Sequence[Reliance], record: Record) -> set[int]:
+    readers = load_readers(db, {each.peer_id for each in reliances})
+    return {id_ for id_, reader in readers.items() if may_read(Viewer(reader), record.rule)}
+
+
+def _moved(reliance: Reliance, record_id: int, rule: int) -> Reliance:
+    known = reliance.known._replace(rules=sorted({*reliance.known.rules, rule}))
+    return Reliance(reliance.peer_id, record_id, known)
 
 
 def _found(rows: Iterable[Sequence[Any]]) -> list[Reliance]:
-    return [Reliance(peer_id, record_id, Known(*known)) for peer_id, record_id, known in rows]
+    return [Reliance(peer, record, Known(*each)) for peer, record, known in rows for each in known]
 
 
 def _drop(db: Connection, reliances: Iterable[Reliance]) -> None:
