@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from sinan.cli.exits import Exit
 from sinan.cli.main import app
 from tests.support.team import ADMIN_KEY, ok
 
@@ -90,16 +92,21 @@ def test_every_route_of_sinans_own_is_in_the_manual(server):
     assert [route for route in routes if route not in manual] == []
 
 
-def test_every_command_is_in_the_manual():
-    manual = (ROOT / "docs/operating.md").read_text()
-    commands = [command.callback.__name__ for command in app.registered_commands]
-    commands += [
-        f"{group.name} {command.callback.__name__}"
-        for group in app.registered_groups
-        for command in group.typer_instance.registered_commands
-    ]
+def commands_of(group, prefix):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands_of(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}"
 
-    assert [name for name in commands if f"`sinan {name}" not in manual] == []
+
+def test_every_command_and_exit_code_is_in_the_manual():
+    manual = (ROOT / "docs/commands.md").read_text()
+    commands = list(commands_of(get_command(app), "sinan"))
+
+    assert "sinan keys reset-admin" in commands
+    assert [name for name in commands if not re.search(f"`{name}[ `]", manual)] == []
+    assert [code for code in Exit if f"| {code.value} |" not in manual] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

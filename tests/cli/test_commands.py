@@ -1,10 +1,14 @@
+import os
 import re
 import signal
 import socket
 import stat
+import subprocess
+from pathlib import Path
+from shlex import join
 
-from tests.support.process import run, serve
-from tests.support.team import Client, ok
+from tests.support.process import SINAN, run, serve
+from tests.support.team import ADMIN_KEY, Client, ok
 
 
 def test_the_demo_answers_one_question_differently_for_each_agent():
@@ -23,7 +27,7 @@ def test_the_demo_answers_one_question_differently_for_each_agent():
     }
 
 
-def test_the_admin_key_is_shown_once_kept_as_a_hash_and_replaced_by_the_setting(tmp_path):
+def test_the_admin_key_is_shown_once_kept_as_a_hash_and_replaced_by_the_setting(sinan, tmp_path):
     folder = tmp_path / "store"
 
     def create_key(process, secret):
@@ -31,8 +35,8 @@ def test_the_admin_key_is_shown_once_kept_as_a_hash_and_replaced_by_the_setting(
 
     with serve(folder) as first:
         secret = re.search(r"export SINAN_ADMIN_KEY=(\S+)", first.banner)[1]
-        assert f"curl {first.http.base_url}/v1/workspaces/team/keys" in first.banner
-        ok(create_key(first, secret))
+        advice = re.search(r"  sinan (keys create .*)", first.banner)[1].split()
+        assert sinan(*advice, SINAN_ADMIN_KEY=secret).stdout.startswith("sk-sinan-")
         first.send_signal(signal.SIGTERM)
         first.wait(30)
     assert [file.name for file in folder.iterdir()] == ["sinan.db"]
@@ -66,3 +70,15 @@ def test_a_mistyped_variable_stops_the_server_with_its_name():
         1,
         "sinan: Unknown setting SINAN_HONCHO_URL. Did you mean SINAN_HONCHO__URL?\n",
     )
+
+
+def test_the_manuals_example_runs_in_a_shell(server, team):
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
+    script = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].replace("team", team.workspace)
+    shell = os.environ | {"SINAN_URL": server.url, "SINAN_ADMIN_KEY": ADMIN_KEY}
+
+    output = subprocess.check_output(
+        ["sh", "-ec", script.replace("sinan ", f"{join(SINAN)} ")], env=shell, text=True
+    )
+
+    assert re.match(r"(?s)new: .*-> 8080\ncontradicted: .*exit code 10\n\Z", output), output

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial, wraps
+from itertools import count
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec
 from urllib.parse import urlsplit
 
@@ -55,7 +56,7 @@ _ERRORS: dict[int, type[errors.SinanError]] = {
     429: errors.TooMany,
     501: errors.NotServed,
 }
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
 @dataclass
@@ -71,7 +72,9 @@ class Remote:
     def __post_init__(self) -> None:
         self.url = self.url.rstrip("/")
         self.key = (self.key or "").strip() or None
-        if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", self.url):
+        if not re.fullmatch(
+            r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?(/[\w./~%-]*)?", self.url
+        ):
             raise errors.Invalid(f"--url (SINAN_URL) must be an address such as {DEFAULT_URL}.")
         if self.key and not re.fullmatch(r"[!-~]+", self.key):
             raise errors.Invalid("--key (SINAN_KEY) must be printable ASCII with no spaces.")
@@ -95,7 +98,7 @@ class Remote:
     @property
     def is_local(self) -> bool:
         """Whether the server is on this machine, so that no proxy should be shown the key."""
-        return urlsplit(self.url).hostname in _LOOPBACK
+        return urlsplit(self.url).hostname in LOOPBACK
 
     @cached_property
     def http(self) -> "httpx.Client":
@@ -112,7 +115,10 @@ class Remote:
     @cached_property
     def me(self) -> dict[str, Any]:
         """What `GET /v1/me` says of the key."""
-        return dict(self.request("GET", "/v1/me"))
+        me = self.request("GET", "/v1/me")
+        if not (isinstance(me, dict) and "workspace" in me):
+            raise errors.SinanError(f"What answers at {self.url} is not Sinan.")
+        return me
 
     @property
     def base(self) -> str:
@@ -128,6 +134,16 @@ class Remote:
     def call(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """As `request`, for a path within the workspace."""
         return self.request(method, self.base + path, body, **options)
+
+    def items(self, path: str) -> list[Any]:
+        """Every page of one of the workspace's lists."""
+        found: list[Any] = []
+        for number in count(1):
+            page = self.call("GET", path, params={"page": number, "size": 100})
+            found += page["items"]
+            if number >= page["pages"]:
+                break
+        return found
 
     def request(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """The JSON of a successful answer, or None if it has no body. `options` are httpx's."""
@@ -184,10 +200,24 @@ class Remote:
         return _ERRORS.get(status, errors.Unavailable if status >= 500 else errors.Invalid)(detail)
 
 
+def stated(**fields: object) -> dict[str, Any]:
+    """A body without the options that were left out, so that the key's defaults apply."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 def with_remote(command: Callable[Concatenate[Remote, P], None]) -> Callable[..., None]:
     """Gives a command the server's options, in place of its first parameter, and plain errors."""
+    return _with_options(command, without=())
+
+
+def as_manager(command: Callable[Concatenate[Remote, P], None]) -> Callable[..., None]:
+    """The same for a command that acts as nobody, whatever SINAN_PEER says."""
+    return _with_options(command, without=("peer", "audience"))
+
+
+def _with_options(command: Callable[..., None], without: tuple[str, ...]) -> Callable[..., None]:
     _, *own = inspect.signature(command).parameters.values()
-    shared = inspect.signature(Remote).parameters
+    shared = {n: p for n, p in inspect.signature(Remote).parameters.items() if n not in without}
 
     @wraps(command)
     def run(*arguments: Any, **options: Any) -> None:

@@ -42,8 +42,7 @@ def _announce(settings: Settings, server: Server) -> None:
         ]
     lines += [
         "Next, make a key for an agent:",
-        f"  curl {server.url}/v1/workspaces/team/keys \\",
-        """    -H "Authorization: Bearer $SINAN_ADMIN_KEY" -d '{"peer": "alice"}'""",
+        f"  sinan keys create alice --workspace team --url {server.url}",
         "Then give the Honcho SDK that key as api_key, and this address as base_url.",
     ]
     print("\n".join(lines), flush=True)

@@ -61,6 +61,10 @@ class ModelCache:
             raise ModelError(f"{error.strerror}: {error.filename}") from None
         return target
 
+    def holds(self, model: str, task: Task) -> bool:
+        """Whether `converted` would answer at once. Raises ModelError."""
+        return (self.folder / _entry(model, task)).is_dir()
+
     def _convert(self, model: str, task: Task, target: Path) -> None:
         log.info("Preparing the model %s, once. It will be kept in %s.", model, target)
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,127 @@
+"""`sinan keys`."""
+
+from contextlib import closing
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+import typer
+
+from sinan.cli.exits import plain_errors
+from sinan.cli.options import ConfigFile, DataDir, Json, Visibility
+from sinan.cli.remote import Remote, as_manager, stated
+from sinan.cli.terminal import minute, print_json, print_table, remark, say
+from sinan.errors import NotFound
+
+app = typer.Typer(help="Make, list and revoke keys.", no_args_is_help=True)
+
+
+@app.command()
+@as_manager
+def create(
+    remote: Remote,
+    peer: Annotated[str | None, typer.Argument(help="The peer that the key is for.")] = None,
+    workspace_key: Annotated[
+        bool, typer.Option("--workspace-key", help="No peer: it manages, and may act as anyone.")
+    ] = False,
+    speaks_for: Annotated[
+        list[str] | None, typer.Option(help="A peer whose messages it may post.")
+    ] = None,
+    create_sessions: Annotated[
+        bool, typer.Option("--create-sessions", help="It may make sessions and choose members.")
+    ] = False,
+    require_audience: Annotated[
+        str | None, typer.Option(help="It answers as this peer, and only for an audience.")
+    ] = None,
+    expires_at: Annotated[str | None, typer.Option(help="A date or time, in UTC.")] = None,
+    default_scope: Annotated[str | None, typer.Option(help="For its memory calls.")] = None,
+    default_visibility: Visibility = None,
+    default_group: Annotated[
+        list[str] | None, typer.Option(help="A group that reads its memories.")
+    ] = None,
+    default_editable_by: Literal["owner", "readers"] | None = None,
+    json: Json = False,
+) -> None:
+    """Make a key. It is printed alone, and cannot be shown again."""
+    # Never by leaving something out: an unset variable in a script would make the stronger key.
+    if (peer is None) != workspace_key:
+        raise typer.BadParameter("name a peer, or give --workspace-key, but not both.")
+    body = stated(
+        peer=peer,
+        speaks_for=speaks_for,
+        create_sessions=create_sessions,
+        require_audience=require_audience,
+        expires_at=expires_at,
+        defaults=stated(
+            scope=default_scope,
+            visibility=default_visibility,
+            allowed_groups=default_group,
+            editable_by=default_editable_by,
+        ),
+    )
+    made = remote.call("POST", "/keys", body)
+    if json:
+        print_json(made)
+    else:
+        remark(f"Made key {made['id']} for {peer or 'the workspace'}. It is shown only once:")
+        say(made["key"])
+
+
+@app.command("list")
+@as_manager
+def list_keys(remote: Remote, json: Json = False) -> None:
+    """List the workspace's keys, without their secrets."""
+    keys = remote.items("/keys")
+    if json:
+        print_json(keys)
+        return
+    print_table(
+        ("ID", "PEER", "CREATED", "EXPIRES", "RIGHTS"),
+        (
+            (k["id"], k["peer"], minute(k["created_at"]), minute(k["expires_at"]), _rights(k))
+            for k in keys
+        ),
+    )
+
+
+@app.command()
+@as_manager
+def revoke(remote: Remote, key_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """End a key, from the very next request."""
+    remote.call("DELETE", f"/keys/{quote(key_id, safe='')}")
+    remark(f"Revoked key {key_id}.")
+
+
+@app.command()
+def reset_admin(
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Replace a lost or leaked admin key. It works on the store, and is safe while serving."""
+    from sinan.access import keys
+    from sinan.config import load_settings
+    from sinan.store.database import FILE_NAME, Database
+
+    with plain_errors():
+        settings = load_settings(config, data_dir=data_dir)
+        store = settings.data_dir / FILE_NAME
+        if not store.exists():
+            raise NotFound(f"There is no store at {store}. Give its folder with --data-dir.")
+        if not yes:
+            typer.confirm(f"End the present admin key of {store}?", abort=True, err=True)
+        secret = keys.new_secret()
+        with closing(Database(settings.data_dir)) as database:
+            database.write(lambda db: keys.set_admin_key(db, secret))
+    remark("The old admin key has ended. This is the new one, shown only once:")
+    say(secret)
+    remark("If the server starts with admin_key (SINAN_ADMIN_KEY) set, change that too: it wins.")
+
+
+def _rights(key: dict[str, Any]) -> str | None:
+    rights = [
+        key["peer"] is None and "workspace key",
+        key["speaks_for"] and f"speaks for {', '.join(key['speaks_for'])}",
+        key["create_sessions"] and "creates sessions",
+        key["require_audience"] and f"needs an audience, as {key['require_audience']}",
+    ]
+    return "; ".join(filter(None, rights)) or None

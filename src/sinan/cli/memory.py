@@ -1,0 +1,237 @@
+"""`sinan remember`, `recall`, `verify` and `context`."""
+
+import sys
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import typer
+
+from sinan.cli.exits import Exit
+from sinan.cli.options import Json, Visibility
+from sinan.cli.remote import Remote, stated, with_remote
+from sinan.cli.terminal import minute, print_json, print_table, remark, say
+from sinan.errors import Invalid
+
+app = typer.Typer()
+
+_Text = Annotated[str, typer.Argument(help="`-` reads it from standard input.")]
+_Scope = Annotated[str | None, typer.Option(help="Its premises, as `key=value; key=value`.")]
+_Kind = Literal["episode", "semantic", "procedure"] | None
+_Time = Annotated[str | None, typer.Option(help="A date or time, in UTC.")]
+_sharing = partial(typer.Option, rich_help_panel="Sharing")
+_Evidence = Annotated[str | None, typer.Option(rich_help_panel="Evidence and guard")]
+
+_VERDICTS = {
+    "substantiated": Exit.DONE,
+    "contradicted": Exit.CONTRADICTED,
+    "out_of_scope": Exit.OUT_OF_SCOPE,
+}
+
+
+@app.command()
+@with_remote
+def remember(
+    remote: Remote,
+    summary: _Text,
+    detail: Annotated[str | None, typer.Option(help="What the one sentence leaves out.")] = None,
+    kind: _Kind = None,
+    entity: Annotated[list[str] | None, typer.Option(help="Something that it is about.")] = None,
+    tag: list[str] | None = None,
+    scope: _Scope = None,
+    source: str | None = None,
+    confidence: Literal["high", "medium", "low", "speculative"] | None = None,
+    importance: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
+    occurred_at: _Time = None,
+    supersedes: Annotated[list[str] | None, typer.Option(help="A memory it replaces.")] = None,
+    retracts: Annotated[list[str] | None, typer.Option(help="One that was never true.")] = None,
+    visibility: Annotated[Visibility, _sharing(show_default="the key's, or private")] = None,
+    session: Annotated[str | None, _sharing()] = None,
+    allow_peer: Annotated[list[str] | None, _sharing(help="A further reader.")] = None,
+    allow_group: Annotated[list[str] | None, _sharing(help="A group of readers.")] = None,
+    editable_by: Annotated[Literal["owner", "readers"] | None, _sharing()] = None,
+    verify_cmd: _Evidence = None,
+    verify_expect: _Evidence = None,
+    verify_artifact: _Evidence = None,
+    verify_result: _Evidence = None,
+    guard_trigger: _Evidence = None,
+    guard_action: _Evidence = None,
+    json: Json = False,
+) -> None:
+    """Store a conclusion: one sentence, ideally `subject -> value`."""
+    body = stated(
+        summary=_text(summary),
+        detail=detail,
+        kind=kind,
+        entities=entity,
+        tags=tag,
+        scope=scope,
+        source=source,
+        confidence=confidence,
+        importance=importance,
+        occurred_at=occurred_at,
+        supersedes=supersedes,
+        retracts=retracts,
+        visibility=visibility,
+        session=session,
+        allowed_peers=allow_peer,
+        allowed_groups=allow_group,
+        editable_by=editable_by,
+        verify_cmd=verify_cmd,
+        verify_expect=verify_expect,
+        verify_artifact=verify_artifact,
+        verify_result=verify_result,
+        guard_trigger=guard_trigger,
+        guard_action=guard_action,
+    )
+    answer = remote.call("POST", "/memories", body)
+    if json:
+        print_json(answer)
+        return
+    say(f"{answer['outcome']}: {answer['id']}, version {answer['version']}")
+    related: list[tuple[object, ...]] = [
+        (how, id_, None, None) for how in ("superseded", "retracted") for id_ in answer[how]
+    ]
+    related += [
+        _row("conflicts" if near["conflict"] else "similar", near) for near in answer["neighbours"]
+    ]
+    related += [_row("other scope", near) for near in answer["scope_only_matches"]]
+    _print_related(related)
+    remark(*answer["warnings"])
+
+
+@app.command()
+@with_remote
+def recall(
+    remote: Remote,
+    query: _Text,
+    limit: Annotated[int | None, typer.Option(show_default="10")] = None,
+    only: Annotated[
+        Literal["memory", "message"] | None, typer.Option("--type", show_default="both")
+    ] = None,
+    kind: _Kind = None,
+    entity: Annotated[list[str] | None, typer.Option(help="Only what mentions it.")] = None,
+    scope: _Scope = None,
+    since: _Time = None,
+    until: _Time = None,
+    as_of: _Time = None,
+    include_demoted: Annotated[bool, typer.Option("--include-demoted")] = False,
+    reinforce: Annotated[bool, typer.Option(help="Whether it strengthens what it finds.")] = True,
+    json: Json = False,
+) -> None:
+    """Find the memories and messages that bear on a question."""
+    body = stated(
+        query=_text(query),
+        limit=limit,
+        types=only and [only],
+        kind=kind,
+        entities=entity,
+        scope=scope,
+        since=since,
+        until=until,
+        as_of=as_of,
+        include_demoted=include_demoted,
+        reinforce=reinforce,
+    )
+    answer = remote.call("POST", "/recall", body)
+    if json:
+        print_json(answer)
+        return
+    if hits := answer["hits"]:
+        print_table(
+            ("ID", "TYPE", "OWNER", "DATE", "TEXT"),
+            ((h["id"], h["type"], h["owner_peer"], _day(h), _in_scope(h)) for h in hits),
+        )
+    else:
+        remark(f"No record ({answer['reason']}), among {answer['eligible']} that you may read.")
+        remark(*(f"Nearest: {_in_scope(miss)}" for miss in answer["near_misses"]))
+    remark(*answer["warnings"])
+
+
+@app.command()
+@with_remote
+def verify(
+    remote: Remote, claim: _Text, scope: _Scope = None, as_of: _Time = None, json: Json = False
+) -> None:
+    """Check a claim. Exits 0 if substantiated, 10 contradicted, 11 out of scope, 12 no record."""
+    answer = remote.call("POST", "/verify", stated(claim=_text(claim), scope=scope, as_of=as_of))
+    if json:
+        print_json(answer)
+    else:
+        cautions = {"disputed": "disputed", "stale_support": "stale"}
+        verdict = [answer["verdict"], *(word for name, word in cautions.items() if answer[name])]
+        say(f"{', '.join(verdict)}: {answer['note']}")
+        witnesses = {
+            "supports": [answer["support"]],
+            "contradicts": answer["contradicting"],
+            "newer": answer["newer_related"],
+            "superseded": answer["superseded_matches"],
+            "mentions": answer["mentioned_in"],
+        }
+        rows = [_row(how, each) for how, found in witnesses.items() for each in found if each]
+        if (closest := answer["closest"]) and closest["id"] not in [row[1] for row in rows]:
+            rows.append(_row("closest", closest))
+        _print_related(rows)
+    raise typer.Exit(_VERDICTS.get(answer["verdict"], Exit.UNSUBSTANTIATED))
+
+
+@app.command()
+@with_remote
+def context(
+    remote: Remote,
+    query: _Text,
+    tokens: Annotated[int | None, typer.Option(show_default="2000")] = None,
+    limit: Annotated[int | None, typer.Option(help="The most memories.")] = None,
+    scope: _Scope = None,
+    conversation: Annotated[
+        str | None, typer.Option(help="Any name. Each is told a correction once.")
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="List the blocks, with why each may be read.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Print what bears on a question, ready for a prompt."""
+    body = stated(
+        query=_text(query), tokens=tokens, limit=limit, scope=scope, conversation=conversation
+    )
+    answer = remote.call("POST", "/context", body)
+    if json:
+        print_json(answer)
+        return
+    if explain:
+        print_table(
+            ("ID", "TYPE", "ACCESS", "TEXT"),
+            (
+                (b["id"], b["type"], b["access"], f"{b['text']} ({b['reason']})")
+                for b in answer["blocks"]
+            ),
+        )
+    elif answer["text"]:
+        say(*answer["text"].split("\n"))
+    remark(*answer["warnings"])
+
+
+def _text(argument: str) -> str:
+    if argument != "-":
+        return argument
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError as error:
+        raise Invalid(f"Standard input is not UTF-8: see byte {error.start}.") from None
+
+
+def _in_scope(record: dict[str, Any]) -> str:
+    return f"{record['text']} [{record['scope']}]" if record.get("scope") else str(record["text"])
+
+
+def _day(record: dict[str, Any]) -> str:
+    return str(minute(record.get("occurred_at") or record["created_at"])).split()[0]
+
+
+def _row(relation: str, record: dict[str, Any]) -> tuple[object, ...]:
+    return relation, record["id"], record["owner_peer"], _in_scope(record)
+
+
+def _print_related(rows: list[tuple[object, ...]]) -> None:
+    if rows:
+        print_table(("RELATION", "ID", "OWNER", "TEXT"), rows)

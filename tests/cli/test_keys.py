@@ -1,0 +1,57 @@
+import json
+
+from tests.support.team import Client, Team, ok, serving
+
+
+def test_a_key_is_made_listed_and_revoked(sinan, team):
+    rights = ["--speaks-for", "alice", "--expires-at", "2999-01-01", "--default-scope", "env=prod"]
+    made = sinan("keys", "create", "relay", *rights, by=team.app, SINAN_PEER="bob")
+    relay = Client(team.http, team.workspace, made.stdout.rstrip("\n"))
+    me = ok(relay.request("GET", "/v1/me"))
+    assert (me["peer"], me["expires_at"]) == ("relay", "2999-01-01T00:00:00Z")
+    assert me["defaults"]["scope"] == "env=prod"
+
+    _, own, listed = sinan("keys", "list", by=team.app).stdout.splitlines()
+    assert own.endswith("workspace key")
+    assert listed.split()[:2] == [me["id"], "relay"]
+    assert listed.endswith("speaks for alice")
+
+    assert sinan("keys", "revoke", me["id"], by=team.app).exit_code == 0
+    assert relay.request("GET", "/v1/me").status_code == 401
+    assert sinan("keys", "revoke", me["id"], by=team.app).exit_code == 4
+
+
+def test_a_workspace_key_is_made_only_when_asked_for(sinan, team):
+    for arguments in ([], [""], ["--peer", "bob"], ["bob", "--workspace-key"]):
+        assert sinan("keys", "create", *arguments, by=team.app).exit_code != 0
+    assert ok(team.app.v1("GET", "/keys"))["total"] == 1
+
+    made = json.loads(sinan("keys", "create", "--workspace-key", "--json", by=team.app).stdout)
+    ok(Client(team.http, team.workspace, made["key"]).v1("GET", "/status"))
+
+
+def test_the_list_has_every_page(sinan, team):
+    ids = [team.app.key_id, *(team.key().key_id for _ in range(100))]
+
+    listed = json.loads(sinan("keys", "list", "--json", by=team.app).stdout)
+
+    assert [key["id"] for key in listed] == ids
+
+
+def test_resetting_the_admin_key_ends_the_old_one_while_serving(sinan, tmp_path):
+    with serving(tmp_path) as server:
+        team = Team(server.http)
+        assert sinan("keys", "reset-admin", "--data-dir", tmp_path, stdin="n\n").exit_code == 1
+        ok(team.admin.v1("GET", "/status"))
+
+        reset = sinan("keys", "reset-admin", "--data-dir", tmp_path, "--yes")
+
+        assert team.admin.v1("GET", "/status").status_code == 401
+        ok(Client(server.http, team.workspace, reset.stdout.rstrip("\n")).v1("GET", "/status"))
+        ok(team.app.v1("GET", "/status"))
+
+
+def test_resetting_in_the_wrong_folder_makes_no_store(sinan, tmp_path):
+    result = sinan("keys", "reset-admin", "--data-dir", tmp_path, "--yes")
+
+    assert (result.exit_code, list(tmp_path.iterdir())) == (4, [])
