@@ -37,6 +37,10 @@ models:
   # Put before each query and each record, as E5 models need. Blank means the model's own.
   query_prefix: # SINAN_MODELS__QUERY_PREFIX
   document_prefix: # SINAN_MODELS__DOCUMENT_PREFIX
+  # Whether verify asks a model about wording that it cannot settle: see docs/claims.md.
+  entailment: true # SINAN_MODELS__ENTAILMENT
+  # That model: a natural language inference classifier, by name or as a folder.
+  entailer: MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7 # SINAN_MODELS__ENTAILER
   # Threads for one run of a model.
   threads: 1 # SINAN_MODELS__THREADS
   # Where converted models are kept. Blank means the platform's user cache folder.

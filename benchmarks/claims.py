@@ -1,10 +1,13 @@
 """Verify's accuracy and false yeses on labelled claims; by default our own, model-labelled."""
 
+import argparse
 import json
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import quantiles
 from typing import Any
 
 import httpx
@@ -33,6 +36,7 @@ class Claim:
 class Result:
     case: Claim
     verdict: str
+    seconds: float
 
     @property
     def right(self) -> bool:
@@ -55,8 +59,32 @@ def judge(http: httpx.Client, case: Claim) -> Result:
 
     for memory in case.remember:
         post("memories", memory)
+    workspace.await_embeddings()
     scope = {"scope": case.claim_scope} if case.claim_scope else {}
-    return Result(case, post("verify", {"claim": case.claim} | scope)["verdict"])
+    started = time.perf_counter()
+    verdict = post("verify", {"claim": case.claim} | scope)["verdict"]
+    return Result(case, verdict, time.perf_counter() - started)
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    options = harness.parser(description)
+    options.add_argument(
+        "--entailer", help="and with this entailment model in place of the default"
+    )
+    return options
+
+
+def run(options: argparse.Namespace, cases: Sequence[Claim]) -> list[Result]:
+    options.models = options.models or bool(options.entailer)
+    settings = {
+        "SINAN_MODELS__ENTAILMENT": "true",
+        "SINAN_MODELS__ENTAILER": options.entailer or "",
+    }
+    with harness.connect(options, **settings) as http:
+        status = http.get(f"/v1/workspaces/{harness.Workspace(http).name}/status").json()
+        if status["entailer"] and status["entailer"]["state"] != "ready":
+            raise SystemExit(f"The entailment model is not ready. {status['health']}")
+        return [judge(http, case) for case in cases]
 
 
 def grouped(results: Sequence[Result], by: Callable[[Claim], str]) -> dict[str, list[Result]]:
@@ -79,17 +107,25 @@ def report(title: str, rows: Mapping[str, Sequence[Result]]) -> None:
         print(f"  {name:<24}{share(right):>20}{share(false_yes):>20}")
 
 
+def report_latency(results: Sequence[Result]) -> None:
+    if len(results) > 1:
+        cuts = quantiles((1000 * result.seconds for result in results), n=20)
+        print(f"Verify took {cuts[9]:.0f} ms at the median and {cuts[18]:.0f} ms at p95.")
+
+
 def main() -> None:
-    parser = harness.parser(__doc__)
-    parser.add_argument("file", type=Path, nargs="?", default=_OWN_SET, help="cases, as JSON lines")
-    parser.add_argument("--misses", action="store_true", help="list the wrong verdicts")
-    options = parser.parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument(
+        "file", type=Path, nargs="?", default=_OWN_SET, help="cases, as JSON lines"
+    )
+    arguments.add_argument("--misses", action="store_true", help="list the wrong verdicts")
+    options = arguments.parse_args()
     cases = [Claim(**line) for line in lines(options.file)]
-    with harness.connect(options) as http:
-        results = [judge(http, case) for case in cases]
+    results = run(options, cases)
     kinds = grouped(results, lambda case: case.kind)
     languages = grouped(results, lambda case: case.lang)
     report("Claims", kinds | languages | {"all": results})
+    report_latency(results)
     if options.misses:
         for result in results:
             if not result.right:

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from benchmarks import claims, harness
+from benchmarks import claims
 from benchmarks.claims import YES, Claim
 
 _VERDICTS = {"SUPPORTS": YES, "REFUTES": "contradicted"}
+_VARIANT_DIGITS = 7  # after the id of the pair that it was made from
 
 
 def load(folder: Path) -> list[Claim]:
@@ -22,17 +23,24 @@ def load(folder: Path) -> list[Claim]:
     ]
 
 
+def half(case: Claim) -> str:
+    """A pair and its three variants stay together."""
+    original = case.id[:-_VARIANT_DIGITS] or case.id
+    return "held out" if int(original) % 2 else "tuning"
+
+
 def main() -> None:
-    parser = harness.parser(__doc__)
+    parser = claims.parser(__doc__)
     parser.add_argument("folder", type=Path, help="the folder that holds fever_symmetric_dev.jsonl")
     options = parser.parse_args()
-    cases = load(options.folder)
-    with harness.connect(options) as http:
-        results = [claims.judge(http, case) for case in cases]
-    labels = claims.grouped(results, lambda case: case.kind)
-    claims.report("FEVER Symmetric", labels | {"all": results})
-    two_way = [(result.verdict == YES) == (result.case.expect == YES) for result in results]
-    print(f"Two-way accuracy, where any other verdict than {YES} is a no: {claims.share(two_way)}")
+    results = claims.run(options, load(options.folder))
+    halves = claims.grouped(results, half) | {"all": results}
+    claims.report("FEVER Symmetric", claims.grouped(results, lambda case: case.kind) | halves)
+    print(f"Two-way accuracy, where any other verdict than {YES} is a no:")
+    for name, part in halves.items():
+        two_way = [(result.verdict == YES) == (result.case.expect == YES) for result in part]
+        print(f"  {name:<24}{claims.share(two_way):>20}")
+    claims.report_latency(results)
 
 
 if __name__ == "__main__":

@@ -51,6 +51,7 @@ def connect(options: argparse.Namespace, **settings: str) -> Iterator[httpx.Clie
         env |= {"SINAN_DATA_DIR": folder, "SINAN_PORT": str(port), "SINAN_ADMIN_KEY": key}
         env["SINAN_MODELS__ENABLED"] = str(options.models or bool(options.embedder))
         env["SINAN_MODELS__EMBEDDER"] = options.embedder or ""
+        env["SINAN_MODELS__ENTAILMENT"] = "false"  # only verify needs it
         env |= settings
         command = [sys.executable, "-m", "sinan", "serve"]
         with subprocess.Popen(command, env=env, cwd=folder, stdout=subprocess.PIPE) as server:

@@ -68,6 +68,8 @@ class ModelSettings(Section):
     embedder_api_key: Key | None = None
     query_prefix: str | None = None
     document_prefix: str | None = None
+    entailment: bool = True
+    entailer: str = Field("MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", min_length=1)
     threads: int = Field(1, ge=1, le=64)
     cache_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
         default_factory=lambda: platformdirs.user_cache_path("sinan", appauthor=False) / "models"

@@ -12,7 +12,7 @@ def embedder():
     """Settings for a real model, which is converted once and kept in the user's cache."""
     if not extra_installed():
         pytest.skip("needs the models extra")
-    return {"enabled": True, "embedder": SMALLEST}
+    return {"enabled": True, "embedder": SMALLEST, "entailment": False}
 
 
 @pytest.fixture(scope="session")

@@ -30,7 +30,8 @@ class Api(ThreadingHTTPServer):
         self.status = lambda texts: 200
 
     def settings(self, **more):
-        return {"embedder_url": self.url, "embedder": "standin", "embedder_api_key": KEY, **more}
+        api = {"embedder_url": self.url, "embedder": "standin", "embedder_api_key": KEY}
+        return api | {"entailment": "false"} | more
 
     def vector(self, model, text):
         total = np.zeros(self.width)

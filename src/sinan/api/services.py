@@ -12,6 +12,7 @@ from sinan.config import Settings
 from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
 from sinan.memory.digest import Tally
+from sinan.memory.entailer import Entailer
 from sinan.propagation.bell import Bell
 from sinan.search.embedder import State
 from sinan.search.index import Index
@@ -27,6 +28,8 @@ class Services:
     #: None when standalone.
     forwarder: Forwarder | None = None
     index: Index = field(default_factory=Index)
+    #: None when verify goes by structure alone.
+    entailer: Entailer | None = None
     bell: Bell = field(default_factory=Bell)
     tally: Tally = field(default_factory=Tally)
     threads: ThreadPoolExecutor = field(
@@ -40,8 +43,8 @@ class Services:
 
     @property
     def loading_models(self) -> bool:
-        embedder = self.index.embedder
-        return embedder is not None and embedder.state is State.LOADING
+        models = (self.index.embedder, self.entailer)
+        return any(model and model.state is State.LOADING for model in models)
 
     async def compute(self, job: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, job)

@@ -142,7 +142,7 @@ def _save(
         opset_version=17,
         dynamo=False,  # the newer exporter takes several times as long
     )
-    quantise(exported / GRAPH, folder / GRAPH)
+    quantise(exported / GRAPH, folder / GRAPH, in_blocks=bool(card.labels))
     shutil.rmtree(exported)
     for file in folder.iterdir():
         with file.open("rb+") as written:

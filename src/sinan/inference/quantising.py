@@ -9,10 +9,12 @@ from onnx import TensorProto, helper, numpy_helper
 
 _RUNTIME_OPS = "com.microsoft"
 _TINY = 1e-12
+_BLOCK = 32
 _LEAST_ROWS = 1000  # of a lookup table that is worth shrinking
 
 
-def quantise(source: Path, destination: Path) -> None:
+def quantise(source: Path, destination: Path, *, in_blocks: bool = False) -> None:
+    """`in_blocks` is a little slower and much more exact, for outputs that meet a threshold."""
     model = onnx.load(source)
     graph = model.graph
     weights = {
@@ -24,7 +26,9 @@ def quantise(source: Path, destination: Path) -> None:
     nodes = []
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in weights:
-            nodes += _product(graph, node, numpy_helper.to_array(weights[node.input[1]]))
+            matrix = numpy_helper.to_array(weights[node.input[1]])
+            blocked = in_blocks and len(matrix) % _BLOCK == 0
+            nodes += (_block_product if blocked else _product)(graph, node, matrix)
         elif _is_lookup(node, weights):
             nodes += _lookup(graph, node, numpy_helper.to_array(weights[node.input[0]]))
         else:
@@ -79,6 +83,31 @@ def _product(
         helper.make_node("DynamicQuantizeMatMul", operands, [f"{out}.raw"], domain=_RUNTIME_OPS),
         helper.make_node("Mul", [f"{out}.raw", f"{out}.peak"], [out]),
     ]
+
+
+def _block_product(
+    graph: onnx.GraphProto, node: onnx.NodeProto, matrix: NDArray[np.float32]
+) -> list[onnx.NodeProto]:
+    """Each run of channels has its own scale, since a few of DeBERTa's dwarf all the others."""
+    out, (rows, columns) = node.output[0], matrix.shape
+    blocks, scales = _rounded(matrix.T.reshape(columns, -1, _BLOCK))
+    operands = [
+        node.input[0],
+        _kept(graph, f"{out}.weights", (blocks.astype(np.int16) + 128).astype(np.uint8)),
+        _kept(graph, f"{out}.scales", scales.reshape(columns, -1)),
+    ]
+    product = helper.make_node(
+        "MatMulNBits",
+        operands,
+        [out],
+        domain=_RUNTIME_OPS,
+        K=rows,
+        N=columns,
+        bits=8,
+        block_size=_BLOCK,
+        accuracy_level=4,  # multiply in int8
+    )
+    return [product]
 
 
 def _rounded(values: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

@@ -10,6 +10,8 @@ from sinan.access.callers import Caller
 from sinan.memory import facets, loading
 from sinan.memory.cues import Cue, ended_by, holding_at
 from sinan.memory.drafts import scope_for
+from sinan.memory.entailer import Entailer
+from sinan.memory.entailing import Consultation
 from sinan.memory.memory import Memory, State
 from sinan.memory.recalling import Hit, rank_messages
 from sinan.memory.settings import read_settings
@@ -17,7 +19,7 @@ from sinan.search.catalog import MEMORIES, MESSAGES, Mask
 from sinan.search.index import Index, View
 from sinan.store.columns import microseconds
 from sinan.text import claims
-from sinan.text.claims import Finding, Relation
+from sinan.text.claims import Finding, Referral, Relation
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
 
@@ -72,12 +74,15 @@ def verify(
     claim: str,
     scope: Scope | None,
     as_of: datetime | None,
+    entailer: Entailer | None = None,
 ) -> Verification:
     settings = read_settings(db, caller)
     settings.require_enabled()
     view = index.view(db, caller, MEMORIES)
     hearing = _Hearing(view, Cue.read(view, claim), scope_for(caller, scope), as_of)
     found = hearing.decide(settings.threshold)
+    if entailer and entailer.ready:
+        found = hearing.appeal(found, Consultation(entailer, claim), settings.threshold)
 
     messages = index.view(db, caller, MESSAGES)
     within = None if as_of is None else messages.columns.occurred_at <= microseconds(as_of)
@@ -107,6 +112,7 @@ class _Hearing:
         self._elsewhere = witnesses(_OTHER_CANDIDATES, holding & elsewhere) if scope else []
         past = witnesses(_OTHER_CANDIDATES, ended_by(view, as_of) & ~elsewhere)
         self.past_matches = sorted(filter(lambda w: w.supports, past), key=self._time, reverse=True)
+        self._past = [witness.memory for witness in past]
 
     def decide(self, threshold: float) -> Verification:
         # A retraction often repeats what it takes back, and is no support for that.
@@ -130,6 +136,49 @@ class _Hearing:
         if against:
             return self._contradicted(against, backing)
         return self._replaced() or self._out_of_scope() or self._unsubstantiated()
+
+    def appeal(self, found: Verification, model: Consultation, threshold: float) -> Verification:
+        """The verdict once the model is heard. It cannot undo what structure has refused."""
+        while (support := found.support) and (
+            vetoed := model.veto(support.memory.summary, support.finding)
+        ):
+            self._revise(support, vetoed)
+            found = self.decide(threshold)
+        if found.verdict is Verdict.CONTRADICTED:
+            return found
+        for witness in sorted(self._current, key=lambda w: w.similarity, reverse=True):
+            wanted = self._wanted_of(witness, found.support)
+            finding = model.settle(witness.memory.summary, wanted) if wanted else None
+            if finding and not (
+                finding.relation is Relation.SUPPORTS and self._is_disowned(witness)
+            ):
+                self._revise(witness, finding)
+        return self.decide(threshold)
+
+    def _wanted_of(self, witness: Witness, support: Witness | None) -> Referral:
+        """The answers about this memory that could change the verdict."""
+        settled = witness.supports or witness.contradicts or witness.finding.loose
+        if settled or witness.memory.evidence.has_failed:
+            return Referral.NONE
+        if support:
+            outranks = self._standing(witness) > self._standing(support)
+            return Referral.NO if outranks and self._competes(witness, support) else Referral.NONE
+        return Referral.NONE if self.past_matches else Referral.EITHER
+
+    def _is_disowned(self, witness: Witness) -> bool:
+        """Whether it only repeats what it retracts, or a stronger memory contradicts it."""
+        memory = witness.memory
+        retracted = (m.successor for m in self._past if m.state is State.RETRACTED)
+        return any(each and each.id == memory.record.id for each in retracted) or any(
+            self._standing(other) > self._standing(witness)
+            and not other.memory.evidence.has_failed
+            and self._competes(other, witness)
+            and disagree(other.memory, memory)
+            for other in self._current
+        )
+
+    def _revise(self, witness: Witness, finding: Finding) -> None:
+        self._current = [replace(w, finding=finding) if w is witness else w for w in self._current]
 
     def closest(self) -> Witness | None:
         near = (w for w in self._current + self._elsewhere if w.similarity > 0)

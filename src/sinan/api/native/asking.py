@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
@@ -51,13 +51,16 @@ class MemoryHit(Scores, Memory):
     type: Literal[RecordType.MEMORY]
 
 
+Hit = Annotated[MemoryHit | MessageHit, Field(discriminator="type")]
+
+
 class Recalled(BaseModel):
-    hits: list[MemoryHit | MessageHit]
+    hits: list[Hit]
     reason: recalling.Reason
     eligible: int = Field(description="How many readable records the filters left.")
     best_similarity: float
     threshold: float
-    near_misses: list[MemoryHit | MessageHit]
+    near_misses: list[Hit]
     scope_excluded: int
     warnings: list[str]
 
@@ -80,7 +83,7 @@ class Verification(BaseModel):
     newer_related: list[Witness] = Field(description="Later than the support, on its subject.")
     superseded_matches: list[Witness] = Field(description="They said it, but no longer hold.")
     stale_support: bool = Field(description="There is newer word, or its evidence has lapsed.")
-    mentioned_in: list[MemoryHit | MessageHit] = Field(description="Messages. They decide nothing.")
+    mentioned_in: list[Hit] = Field(description="Messages. They decide nothing.")
     note: str = Field(description="Which part of the claim agreed or differed. It is sanitised.")
 
 
@@ -138,7 +141,9 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
             return Witness.each(db, caller, [witness.memory for witness in found], extras)
 
         index, scope = call.services.index, scope_of(body.scope)
-        found = verifying.verify(db, caller, index, body.claim, scope, body.as_of)
+        found = verifying.verify(
+            db, caller, index, body.claim, scope, body.as_of, call.services.entailer
+        )
         answer = Verification(
             verdict=found.verdict,
             disputed=found.disputed,

@@ -41,6 +41,11 @@ class Embedding(BaseModel):
     changed: bool = Field(description="Whether it replaced another model when this server started.")
 
 
+class Entailment(BaseModel):
+    model: str
+    state: State
+
+
 class Status(BaseModel):
     health: str = Field(description="`ok`, or one line on what is wrong.")
     pending: Pending
@@ -48,6 +53,7 @@ class Status(BaseModel):
     failed_deliveries: int = Field(description="Events that a webhook did not take.")
     honcho: Forwarding | None = Field(description="Null when standalone.")
     embedder: Embedding | None = Field(description="Null when models are off.")
+    entailer: Entailment | None = Field(description="Null when verify uses no model.")
 
 
 class Retried(BaseModel):
@@ -73,6 +79,10 @@ async def get_status(call: AnyCall) -> Status:
             model=report.model, state=report.state, changed=report.replaced_another
         )
         problem, unembedded = problem or report.problem, report.pending
+    entailment = None
+    if entailer := call.services.entailer:
+        entailment = Entailment(model=entailer.settings.entailer, state=entailer.state)
+        problem = problem or entailer.problem
     return Status(
         health=problem or "ok",
         pending=Pending(
@@ -90,6 +100,7 @@ async def get_status(call: AnyCall) -> Status:
         failed_deliveries=failed,
         honcho=honcho,
         embedder=embedder,
+        entailer=entailment,
     )
 
 

@@ -3,6 +3,17 @@
 from sinan.text.claims.checking import check
 from sinan.text.claims.keywords import index_words, topic
 from sinan.text.claims.outcomes import Finding, Relation, Succession
+from sinan.text.claims.referrals import Referral, referral
 from sinan.text.claims.updates import succession
 
-__all__ = ["Finding", "Relation", "Succession", "check", "index_words", "succession", "topic"]
+__all__ = [
+    "Finding",
+    "Referral",
+    "Relation",
+    "Succession",
+    "check",
+    "index_words",
+    "referral",
+    "succession",
+    "topic",
+]

@@ -108,6 +108,11 @@ def implies(stored: Token, claimed: Token) -> bool:
     return isinstance(ours, Moment) and isinstance(theirs, Moment) and ours.implies(theirs)
 
 
+def gives(stored: Token, claimed: Token) -> bool:
+    """Whether one figure is the other, or a case of it."""
+    return implies(stored, claimed) or _same_figure(stored, claimed)
+
+
 def excludes(stored: Token, claimed: Token) -> bool:
     ours, theirs = _comparable(stored, claimed)
     if isinstance(ours, Amount) and isinstance(theirs, Amount):
@@ -131,7 +136,7 @@ def _pair_figures(extra: list[Token], missing: list[Token], partners: dict[Token
     figures = [term for term in extra if term.measure][:_MOST_FIGURES]
     for term in [term for term in missing if term.measure][:_MOST_FIGURES]:
         for other in figures:
-            if other in extra and (implies(other, term) or _same_figure(other, term)):
+            if other in extra and gives(other, term):
                 partners[term] = other
                 extra.remove(other)
                 missing.remove(term)

@@ -20,6 +20,8 @@ class Finding:
     relation: Relation
     note: str
     unsettled: bool = False
+    #: Whether the agreement rests on a synonym, or on a word taken to add nothing.
+    loose: bool = False
 
 
 class Succession(StrEnum):

@@ -238,6 +238,14 @@ def _of_words(found: Alignment) -> Rivalry:
     return _of_equations(found, named=named, alike=alike)
 
 
+def holds_several(found: Alignment) -> bool:
+    """Whether both speak of something that is known to hold many values at once."""
+    marks = found.stored.marks | found.claim.marks
+    shared = {ours.key for ours, _ in found.pairs}
+    many = bool(marks & {"also", "member"} or shared & (SEVERAL | _OPEN_ENDED))
+    return (many or adds_a_tool(found)) and "only" not in marks
+
+
 def adds_a_tool(found: Alignment) -> bool:
     """A team that now uses one tool has dropped no other, unless both have one purpose."""
     uses = any(clause.verb and clause.verb.key == _USE for clause in (found.stored, found.claim))

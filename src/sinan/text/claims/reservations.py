@@ -1,0 +1,194 @@
+"""Why a record that has all of a claim's terms may still not say it."""
+
+import re
+from itertools import pairwise
+
+from sinan.text.claims.alignment import Alignment
+from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
+from sinan.text.claims.vocabulary import (
+    CLASSIFIERS,
+    RESTRICTIVE,
+    RESULTING,
+    SOLE,
+    TRIAL_SETTINGS,
+    key_of,
+)
+
+_USUALLY = key_of("usually")
+_SPEAKERS = frozenset(map(key_of, ("i", "we")))
+_ALLOW = key_of("allow")
+_AHEAD = frozenset(("tomorrow", "明天", "后天", "下周", "下个月", "明年"))
+_NATIONALITY = re.compile(r"[A-Z][a-z]+(?:ish|ican|ian|ese)")
+_LONGEST_QUOTE = 60
+
+
+def reservation(found: Alignment) -> str | None:
+    stored, claim, extra = found.stored, found.claim, found.extra
+    for term in extra:
+        if term.aside or is_middle_name(term, found):
+            continue
+        if term.key in _SPEAKERS and claim.frame is Frame.PASSIVE and not term.owner:
+            continue  # "we keep logs" is "logs are kept"
+        if term.topical and not (term.role == TIME and not stored.equates):
+            return f"the record is about {quoted([t for t in stored.terms if t.topical])}"
+        if term.role == VERB and not _describes(found):
+            return f"the record says {quoted([term])}"
+        # The third album is still an album, but the third largest is not the largest.
+        ranks = term.key in ("second", "third") and (
+            "kind" in claim.marks or claim.frame is Frame.PASSIVE
+        )
+        harmless = ranks or term.key == _USUALLY or _only_dates(term, stored)
+        if (term.key in RESTRICTIVE and not harmless) or term.text.lower() in TRIAL_SETTINGS:
+            return f"the record is limited by {quoted([term])}"
+    if any(theirs is claim.verb and ours.role == "to" for ours, theirs in found.pairs):
+        return "the record does not say that it happens"  # "is ready to be deployed"
+    if unsaid := [t for t in claim.former if not any(_is(o, t) for o in stored.former)]:
+        return f"{quoted(unsaid)} is not on record"
+    narrows = [term for term in extra if not term.aside]
+    if narrows and stored.negated and all(not ours.negative for ours, _ in found.pairs):
+        return f"the record denies it only for {quoted(narrows)}"
+    if narrows and (stored.moods or "only" in stored.marks & claim.marks):
+        return f"the record is limited by {quoted(narrows)}"
+    permits = "can" in stored.marks or (stored.frame is Frame.PASSIVE and _ALLOW in stored.keys)
+    if permits and not stored.negated and any(not term.text.endswith("ly") for term in narrows):
+        return f"the record allows it only for {quoted(narrows)}"
+    if claim.marks & {"past", "done"} and any(term.text.lower() in _AHEAD for term in narrows):
+        return "the record is about the future"
+    if _skips_the_object(found):
+        return f"the record speaks of {quoted(narrows)}"
+    if "only" in stored.marks and any(term.role not in (OBJECT, VERB) for term in narrows):
+        return f"the record is limited by {quoted(narrows)}"
+    purpose = [term for term in narrows if term.role == "for" and term.tag is Tag.WORD]
+    if purpose and stored.frame is not Frame.ACTIVE and not stored.marks & {"past", "kind"}:
+        return f"the record is limited to {quoted(purpose)}"
+    if stored.moods and [o.key for o, _ in found.pairs] != [t.key for t in stored.terms]:
+        return "the same things are named, but in another order"
+    if head := dropped_head(found):
+        return f"the record speaks of {quoted(head)}"
+    return other_standing(stored, claim)
+
+
+def _is(stored: Token, claimed: Token) -> bool:
+    """In "from 30 to 60 seconds", the first figure leaves out its unit."""
+    bare = stored.measure and claimed.measure and stored.text.split()[0] == claimed.text.split()[0]
+    return stored.key == claimed.key or bool(
+        bare and (stored.text.isdecimal() or claimed.text.isdecimal())
+    )
+
+
+def _skips_the_object(found: Alignment) -> bool:
+    """Whether the claim has "has a car" for "has access to a car"."""
+    return (
+        any(ours.role == theirs.role == VERB for ours, theirs in found.pairs)
+        and any(ours.role == "to" and theirs.role == OBJECT for ours, theirs in found.pairs)
+        and any(term.role == OBJECT for term in found.extra)
+        and not any(ours.role == OBJECT for ours, _ in found.pairs)
+    )
+
+
+def is_middle_name(term: Token, found: Alignment) -> bool:
+    terms = found.stored.terms[:5]
+    if term.tag is not Tag.NAME or term.chinese or term not in terms[1:-1]:
+        return False
+    name = [each for each in terms if each.phrase == term.phrase]
+    kept = {ours for ours, _ in found.pairs}
+    return name[0] in kept and name[-1] in kept and all(each.tag is Tag.NAME for each in name)
+
+
+def _describes(found: Alignment) -> bool:
+    """Whether the record's own verb only leads to the one that the claim uses."""
+    return (
+        found.claim.verb is not None
+        and found.claim.verb.key in found.stored.keys
+        and (found.stored.verb is not None and found.stored.verb.key in SOLE)
+    )
+
+
+def _only_dates(term: Token, clause: Clause) -> bool:
+    """Whether the word only says when, as in "last year", and so takes nothing back."""
+    return term.key in ("last", "after", "befor") and not clause.equates and not clause.negated
+
+
+def dropped_head(found: Alignment) -> list[Token]:
+    """The phrase whose modifier the claim takes for the whole: "Mei" for "Mei's brother"."""
+    extra, terms = set(found.extra), found.stored.terms
+    claimed = dict(found.pairs)
+    for term, following in pairwise(terms):
+        kept, lost = (term, following) if following in extra else (following, term)
+        if kept not in claimed or lost not in extra or VERB in (kept.role, lost.role):
+            continue
+        if (
+            claimed[kept].role == VERB
+            or kept.topical != lost.topical
+            or lost.role == TIME
+            or lost.aside
+        ):
+            continue
+        if kept.owner and not lost.owner and kept.role == lost.role and not claimed[kept].owner:
+            head_kept = any(
+                t in claimed and not t.owner and t.role == kept.role for t in terms[:60]
+            )
+            if not head_kept:
+                return [term, following]
+        if kept.phrase != lost.phrase or kept.measure or is_middle_name(lost, found):
+            continue
+        names = kept.tag is lost.tag is Tag.NAME and kept.chinese == lost.chinese
+        if names and (kept is term or claimed[kept].tag is Tag.NAME):
+            return [term, following]
+        if (
+            kept is term
+            and not _NATIONALITY.fullmatch(kept.text)
+            and lost.key not in CLASSIFIERS
+            and not lost.past
+            and not kept.past
+        ):
+            phrase_goes_on = any(
+                t in claimed and t.phrase == kept.phrase for t in terms[terms.index(lost) :][:8]
+            )
+            adverb = lost.text.endswith(
+                ("ly", "ing") if kept.tag is Tag.NAME else "ly"
+            ) or lost.key in ("last", "everi", "this")
+            if not (phrase_goes_on or adverb or lost.key in RESTRICTIVE or lost.measure):
+                return [term, following]
+        if kept.chinese and len(kept.text + lost.text) == 2 and Tag.NAME in (kept.tag, lost.tag):
+            return [term, following]
+    return []
+
+
+def other_standing(stored: Clause, claim: Clause) -> str | None:
+    for mark, note in (
+        ("only", "the record does not say that it is the only one"),
+        ("shift", "the record does not speak of a change"),
+        ("duty", "the record does not say that it is required"),
+    ):
+        if mark in claim.marks and mark not in stored.marks:
+            return note
+    added = stored.marks - claim.marks
+    if "member" in added and (claim.frame is Frame.ARROW or "inverted" in claim.marks):
+        return "the record gives one of several"
+    if "duty" in added or ("can" in added and "past" in claim.marks):
+        return "the record does not say that it happens"
+    if "underway" in added and ("done" in claim.marks or claim.frame is Frame.PASSIVE):
+        return "the record says only that it is under way"
+    dated = any(term.tag is Tag.MOMENT or term.role == TIME for term in claim.terms)
+    if "future" in added and (
+        "past" in claim.marks or not (dated or stored.frame is Frame.PASSIVE)
+    ):
+        return "the record is about the future"
+    if "future" in claim.marks and "past" in added:
+        return "the record is about the past"
+    if "past" in added and stored.verb and stored.verb.chinese and "done" not in claim.marks:
+        return "the record is about the past"  # 养过狗
+    if "past" in added and "shift" not in added and stored.frame is claim.frame:
+        lasting = stored.verb is not None and stored.verb.key in RESULTING
+        if stored.frame is not Frame.PASSIVE and (
+            "present" in claim.marks or (lasting and claim.terms[0].chinese)
+        ):
+            return "the record is about the past"
+    return None
+
+
+def quoted(terms: list[Token]) -> str:
+    joint = "" if all(term.chinese for term in terms) else " "
+    text = joint.join(term.text for term in terms)
+    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}…"'
