@@ -1,3 +1,18 @@
-from sinan.cli.main import app
+"""The `sinan` command. It turns to `hook` before importing what the other commands need."""
 
-app(prog_name="sinan")
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["hook"]:
+        from sinan.cli.hook import hook
+
+        hook(sys.argv[2:])
+    else:
+        from sinan.cli.main import app
+
+        app(prog_name="sinan")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,8 @@
 import pytest
 
+import tests.access.browsing_surfaces
 import tests.access.event_surfaces
+import tests.access.mcp_surfaces
 import tests.access.memory_surfaces  # noqa: F401 (it registers them)
 from tests.support.team import serving
 

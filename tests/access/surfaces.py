@@ -15,6 +15,8 @@ from tests.access.world import Note
 
 V1 = "/v1/workspaces/{workspace}"
 V3 = "/v3/workspaces/{workspace}"
+#: In place of a method, for an MCP tool.
+TOOL = "TOOL"
 SURFACES = {}
 
 

@@ -10,6 +10,7 @@ from random import Random
 
 import pytest
 
+from tests.access.mcp_surfaces import ThroughTools
 from tests.access.test_twins import APP, APP_IN_PAIR, BOB, CALLERS, IN_PAIR, SESSIONS
 from tests.access.world import World
 from tests.support.team import Team, ok
@@ -43,11 +44,13 @@ def clocks(monkeypatch):
     monkeypatch.setattr("sinan.memory.upkeep.forgetting.now", lambda: later)
 
 
-@pytest.mark.parametrize("caller", CALLERS)
-def test_hidden_memories_change_no_outcome_and_no_answer(stores, caller):
-    name = f"memories{CALLERS.index(caller)}"
+@pytest.mark.parametrize(
+    ("caller", "surface"), [*((caller, "v1") for caller in CALLERS), (BOB, "mcp"), (IN_PAIR, "mcp")]
+)
+def test_hidden_memories_change_no_outcome_and_no_answer(stores, caller, surface):
+    name = f"memories{CALLERS.index(caller)}{surface}"
     left, right = (
-        Script(World(Team(store.http, name)), caller, with_hidden).run()
+        Script(World(Team(store.http, name)), caller, with_hidden, surface).run()
         for store, with_hidden in zip(stores, (True, False), strict=True)
     )
     for with_hidden, without in zip(left, right, strict=True):
@@ -70,7 +73,7 @@ def draft(random):
 
 
 class Script:
-    def __init__(self, world, caller, with_hidden):
+    def __init__(self, world, caller, with_hidden, surface):
         self.world, self.caller, self.with_hidden = world, caller, with_hidden
         self.random, self.apart = Random(caller), Random(f"hidden from {caller}")
         self.known, self.hidden, self.labels, self.answers = [], [], {}, []
@@ -80,6 +83,8 @@ class Script:
         world.subscribe("bob", "Heron", "苍鹭项目")
         asker = world.caller(caller)
         self.client = asker.client.heard_in(asker.audience) if asker.audience else asker.client
+        if surface == "mcp":
+            self.client = ThroughTools(self.client)
 
     def run(self):
         for turn in range(4):
@@ -144,10 +149,13 @@ class Script:
         for id_ in (random.choice(self.known), self.absent()):
             self.ask("POST", "/maintain/history", {"id": id_})
             self.ask("GET", f"/records/{id_}")
+            self.ask("GET", f"/records/{id_}/chain")
 
     def maintain(self):
         self.ask("GET", "/memories")
         self.ask("GET", "/entities")
+        for path in ("/records?include_past=true", "/knowledge", "/disputes"):
+            self.ask("GET", path)
         for action in LOOKING:
             self.ask("POST", f"/maintain/{action}")
         self.ask("POST", "/maintain/consolidate", {"min_uses": 1})
@@ -164,9 +172,9 @@ class Script:
         assert answer.status_code in (200, 403, 404, 409, 422), answer.text
         found = answer.json()
         if path == "/maintain/status":
-            del found["peers"]  # a workspace key's stated exception
+            found.pop("peers", None)  # a workspace key's stated exception
         if "[WITHDRAWN]" in found.get("text", ""):
-            del found["tokens"]  # it counts a random id
+            found.pop("tokens", None)  # it counts a random id
         text = json.dumps(found, ensure_ascii=False, separators=(",", ":"))
         text = ID.sub(lambda id_: self.labels.setdefault(id_[0], f"<{len(self.labels)}>"), text)
         self.answers.append((ID.sub("id", path), answer.status_code, CLOCK.sub("", text)))

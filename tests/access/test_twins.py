@@ -132,7 +132,7 @@ def answers_of(asker, scene, notes, readable):
         text = answer.text
         for note in notes:
             text = text.replace(note.id, note.label)
-        if "/inbox" in probe.route:  # an event's id is random too
+        if "inbox" in probe.route:  # an event's id is random too
             text = re.sub(r'"(id|cursor)":"\w{21}"', "", text)
         # Records have fixed times. Peers and sessions have the clock's.
         text = re.sub(r'"created_at":"(?!2024-03)[^"]*"', "", text)

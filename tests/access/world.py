@@ -8,6 +8,7 @@ import httpx
 
 from tests.support.events import stream, subscribe
 from tests.support.team import ok
+from tests.support.tools import as_response
 
 #: Every record of a case mentions this, so one query matches them all.
 TOPIC = "Harbour Plan"
@@ -206,6 +207,8 @@ class Asker:
         if self.audience and with_audience:
             client = client.heard_in(self.audience)
         method, path = probe.route.split()
+        if method == "TOOL":
+            return as_response(client, path.partition("/")[0], probe.body)
         url = path.format(workspace=client.workspace, **probe.path)
         if url.endswith("/stream") and (inbox := client.v1("GET", "/inbox")).is_success:
             with stream(client) as events:  # it never ends, so as many as the inbox has

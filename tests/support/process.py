@@ -18,6 +18,19 @@ def run(*arguments, **variables):
     )
 
 
+def run_hook(received, *flags, **variables):
+    """It must exit with 0. A busy machine is given longer than the usual second."""
+    return subprocess.run(
+        [*SINAN, "hook", "--timeout", "60", *flags],
+        input=received,
+        env=os.environ | variables,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+        check=True,
+    )
+
+
 @contextmanager
 def serve(folder, **variables):
     """The process, with its `banner` and an `http` client. It is killed on the way out."""

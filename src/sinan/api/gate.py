@@ -11,7 +11,7 @@ from sinan.api.errors import response_for
 from sinan.api.services import Services
 from sinan.errors import Invalid, SinanError, TooLarge, Unauthenticated
 
-_GUARDED = ("/v1/", "/v3/")
+_GUARDED = ("/v1/", "/v3/", "/mcp")
 _BEFORE_THE_ROUTE_CHECKS = {400, 404, 405, 413, 415, 422, 501}
 _SINGLE_HEADERS = ("Authorization", "Sinan-Peer", "Sinan-Audience", "Idempotency-Key")
 

@@ -1,0 +1,1 @@
+"""The Model Context Protocol, at /mcp: tools over the routes of /v1."""

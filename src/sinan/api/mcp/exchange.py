@@ -1,0 +1,120 @@
+"""Answers one MCP request. Nothing is kept between requests, so any replica can answer the next."""
+
+import json
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from fastapi import Response
+from fastapi.responses import JSONResponse
+from mcp import MCPError, types
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from sqlalchemy.exc import OperationalError
+from starlette.types import Message, Receive, Scope, Send
+
+from sinan import errors
+from sinan.api import bodies
+from sinan.api.mcp import arguments
+from sinan.api.mcp.protocol import result_of, server_of
+from sinan.api.mcp.tool import Effect, ToolCall
+from sinan.api.mcp.tools import TOOLS
+from sinan.text.sanitise import sanitise
+
+log = logging.getLogger(__name__)
+
+# Past this, a refused body is not parsed again for its id.
+_REREAD_BYTES = 2**20
+_REFUSALS: dict[type, str] = {
+    errors.Invalid: "Invalid: {} Mend the call, and try again.",
+    errors.NotFound: "Not found: {} Take ids from results, and do not make them up.",
+    errors.Forbidden: "Forbidden: {} Calling again will not help: tell the user.",
+    errors.Conflict: "Conflict: {}",
+    errors.Gone: "Gone: {} Call again without `after`.",
+    errors.Unavailable: "Unavailable: {} Try again shortly.",
+    errors.SinanError: "Refused: {}",
+}
+
+LISTING = types.ListToolsResult(
+    tools=[
+        types.Tool(
+            name=tool.name,
+            description=tool.description,
+            input_schema=tool.input_schema,
+            annotations=types.ToolAnnotations(
+                read_only_hint=tool.effect is Effect.READS,
+                destructive_hint=tool.effect is Effect.DESTROYS,
+                open_world_hint=False,
+            ),
+        )
+        for tool in TOOLS.values()
+    ]
+)
+
+
+def response_to(body: bytes, call_of: Callable[[], ToolCall]) -> Response:
+    """The body is cleaned as on /v1 before the SDK sees it."""
+    try:
+        cleaned = json.dumps(bodies.parse(body), ensure_ascii=False).encode()
+    except errors.Invalid as error:
+        problem = {"code": types.INVALID_PARAMS, "message": _refusal(error)}
+        reply = {"jsonrpc": "2.0", "id": _id_of(body), "error": problem}
+        return JSONResponse(reply | {"detail": str(error)}, 400)
+    return _Exchange(cleaned, call_of)
+
+
+def _id_of(body: bytes) -> int | str | None:
+    with suppress(ValueError, RecursionError, LookupError, TypeError):
+        id_ = json.loads(body)["id"] if len(body) <= _REREAD_BYTES else None
+        if isinstance(id_, int) or (isinstance(id_, str) and id_.isprintable()):
+            return id_
+    return None
+
+
+def _refusal(error: errors.SinanError) -> str:
+    form = next(_REFUSALS[kind] for kind in type(error).__mro__ if kind in _REFUSALS)
+    return form.format(sanitise(str(error)).text)
+
+
+class _Exchange(Response):
+    """Hands the request to the SDK, which writes the response."""
+
+    def __init__(self, message: bytes, call_of: Callable[[], ToolCall]) -> None:
+        super().__init__()
+        self._message, self._call_of = message, call_of
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        unread: list[Message] = [{"type": "http.request", "body": self._message}]
+
+        async def receive_cleaned() -> Message:
+            return unread.pop() if unread else await receive()
+
+        # Host and Origin go unchecked: a page that rebinds a name to this server has no key.
+        manager = StreamableHTTPSessionManager(
+            server_of(self._list_tools, self._call_tool),
+            json_response=True,
+            stateless=True,
+            max_request_body_size=2**62,  # the gate has applied the limit
+        )
+        async with manager.run():
+            await manager.handle_request(scope, receive_cleaned, send)
+
+    async def _list_tools(self) -> types.ListToolsResult:
+        return LISTING.model_copy()
+
+    async def _call_tool(self, name: str, given: dict[str, Any]) -> types.CallToolResult:
+        if name not in TOOLS:
+            raise MCPError(types.INVALID_PARAMS, arguments.unknown("tool", name, TOOLS))
+        # Some models send null for every argument that they do not use.
+        stated = {key: value for key, value in given.items() if value is not None}
+        try:
+            return result_of(await TOOLS[name].run(self._call_of(), stated))
+        except errors.SinanError as error:
+            return result_of(_refusal(error), failed=True)
+        except OperationalError as error:
+            log.error("The database failed: %s", error.orig)
+            failure = errors.Unavailable(f"The database failed: {error.orig}.")
+            return result_of(_refusal(failure), failed=True)
+        except Exception:  # the SDK would send its text, which may quote a record
+            log.exception("The tool %s failed", name)
+            return result_of("Sinan failed unexpectedly. Its log has the cause.", failed=True)

@@ -1,0 +1,49 @@
+"""Sinan as the official SDK serves it. The SDK takes long to import, so only its users do."""
+
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server.lowlevel import Server
+
+from sinan.api.mcp.discipline import DISCIPLINE
+
+_PROMPT = types.Prompt(
+    name="memory_discipline", description="When to write, recall, verify and maintain memory."
+)
+_version = cache(version)
+
+
+def server_of(
+    list_tools: Callable[[], Awaitable[types.ListToolsResult]],
+    call_tool: Callable[[str, dict[str, Any]], Awaitable[types.CallToolResult]],
+) -> Server[Any]:
+    server: Server[Any] = Server(
+        "sinan",
+        version=_version("sinan-memory"),
+        instructions=DISCIPLINE,
+        on_list_tools=lambda _context, _params: list_tools(),
+        on_call_tool=lambda _, params: call_tool(params.name, params.arguments or {}),
+        on_list_prompts=_list_prompts,
+        on_get_prompt=_get_prompt,
+    )
+    server.middleware.clear()  # its telemetry would record the text of errors
+    return server
+
+
+def result_of(text: str, *, failed: bool = False) -> types.CallToolResult:
+    """Text alone: a host that is given structured content may show that, without the frame."""
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+
+async def _list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
+    return types.ListPromptsResult(prompts=[_PROMPT])
+
+
+async def _get_prompt(_: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
+    if params.name != _PROMPT.name:
+        raise MCPError(types.INVALID_PARAMS, f"The only prompt is {_PROMPT.name}.")
+    message = types.PromptMessage(role="user", content=types.TextContent(text=DISCIPLINE))
+    return types.GetPromptResult(description=_PROMPT.description, messages=[message])

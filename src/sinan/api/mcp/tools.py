@@ -1,0 +1,190 @@
+"""The tools. Each calls a route of /v1, so policy and the noting of what was served are one."""
+
+from pydantic import Field
+
+from sinan.api.mcp import results
+from sinan.api.mcp.maintaining import MAINTAIN
+from sinan.api.mcp.tool import Effect, ToolCall, tool
+from sinan.api.native import asking, inbox, memories, records, routing, subscriptions
+from sinan.api.native.base import Body
+from sinan.api.native.memory_models import Entities, NewMemory, RecordId
+from sinan.api.native.record_models import AccessRule
+from sinan.memory.verifying import Verdict
+from sinan.store.paging import Paging
+
+_NO_RECORD = "Memory has no record of this. Say so, and do not guess."
+_SCOPE = "Your premises, such as `env=prod; region=eu`. Memories under others do not apply."
+_AS_OF = "An ISO 8601 time: answer with what held then."
+_AUDIENCE = "The id of the Sinan session where the answer will be said, if there is one."
+_READERS = {
+    "visibility": "Who reads it besides you and those named: `private` nobody, `session` the "
+    "members of its session, `workspace` every peer.",
+    "allowed_peers": "A list of the ids of peers who may read it.",
+    "allowed_groups": "A list of the ids of groups whose members may read it.",
+}
+
+
+class _OneId(Body):
+    id: RecordId
+
+
+class _Sharing(AccessRule, _OneId):
+    pass
+
+
+class _Interest(Body):
+    entities: Entities | None = Field(None, min_length=1)
+    page: int = Field(1, ge=1)
+
+
+class _Reading(Body):
+    after: str | None = Field(None, max_length=100)
+    limit: int = Field(20, ge=1, le=100)
+
+
+@tool(
+    Effect.ADDS,
+    summary="One fact in one sentence, ideally `subject -> value`.",
+    kind="`semantic` (default) for a fact, `episode` for an event, `procedure` for a method.",
+    detail="Longer background. It helps recall; verify reads only the summary.",
+    entities="A list of the names that it is about.",
+    tags="A list of further words to find it by.",
+    scope="The premises under which it holds, such as `env=prod; region=eu`.",
+    source="Where it came from.",
+    confidence="How sure you are. Default `high`.",
+    importance="From 0 to 1. By default it follows from confidence.",
+    occurred_at="When it became true, in ISO 8601. Default now.",
+    session="The id of the Sinan session that it belongs to. `visibility: session` needs one.",
+    **_READERS,
+    editable_by="`readers` lets any reader correct it. Default `owner`.",
+    supersedes="A list of the ids of memories that this one replaces.",
+    retracts="A list of the ids of memories that were never true. The summary is then the reason.",
+    verify_cmd="The command with which you checked it. It is stored, and never run.",
+    verify_expect="What that check should show.",
+    verify_artifact="A file or address that shows it.",
+    verify_result="How the check came out. Give it only if you ran one.",
+    verified_at="When you ran the check, in ISO 8601. Default now.",
+    guard_trigger="Words for a situation in which to be warned. It needs guard_action.",
+    guard_action="What to do in that situation. It needs guard_trigger.",
+)
+async def memory_remember(call: ToolCall, body: NewMemory) -> str:
+    """Store one lasting fact, event or procedure. Saying it again strengthens it, and a new value
+    for the same subject replaces your old one, which stays in history. Read `warnings`, and any
+    neighbour marked `conflict`."""
+    return results.brief(await memories.remember(call, body, call.request))
+
+
+@tool(
+    Effect.READS,
+    query="A question or some keywords. Include exact names and identifiers.",
+    limit="The most hits. Default 10.",
+    types="A list of the types of record to search. Default both.",
+    entities="A list of names: only records that mention one of them.",
+    kind="Only memories of this kind, and no messages.",
+    scope=_SCOPE,
+    since="An ISO 8601 time: only what happened from then on.",
+    until="An ISO 8601 time: only what happened up to then.",
+    as_of=_AS_OF,
+    include_demoted="True adds folded and forgotten memories.",
+    reinforce="False reads without strengthening what is found.",
+    audience=_AUDIENCE,
+)
+async def memory_recall(call: ToolCall, body: asking.RecallRequest) -> str:
+    """Search the memories and past messages that you may read, best first. A hit is related to
+    the query, which does not make a claim true: check that with memory_verify."""
+    found = await asking.recall(call, body)
+    if found.hits:
+        return results.brief(found, without=("reason", "best_similarity", "threshold"))
+    return results.brief(found, f"Nothing matched. Try other words. Failing that: {_NO_RECORD}")
+
+
+@tool(
+    Effect.READS,
+    claim="One statement, such as `The billing port is 8080`. Not a question.",
+    scope=_SCOPE,
+    as_of=_AS_OF,
+    audience=_AUDIENCE,
+)
+async def memory_verify(call: ToolCall, body: asking.VerifyRequest) -> str:
+    """Check a claim against memory before you assert it. The verdict is `substantiated`,
+    `contradicted`, `out_of_scope` (it is known only under other premises) or `unsubstantiated`
+    (no record), and `note` says why."""
+    found = await asking.verify(call, body)
+    repeats = found.closest and found.closest in (found.support, *found.contradicting)
+    advice = _NO_RECORD if found.verdict is Verdict.UNSUBSTANTIATED else ""
+    return results.brief(found, advice, without=["closest"] if repeats else [])
+
+
+@tool(
+    Effect.READS,
+    query="The task or question at hand.",
+    tokens="The most tokens in the digest. Default 2000.",
+    limit="The most memories.",
+    scope=_SCOPE,
+    conversation="Any name for this conversation, the same each time. Each is told a correction "
+    "once.",
+    audience=_AUDIENCE,
+)
+async def memory_context(call: ToolCall, body: routing.ContextRequest) -> str:
+    """Get a digest for a task, within a budget: corrections to what you were told, warnings, and
+    the most relevant memories and messages. It gives no ids; memory_recall does."""
+    found = await routing.get_context(call, body)
+    missing = f"\nThis lacks what {' and '.join(found.degraded)} would add." * bool(found.degraded)
+    return (found.text or _NO_RECORD) + missing
+
+
+@tool(Effect.READS, id="The id of a memory or message, from another tool's result.")
+async def memory_get(call: ToolCall, body: _OneId) -> str:
+    """Read one memory or message in full, with its evidence, source and access rule."""
+    return results.whole(await records.get_record(call, body.id))
+
+
+@tool(Effect.DESTROYS, id="The id of a memory or message of your own.", **_READERS)
+async def memory_share(call: ToolCall, body: _Sharing) -> str:
+    """Set who may read a record of yours. This replaces its whole rule, so name every reader
+    to keep. `private` with no readers takes it back. Share only what the user wants shared."""
+    return results.brief(await records.set_access(call, body.id, body))
+
+
+@tool(
+    Effect.ADDS,
+    entities="A list of names to watch. Leave it out to list your subscriptions.",
+    page="The page of that list, from 1.",
+)
+async def memory_subscribe(call: ToolCall, body: _Interest) -> str:
+    """Be told in memory_inbox when another peer writes about one of some names."""
+    if body.entities is None:
+        return results.brief(await subscriptions.list_subscriptions(call, Paging(body.page, 50)))
+    # No webhook is offered: stored text could talk a model into sending records elsewhere.
+    request = subscriptions.SubscriptionRequest(entities=body.entities, webhook_url=None)
+    return results.brief(await subscriptions.subscribe(call, request))
+
+
+@tool(Effect.DESTROYS, id="The id of a subscription, from memory_subscribe.")
+async def memory_unsubscribe(call: ToolCall, body: _OneId) -> str:
+    """End a subscription."""
+    await subscriptions.unsubscribe(call, body.id)
+    return "The subscription has ended."
+
+
+@tool(
+    Effect.READS,
+    after="The `cursor` of your last call, to get only what came later.",
+    limit="The most events. Default 20.",
+)
+async def memory_inbox(call: ToolCall, body: _Reading) -> str:
+    """Read your events, oldest first: records that were `shared` with you or `matched` a
+    subscription, and memories that you were given and are now `corrected`, `disputed` or
+    `withdrawn`. Reading consumes nothing."""
+    found = await inbox.read_inbox(call, body.after, body.limit)
+    more = "There are more: call again with `after` set to this cursor." if found.more else ""
+    return results.brief(found, more if found.events else "There are no new events.")
+
+
+TOOLS = {
+    each.name: each
+    for each in (
+        *(memory_remember, memory_recall, memory_verify, MAINTAIN, memory_context, memory_get),
+        *(memory_share, memory_subscribe, memory_unsubscribe, memory_inbox),
+    )
+}

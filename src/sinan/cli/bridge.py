@@ -1,0 +1,59 @@
+"""Serves MCP on standard input and output, and passes each tool call on to /mcp."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mcp import MCPError, stdio_server, types
+
+from sinan.api.mcp.protocol import result_of, server_of
+from sinan.cli.remote import Remote
+from sinan.errors import SinanError, Unavailable
+
+#: Sends one JSON-RPC request to /mcp, and returns the reply. Raises SinanError.
+Post = Callable[[bytes], Awaitable[Any]]
+
+
+def posting_to(remote: Remote) -> Post:
+    headers = {"Accept": "application/json, text/event-stream"}
+    if remote.workspace:
+        headers["Sinan-Workspace"] = remote.workspace
+    return lambda request: asyncio.to_thread(
+        remote.request, "POST", "/mcp", content=request, headers=headers
+    )
+
+
+async def serve(post: Post) -> None:
+    """Until standard input ends. It outlives a server that is down, and retries no call."""
+
+    async def ask(method: str, **params: object) -> Any:
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        match await post(json.dumps(request).encode()):
+            case {"result": result}:
+                return result
+            case {"error": {"code": int(code), "message": str(message)}}:
+                raise MCPError(code, message)
+        raise SinanError("What answers at that address is not Sinan.")
+
+    async def list_tools() -> types.ListToolsResult:
+        try:
+            return types.ListToolsResult.model_validate(await ask("tools/list"))
+        except Unavailable:
+            # A host asks once, as it starts, and the server may come up later.
+            from sinan.api.mcp.exchange import LISTING
+
+            return LISTING
+        except SinanError as error:
+            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
+
+    async def call_tool(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        try:
+            result = await ask("tools/call", name=name, arguments=arguments)
+        except SinanError as error:
+            return result_of(str(error), failed=True)
+        return types.CallToolResult.model_validate(result)
+
+    server = server_of(list_tools, call_tool)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())

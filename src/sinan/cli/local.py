@@ -1,0 +1,138 @@
+"""The application inside `sinan mcp`, on the local store, for one peer with no server.
+
+Any number of these may share a store with one `sinan serve`, whose settings they do not know. So
+they run none of the jobs that follow settings: forwarding, embedding, webhooks, expiry of events.
+"""
+
+import asyncio
+import logging
+import secrets
+import socket
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import httpx
+import uvicorn
+from fastapi import FastAPI
+from sqlalchemy import Connection, insert
+
+from sinan.access import keys
+from sinan.access.callers import caller_for, workspace_id_of
+from sinan.app import create_app
+from sinan.cli.bridge import Post
+from sinan.cli.remote import Remote
+from sinan.cli.rendezvous import DEFAULT_PEER, DEFAULT_WORKSPACE, Rendezvous
+from sinan.config import ModelSettings, Settings, load_settings
+from sinan.conversations.enrolment import create_key
+from sinan.errors import SetupError, SinanError, Unauthenticated
+from sinan.store.columns import now
+from sinan.store.database import Database
+from sinan.store.scrub import Scrubber
+from sinan.store.tables import workspaces
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def local_store(data_dir: Path | None, who: Remote) -> AsyncIterator[Post]:
+    data_dir = load_settings(data_dir=data_dir).data_dir
+    place = Rendezvous(data_dir)
+    workspace, peer = who.workspace or DEFAULT_WORKSPACE, who.peer or DEFAULT_PEER
+    async with AsyncExitStack() as stack:
+        database = Database(data_dir)
+        stack.callback(database.close)
+        key = database.write(partial(_settle_key, place=place, workspace=workspace, peer=peer))
+        print(f"sinan: {peer} in {workspace}, on the store at {database.path}", file=sys.stderr)
+        scrubber = Scrubber(database)
+        scrubber.start()
+        stack.callback(scrubber.stop)
+
+        # Its lifespan, which would start the other jobs, is never entered.
+        app = create_app(Settings(data_dir=data_dir, models=ModelSettings(enabled=False)), database)
+        await stack.enter_async_context(_answering_hooks(app, place))
+        headers = Remote(key=key, audience=who.audience).headers
+        http = httpx.AsyncClient(transport=httpx.ASGITransport(app), headers=headers)
+        await stack.enter_async_context(http)
+
+        async def post(request: bytes) -> Any:
+            answer = await http.post("http://localhost/mcp", content=request)
+            if not answer.is_success:
+                raise SinanError(answer.json()["detail"])
+            return answer.json()
+
+        yield post
+
+
+def _settle_key(db: Connection, place: Rendezvous, workspace: str, peer: str) -> str:
+    """The peer's key, made if need be. The store's write lock keeps other processes out."""
+    file = place.key_file(workspace, peer)
+    with suppress(FileNotFoundError, UnicodeDecodeError, Unauthenticated):
+        secret = file.read_text()
+        known = keys.authenticate(db, secret)
+        if (known.workspace, known.rights.peer) == (workspace, peer):
+            return secret
+    if workspace_id_of(db, workspace) is None:
+        db.execute(insert(workspaces).values(name=workspace, created_at=now()))
+    # Whoever can open the store's file has an admin's power. The audit log shows the key `local`.
+    owner = keys.Key("local", None, None, now(), keys.Rights())
+    _, secret = create_key(db, caller_for(db, owner, workspace, None, ()), keys.Rights(peer))
+    try:
+        place.folder.mkdir(mode=0o700, exist_ok=True)
+        file.touch(mode=0o600)
+        file.write_text(secret)
+    except OSError as error:
+        raise SetupError(f"Cannot write {file}: {error.strerror}.") from None
+    return secret
+
+
+class _Listener(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """A signal must end the process, and not this part alone."""
+        yield
+
+
+@asynccontextmanager
+async def _answering_hooks(app: FastAPI, place: Rendezvous) -> AsyncIterator[None]:
+    """On a Unix socket, since another user could take over a port once this process is killed."""
+    path = place.folder / f"{secrets.token_hex(4)}.sock"
+    try:
+        _clear_dead_sockets(place)
+        listener = _listen(path)
+    except (AttributeError, OSError) as error:  # Windows has none, and a path can be too long
+        log.warning("`sinan hook` will need a server, since %s cannot be made: %s", path, error)
+        yield
+        return
+    config = uvicorn.Config(
+        app, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=1
+    )
+    server = _Listener(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+        server.should_exit = True
+        await serving
+
+
+def _listen(path: Path) -> socket.socket:
+    # It gets its name only once it listens, or another process could take it for dead.
+    draft = path.with_suffix(".new")
+    listener = socket.create_server(str(draft), family=socket.AF_UNIX)  # type: ignore[arg-type]
+    draft.rename(path)
+    return listener
+
+
+def _clear_dead_sockets(place: Rendezvous) -> None:
+    for path in place.sockets():
+        with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+            probe.setblocking(False)
+            try:
+                probe.connect(str(path))
+            except ConnectionRefusedError:
+                path.unlink()
