@@ -7,9 +7,11 @@ import pytest
 import yaml
 from fastapi.routing import iter_route_contexts
 
-from tests.access.surfaces import SURFACES, V1, V3
+from tests.access.mcp_surfaces import BEHIND, UNPROBED
+from tests.access.surfaces import SURFACES, TOOL, V1, V3
 from tests.access.world import World
 from tests.support.team import Team, ok
+from tests.support.tools import rpc
 
 _TEXT = Path(__file__).with_name("routes.yaml").read_text(encoding="utf-8")
 TABLE = yaml.safe_load(_TEXT)
@@ -22,7 +24,7 @@ def in_full(route):
 ROUTES = {in_full(route): row for route, row in TABLE["routes"].items()}
 DERIVED = {in_full(route): row for route, row in TABLE["derived"].items()}
 NOT_SERVED = [*DERIVED, *map(in_full, TABLE["not_served"])]
-GUARDED = sorted({*SURFACES, *ROUTES, *NOT_SERVED})
+GUARDED = sorted(r for r in {*SURFACES, *ROUTES, *NOT_SERVED} if not r.startswith(TOOL))
 
 
 def test_every_route_of_the_application_is_covered(server):
@@ -31,7 +33,12 @@ def test_every_route_of_the_application_is_covered(server):
         for route in iter_route_contexts(server.config.app.routes)
         for method in route.methods or ["ANY"]  # a mount or a WebSocket has none
     }
-    assert served == {*GUARDED, *TABLE["keyless"]}
+    assert served == {*GUARDED, *TABLE["keyless"], "POST /mcp"}
+
+
+def test_every_tool_is_covered(team):
+    listed = {tool["name"] for tool in ok(rpc(team.app, "tools/list"))["result"]["tools"]}
+    assert listed == {tool for tool, _ in BEHIND.values()} | UNPROBED
 
 
 def body_for(path):

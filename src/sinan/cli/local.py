@@ -123,7 +123,7 @@ async def _answering_hooks(app: FastAPI, place: Rendezvous) -> AsyncIterator[Non
 def _listen(path: Path) -> socket.socket:
     # It gets its name only once it listens, or another process could take it for dead.
     draft = path.with_suffix(".new")
-    listener = socket.create_server(str(draft), family=socket.AF_UNIX)  # type: ignore[arg-type]
+    listener = socket.create_server(str(draft), family=socket.AF_UNIX)
     draft.rename(path)
     return listener
 
