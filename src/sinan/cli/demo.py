@@ -1,7 +1,13 @@
-"""`sinan demo`: three agents ask one question of a real server, through the Honcho SDK."""
+"""`sinan demo`: a throwaway server, for a short story in the terminal or for the console."""
 
+import signal
 import tempfile
+import time
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx
 from honcho import Honcho
@@ -11,6 +17,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from sinan.access.keys import new_secret
+from sinan.cli.sample import write_sample
 from sinan.cli.server import running
 from sinan.config import ModelSettings, Settings
 
@@ -35,17 +42,45 @@ _MESSAGES = [
 _AGENTS = _SESSIONS["launch"]
 
 
-def demo() -> None:
+def demo(port: int) -> None:
+    with _throwaway_server(port) as (url, admin), httpx.Client(trust_env=False) as http:
+        _play(Console(highlight=False), http, url, admin)
+
+
+def serve_demo(port: int, *, browse: bool) -> None:
+    """Serves the sample workspace until it is interrupted or terminated, and then erases it."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), _throwaway_server(port) as (url, admin):
+        headers = {"Authorization": f"Bearer {admin}"}
+        with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as http:
+            write_sample(http, "demo")
+        # A browser sends no fragment to the server, and the console removes it as it starts.
+        opening = {"key": admin, "as": "planner", "beside": "marketer", "ask": _QUESTION}
+        address = f"{url}/console#{urlencode(opening)}"
+        print(
+            f"The console is open on sample data. This address signs you in:\n\n  {address}\n\n"
+            "Press Ctrl-C to stop. The store is temporary, and goes with all that you add to it.",
+            flush=True,
+        )
+        if browse:
+            webbrowser.open(address)
+        while True:
+            time.sleep(3600)
+
+
+@contextmanager
+def _throwaway_server(port: int) -> Iterator[tuple[str, str]]:
+    """Its address and its admin key."""
     admin = new_secret()
     with tempfile.TemporaryDirectory(prefix="sinan-demo-") as folder:
         settings = Settings(
             data_dir=Path(folder),
-            port=0,
+            port=port,
             admin_key=SecretStr(admin),
             models=ModelSettings(enabled=False),
         )
-        with running(settings) as server, httpx.Client(trust_env=False) as http:
-            _play(Console(highlight=False), http, server.url, admin)
+        with running(settings) as server:
+            yield server.url, admin
 
 
 def _play(console: Console, http: httpx.Client, url: str, admin: str) -> None:
@@ -80,3 +115,4 @@ def _play(console: Console, http: httpx.Client, url: str, admin: str) -> None:
         answer.rstrip()
         console.print(Panel(answer, title=f"{agent} gets", title_align="left"))
     console.print("\nThe store was temporary, and is gone. To keep one, run: [bold]sinan serve[/]")
+    console.print("To look through a larger one in a browser, run: [bold]sinan demo --serve[/]")

@@ -1,0 +1,78 @@
+// Who is signed in, to which workspace, and as whom they are looking. It lasts as long as the tab.
+import { idsOf, request } from "./api.js";
+import { t } from "./i18n.js";
+
+const NOBODY = { me: null, workspaces: [], workspace: null, peers: [], peer: null };
+
+/** `peer` is the viewer: a peer key's own, or the one that another key names, if any. */
+export const session = { ...NOBODY };
+
+let key = null;
+
+export const savedKey = () => sessionStorage.getItem("sinan.key");
+
+export const isManager = () => session.me.kind !== "peer";
+
+export async function signIn(secret) {
+  if (secret !== savedKey()) signOut();
+  if (!/^[ -~]+$/.test(secret)) throw new Error(t("signin.malformed"));
+  const me = await request(secret, "GET", "v1/me");
+  if (me.require_audience) throw new Error(t("signin.bot"));
+  key = secret;
+  const listed = (query) => request(key, "POST", "v3/workspaces/list", { query });
+  const workspaces = me.workspace ? [me.workspace] : await idsOf(listed);
+  const saved = sessionStorage.getItem("sinan.workspace");
+  await openWorkspace(
+    workspaces.includes(saved) ? saved : workspaces[0],
+    sessionStorage.getItem("sinan.peer"),
+  );
+  Object.assign(session, { me, workspaces, peer: me.peer ?? session.peer });
+  sessionStorage.setItem("sinan.key", secret);
+}
+
+export function signOut() {
+  key = null;
+  Object.assign(session, NOBODY);
+  for (const name of ["key", "workspace", "peer"]) sessionStorage.removeItem(`sinan.${name}`);
+  for (const dialog of document.querySelectorAll("dialog")) dialog.remove();
+}
+
+/** Also how the list of peers is brought up to date. */
+export async function openWorkspace(workspace, peer = null) {
+  const listed = (query) =>
+    request(key, "POST", `v3/workspaces/${workspace}/peers/list`, { query });
+  const peers = workspace ? (await idsOf(listed)).sort() : [];
+  Object.assign(session, { workspace, peers });
+  sessionStorage.setItem("sinan.workspace", workspace ?? "");
+  viewAs(peers.includes(peer) ? peer : null);
+}
+
+export async function createWorkspace(id) {
+  await request(key, "POST", "v3/workspaces", { body: { id } });
+  session.workspaces = [...new Set([...session.workspaces, id])];
+  await openWorkspace(id);
+}
+
+export function viewAs(peer) {
+  session.peer = session.me?.peer ?? (peer || null);
+  sessionStorage.setItem("sinan.peer", session.peer ?? "");
+}
+
+/** A /v1 route of the workspace. With no `peer`, it is called with the key's own rights. */
+export const call = (method, path, options) =>
+  request(key, method, `v1/workspaces/${session.workspace}${path}`, options);
+
+export const sessionsOf = (peer) =>
+  idsOf((query) =>
+    request(key, "POST", `v3/workspaces/${session.workspace}/sessions/list`, { peer, query }),
+  );
+
+/** Gives a page a state that outlives its elements, but not the sign-in or the workspace. */
+export function pageState(make) {
+  let me, workspace, state;
+  return () => {
+    if (me !== session.me || workspace !== session.workspace) state = make();
+    ({ me, workspace } = session);
+    return state;
+  };
+}

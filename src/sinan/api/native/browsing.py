@@ -1,0 +1,119 @@
+"""Reads for looking through a workspace. None of them strengthens a memory or counts as serving."""
+
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from fastapi import Depends, Query
+from pydantic import BaseModel, Field
+from sqlalchemy import Connection
+
+from sinan.access.callers import Caller
+from sinan.access.viewers import viewer_of
+from sinan.api.calls import AnyCall
+from sinan.api.fields import Name, Page, Paging
+from sinan.api.native.base import workspace_router
+from sinan.api.native.entities import EntityCount, EntityName
+from sinan.api.native.memory_models import Memory
+from sinan.api.native.record_models import Record
+from sinan.memory import loading
+from sinan.memory.upkeep import chains, disputes
+from sinan.records.record import RecordType
+from sinan.routing import knowledge, listing
+
+router = workspace_router("records")
+
+_DISPUTES_SHOWN = 50
+
+
+class ListedMessage(Record):
+    type: Literal[RecordType.MESSAGE]
+
+
+class ListedMemory(Memory):
+    type: Literal[RecordType.MEMORY]
+
+
+class RecordPage(Page[ListedMemory | ListedMessage]):
+    pass
+
+
+class Chain(BaseModel):
+    items: list[Memory] = Field(description="Oldest memory first, each with its versions in order.")
+
+
+class Holder(BaseModel):
+    id: str
+    records: int = Field(description="How many of its readable records mention the entity.")
+
+
+class Knowledge(EntityCount):
+    peers: list[Holder] = Field(description="The 20 who wrote most about it.")
+    sessions: list[Holder] = Field(description="The 20 with the most messages about it.")
+
+
+class Dispute(BaseModel):
+    earlier: Memory
+    later: Memory
+
+
+class Disputes(BaseModel):
+    items: list[Dispute] = Field(description="The latest 50.")
+    total: int
+    examined: int = Field(description="How many memories were looked at, from the newest back.")
+
+
+async def _selection(
+    type_: Annotated[RecordType | None, Query(alias="type")] = None,
+    owner: Name | None = None,
+    session: Annotated[Name | None, Query(description="Only its messages.")] = None,
+    entity: EntityName | None = None,
+    include_past: Annotated[
+        bool, Query(description="Adds superseded, retracted, folded and forgotten memories.")
+    ] = False,
+) -> listing.Selection:
+    return listing.Selection(type_, owner, session, entity, include_past)
+
+
+@router.get("/records")
+async def list_records(
+    call: AnyCall, selection: Annotated[listing.Selection, Depends(_selection)], paging: Paging
+) -> RecordPage:
+    """The messages and memories that the caller may read, latest first."""
+
+    def read(db: Connection, caller: Caller) -> RecordPage:
+        found = listing.list_records(db, caller, call.services.index, selection, paging)
+        kept = loading.load(db, viewer_of(db, caller), [record.id for record in found.items])
+        shown = dict(
+            zip([each.record.id for each in kept], ListedMemory.each(db, caller, kept), strict=True)
+        )
+        return RecordPage.of(found, lambda one: shown.get(one.id) or ListedMessage.showing(db, one))
+
+    return await call.read(read)
+
+
+@router.get("/records/{record}/chain")
+async def get_chain(call: AnyCall, record: str) -> Chain:
+    """What a memory replaced and what replaced it, as far as the caller may read."""
+    return await call.read(
+        lambda db, caller: Chain(items=Memory.each(db, caller, chains.chain_of(db, caller, record)))
+    )
+
+
+@router.get("/knowledge")
+async def list_knowledge(call: AnyCall, paging: Paging) -> Page[Knowledge]:
+    """Each entity, with who wrote about it and where."""
+    found = await call.read(knowledge.who_knows, call.services.index, paging)
+    return Page[Knowledge].of(found, lambda entity: Knowledge(**asdict(entity)))
+
+
+@router.get("/disputes")
+async def list_disputes(call: AnyCall) -> Disputes:
+    """Current memories of different owners that disagree under the same scope."""
+
+    def read(db: Connection, caller: Caller) -> Disputes:
+        found = disputes.find_disputes(db, caller, call.services.index)
+        pairs = (Memory.each(db, caller, pair) for pair in found.pairs[:_DISPUTES_SHOWN])
+        items = [Dispute(earlier=earlier, later=later) for earlier, later in pairs]
+        return Disputes(items=items, total=len(found.pairs), examined=found.examined)
+
+    return await call.read(read)

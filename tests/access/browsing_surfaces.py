@@ -1,0 +1,50 @@
+"""The surfaces of the routes for looking through a workspace."""
+
+from collections import Counter
+
+from tests.access.memory_surfaces import among, current, same
+from tests.access.surfaces import V1, Probe, by_id, surface
+
+
+@surface(f"GET {V1}/records")
+def record_list(scene):
+    def check(found, notes):
+        same(found["items"], notes)
+        assert found["total"] == len(notes)
+
+    params = {"size": scene.limit}
+    yield Probe(check, params=params)
+    if scene.memories:
+        yield Probe(check, params=params | {"include_past": True}, scope=scene.records.__contains__)
+
+
+@surface(f"GET {V1}/records/{{record}}/chain")
+def chain(scene):
+    def check(found, notes):
+        same([each for each in found["items"] if each["id"] == notes[0].id], notes)
+        successors = {each["successor"] for each in found["items"]} - {None}
+        assert successors <= {each["id"] for each in found["items"]}
+
+    for note in scene.memories:
+        yield by_id(note, check, scope=lambda other, id_=note.id: other.id == id_)
+
+
+@surface(f"GET {V1}/knowledge")
+def knowledge(scene):
+    def check(found, notes):
+        topic = found["items"][0] if notes else {"peers": [], "sessions": []}
+        said_in = [note.session for note in notes if note.is_message]
+        for holders, places in (("sessions", said_in), ("peers", [note.owner for note in notes])):
+            assert {each["id"]: each["records"] for each in topic[holders]} == Counter(places)
+
+    yield Probe(check, params={"size": scene.limit})
+
+
+@surface(f"GET {V1}/disputes")
+def disputes(scene):
+    def check(found, notes):
+        among([memory for pair in found["items"] for memory in pair.values()], notes)
+        assert found["examined"] == len(notes)
+
+    if scene.memories:
+        yield Probe(check, scope=current)
