@@ -30,6 +30,8 @@ class Action(StrEnum):
     SETTINGS_CHANGED = "settings_changed"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"
+    EXPORTED = "exported"
+    IMPORTED = "imported"
 
 
 @dataclass(frozen=True, slots=True)

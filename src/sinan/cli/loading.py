@@ -1,0 +1,152 @@
+"""`sinan import FILE` and `sinan import hippo`, which write to the store itself."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import typer
+from sqlalchemy.exc import OperationalError
+
+from sinan.access.rules import Sharing, Visibility
+from sinan.cli import jsonl
+from sinan.cli.bars import bars
+from sinan.cli.exits import Exit
+from sinan.cli.terminal import print_json, remark, say
+from sinan.config import Settings
+from sinan.errors import Invalid, NotFound, SinanError
+from sinan.store.database import FILE_NAME, Database
+from sinan.transfer.files import checking, restoring
+from sinan.transfer.files.chat_file import Naming, is_id
+from sinan.transfer.files.chat_import import import_chats
+from sinan.transfer.files.hippo_import import Store, import_stores
+from sinan.transfer.files.source import BadFile, Problems, Report
+
+_RESUME = "Run the same command again to resume."
+_SHARED = "shared"
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    settings: Settings
+    #: From --workspace or SINAN_WORKSPACE.
+    workspace: str | None
+
+    def require_workspace(self) -> str:
+        if self.workspace is None:
+            raise typer.BadParameter("say which to import into.", param_hint="--workspace")
+        return checked_id(self.workspace, "--workspace")
+
+    @contextmanager
+    def store(self) -> Iterator[Database]:
+        folder = self.settings.data_dir
+        # Whoever's server is elsewhere must not get a new store here, and think it done.
+        if "data_dir" not in self.settings.model_fields_set and not (folder / FILE_NAME).exists():
+            raise NotFound(
+                f"There is no store in {folder}. An import runs where the server does: name the "
+                "store's folder with --data-dir, or the server's settings with --config."
+            )
+        with closing(Database(folder)) as database:
+            try:
+                yield database
+            except OperationalError as error:
+                raise SinanError(f"Cannot write to the store: {error.orig}. {_RESUME}") from None
+
+
+def checked_id(name: str, option: str) -> str:
+    if not is_id(name):
+        raise typer.BadParameter("an id is 1 to 512 of a-z, A-Z, 0-9, _ and -.", param_hint=option)
+    return name
+
+
+def import_file(to: Destination, path: Path, naming: Naming, *, for_chat: bool) -> Report:
+    """`for_chat` says that options were given which only a chat log takes."""
+    with bars() as show, jsonl.opened(path, show) as source:
+        first = next(iter(source("Checking")), None)
+        if first is None:
+            raise Invalid(f"{path} is empty.")
+        problems = Problems()
+        with problems.at(f"line {first.number}"):
+            is_export = checking.is_export(first.parse())
+        problems.refuse_if_any()
+        if not is_export:
+            workspace = to.require_workspace()
+            with to.store() as database:
+                return import_chats(database, source, workspace, naming)
+        if for_chat:
+            raise typer.BadParameter("--session, --prefix and --speaker are for chat logs only.")
+        contents = checking.check(source("Checking"))
+        name = contents.workspace.id if to.workspace is None else to.require_workspace()
+        with to.store() as database:
+            return restoring.restore(database, source, contents, name)
+
+
+def discard(to: Destination) -> None:
+    name = to.require_workspace()
+    with to.store() as database:
+        restoring.discard(database, name)
+    say(f"Discarded the unfinished import of {name}.")
+
+
+def import_hippo(to: Destination, path: Path, peer: str | None, visibility: str | None) -> Report:
+    workspace = to.require_workspace()
+    if not path.exists():
+        raise NotFound(f"There is no file or folder {path}.")
+    files = (
+        sorted(each for each in path.glob("*.db") if each.is_file()) if path.is_dir() else [path]
+    )
+    if not files:
+        raise NotFound(f"{path} holds no .db file.")
+    for file in files if peer is None else ():
+        if not is_id(file.stem):
+            raise Invalid(
+                f"{file.stem} cannot be a peer's id, which has only a-z, A-Z, 0-9, _ and -. "
+                f"Rename {file.name}, or import it by itself with --peer."
+            )
+    owners = {file: file.stem if peer is None else checked_id(peer, "--peer") for file in files}
+    agents = sorted({owner for file, owner in owners.items() if file.stem != _SHARED})
+    stores = []
+    for file, owner in owners.items():
+        sharing = Sharing(Visibility.PRIVATE)
+        if visibility and (file.stem == _SHARED or file == path):
+            sharing = Sharing(Visibility(visibility))
+        elif file.stem == _SHARED and peer is None:
+            sharing = _among(agents)
+        stores.append(Store(file, owner, sharing))
+    with to.store() as database, bars() as show:
+        return import_stores(database, stores, workspace, show)
+
+
+def _among(agents: Sequence[str]) -> Sharing:
+    if not agents:
+        remark(
+            "sinan: Say who may read shared.db, since no agent's file is imported with it.",
+            "  --visibility workspace   every peer of the workspace but guests",
+            "  --peer PEER              that peer alone",
+        )
+        raise typer.Exit(Exit.UNDECIDED)
+    return Sharing(Visibility.PRIVATE, tuple(agents))
+
+
+@contextmanager
+def explained(*, as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except BadFile as error:
+        if as_json:
+            print_json({"problems": [problem._asdict() for problem in error.problems]})
+        raise
+    except KeyboardInterrupt:
+        remark(f"sinan: Interrupted. {_RESUME}")
+        raise typer.Exit(Exit.INTERRUPTED) from None
+
+
+def tell(to: Destination, report: Report, *, as_json: bool) -> None:
+    store = to.settings.data_dir / FILE_NAME
+    if as_json:
+        print_json({**asdict(report), "store": str(store)})
+        return
+    there = f" {report.already_there} had been there before." if report.already_there else ""
+    say(f"Added {report.added} record(s) to workspace {report.workspace} of {store}.{there}")
+    for note in report.notes:
+        say(note)

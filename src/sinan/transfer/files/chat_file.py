@@ -1,0 +1,197 @@
+"""Reads a chat log: JSON Lines with a message, or a whole conversation, to a line."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from sinan.access.rules import Sharing
+from sinan.conversations.posting import MAX_MESSAGE_LENGTH
+from sinan.errors import Invalid
+from sinan.records.metadata import (
+    MAX_NAME_LENGTH,
+    NAME_PATTERN,
+    declared_entities,
+    stated_sharing,
+)
+from sinan.store.columns import to_json
+from sinan.text.documents import split
+from sinan.transfer.files.lines import in_utc
+from sinan.transfer.files.source import Line
+
+_TIMES = ("created_at", "timestamp", "time", "ts", "date")
+_SESSIONS = ("session", "session_id", "conversation_id")
+_READ = {"role", "content", "name", "metadata", *_TIMES, *_SESSIONS}
+_METADATA_KEYS, _METADATA_LENGTH = 99, 65_000  # the API's limits, less room for `role`
+# The years 2000 to 2100. A number outside them, such as 20260301, is no count of seconds.
+_SECONDS = range(946_684_800, 4_102_444_800)
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    session: str
+    speaker: str
+    text: str
+    at: datetime | None
+    metadata: dict[str, Any]
+    sharing: Sharing | None
+
+
+@dataclass(frozen=True, slots=True)
+class Naming:
+    #: The session of messages that name none.
+    session: str
+    prefix: str = ""
+    #: The peer for a name or a role.
+    speakers: Mapping[str, str] = field(default_factory=dict)
+
+
+def is_id(name: str) -> bool:
+    return len(name) <= MAX_NAME_LENGTH and re.fullmatch(NAME_PATTERN, name) is not None
+
+
+def session_id(name: str) -> str:
+    """Names that differ stay different."""
+    if is_id(name):
+        return name
+    mark = hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()[:8]
+    return "-".join([*re.findall(r"[a-zA-Z0-9_]+", name[:100]), mark])
+
+
+class Reader:
+    """For one pass through a log."""
+
+    def __init__(self, naming: Naming) -> None:
+        self._naming = naming
+        self._conversations = 0
+        self._textless = 0
+        self._other_parts = 0
+        self._split = 0
+        self._ignored = Counter[str]()
+
+    def read(self, line: Line) -> list[Said]:
+        """Raises Invalid."""
+        row = line.parse()
+        if not isinstance(row, dict):
+            raise Invalid("A line is an object, with `role` and `content` or with `messages`.")
+        if "messages" not in row:
+            return list(self._message(row, {}, self._naming.session))
+        self._conversations += 1
+        if not isinstance(row["messages"], list):
+            raise Invalid("`messages` is not a list.")
+        if stated_sharing(row) or stated_sharing(_metadata(row)):
+            raise Invalid("An access rule goes in the `metadata` of each message.")
+        self._ignored.update(row.keys() - {"messages", *_TIMES, *_SESSIONS})
+        said: list[Said] = []
+        for position, each in enumerate(row["messages"]):
+            try:
+                if not isinstance(each, dict):
+                    raise Invalid("It is not an object.")
+                said += self._message(each, row, f"{self._naming.session}-{self._conversations}")
+            except Invalid as error:
+                raise Invalid(f"messages[{position}]: {error}") from None
+        return said
+
+    def notes(self) -> list[str]:
+        counted = {
+            "message(s) with no text were left out": self._textless,
+            "part(s) other than text were left out": self._other_parts,
+            f"message(s) were split, at {MAX_MESSAGE_LENGTH} characters": self._split,
+        }
+        notes = [f"{count} {what}." for what, count in counted.items() if count]
+        if ignored := sorted(name[:40] for name, _ in self._ignored.most_common(20)):
+            notes.append(f"These fields were left out: {', '.join(ignored)}.")
+        return notes
+
+    def _message(self, row: dict[str, Any], around: dict[str, Any], session: str) -> Iterator[Said]:
+        role, metadata = row.get("role"), _metadata(row)
+        if not isinstance(role, str) or not (role := role.strip()):
+            raise Invalid("It has no `role`, such as user or assistant.")
+        if "content" not in row and not row.keys() & {"tool_calls", "function_call"}:
+            raise Invalid("It has no `content`.")
+        if stated_sharing(row):
+            raise Invalid("An access rule goes in the message's `metadata`.")
+        declared_entities(metadata)
+        sharing = stated_sharing(metadata)
+        self._ignored.update(row.keys() - _READ)
+        named = _first(_SESSIONS, row, around)
+        if named is not None:
+            session = _label("The session", named)
+        session = session_id(self._naming.prefix + session)
+        at = _time(_first(_TIMES, row, around))
+        text = self._text(row.get("content"))
+        if not text.strip():
+            self._textless += 1
+            return
+        speaker, pieces = self._speaker(role, row), split(text, MAX_MESSAGE_LENGTH)
+        self._split += len(pieces) > 1
+        for piece in pieces:
+            yield Said(session, speaker, piece, at, {"role": role[:100], **metadata}, sharing)
+
+    def _speaker(self, role: str, row: dict[str, Any]) -> str:
+        name = _first(("name",), row)
+        called = role if name is None else _label("`name`", name)
+        peer = self._naming.speakers.get(called, called)
+        if not is_id(peer):
+            raise Invalid(
+                f"{called!r:.80} cannot be a peer's id, which has only a-z, A-Z, 0-9, _ and -. "
+                "Give it one with --speaker NAME=PEER."
+            )
+        return peer
+
+    def _text(self, content: object) -> str:
+        if content is None or isinstance(content, str):
+            return content or ""
+        if not isinstance(content, list):
+            raise Invalid("`content` is neither text nor a list of parts.")
+        texts = []
+        for position, part in enumerate(content):
+            if not isinstance(part, str | dict):
+                raise Invalid(f"content[{position}] is neither text nor an object.")
+            text = part if isinstance(part, str) else part.get("text")
+            if isinstance(text, dict):
+                text = text.get("value")
+            if isinstance(text, str):
+                texts.append(text)
+            else:
+                self._other_parts += 1
+        return "\n".join(texts)
+
+
+def _metadata(row: dict[str, Any]) -> dict[str, Any]:
+    metadata = row.get("metadata") or {}
+    if not isinstance(metadata, dict):
+        raise Invalid("`metadata` is not an object.")
+    if len(metadata) > _METADATA_KEYS or len(to_json(metadata)) > _METADATA_LENGTH:
+        raise Invalid(
+            f"`metadata` may have {_METADATA_KEYS} keys, and {_METADATA_LENGTH} characters as JSON."
+        )
+    return metadata
+
+
+def _first(names: tuple[str, ...], *rows: dict[str, Any]) -> object:
+    values = (row.get(name) for row in rows for name in names)
+    trimmed = (value.strip() if isinstance(value, str) else value for value in values)
+    return next((value for value in trimmed if value not in (None, "")), None)
+
+
+def _label(what: str, value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise Invalid(f"{what} is neither text nor a whole number.")
+    return str(value)
+
+
+def _time(stated: object) -> datetime | None:
+    if stated is None:
+        return None
+    if number := re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", str(stated)):
+        for seconds in (float(number[0]), float(number[0]) / 1000):
+            if int(seconds) in _SECONDS:
+                return datetime.fromtimestamp(seconds, UTC)
+    try:
+        return in_utc(stated)
+    except ValueError as error:
+        raise Invalid(f"{error}, nor Unix time in seconds or milliseconds.") from None

@@ -1,0 +1,218 @@
+"""Imports an export as a new workspace.
+
+It never merges, since a session, group or peer that happened to share a name with one of the
+file's would gain its records. The copy is built in short commits under a name that no request can
+spell, and gets its own in the last. Its row in `imports` says how far it has come.
+"""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import islice
+
+from sqlalchemy import Column, Connection, Table, delete, exists, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from sinan.access import audit
+from sinan.access.audit import Action, Subject
+from sinan.access.callers import Caller
+from sinan.conversations.workspaces import delete_workspace
+from sinan.errors import Conflict, NotFound
+from sinan.forwarding import placement, written
+from sinan.forwarding.queue import State
+from sinan.records.erasing import erase
+from sinan.store import changes
+from sinan.store import tables as t
+from sinan.store.columns import among, batches, now, random_id
+from sinan.store.database import Database
+from sinan.transfer.files import checking, lines
+from sinan.transfer.files.checking import Contents
+from sinan.transfer.files.loading import Loader, Prepared
+from sinan.transfer.files.source import OVERTAKEN, Line, Report, Source, chunks, operator
+from sinan.transfer.files.storing import Analysed, Placing
+
+_ID_LENGTH = 21
+_ERASED_AT_ONCE = 500
+_OF_EXPORT = t.imports.c.session_id.is_(None)
+
+
+def restore(database: Database, source: Source, contents: Contents, name: str) -> Report:
+    """`contents` is what `checking.check` found in the same source."""
+    total = contents.counts["message"] + contents.counts["memory"]
+    with database.read() as db:
+        if _holds(db, name, contents):
+            return Report(name, added=0, already_there=total)
+        _require_vacant(db, name)
+        begun = _begun(db, name)
+    if begun not in (None, contents.digest):
+        discard(database, name)
+    if begun != contents.digest:
+        with database.read() as db:
+            taken = _any_is_taken(db, [*contents.firsts, *contents.other_ids])
+        database.write(lambda db: _begin(db, name, contents.digest, new_ids=taken))
+    with database.read() as db:
+        copy = _copy(db, name)
+        ledger = select(t.imports.c.done, t.imports.c.salt).where(_OF_EXPORT)
+        done, salt = db.execute(ledger.filter_by(workspace_id=copy.workspace_id)).one()
+    placing = _placing(copy.workspace_id, contents, salt)
+
+    entries = islice(source("Importing"), 1 + done, 1 + contents.counts.total())
+    for chunk in chunks(entries, lambda line: len(line.text)):
+        prepared = list(map(_prepared, chunk))
+        try:
+            database.write(partial(_load, copy=copy, placing=placing, done=done, chunk=prepared))
+        except IntegrityError:
+            raise Conflict(
+                "Another import has taken some of the file's ids meanwhile. "
+                "Run this one with --discard, and then again."
+            ) from None
+        done += len(chunk)
+    database.write(lambda db: _open(db, copy, name))
+    notes = ["Its ids are in use in this store, so every record got a new one."] if salt else []
+    return Report(name, added=total, already_there=0, notes=notes)
+
+
+def discard(database: Database, name: str) -> None:
+    """Erases an unfinished copy, in short commits."""
+    with database.read() as db:
+        if _begun(db, name) is None:
+            raise NotFound(f"There is no unfinished import of {name}.")
+    while database.write(lambda db: _erase_some(db, _copy(db, name))):
+        pass
+
+
+def _staged_name(name: str) -> str:
+    return f"restoring:{name}"
+
+
+def _copy(db: Connection, name: str) -> Caller:
+    try:
+        return operator(db, _staged_name(name))
+    except NotFound:
+        raise Conflict(OVERTAKEN) from None
+
+
+def _begun(db: Connection, name: str) -> str | None:
+    """The digest of the file from which there is an unfinished copy."""
+    query = select(t.imports.c.digest).join(t.workspaces).filter_by(name=_staged_name(name))
+    digest: str | None = db.scalar(query)
+    return digest
+
+
+def _holds(db: Connection, name: str, contents: Contents) -> bool:
+    """Whether the workspace came from this file, or the file from the workspace.
+
+    What has been deleted or narrowed there since must stay so.
+    """
+    found = db.execute(select(t.workspaces).filter_by(name=name)).first()
+    if found is None:
+        return False
+    if db.scalar(select(t.imports.c.id).filter_by(workspace_id=found.id, digest=contents.digest)):
+        return True
+    exported = select(t.audit.c.detail).filter_by(workspace_id=found.id, action=Action.EXPORTED)
+    return any(detail.get("export") == contents.id for detail in db.scalars(exported))
+
+
+def _require_vacant(db: Connection, name: str) -> int | None:
+    """The id of the workspace of that name, if there is one. It may hold only workspace keys."""
+    found = db.execute(select(t.workspaces).filter_by(name=name)).first()
+    if found is None:
+        return None
+
+    def has(table: Table) -> bool:
+        return bool(db.scalar(select(exists().where(table.c.workspace_id == found.id))))
+
+    described = found.metadata or found.configuration or found.settings
+    if described or any(map(has, (t.peers, t.sessions, t.groups, t.known_names))):
+        raise Conflict(
+            f"Workspace {name} is in use, and an export is never merged into one: its peers, "
+            "groups and sessions would gain the records of their namesakes. Nothing was imported. "
+            "Choose another name with --as, or delete the workspace first."
+        )
+    return int(found.id)
+
+
+def _any_is_taken(db: Connection, public_ids: Sequence[str]) -> bool:
+    def is_in(column: Column[str], ids: Collection[str]) -> bool:
+        return bool(db.scalar(select(exists().where(among(column, ids)))))
+
+    columns = [table.c.public_id for table in (t.records, t.subscriptions, t.written)]
+    return any(is_in(column, ids) for ids in batches(public_ids, 5000) for column in columns)
+
+
+def _begin(db: Connection, name: str, digest: str, *, new_ids: bool) -> None:
+    if _begun(db, name) is not None:
+        raise Conflict(OVERTAKEN)
+    db.execute(insert(t.workspaces).values(name=_staged_name(name), created_at=now()))
+    row = {"digest": digest, "done": 0, "salt": random_id() if new_ids else None}
+    db.execute(insert(t.imports).values(workspace_id=_copy(db, name).workspace_id, **row))
+
+
+def _placing(workspace_id: int, contents: Contents, salt: str | None) -> Placing:
+    """Nothing else writes to the copy, so its records are numbered as the file has them."""
+    base = changes.base_id(workspace_id)
+
+    def public_id(id_: str) -> str:
+        return hashlib.sha256(f"{salt} {id_}".encode()).hexdigest()[:_ID_LENGTH] if salt else id_
+
+    return Placing(
+        public_id,
+        record=lambda link: base + (0 if link.erased else contents.numbers[link.id, link.version]),
+        first_version=lambda id_: base + contents.firsts[id_],
+    )
+
+
+def _prepared(line: Line) -> Prepared:
+    entry = checking.entry_of(line.parse())
+    assert not isinstance(entry, lines.End)
+    return Analysed.of(entry) if isinstance(entry, lines.Record) else entry
+
+
+def _load(
+    db: Connection, copy: Caller, placing: Placing, done: int, chunk: Sequence[Prepared]
+) -> None:
+    this = update(t.imports).filter_by(workspace_id=copy.workspace_id, done=done).where(_OF_EXPORT)
+    if not db.execute(this.where(t.imports.c.digest != "").values(done=done + len(chunk))).rowcount:
+        raise Conflict(OVERTAKEN)
+    Loader(db, copy, placing).load(chunk)
+
+
+def _open(db: Connection, copy: Caller, name: str) -> None:
+    id_ = copy.workspace_id
+    if _copy(db, name).workspace_id != id_ or not _begun(db, name):
+        raise Conflict(OVERTAKEN)
+    if vacant := _require_vacant(db, name):
+        for table in (t.keys, t.audit):
+            db.execute(update(table).filter_by(workspace_id=vacant).values(workspace_id=id_))
+        delete_workspace(db, operator(db, name))
+    db.execute(update(t.workspaces).filter_by(id=id_).values(name=name))
+    audit.note(db, copy, Action.IMPORTED, [Subject()], kind="export")
+
+    held = changes.ids_in(id_, t.outbox.c.record_id)
+    db.execute(update(t.outbox).where(held).values(state=State.WAITING))
+    db.execute(update(t.written).filter_by(workspace_id=id_).values(state=State.WAITING))
+    observer, observed = t.peers.alias(), t.peers.alias()
+    pairs = (
+        select(observer.c.name, observer.c.id, observed.c.name, observed.c.id)
+        .join_from(t.written, observer, observer.c.id == t.written.c.observer_id)
+        .join(observed, observed.c.id == t.written.c.observed_id)
+        .where(t.written.c.workspace_id == id_)
+    )
+    for first, first_id, second, second_id in db.execute(pairs.distinct()).all():
+        placement.introduce(db, id_, {first: first_id, second: second_id})
+        written.note_pair(db, id_, first, second)
+
+
+def _erase_some(db: Connection, copy: Caller) -> bool:
+    """Returns whether anything is left."""
+    id_ = copy.workspace_id
+    # With no digest it is the copy of no file, so nothing resumes or finishes it.
+    db.execute(update(t.imports).filter_by(workspace_id=id_).values(digest=""))
+    newest = select(t.records.c.id).where(changes.ids_in(id_)).order_by(t.records.c.id.desc())
+    if doomed := db.scalars(newest.limit(_ERASED_AT_ONCE)).all():
+        db.execute(delete(t.served).where(changes.ids_in(id_, t.served.c.record_id)))
+        erase(db, copy, doomed)
+    else:
+        db.execute(delete(t.sessions).filter_by(workspace_id=id_))
+        delete_workspace(db, copy)
+    return bool(doomed)
