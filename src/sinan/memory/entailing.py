@@ -8,15 +8,14 @@ MOST_MEMORIES = 4  # for one claim
 
 # A likely inference scores almost as high as a rewording does, but seldom both ways.
 _YES = 0.99
-_YES_BOTH_WAYS = 0.9
-_NO = 0.9
-_VETO = 0.99
+_YES_BOTH_WAYS = 0.95
+_NO = 0.95
+_NO_AGAINST_SUPPORT = 0.99
+_DOUBTED = 0.5
 
 _CONFIRMED = Finding(Relation.SUPPORTS, "the entailment model finds it said in other words")
 _REFUTED = Finding(Relation.CONTRADICTS, "the entailment model finds that the record rules it out")
-_VETOED = Finding(
-    Relation.RELATED, "the words are alike, but the entailment model finds them opposed", loose=True
-)
+_VETOED = Finding(Relation.RELATED, "the entailment model finds that the verb differs", loose=True)
 
 
 class Consultation:
@@ -27,7 +26,7 @@ class Consultation:
         self._left = MOST_MEMORIES
 
     def settle(self, stored: str, wanted: Referral) -> Finding | None:
-        """For a memory that neither supports nor contradicts the claim."""
+        """For a memory that structure left open. If another supports, only NO is wanted."""
         if not self._left or not (allowed := wanted & claims.referral(stored, self._claim)):
             return None
         self._left -= 1
@@ -36,14 +35,15 @@ class Consultation:
             return None
         if Referral.YES in allowed and self._is_said(stored, odds.follows):
             return _CONFIRMED
-        return _REFUTED if Referral.NO in allowed and odds.ruled_out >= _NO else None
+        least = _NO_AGAINST_SUPPORT if wanted is Referral.NO else _NO
+        return _REFUTED if Referral.NO in allowed and odds.ruled_out >= least else None
 
     def veto(self, stored: str, support: Finding) -> Finding | None:
         if not self._left or not support.loose:
             return None
         self._left -= 1
         odds = self._entailer.weigh(stored, self._claim)
-        return _VETOED if odds and odds.ruled_out >= _VETO else None
+        return _VETOED if odds and odds.follows < _DOUBTED else None
 
     def _is_said(self, stored: str, follows: float) -> bool:
         if not _YES_BOTH_WAYS <= follows < _YES:

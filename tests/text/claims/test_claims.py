@@ -4,7 +4,16 @@ from pathlib import Path
 
 import pytest
 
-from sinan.text.claims import Relation, Succession, check, index_words, succession, topic
+from sinan.text.claims import (
+    Referral,
+    Relation,
+    Succession,
+    check,
+    index_words,
+    referral,
+    succession,
+    topic,
+)
 
 
 def cases(name):
@@ -34,6 +43,12 @@ def test_a_record_bears_on_a_claim_as_labelled(expected, stored, claim):
 @pytest.mark.parametrize(("expected", "earlier", "later"), SUCCESSIONS)
 def test_a_later_statement_follows_an_earlier_one_as_labelled(expected, earlier, later):
     assert succession(earlier, later) in OUTCOMES[expected]
+
+
+@pytest.mark.parametrize(("expected", "stored", "claim"), cases("referrals.txt"))
+def test_a_model_is_believed_only_about_wording(expected, stored, claim):
+    assert check(stored, claim).relation in RELATIONS["open"]
+    assert referral(stored, claim) is Referral[expected.upper()]
 
 
 def test_statements_that_leave_each_other_open_never_displace_each_other():
@@ -109,5 +124,6 @@ def test_any_text_is_read_and_restates_itself():
         assert succession(one, one) is Succession.RESTATES
         assert check(one + other, other).note
         assert succession(one + other, other + one) in Succession
+        assert referral(one + other, other) in Referral.EITHER
         assert bool(topic(one)) == bool(one)
         assert all(word.isalnum() and word == word.lower() for word in index_words(one))

@@ -14,7 +14,6 @@ from sinan.text.claims.vocabulary import (
     RESTRICTIVE,
     RESULTING,
     key_of,
-    stem,
 )
 
 _UNRELATED = Finding(Relation.UNRELATED, "the subject differs")
@@ -117,9 +116,9 @@ def compare(stored: Clause, claim: Clause) -> Finding:
 
 
 def _is_loose(found: Alignment) -> bool:
-    words = [(o.text, t.text) for o, t in found.pairs if t.tag is Tag.WORD]
-    reworded = any(stem(ours.lower()) != stem(theirs.lower()) for ours, theirs in words)
-    return reworded or any(term in found.claim.terms for term in found.spare)
+    """Whether two verbs were both taken to be mere links, with all else spelled alike."""
+    linked = found.stored.verb in found.spare and found.claim.verb in found.spare
+    return linked and all(ours.text == theirs.text for ours, theirs in found.pairs if ours.measure)
 
 
 def _same_topic(found: Alignment) -> bool:

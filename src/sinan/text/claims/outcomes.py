@@ -20,7 +20,7 @@ class Finding:
     relation: Relation
     note: str
     unsettled: bool = False
-    #: Whether the agreement rests on a synonym, or on a word taken to add nothing.
+    #: Whether the agreement takes two different verbs, such as "sits" and "runs", for one.
     loose: bool = False
 
 

@@ -19,6 +19,7 @@ from sinan.text.claims.vocabulary import PEOPLE, RESTRICTIVE, TRIAL_SETTINGS
 
 _PLAIN_TERMS = 12  # in a longer record, the parser often cannot tell where the subject ends
 _MOST_TERMS = 120
+_FOR_WHOM = ("for", "towards")
 # In these, no name, hedge or denial would be noticed.
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]", regex.V1)
 
@@ -109,7 +110,7 @@ def _left_open(found: Alignment, *, plain: bool) -> Referral:
     if stored.negated != claim.negated:
         if not (found.missing and found.extra):
             allowed &= ~Referral.YES
-    elif holds_several(found) or _is_another_occasion(found):
+    elif holds_several(found) or _is_another_occasion(found) or (plain and _shares_verb(found)):
         allowed &= ~Referral.NO
     return allowed
 
@@ -127,6 +128,8 @@ def _is_narrower(found: Alignment, *, plain: bool) -> bool:
     limited = stored.negated or stored.marks & {"can", "only"}
     if limited and any(not t.topical and t.role not in (VERB, OBJECT) for t in extra):
         return True  # what is denied or allowed at night says nothing of the day
+    if plain and any(term.role in _FOR_WHOM for term in extra):
+        return True
     named = any(term.tag is Tag.NAME for term in _subject(found.claim))
     if not named or (plain and stored.frame is not Frame.FRAGMENT):
         return any(t.topical and t.role != TIME for t in extra) or bool(
@@ -145,3 +148,8 @@ def _is_another_occasion(found: Alignment) -> bool:
     """Whether the claim tells of something else, at a time that the record does not give."""
     timed = {term.role == TIME for term in found.missing}
     return len(timed) == 2
+
+
+def _shares_verb(found: Alignment) -> bool:
+    """Then structure has already judged that the two values can both hold."""
+    return any(ours.role == theirs.role == VERB for ours, theirs in found.pairs)

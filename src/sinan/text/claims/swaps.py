@@ -6,7 +6,9 @@ from sinan.text.claims.alignment import Alignment
 from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Tag, Token
 from sinan.text.claims.vocabulary import MUTUAL, key_of
 
-_ORDERING = frozenset(map(key_of, ("before", "after", "until", "over", "above", "below", "再")))
+_ORDERING = frozenset(
+    map(key_of, ("before", "after", "until", "over", "above", "below", "because", "再"))
+)
 _OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
 _DISTINCT_ROLES = frozenset(("at", "to", "from", "by", "with", "via", "for", "as", "than"))
 _LIKE_ROLES = [
@@ -30,7 +32,7 @@ def swapped(found: Alignment) -> bool:
     stored, claim = found.stored, found.claim
     if _is_mutual(found):
         return False
-    if _reordered(found):
+    if _reordered(found) or _reversed_in_fragment(found):
         return True
     flip_ours = (
         stored.equates
@@ -82,6 +84,21 @@ def _reordered(found: Alignment) -> bool:
             sides = {(o in first, t in claimed_first) for o, t in found.pairs}
             if {(True, False), (False, True)} <= sides:
                 return True
+    return False
+
+
+def _reversed_in_fragment(found: Alignment) -> bool:
+    """Where one side's verb was not recognised, its word order must fit the other's roles."""
+    turned = [(theirs, ours) for ours, theirs in found.pairs]
+    sides = (found.stored, found.claim, found.pairs), (found.claim, found.stored, turned)
+    for parsed, fragment, pairs in sides:
+        verb = next((other for term, other in pairs if term is parsed.verb), None)
+        if verb is None or fragment.frame is not Frame.FRAGMENT:
+            continue
+        before = set(fragment.terms[: fragment.terms.index(verb)])
+        acting = {(term.role, (other in before) != verb.converse) for term, other in pairs}
+        if {(SUBJECT, False), (OBJECT, True)} <= acting:
+            return True
     return False
 
 
