@@ -1,13 +1,15 @@
 """The `sinan` command. It turns to `hook` before importing what the other commands need."""
 
 import sys
+import time
 
 
 def main() -> None:
     if sys.argv[1:2] == ["hook"]:
+        began = time.monotonic()
         from sinan.cli.hook import hook
 
-        hook(sys.argv[2:])
+        hook(sys.argv[2:], began)
     else:
         from sinan.cli.main import app
 

@@ -137,4 +137,5 @@ def answers_of(asker, scene, notes, readable):
         # Records have fixed times. Peers and sessions have the clock's.
         text = re.sub(r'"created_at":"(?!2024-03)[^"]*"', "", text)
         assert answer.status_code in ((200, 403, 404) if probe.about else (200,)), text
-        yield probe.route, probe.body, answer.status_code, text
+        asked = probe.about.label if probe.about else probe.body
+        yield probe.route, asked, answer.status_code, text

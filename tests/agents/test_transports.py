@@ -3,7 +3,9 @@
 import asyncio
 import json
 import os
+import signal
 import socket
+import subprocess
 import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -86,6 +88,25 @@ def test_with_the_server_down_the_tools_are_listed_and_a_call_names_the_cause():
     assert len(listed.tools) == 10
     assert result.is_error
     assert "Cannot reach Sinan" in result.content[0].text
+
+
+def test_broken_text_on_stdio_is_refused_by_name(team, server):
+    call = '{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"arguments":{%s}}}\n'
+    faults = {
+        r'"summary": "tea \ud83d"': "half of a surrogate pair",
+        '"visibility": "private", "visibility": "workspace"': "is given twice",
+    }
+    command = [*SINAN, "mcp", "--url", server.url, "--key", team["alice"].key]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as bridge:
+        for arguments, cause in faults.items():
+            bridge.stdin.write((call % arguments).encode())
+            bridge.stdin.flush()
+            reply = json.loads(bridge.stdout.readline())
+            assert reply["id"] == 7
+            assert cause in reply["error"]["message"]
+
+        bridge.send_signal(signal.SIGINT)
+        assert bridge.wait(60) == -signal.SIGINT
 
 
 def test_an_address_with_no_key_never_falls_back_to_the_local_store(server, tmp_path):

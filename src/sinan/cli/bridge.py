@@ -2,14 +2,18 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
-from typing import Any
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, cast
 
+from anyio import AsyncFile
 from mcp import MCPError, stdio_server, types
+from mcp.shared.message import SessionMessage
 
-from sinan.api.mcp.protocol import result_of, server_of
+from sinan.api import bodies
+from sinan.api.mcp.protocol import rejection_of, result_of, server_of
 from sinan.cli.remote import Remote
-from sinan.errors import SinanError, Unavailable
+from sinan.errors import Invalid, SinanError, Unavailable
 
 #: Sends one JSON-RPC request to /mcp, and returns the reply. Raises SinanError.
 Post = Callable[[bytes], Awaitable[Any]]
@@ -54,6 +58,15 @@ async def serve(post: Post) -> None:
             return result_of(str(error), failed=True)
         return types.CallToolResult.model_validate(result)
 
+    async def checked_lines() -> AsyncIterator[str]:
+        """The SDK would drop one of two `visibility` keys unseen, and name no cause of a fault."""
+        while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+            try:
+                if line.strip():
+                    yield json.dumps(bodies.parse(line, "message"))
+            except Invalid as error:
+                await outgoing.send(SessionMessage(rejection_of(line, error)))
+
     server = server_of(list_tools, call_tool)
-    async with stdio_server() as (incoming, outgoing):
+    async with stdio_server(cast("AsyncFile[str]", checked_lines())) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

@@ -33,8 +33,9 @@ class _Parser(argparse.ArgumentParser):
         raise _Failure(message)  # argparse would exit with 2, which blocks the prompt
 
 
-def hook(arguments: list[str]) -> None:
-    began = time.monotonic()
+def hook(arguments: list[str], began: float | None = None) -> None:
+    """`began` is when the command started, by `time.monotonic`."""
+    began = began or time.monotonic()
     outcome: list[str | Exception] = []
 
     def work() -> None:

@@ -1,7 +1,7 @@
 """`sinan mcp`."""
 
 import logging
-from contextlib import suppress
+import signal
 
 import typer
 
@@ -35,5 +35,6 @@ def mcp(remote: Remote, context: typer.Context, data_dir: DataDir = None) -> Non
         async with local_store(data_dir, remote) as post:
             await bridge.serve(post)
 
-    with suppress(KeyboardInterrupt):
-        asyncio.run(serve())
+    # Unwinding would wait for a line of input, and every acknowledged write is on disk already.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(serve())

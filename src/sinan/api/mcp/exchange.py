@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from fastapi import Response
@@ -16,15 +15,13 @@ from starlette.types import Message, Receive, Scope, Send
 from sinan import errors
 from sinan.api import bodies
 from sinan.api.mcp import arguments
-from sinan.api.mcp.protocol import result_of, server_of
+from sinan.api.mcp.protocol import rejection_of, result_of, server_of
 from sinan.api.mcp.tool import Effect, ToolCall
 from sinan.api.mcp.tools import TOOLS
 from sinan.text.sanitise import sanitise
 
 log = logging.getLogger(__name__)
 
-# Past this, a refused body is not parsed again for its id.
-_REREAD_BYTES = 2**20
 _REFUSALS: dict[type, str] = {
     errors.Invalid: "Invalid: {} Mend the call, and try again.",
     errors.NotFound: "Not found: {} Take ids from results, and do not make them up.",
@@ -57,18 +54,9 @@ def response_to(body: bytes, call_of: Callable[[], ToolCall]) -> Response:
     try:
         cleaned = json.dumps(bodies.parse(body), ensure_ascii=False).encode()
     except errors.Invalid as error:
-        problem = {"code": types.INVALID_PARAMS, "message": _refusal(error)}
-        reply = {"jsonrpc": "2.0", "id": _id_of(body), "error": problem}
+        reply = rejection_of(body, error).model_dump(mode="json", exclude_unset=True)
         return JSONResponse(reply | {"detail": str(error)}, 400)
     return _Exchange(cleaned, call_of)
-
-
-def _id_of(body: bytes) -> int | str | None:
-    with suppress(ValueError, RecursionError, LookupError, TypeError):
-        id_ = json.loads(body)["id"] if len(body) <= _REREAD_BYTES else None
-        if isinstance(id_, int) or (isinstance(id_, str) and id_.isprintable()):
-            return id_
-    return None
 
 
 def _refusal(error: errors.SinanError) -> str:

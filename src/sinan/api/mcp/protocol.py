@@ -1,6 +1,8 @@
 """Sinan as the official SDK serves it. The SDK takes long to import, so only its users do."""
 
+import json
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -9,10 +11,13 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 
 from sinan.api.mcp.discipline import DISCIPLINE
+from sinan.errors import Invalid
 
 _PROMPT = types.Prompt(
     name="memory_discipline", description="When to write, recall, verify and maintain memory."
 )
+# Past this, a refused message is not parsed again for its id.
+_REREAD_BYTES = 2**20
 _version = cache(version)
 
 
@@ -36,6 +41,21 @@ def server_of(
 def result_of(text: str, *, failed: bool = False) -> types.CallToolResult:
     """Text alone: a host that is given structured content may show that, without the frame."""
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+
+def rejection_of(message: bytes, error: Invalid) -> types.JSONRPCError:
+    """The reply to a message that `bodies.parse` refused."""
+    problem = types.ErrorData(code=types.INVALID_PARAMS, message=str(error))
+    return types.JSONRPCError(jsonrpc="2.0", id=_id_of(message), error=problem)
+
+
+def _id_of(message: bytes) -> int | str | None:
+    with suppress(ValueError, RecursionError, LookupError, TypeError):
+        text = message.decode(errors="replace") if len(message) <= _REREAD_BYTES else ""
+        id_ = json.loads(text)["id"]
+        if type(id_) is int or (isinstance(id_, str) and id_.isprintable()):
+            return id_
+    return None
 
 
 async def _list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
