@@ -7,6 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from sinan.api import errors, probes
+from sinan.api.console import files as console
 from sinan.api.gate import Gate
 from sinan.api.honcho import (
     conclusions,
@@ -20,9 +21,11 @@ from sinan.api.honcho import (
     uploads,
     workspaces,
 )
+from sinan.api.mcp import routes as mcp
 from sinan.api.native import (
     asking,
     audit,
+    browsing,
     entities,
     inbox,
     keys,
@@ -34,11 +37,14 @@ from sinan.api.native import (
     routing,
     status,
     subscriptions,
+    transfer,
 )
 from sinan.api.native import settings as memory_settings
+from sinan.api.openapi import document, page
 from sinan.api.services import Services
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
+from sinan.memory.entailer import entailer_for
 from sinan.propagation.workers import propagating
 from sinan.search.embedder import embedder_for
 from sinan.search.embedding import embedding
@@ -52,6 +58,9 @@ _SURFACES = (
     *(context, workspaces, peers, sessions, uploads, perspectives, conclusions),
     *(records, entities, keys, people, audit, status, maintain, memory_settings, subscriptions),
     me,
+    transfer,
+    mcp,
+    browsing,
     refused,
 )
 
@@ -60,7 +69,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     """The application takes the database over, and closes it when it stops."""
     forwarder = Forwarder(database, settings.honcho) if settings.honcho.url else None
     embedder = embedder_for(settings.models)
-    services = Services(settings, database, forwarder, Index(embedder))
+    entailer = entailer_for(settings.models)
+    services = Services(settings, database, forwarder, Index(embedder), entailer)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -70,6 +80,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
             async with (
                 forwarder.running() if forwarder else nullcontext(),
                 embedding(database, embedder),
+                entailer.running() if entailer else nullcontext(),
                 propagating(database, services.bell, settings),
             ):
                 yield
@@ -85,7 +96,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         lifespan=lifespan,
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
-        # FastAPI's pages load scripts from a CDN into the origin where keys are typed.
+        # FastAPI's own pages load scripts from a CDN into the origin where keys are typed.
         docs_url=None,
         redoc_url=None,
         # Its telemetry would record bodies that fail validation.
@@ -94,7 +105,10 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.state.services = services
     app.add_middleware(Gate, services=services)
     errors.install(app)
+    document.install(app)
     app.include_router(probes.router)
+    app.include_router(console.router)
+    app.include_router(page.router)
     for surface in _SURFACES:
         app.include_router(surface.router, responses=errors.DOCUMENTED)
     return app

@@ -22,7 +22,7 @@ sets:
   - &owners [admin, app, alice]
   - &as_alice [admin, app, app as bob, shy, alice, relay]
 
-keyless: [GET /health, GET /ready, GET /openapi.json, HEAD /openapi.json]
+keyless: [GET /console, "GET /console/{file:path}", GET /discipline, GET /docs, "GET /docs/{file}", GET /health, GET /ready, GET /openapi.json, HEAD /openapi.json]
 
 routes:
   GET /v1/me: {may: *everyone}
@@ -36,6 +36,7 @@ routes:
   PUT V1/entities/{name:path}: {body: {aliases: [苍鹭]}, may: *managers}
   DELETE V1/entities/{name:path}: {may: *managers}
   GET V1/audit: {may: *managers}
+  GET V1/export: {may: *managers}
   GET V1/status: {may: *managers}
   POST V1/honcho/retry: {may: *managers}
   POST V1/subscriptions: {body: {entities: [tea]}, may: *peers}

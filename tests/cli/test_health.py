@@ -6,6 +6,7 @@ from contextlib import closing
 import httpx
 import pytest
 
+from sinan.inference.cache import extra_installed
 from sinan.store.database import Database
 from tests.models.standin import KEY, embeddings_api
 from tests.support.honcho_gateway import gateway_to
@@ -94,8 +95,23 @@ def test_what_is_wrong_with_a_store_is_named(doctor, store):
 def test_an_embedder_is_tried(doctor):
     with embeddings_api() as api:
         shell = {"SINAN_MODELS__ENABLED": "true", "SINAN_MODELS__EMBEDDER_URL": api.url}
+        shell["SINAN_MODELS__ENTAILMENT"] = "false"
         assert "256 dimensions" in doctor(SINAN_MODELS__EMBEDDER_API_KEY=KEY, **shell)["models"]
         assert re.match("failed: .* answered 401", doctor(**shell)["models"])
+
+
+def test_a_local_model_is_looked_for_and_never_fetched(doctor, tmp_path):
+    shell = {"SINAN_MODELS__ENABLED": "true", "SINAN_MODELS__CACHE_DIR": str(tmp_path)}
+
+    absent = doctor(**shell)["models"]
+    mistyped = doctor(SINAN_MODELS__ENTAILER=str(tmp_path / "none"), **shell)["models"]
+
+    if extra_installed():
+        assert re.match("warning: .* is not yet in", absent)
+        assert re.match("failed: .* no such folder", mistyped)
+    else:
+        assert absent == "failed: models.enabled is true, but no models are installed."
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_honcho_is_asked_what_it_can_do_and_is_given_nothing(doctor, nowhere):

@@ -46,8 +46,8 @@ class Error(BaseModel):
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Error, "description": "Refused. `detail` names the cause."},
-    "5XX": {"model": Error, "description": "Not served, or not now. `detail` says which."},
+    "4XX": {"model": Error},
+    "5XX": {"model": Error},
 }
 
 

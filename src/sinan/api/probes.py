@@ -5,6 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
+from sinan.api.errors import DOCUMENTED
 from sinan.errors import Unavailable
 
 router = APIRouter(tags=["operating"])
@@ -19,7 +20,7 @@ async def health() -> Probe:
     return Probe()
 
 
-@router.get("/ready")
+@router.get("/ready", responses={"5XX": DOCUMENTED["5XX"]})
 async def ready(request: Request) -> Probe:
     """503 until the models have loaded or failed. Sinan listens only once its store is migrated."""
     if request.app.state.services.loading_models:

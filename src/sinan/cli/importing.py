@@ -4,12 +4,12 @@ import asyncio
 import re
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
-from enum import IntEnum
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TaskID
 
+from sinan.cli.exits import Exit
 from sinan.config import Settings
 from sinan.errors import Conflict, NotFound, SetupError
 from sinan.records.metadata import MAX_NAME_LENGTH, NAME_PATTERN
@@ -26,14 +26,6 @@ _NAMES_SHOWN = 10
 _RESUME = "Run the same command again to resume."
 
 
-class Exit(IntEnum):
-    DONE = 0
-    HONCHO_FAILED = 3
-    NO_SUCH_WORKSPACE = 4
-    UNDECIDED = 5
-    INTERRUPTED = 130
-
-
 def import_honcho(settings: Settings, source: str, choices: Choices) -> Exit:
     for name in (source, choices.name):
         if len(name) > MAX_NAME_LENGTH or not re.fullmatch(NAME_PATTERN, name):
@@ -46,11 +38,11 @@ def import_honcho(settings: Settings, source: str, choices: Choices) -> Exit:
         try:
             return asyncio.run(_import(settings, database, source, choices))
         except NotFound as error:
-            return _stop(Exit.NO_SUCH_WORKSPACE, str(error))
+            return _stop(Exit.NOT_FOUND, str(error))
         except Refused as error:
-            return _stop(Exit.HONCHO_FAILED, f"Honcho refuses a request ({error}); see its log.")
+            return _stop(Exit.UNAVAILABLE, f"Honcho refuses a request ({error}); see its log.")
         except HonchoError as error:
-            return _stop(Exit.HONCHO_FAILED, f"{error} {_RESUME}")
+            return _stop(Exit.UNAVAILABLE, f"{error} {_RESUME}")
         except KeyboardInterrupt:
             return _stop(Exit.INTERRUPTED, f"Interrupted. {_RESUME}")
 
@@ -60,7 +52,7 @@ def discard(settings: Settings, source: str) -> Exit:
         try:
             database.write(lambda db: staging.discard(db, source))
         except NotFound as error:
-            return _stop(Exit.NO_SUCH_WORKSPACE, str(error))
+            return _stop(Exit.NOT_FOUND, str(error))
     print(f"Discarded the unfinished import of {source}. Honcho was not changed.")
     return Exit.DONE
 

@@ -118,7 +118,7 @@ def reset_admin(
 
 
 def _rights(key: dict[str, Any]) -> str | None:
-    rights = [
+    rights: list[Any] = [
         key["peer"] is None and "workspace key",
         key["speaks_for"] and f"speaks for {', '.join(key['speaks_for'])}",
         key["create_sessions"] and "creates sessions",

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from sinan.cli import events, health, keys, memory, transfer
 from sinan.cli.exits import plain_errors
+from sinan.cli.mcp import mcp
 from sinan.cli.options import ConfigFile, DataDir
 
 app = typer.Typer(
@@ -14,7 +16,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they can print local variables, keys among them
 )
-_imports = typer.Typer(help="Bring in what is stored elsewhere.", no_args_is_help=True)
+app.add_typer(memory.app)
+app.add_typer(events.app)
+app.add_typer(health.app)
+app.add_typer(keys.app, name="keys")
+app.add_typer(transfer.app)
+_imports = typer.Typer(
+    help="Bring in a FILE, or what is stored elsewhere.",
+    no_args_is_help=True,
+    cls=transfer.FileByDefault,
+)
+_imports.add_typer(transfer.imports)
 app.add_typer(_imports, name="import")
 
 
@@ -49,12 +61,35 @@ def serve(
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Open the console on sample data.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, show_default="a free one")] = 0,
+    browser: Annotated[bool, typer.Option(help="With --serve, open a browser too.")] = True,
+) -> None:
     """Show three agents getting different answers from one throwaway store."""
-    from sinan.cli.demo import demo
+    from sinan.cli.demo import demo, serve_demo
 
     with plain_errors():
-        demo()
+        if serve:
+            serve_demo(port, browse=browser)
+        else:
+            demo(port)
+
+
+app.command()(mcp)
+
+
+@app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
+def hook(context: typer.Context) -> None:
+    """Print the digest for a coding agent's prompt on standard input."""
+    from sinan.cli.hook import hook
+
+    hook(context.args)
 
 
 @_imports.command()

@@ -25,7 +25,16 @@ from sinan.upstream.derived import Focus, Question
 router = APIRouter(prefix="/v3/workspaces/{workspace}", tags=["derived"], route_class=HonchoRoute)
 
 
-@router.post("/peers/{peer}/chat", response_model=ChatAnswer)
+_ANSWER = {
+    "description": (
+        "With `stream`, server-sent events whose data is `{delta: {content}, done}`. The last has "
+        "`done: true`, or else `error`."
+    ),
+    "content": {"text/event-stream": {"schema": {"type": "string"}}},
+}
+
+
+@router.post("/peers/{peer}/chat", response_model=ChatAnswer, responses={200: _ANSWER})
 async def chat_as_peer(desk: AnyDesk, peer: PathName, body: ChatRequest) -> ChatAnswer | ChatStream:
     stance = Stance(peer, body.session_id, body.only())
     question = Question.model_validate(body, from_attributes=True)

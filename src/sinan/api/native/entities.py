@@ -16,7 +16,10 @@ router = workspace_router("entities")
 EntityName = Annotated[
     str,
     StringConstraints(
-        strip_whitespace=True, min_length=1, max_length=MAX_ENTITY_LENGTH, pattern=r"^\P{Cc}*$"
+        strip_whitespace=True,
+        min_length=1,
+        max_length=MAX_ENTITY_LENGTH,
+        pattern=r"^[^\x00-\x1f\x7f-\x9f]*$",
     ),
 ]
 

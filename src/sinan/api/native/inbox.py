@@ -65,11 +65,39 @@ async def read_inbox(
             await listener.wait(left)
 
 
-@router.get("/inbox/stream", response_class=_EventStream)
+_STREAM = {
+    "description": (
+        "Server-sent events, without end. `id` is the cursor, `event` the type, and `data` an "
+        f"InboxEvent as JSON. A comment is sent after {_KEEPALIVE_SECONDS} s of quiet."
+    ),
+    "content": {
+        _EventStream.media_type: {
+            # OpenAPI 3.2's `itemSchema`, which 3.1 lacks.
+            "x-itemSchema": {
+                "type": "object",
+                "required": ["id", "event", "data"],
+                "properties": {
+                    "id": {"type": "string"},
+                    "event": {"$ref": "#/components/schemas/EventType"},
+                    "data": {
+                        "type": "string",
+                        "contentMediaType": "application/json",
+                        "contentSchema": {"$ref": "#/components/schemas/Event"},
+                    },
+                },
+            }
+        }
+    },
+}
+
+
+@router.get("/inbox/stream", response_class=_EventStream, responses={200: _STREAM})
 async def stream_inbox(
     call: AnyCall,
     after: Cursor = None,
-    last_event_id: Annotated[str | None, Header(max_length=100)] = None,
+    last_event_id: Annotated[
+        str | None, Header(max_length=100, description="Where to resume. It beats `after`.")
+    ] = None,
 ) -> _EventStream:
     """The same events as server-sent events. It ends when the key or the peer's access does."""
     cursor = last_event_id or after

@@ -24,7 +24,11 @@ class Group(BaseModel):
 
 
 class PeerAccess(Body):
-    guest: bool = Field(False, description="A guest does not get `workspace` records.")
+    guest: bool = Field(
+        # A published default would be sent by generated clients, and end a guest's limits unasked.
+        default_factory=bool,
+        description="A guest does not get `workspace` records.",
+    )
     expires_at: Time | None = Field(None, description="After this, nothing is read as this peer.")
 
 

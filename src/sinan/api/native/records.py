@@ -54,7 +54,9 @@ def _describe(db: Connection, caller: Caller, record: Stored) -> MessageRecord |
 
 
 @router.get("/records/{record}")
-async def get_record(call: AnyCall, record: str) -> MessageRecord | MemoryRecord:
+async def get_record(
+    call: AnyCall, record: str
+) -> Annotated[MessageRecord | MemoryRecord, Field(discriminator="type")]:
     def read(db: Connection, caller: Caller) -> tuple[MessageRecord | MemoryRecord, list[Stored]]:
         found = reading.get(db, caller, record)
         return _describe(db, caller, found), [found]

@@ -6,9 +6,12 @@ from sinan.errors import SetupError
 from sinan.inference.cache import ModelCache, models_on
 from sinan.inference.card import Task
 from sinan.inference.encoders import load_encoder
+from sinan.inference.entailment import EntailmentModel
 from sinan.inference.failures import ModelError
+from sinan.memory.entailer import entailer_for
 
 _CHECK = Check("models")
+_SENTENCE = "This is a test of the model."
 
 
 def examine(settings: ModelSettings) -> Iterator[Finding]:
@@ -24,7 +27,10 @@ def examine(settings: ModelSettings) -> Iterator[Finding]:
         why = "models.enabled is false" if settings.enabled is False else "none is installed"
         yield _CHECK.skipped(f"Search is by keyword only: {why}.")
         return
-    yield _embedder(settings, ModelCache(settings.cache_dir))
+    cache = ModelCache(settings.cache_dir)
+    yield _embedder(settings, cache)
+    if entailer_for(settings):
+        yield _entailer(settings, cache)
 
 
 def _embedder(settings: ModelSettings, cache: ModelCache) -> Finding:
@@ -32,15 +38,24 @@ def _embedder(settings: ModelSettings, cache: ModelCache) -> Finding:
     try:
         if not (settings.embedder_url or cache.holds(settings.embedder, Task.EMBED)):
             return _unprepared(name, cache)
-        width = len(load_encoder(settings, cache).query("A test of the embedder."))
+        width = len(load_encoder(settings, cache).query(_SENTENCE))
     except ModelError as error:
-        return _CHECK.failed(
-            f"{name} failed: {str(error).rstrip('.')}.",
-            "Check models.embedder_url, models.embedder_api_key and models.embedder."
-            if settings.embedder_url
-            else f"Check models.embedder. If it is right, delete its folder in {cache.folder}.",
-        )
+        if settings.embedder_url:
+            fix = "Check models.embedder_url, models.embedder_api_key and models.embedder."
+            return _failed(name, error, fix)
+        return _failed(name, error, _convert_again("embedder", cache))
     return _CHECK.ok(f"{name} answers, with {width} dimensions.")
+
+
+def _entailer(settings: ModelSettings, cache: ModelCache) -> Finding:
+    name = f"The entailment model {settings.entailer}"
+    try:
+        if not cache.holds(settings.entailer, Task.CLASSIFY):
+            return _unprepared(name, cache)
+        EntailmentModel(cache, settings.entailer, settings.threads).weigh(_SENTENCE, _SENTENCE)
+    except ModelError as error:
+        return _failed(name, error, _convert_again("entailer", cache))
+    return _CHECK.ok(f"{name} answers.")
 
 
 def _unprepared(name: str, cache: ModelCache) -> Finding:
@@ -48,3 +63,11 @@ def _unprepared(name: str, cache: ModelCache) -> Finding:
         f"{name} is not yet in {cache.folder}.",
         "Run `sinan serve` once with a network. It fetches the model and keeps it there.",
     )
+
+
+def _failed(name: str, error: ModelError, fix: str) -> Finding:
+    return _CHECK.failed(f"{name} failed: {str(error).rstrip('.')}.", fix)
+
+
+def _convert_again(setting: str, cache: ModelCache) -> str:
+    return f"Check models.{setting}. If it is right, delete the model's folder in {cache.folder}."

@@ -1,0 +1,99 @@
+"""The OpenAPI document: what FastAPI derives from the routes, finished for generators."""
+
+from functools import cache
+
+from fastapi import FastAPI
+
+from sinan.api.openapi import schemas
+from sinan.api.openapi.examples import EXAMPLES
+from sinan.api.openapi.schemas import Node
+
+_DESCRIPTION = """\
+`/v1` is Sinan's own API, and `/v3` is Honcho's.
+
+Send a key as `Authorization: Bearer KEY`. An admin or workspace key acts as a peer with
+`Sinan-Peer`, and `Sinan-Audience` names the session where the answer will be said. A record that
+the caller may not read is absent from every answer.
+
+Times are UTC. Answers may gain fields and enum values, and scores may change."""
+
+_TAGS = {
+    "routing": "Where a question's answer lies, and context for a prompt.",
+    "memory": "Remember, recall and verify conclusions.",
+    "maintain": "Inspect, fold and forget memories.",
+    "records": "A message or a memory, and who may read it.",
+    "entities": "What records mention, and its aliases.",
+    "events": "Subscriptions, the inbox and webhooks.",
+    "keys": "Who may call.",
+    "people": "Groups, guests and end dates.",
+    "operating": "Health, status and the audit log.",
+    "workspaces": "Honcho's API: workspaces.",
+    "peers": "Honcho's API: peers.",
+    "sessions": "Honcho's API: sessions and their members.",
+    "messages": "Honcho's API: messages.",
+    "search": "Honcho's API: search of messages.",
+    "derived": "Honcho's API: what its LLM makes.",
+}
+_PATH_PARAMETERS = {"workspace": "team", "session": "standup", "peer": "alice", "name": "Heron"}
+_ERRORS = {
+    "4XX": (
+        "Refused",
+        "`detail` names the cause. 401: no valid key. 403: the key may not do that. 404: missing, "
+        "or hidden. 409: it clashes with what is stored. 410: a cursor has lapsed. 413: too "
+        "large. 422: bad input, where `detail` may list the fields. 429: past a limit.",
+    ),
+    "5XX": (
+        "Failed",
+        "`detail` names the cause. 501: it needs a Honcho, or is not served. 503: try again.",
+    ),
+}
+
+
+def install(app: FastAPI) -> None:
+    derive = app.openapi
+    app.openapi = cache(lambda: _finished(derive()))  # type: ignore[method-assign]
+
+
+def _finished(derived: Node) -> Node:
+    document = schemas.renamed(derived)
+    document["info"]["description"] = _DESCRIPTION
+    document["tags"] = [{"name": name, "description": text} for name, text in _TAGS.items()]
+    components = document["components"]
+    components["securitySchemes"]["key"]["description"] = "The admin, a workspace or a peer key."
+    components["responses"] = {name: _error(text) for name, text in _ERRORS.values()}
+    for operations in document["paths"].values():
+        for operation in operations.values():
+            _finish(operation)
+    schemas.tidy(document)
+    return document
+
+
+def _error(description: str) -> Node:
+    return {
+        "description": description,
+        "headers": {
+            "Retry-After": {
+                "description": "With 429 and 503, the seconds to wait.",
+                "schema": {"type": "integer"},
+            }
+        },
+        "content": {"application/json": {"schema": {"$ref": f"{schemas.PREFIX}ErrorResponse"}}},
+    }
+
+
+def _finish(operation: Node) -> None:
+    operation["summary"] = operation["summary"].capitalize()
+    for status in _ERRORS.keys() & operation["responses"]:
+        operation["responses"][status] = {"$ref": f"#/components/responses/{_ERRORS[status][0]}"}
+    if example := EXAMPLES.get(operation["operationId"]):
+        operation["requestBody"]["content"]["application/json"]["example"] = example
+    for parameter in operation.get("parameters", ()):
+        shape = parameter["schema"]
+        shape.pop("description", None)  # the parameter has it too
+        # A header or a query cannot say null: it is left out instead.
+        if shape.get("anyOf", [])[1:] == [{"type": "null"}]:
+            shape |= shape.pop("anyOf")[0]
+        if parameter["in"] == "header":
+            parameter["name"] = parameter["name"].title().replace("-Id", "-ID")
+        if parameter["in"] == "path" and parameter["name"] in _PATH_PARAMETERS:
+            parameter["example"] = _PATH_PARAMETERS[parameter["name"]]
