@@ -174,7 +174,7 @@ def test_a_weekday_in_the_present_tense_is_a_topic(team):
 
 def test_a_question_of_when_favours_a_record_that_tells_a_time(team):
     note(team, "I moved house last week", "I moved house, phew")
-    assert relevant(team, "When did I move house?")[0] == "I moved house last week"
+    assert team.app.search("When did I move house?", limit=1) == ["I moved house last week"]
 
 
 def test_a_question_about_now_favours_the_latest_statement(team):
