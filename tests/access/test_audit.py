@@ -27,6 +27,7 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
     ok(app.naming("carol").v1("POST", "/memories", fix))
     ok(app.v1("PATCH", "/settings", {"default_visibility": "workspace"}))
     ok(app.v1("DELETE", f"/keys/{alice.key_id}"))
+    assert app.v1("GET", "/export").is_success
 
     entries = log(team)
     assert [(entry["action"], entry["actor"]) for entry in entries] == [
@@ -46,8 +47,9 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
         ("corrected", "carol"),
         ("settings_changed", None),
         ("key_revoked", None),
+        ("exported", None),
     ]
-    assert {entry["action"] for entry in entries} == set(Action)
+    assert {entry["action"] for entry in entries} == set(Action) - {Action.IMPORTED}  # by commands
     assert "Heron" not in str(entries)
 
 

@@ -83,7 +83,7 @@ def check(file: Iterable[Line]) -> Contents:
             else:
                 seen.add(entry, where)
     if end is None:
-        problems.add(where, "The file stops here with no `end` line, so it was cut off.")
+        problems.add(where, "The file stops here with no good `end` line, as if cut off.")
     problems.refuse_if_any()
     assert end is not None
     for kind in sorted(end.counts.keys() | seen.counts.keys()):

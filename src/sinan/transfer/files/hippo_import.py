@@ -102,7 +102,7 @@ def _add(
         last = chain.last
         if row := held.get(last.id):
             tally["there"] += len(versions)
-            retired = last.state != State.CURRENT and row.state == State.CURRENT
+            retired = last.state != "current" and row.state == State.CURRENT
             tally[_CHANGED] += retired or last.version > row.version
         elif last.id in deleted:
             tally[_DELETED] += 1

@@ -99,10 +99,9 @@ def add_strengths(
 
 def _new_record(ids: Ids, placing: Placing, record: Analysed) -> NewRecord:
     line = record.line
-    is_message = isinstance(line, lines.Message)
-    bears_id = isinstance(line, lines.Message) or line.state != State.OVERRIDDEN
+    bears_id = isinstance(line, lines.Message) or line.state != "overridden"
     return NewRecord(
-        RecordType.MESSAGE if is_message else RecordType.MEMORY,
+        RecordType.MESSAGE if isinstance(line, lines.Message) else RecordType.MEMORY,
         record.analysis,
         line.access.owner,
         SessionRef(ids.session(line.session), line.session) if line.session else None,

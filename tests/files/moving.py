@@ -1,0 +1,39 @@
+"""Runs the commands in this process, beside a server that is using the same store."""
+
+import json
+
+from typer.testing import CliRunner
+
+from sinan.cli.main import app
+from tests.support.team import ok
+
+
+def sinan(*arguments, **options):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+def importing(server, *arguments, **options):
+    return sinan("import", *arguments, "--data-dir", server.database.path.parent, **options)
+
+
+def imported(server, *arguments, **options):
+    """The report of an import that must succeed."""
+    result = importing(server, *arguments, "--json", **options)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def export(team):
+    response = team.admin.v1("GET", "/export")
+    assert response.status_code == 200, response.text
+    return [json.loads(line) for line in response.content.splitlines()]
+
+
+def saved(path, lines):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def workspaces(team):
+    found = ok(team.admin.request("POST", "/v3/workspaces/list?size=100&reverse=true"))
+    return [each["id"] for each in found["items"]]
