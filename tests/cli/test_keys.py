@@ -19,6 +19,7 @@ def test_a_key_is_made_listed_and_revoked(sinan, team):
     assert sinan("keys", "revoke", me["id"], by=team.app).exit_code == 0
     assert relay.request("GET", "/v1/me").status_code == 401
     assert sinan("keys", "revoke", me["id"], by=team.app).exit_code == 4
+    assert "An id is made of" in sinan("keys", "revoke", "..", by=team.app).stderr
 
 
 def test_a_workspace_key_is_made_only_when_asked_for(sinan, team):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import typer
 
 from sinan.cli.options import Json
-from sinan.cli.remote import Remote, stated, with_remote
+from sinan.cli.remote import Remote, segment, stated, with_remote
 from sinan.cli.terminal import minute, print_json, print_table, remark, say
 from sinan.errors import TooMany, Unavailable
 
@@ -68,7 +68,7 @@ def subscriptions(remote: Remote, json: Json = False) -> None:
 @with_remote
 def unsubscribe(remote: Remote, subscription: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """End a subscription."""
-    remote.call("DELETE", f"/subscriptions/{quote(subscription, safe='')}")
+    remote.call("DELETE", f"/subscriptions/{segment(subscription)}")
     remark(f"Ended subscription {subscription}.")
 
 

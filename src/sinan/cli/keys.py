@@ -2,13 +2,12 @@
 
 from contextlib import closing
 from typing import Annotated, Any, Literal
-from urllib.parse import quote
 
 import typer
 
 from sinan.cli.exits import plain_errors
 from sinan.cli.options import ConfigFile, DataDir, Json, Visibility
-from sinan.cli.remote import Remote, as_manager, stated
+from sinan.cli.remote import Remote, as_manager, segment, stated
 from sinan.cli.terminal import minute, print_json, print_table, remark, say
 from sinan.errors import NotFound
 
@@ -87,7 +86,7 @@ def list_keys(remote: Remote, json: Json = False) -> None:
 @as_manager
 def revoke(remote: Remote, key_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """End a key, from the very next request."""
-    remote.call("DELETE", f"/keys/{quote(key_id, safe='')}")
+    remote.call("DELETE", f"/keys/{segment(key_id)}")
     remark(f"Revoked key {key_id}.")
 
 

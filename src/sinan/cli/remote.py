@@ -200,6 +200,13 @@ class Remote:
         return _ERRORS.get(status, errors.Unavailable if status >= 500 else errors.Invalid)(detail)
 
 
+def segment(id_: str) -> str:
+    """An id as part of a path, where `..` or nothing would name another route."""
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", id_):
+        raise errors.Invalid("An id is made of a-z, A-Z, 0-9, _ and -.")
+    return id_
+
+
 def stated(**fields: object) -> dict[str, Any]:
     """A body without the options that were left out, so that the key's defaults apply."""
     return {name: value for name, value in fields.items() if value is not None}

@@ -38,7 +38,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
         return
     size = path.stat().st_size if is_made else 0
     if is_made:
-        yield _contents(path, size)
+        yield _contents(path)
     else:
         yield _CHECK.warning(
             f"There is no store at {path}.",
@@ -61,7 +61,7 @@ def _has_fts5() -> bool:
         return ("ENABLE_FTS5",) in db.execute("PRAGMA compile_options").fetchall()
 
 
-def _contents(path: Path, size: int) -> Finding:
+def _contents(path: Path) -> Finding:
     try:
         # Opened read-only, it would leave its WAL files behind.
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as db:
@@ -84,4 +84,4 @@ def _contents(path: Path, size: int) -> Finding:
             f"The store has the older format {revision}.",
             "Back it up. `sinan serve` then migrates it.",
         )
-    return _CHECK.ok(f"{path} is sound: {size / 2**20:.1f} MiB, format {revision}.")
+    return _CHECK.ok(f"{path} is sound, and has format {revision}.")
