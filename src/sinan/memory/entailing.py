@@ -9,7 +9,9 @@ MOST_MEMORIES = 4  # for one claim
 # A likely inference scores almost as high as a rewording does, but seldom both ways.
 _YES = 0.99
 _YES_BOTH_WAYS = 0.95
+_YES_IN_THE_SAME_WORDS = 0.9
 _NO = 0.95
+_NO_TO_A_RIVAL_VALUE = 0.8
 _NO_AGAINST_SUPPORT = 0.99
 _DOUBTED = 0.5
 
@@ -33,9 +35,13 @@ class Consultation:
         odds = self._entailer.weigh(stored, self._claim)
         if odds is None:
             return None
-        if Referral.YES in allowed and self._is_said(stored, odds.follows):
+        leaning = claims.leaning(stored, self._claim)
+        if Referral.YES in allowed and self._is_said(stored, odds.follows, leaning):
             return _CONFIRMED
-        least = _NO_AGAINST_SUPPORT if wanted is Referral.NO else _NO
+        if wanted is Referral.NO:
+            least = _NO_AGAINST_SUPPORT
+        else:
+            least = _NO_TO_A_RIVAL_VALUE if leaning is Referral.NO else _NO
         return _REFUTED if Referral.NO in allowed and odds.ruled_out >= least else None
 
     def veto(self, stored: str, support: Finding) -> Finding | None:
@@ -45,8 +51,8 @@ class Consultation:
         odds = self._entailer.weigh(stored, self._claim)
         return _VETOED if odds and odds.follows < _DOUBTED else None
 
-    def _is_said(self, stored: str, follows: float) -> bool:
-        if not _YES_BOTH_WAYS <= follows < _YES:
-            return follows >= _YES
-        back = self._entailer.weigh(self._claim, stored)
+    def _is_said(self, stored: str, follows: float, leaning: Referral) -> bool:
+        if follows >= (_YES_IN_THE_SAME_WORDS if leaning is Referral.YES else _YES):
+            return True
+        back = self._entailer.weigh(self._claim, stored) if follows >= _YES_BOTH_WAYS else None
         return back is not None and back.follows >= _YES_BOTH_WAYS

@@ -10,6 +10,7 @@ from sinan.text.claims import (
     Succession,
     check,
     index_words,
+    leaning,
     referral,
     succession,
     topic,
@@ -49,6 +50,15 @@ def test_a_later_statement_follows_an_earlier_one_as_labelled(expected, earlier,
 def test_a_model_is_believed_only_about_wording(expected, stored, claim):
     assert check(stored, claim).relation in RELATIONS["open"]
     assert referral(stored, claim) is Referral[expected.upper()]
+
+
+def test_words_lean_to_yes_if_all_are_on_record_and_to_no_for_a_rival_value():
+    stored = "Shot in Oslo in 2015, the film opened at a festival."
+    assert leaning(stored, "The film was shot in 2015.") is Referral.YES
+    assert leaning(stored, "The film was made in 2012.") is Referral.NO
+    assert leaning(stored, "The film was made in Bern.") is Referral.NO
+    assert leaning(stored, "The film was made in 2015.") is Referral.NONE
+    assert leaning(stored, "The film was not shot in 2015.") is Referral.NONE
 
 
 def test_statements_that_leave_each_other_open_never_displace_each_other():

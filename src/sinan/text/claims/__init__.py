@@ -3,7 +3,7 @@
 from sinan.text.claims.checking import check
 from sinan.text.claims.keywords import index_words, topic
 from sinan.text.claims.outcomes import Finding, Relation, Succession
-from sinan.text.claims.referrals import Referral, referral
+from sinan.text.claims.referrals import Referral, leaning, referral
 from sinan.text.claims.updates import succession
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Succession",
     "check",
     "index_words",
+    "leaning",
     "referral",
     "succession",
     "topic",

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 
 import regex
 
-from sinan.text.claims.alignment import Alignment, align, gives
+from sinan.text.claims.alignment import Alignment, align, excludes, gives
 from sinan.text.claims.clauses import read
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.reservations import dropped_head, other_standing
@@ -57,6 +57,21 @@ def referral(stored: str, claim: str) -> Referral:
                 found = align(ours.as_written or ours, clause.as_written or clause)
                 allowed &= _left_open(found, plain=size <= _PLAIN_TERMS)
     return allowed
+
+
+def leaning(stored: str, claim: str) -> Referral:
+    """The answer that the words alone point to, however they are put together."""
+    record, claimed = read(stored), read(claim)
+    missing = [term for term in _terms(claimed) if not _has(record, term)]
+    if any(clause.negated for clause in (*record.clauses, *claimed.clauses)):
+        return Referral.NONE
+    if not missing:
+        return Referral.YES
+    rival = any(
+        term.tag is Tag.NAME or any(excludes(ours, term) for ours in _terms(record))
+        for term in missing
+    )
+    return Referral.NO if rival else Referral.NONE
 
 
 def _terms(statement: Statement) -> list[Token]:
@@ -110,7 +125,7 @@ def _left_open(found: Alignment, *, plain: bool) -> Referral:
     if stored.negated != claim.negated:
         if not (found.missing and found.extra):
             allowed &= ~Referral.YES
-    elif holds_several(found) or _is_another_occasion(found) or (plain and _shares_verb(found)):
+    elif _may_both_hold(found, plain=plain):
         allowed &= ~Referral.NO
     return allowed
 
@@ -144,12 +159,12 @@ def _is_narrower(found: Alignment, *, plain: bool) -> bool:
     )
 
 
-def _is_another_occasion(found: Alignment) -> bool:
-    """Whether the claim tells of something else, at a time that the record does not give."""
-    timed = {term.role == TIME for term in found.missing}
-    return len(timed) == 2
-
-
-def _shares_verb(found: Alignment) -> bool:
-    """Then structure has already judged that the two values can both hold."""
-    return any(ours.role == theirs.role == VERB for ours, theirs in found.pairs)
+def _may_both_hold(found: Alignment, *, plain: bool) -> bool:
+    # Something else, at a time that the record does not give.
+    another_occasion = len({term.role == TIME for term in found.missing}) == 2
+    # Being in Rome this week is no denial of living in Oslo.
+    dated = [any(term.role == TIME for term in side) for side in (found.extra, found.claim.terms)]
+    one_occasion = dated == [True, False]
+    # With one verb, structure has already judged that the two values are no rivals.
+    one_verb = any(ours.role == theirs.role == VERB for ours, theirs in found.pairs)
+    return holds_several(found) or another_occasion or (plain and (one_occasion or one_verb))
