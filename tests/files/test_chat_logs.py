@@ -97,6 +97,14 @@ def test_a_log_never_joins_a_session_that_is_not_its_own(team, server, tmp_path)
     assert len(said(team, "old-room")) == 3
 
 
+def test_a_rule_added_to_an_imported_message_is_not_taken_for_done(team, server, tmp_path):
+    file = saved(tmp_path / "log.jsonl", HELLO)
+    imported(server, file, "--as", team.workspace)
+    saved(file, [HELLO[0] | {"metadata": {"visibility": "private"}}, HELLO[1]])
+
+    assert importing(server, file, "--as", team.workspace).exit_code == 1
+
+
 def test_a_rule_in_a_messages_metadata_holds(team, server, tmp_path):
     secret = {"role": "user", "content": "The code is 4417", "metadata": {"allowed_peers": ["hr"]}}
 

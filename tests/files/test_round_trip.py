@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sinan.access.callers import workspace_id_of
 from sinan.store import tables
 from sinan.store.changes import ids_in
+from sinan.transfer.files import lines as format_
 from tests.access.test_cases import CASES
 from tests.access.world import TOPIC, World
 from tests.files.moving import export, imported, importing, saved, workspaces
@@ -90,6 +91,14 @@ def test_every_table_is_exported_or_known_to_be_left_out():
     own = {name for name in tables.metadata.tables if not name.startswith("upstream_")}
 
     assert own == EXPORTED | REBUILT | LEFT_OUT
+
+
+def test_the_manual_has_every_field_of_every_line():
+    manual = (Path(__file__).parents[2] / "docs/export.md").read_text(encoding="utf-8")
+    parts = [*format_.Part.__subclasses__(), format_.Access]
+    names = {name for part in parts for name in part.model_fields}
+
+    assert [name for name in names if not re.search(f'`"?{name}["`]', manual)] == []
 
 
 def test_another_store_gets_the_same_workspace(world, server, elsewhere, tmp_path):

@@ -7,7 +7,7 @@ Any other session's members would read the log, and its speakers would read that
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import groupby
 
@@ -48,7 +48,8 @@ class _Mark:
 
     def after(self, said: Said) -> "_Mark":
         at = said.at and said.at.isoformat()
-        chained = to_json([self.digest, said.speaker, said.text, at])
+        rule = said.sharing and astuple(said.sharing)
+        chained = to_json([self.digest, said.speaker, said.text, at, rule])
         return _Mark(self.count + 1, hashlib.sha256(chained.encode()).hexdigest())
 
 
