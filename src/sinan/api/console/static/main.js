@@ -12,7 +12,8 @@ function draw(problem) {
   const focused = document.activeElement?.id;
   fill(document.getElementById("app"), session.me ? shell(draw) : signInScreen(draw, problem));
   if (session.me) showPage();
-  (document.getElementById(focused) ?? document.querySelector("#key, h1")).focus();
+  const first = document.querySelector(session.me ? "h1" : "#key");
+  (document.getElementById(focused) ?? first).focus();
 }
 
 // A link may carry a key. It leaves the address bar before anything else happens.

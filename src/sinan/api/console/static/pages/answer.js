@@ -14,14 +14,19 @@ const LEADS_SHOWN = 4;
 export function answerColumn({ peer, plan, context, error }, other, changed) {
   const name = peer ?? t("viewer.nobody");
   const column = (size, ...content) =>
-    h("section.card.answer", { "aria-label": name }, h("header", h("h2", who(peer)), size), content);
+    h(
+      "section.card.answer",
+      { "aria-label": name },
+      h("header", h("h2", who(peer)), size),
+      content,
+    );
   if (error) return column(null, problem(error));
 
   const blocks = context.low_confidence ? [context.low_confidence] : context.blocks;
   const theirs = other?.context && new Set(other.context.blocks.map((block) => block.id));
   const item = (block) => {
     const open = block.owner_peer ? () => openRecord(block, peer, changed) : null;
-    return blockItem(block, open, Boolean(theirs) && !theirs.has(block.id));
+    return blockItem(block, peer, open, Boolean(theirs) && !theirs.has(block.id));
   };
   const size = [t("ask.blocks", { n: blocks.length }), t("ask.tokens", { n: context.tokens })];
   return column(
@@ -59,13 +64,13 @@ function routePlan({ entities, sessions, peers }) {
   );
 }
 
-function blockItem(block, open, onlyHere) {
+function blockItem(block, peer, open, onlyHere) {
   const head = byline(block);
   if (onlyHere) head.append(badge("accent", t("ask.only")));
   return h(
     onlyHere ? "li.record.only" : "li.record",
     head,
-    wording({ text: block.text || block.id }, open),
+    wording({ text: block.text || block.id }, open, `block-${peer}-${block.id}`),
     h(
       "div.marks",
       block.access && badge("good", icon("eye"), term("reason", block.access)),

@@ -23,7 +23,11 @@ export function groupsPage() {
     return h(
       "section.card.stack",
       { "aria-label": group.id },
-      h("div.spread", h("h2", `@${group.id}`), h("span.hint", t("groups.size", { n: group.members.length }))),
+      h(
+        "div.spread",
+        h("h2", `@${group.id}`),
+        h("span.hint", t("groups.size", { n: group.members.length })),
+      ),
       h(
         "div.marks.members",
         group.members.slice(0, MEMBERS_SHOWN).map(who),
@@ -31,8 +35,15 @@ export function groupsPage() {
       ),
       h(
         "div.actions",
-        button(t("groups.edit"), then(() => edit(group))),
-        button(t("groups.delete"), then(() => remove(group)), { kind: "destructive" }),
+        button(
+          t("groups.edit"),
+          then(() => edit(group)),
+        ),
+        button(
+          t("groups.delete"),
+          then(() => remove(group)),
+          { kind: "destructive" },
+        ),
       ),
     );
   };
@@ -45,7 +56,11 @@ export function groupsPage() {
       pager(found, turnTo),
     ];
   });
-  const add = button([icon("plus"), t("groups.new")], then(() => edit(null)), { kind: "primary" });
+  const add = button(
+    [icon("plus"), t("groups.new")],
+    then(() => edit(null)),
+    { kind: "primary" },
+  );
   return [h("div.actions", add), groups];
 }
 

@@ -21,7 +21,9 @@ export function keysPage() {
     const rows = found.items.map((key) => row(key, keys.reload));
     const table = h("table.list", h("thead", h("tr", head, h("td"))), h("tbody", rows));
     return [
-      rows.length ? h("div.card.scrolls", table) : empty("keys", t("keys.none"), t("keys.none.hint")),
+      rows.length
+        ? h("div.card.scrolls", table)
+        : empty("keys", t("keys.none"), t("keys.none.hint")),
       pager(found, turnTo),
     ];
   });
@@ -48,7 +50,8 @@ function row(key, changed) {
   const rights = [
     key.peer ? badge("neutral", t("keys.own")) : badge("secret", t("keys.everything")),
     key.create_sessions && badge("neutral", t("keys.sessions")),
-    key.speaks_for.length > 0 && badge("neutral", t("keys.speaks", { peers: list(key.speaks_for) })),
+    key.speaks_for.length > 0 &&
+      badge("neutral", t("keys.speaks", { peers: list(key.speaks_for) })),
     key.require_audience && badge("good", t("keys.bot", { peer: key.require_audience })),
     own && badge("accent", t("keys.this")),
   ];
@@ -59,13 +62,20 @@ function row(key, changed) {
     h("td", h("div.marks", rights)),
     h("td", h("code", key.id)),
     h("td", when(key.created_at)),
-    h("td", expired ? badge("bad", t("keys.expired")) : key.expires_at ? moment(key.expires_at) : "–"),
+    h(
+      "td",
+      expired ? badge("bad", t("keys.expired")) : key.expires_at ? moment(key.expires_at) : "–",
+    ),
     h("td", button(t("keys.revoke"), revoke, { kind: "destructive", "aria-label": label })),
   );
 }
 
 async function createKey(changed) {
-  const known = h("datalist", { id: newId() }, session.peers.map((value) => h("option", { value })));
+  const known = h(
+    "datalist",
+    { id: newId() },
+    session.peers.map((value) => h("option", { value })),
+  );
   const peer = nameInput({ required: true, list: known.id });
   const sessions = checkbox(t("keys.sessions.ask"));
   const speaksFor = namePicker(t("keys.speaks.ask"), session.peers, []);
@@ -111,7 +121,10 @@ function showSecret(key) {
   const copy = button(t("keys.copy"), async () => {
     secret.select();
     // There is no clipboard over plain HTTP, except on localhost.
-    const copied = await navigator.clipboard?.writeText(key).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(key).then(
+      () => true,
+      () => false,
+    );
     fill(copy, copied ? t("keys.copied") : t("keys.copy.yourself"));
   });
   const finish = button(t("done"), () => dialog.close(), { kind: "primary" });

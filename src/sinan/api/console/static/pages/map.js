@@ -87,13 +87,18 @@ function matrix(entities, columns, pick) {
   const most = Math.max(...entities.flatMap((e) => columns.map((column) => column.countOf(e))));
   const cell = (entity, { peer, countOf }) => {
     const count = countOf(entity);
-    if (!count) return h("td", h("span.nil", { "aria-label": count ?? "?" }, count === 0 ? "·" : "?"));
+    if (!count)
+      return h("td", h("span.nil", { "aria-label": count ?? "?" }, count === 0 ? "·" : "?"));
     const size = { "--hue": hueOf(peer), "--share": Math.sqrt(count / most) };
     return h("td", h("span.dot", size, number(count)));
   };
   const row = (entity) => {
     const name = button(entity.name, () => pick(entity), { kind: "quiet", value: entity.name });
-    return h("tr", h("th", { scope: "row" }, name), columns.map((column) => cell(entity, column)));
+    return h(
+      "tr",
+      h("th", { scope: "row" }, name),
+      columns.map((column) => cell(entity, column)),
+    );
   };
   const head = ({ peer }) => h("th", { scope: "col", title: peer }, avatar(peer), h("span", peer));
   return h(

@@ -11,7 +11,14 @@ import { openRecord } from "../record/drawer.js";
 
 const PAGE_SIZE = 25;
 const MOST_HITS = 100;
-const UNFILTERED = { query: "", type: "all", owner: null, entity: null, session: null, past: false };
+const UNFILTERED = {
+  query: "",
+  type: "all",
+  owner: null,
+  entity: null,
+  session: null,
+  past: false,
+};
 
 const filters = pageState(() => ({ ...UNFILTERED }));
 

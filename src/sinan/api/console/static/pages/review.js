@@ -28,7 +28,10 @@ export function reviewPage() {
     const offers = members.map((memory) => mergeButton(memory, members, changed));
     return h(
       "div.card.duplicate",
-      h("ul.records.sides", members.map((memory, place) => card(memory, [offers[place]]))),
+      h(
+        "ul.records.sides",
+        members.map((memory, place) => card(memory, [offers[place]])),
+      ),
       !offers.some(Boolean) &&
         h("p.hint.footnote", mixed_premises ? t("duplicates.scopes") : t("duplicates.apart")),
     );

@@ -16,7 +16,11 @@ export const settingsPage = () => [
 
 function form(saved) {
   const numeric = (value, range) => h("input", { type: "number", required: true, value, ...range });
-  const enabled = h("input.toggle", { type: "checkbox", role: "switch", checked: saved.memory_enabled });
+  const enabled = h("input.toggle", {
+    type: "checkbox",
+    role: "switch",
+    checked: saved.memory_enabled,
+  });
   const limit = numeric(saved.digest_limit, { min: 1, max: 20 });
   const threshold = numeric(saved.threshold, { min: 0, max: 1, step: "any" });
   const visibilities = ["private", "workspace"].map((name) => [name, term("visibility", name)]);

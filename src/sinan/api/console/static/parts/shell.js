@@ -68,7 +68,9 @@ export function showPage({ focus = false } = {}) {
   const draw = () =>
     fill(
       body,
-      session.workspace ? page.draw() : empty("workspace", t("workspace.none"), t("workspace.make")),
+      session.workspace
+        ? page.draw()
+        : empty("workspace", t("workspace.none"), t("workspace.make")),
     );
   const chooser = page.viewed && isManager() && session.workspace ? viewerChooser(draw) : null;
   const heading = h("div", title, h("p.hint", term("lead", page.name)));

@@ -25,7 +25,9 @@ export function region(load) {
     const turn = ++latest;
     element.ariaBusy = "true";
     if (!element.firstChild) fill(element, h("div.loading", { role: "status" }, t("loading")));
-    const content = await load().catch((error) => problem(error, button(t("retry"), element.reload)));
+    const content = await load().catch((error) =>
+      problem(error, button(t("retry"), element.reload)),
+    );
     if (turn !== latest) return;
     const focused = element.contains(document.activeElement) ? document.activeElement : null;
     fill(element, content).ariaBusy = "false";

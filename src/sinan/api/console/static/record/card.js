@@ -17,13 +17,13 @@ export const byline = (record) =>
 export const marks = (record) =>
   h("div.marks", ruleBadge(record), record.type === "memory" && memoryBadges(record));
 
-/** With `open`, the text is a button that covers the card. */
-export const wording = (record, open) =>
+/** With `open`, the text is a button. Its id lets the focus return to it after a reload. */
+export const wording = (record, open, id) =>
   h(
     `${open ? "button" : "p"}.wording${PAST.includes(record.state) ? ".past" : ""}`,
-    { type: open && "button", onclick: open, dir: "auto" },
+    { id, type: open && "button", onclick: open, dir: "auto" },
     h("span", record.text),
   );
 
 export const recordCard = (record, open, ...rest) =>
-  h("li.record", byline(record), wording(record, open), marks(record), rest);
+  h("li.record", byline(record), wording(record, open, `record-${record.id}`), marks(record), rest);

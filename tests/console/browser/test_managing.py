@@ -1,0 +1,176 @@
+import httpx
+from playwright.sync_api import expect
+
+from tests.support.honcho_gateway import gateway_to
+from tests.support.honcho_standin import StandIn
+from tests.support.honcho_view import drain, eventually
+from tests.support.team import Client, Team, ok, serving
+
+
+def test_a_change_of_access_holds_at_once_and_a_refused_one_keeps_the_form(console, sample):
+    console.refusals = {404, 422}
+    console.sign_in(sample.app, "Records", viewer="planner")
+    console.card("security hole").click()
+    expect(console.drawer.locator(".readers li")).to_contain_text(["Its owner", "Named as a"])
+    console.press("Change access")
+    console.modal.get_by_label("planner").uncheck()
+    others = console.modal.get_by_label("Also these groups: Other names")
+    others.fill("nonesuch")
+    console.press("Save")
+    expect(console.modal.get_by_role("alert")).to_contain_text("nonesuch")
+
+    others.fill("on-call")
+    console.confirm("Save")
+
+    expect(console.drawer).to_contain_text("Not readable")
+    console.press("Close")
+    expect(console.card("security hole")).to_have_count(0)
+    assert "security hole" in sample["ops"].context("Orion security")["text"]
+    assert "security hole" not in sample["planner"].context("Orion security")["text"]
+
+
+def test_erasing_asks_first(console, sample):
+    console.sign_in(sample["marketer"], "Records")
+    console.card("launch video").click()
+    console.press("Erase")
+    expect(console.modal.get_by_role("button", name="Cancel")).to_be_focused()
+    console.confirm("Cancel")
+    assert "launch video" in str(sample["marketer"].search("video"))
+
+    console.press("Erase")
+    console.confirm("Erase")
+
+    expect(console.card("launch video")).to_have_count(0)
+    assert "launch video" not in str(sample["marketer"].search("video"))
+
+
+def test_disputes_are_settled_by_correcting_or_retracting(console, sample):
+    console.sign_in(sample.app, "Review")
+    console.press("Correct", console.card("6432"))
+    expect(console.modal).to_contain_text("written as engineer")
+    console.modal.get_by_label("What holds now").fill("Atlas port -> 5432")
+    console.confirm("Correct")
+    console.press("Retract", console.card("30天"))
+    console.modal.get_by_label("Why it was never true").fill("记错了")
+    console.confirm("Retract")
+
+    expect(console.main).to_contain_text("No disputes")
+    found = ok(sample["ops"].v1("POST", "/verify", {"claim": "苍鹭的试用期是14天"}))
+    assert (found["verdict"], found["disputed"]) == ("substantiated", False)
+
+
+def test_duplicates_are_merged_and_can_be_restored(console, sample):
+    console.sign_in(sample.app, "Review")
+    expect(console.main.locator(".duplicate", has_text="restic")).to_contain_text("stay apart")
+    console.press("Keep this one", console.card("12 euros").first)
+    console.confirm("Merge")
+    expect(console.card("12 euros")).to_have_count(0)
+
+    console.go("Records")
+    console.page.get_by_label("Include past memories").check()
+    console.card("Merged").click()
+    console.press("Restore")
+    console.confirm("Restore")
+
+    assert len(ok(sample.app.v1("GET", "/memories", params={"owner": "marketer"}))["items"]) == 2
+
+
+def test_a_key_is_made_shown_once_and_revoked(console, team):
+    console.sign_in(team.app, "Keys")
+    console.press("New key")
+    console.modal.get_by_label("Peer", exact=True).fill("relay")
+    console.modal.get_by_text("Further rights").click()
+    console.modal.get_by_label("May post messages as: Other names").fill("alice, bob")
+    console.modal.get_by_label("Expires").fill("2099-01-01T12:00")
+    console.confirm("Create")
+    key = console.modal.get_by_label("Key", exact=True).input_value()
+    console.confirm("Done")
+    relay = Client(team.http, team.workspace, key)
+    me = ok(relay.request("GET", "/v1/me"))
+
+    assert (me["peer"], me["speaks_for"]) == ("relay", ["alice", "bob"])
+    assert me["expires_at"].startswith("2099-01-0")
+    assert key not in console.page.content()
+    console.press("Revoke: relay")
+    console.confirm("Revoke")
+    assert relay.request("GET", "/v1/me").status_code == 401
+
+
+def test_groups_are_made_edited_and_deleted(console, sample):
+    def groups():
+        return {g["id"]: g["members"] for g in ok(sample.app.v1("GET", "/groups"))["items"]}
+
+    console.sign_in(sample.app, "Groups")
+    console.press("New group")
+    console.modal.get_by_label("Name", exact=True).fill("leads")
+    console.modal.get_by_label("marketer").check()
+    console.press("Create")
+    expect(console.modal.get_by_role("alert")).to_contain_text("already a group")
+    console.modal.get_by_label("Name", exact=True).fill("press")
+    console.confirm("Create")
+    console.press("Edit members", console.main.get_by_role("region", name="leads"))
+    console.modal.get_by_label("finance").uncheck()
+    console.confirm("Save")
+    console.press("Delete", console.main.get_by_role("region", name="on-call"))
+    console.confirm("Delete")
+
+    assert groups() == {"leads": ["engineer", "planner"], "press": ["marketer"]}
+
+
+def test_settings_are_saved_and_the_weighty_ones_ask_first(console, team):
+    page = console.page
+    console.sign_in(team.app, "Settings")
+    expect(console.main).to_contain_text("Search goes by words")
+    page.get_by_label("Digest limit").fill("9")
+    page.get_by_label("Recall threshold").fill("0.45")
+    console.press("Save")
+    expect(page.get_by_text("Settings saved")).to_be_visible()
+    page.get_by_role("switch").uncheck()
+    console.choose("New memories", "workspace")
+    console.press("Save")
+    expect(console.modal).to_contain_text("Every peer but guests")
+    assert ok(team.app.v1("GET", "/settings"))["memory_enabled"]
+    console.confirm("Save")
+
+    assert ok(team.app.v1("GET", "/settings")) == {
+        "memory_enabled": False,
+        "digest_limit": 9,
+        "default_visibility": "workspace",
+        "threshold": 0.45,
+    }
+
+
+def test_an_embedder_that_failed_is_shown(console, tmp_path):
+    (tmp_path / "empty").mkdir()
+    models = {"enabled": True, "embedder": str(tmp_path / "empty"), "entailment": False}
+    with serving(tmp_path / "store", models=models) as server:
+        console.url = server.url
+        eventually(lambda: server.http.get("/ready").is_success)
+        console.sign_in(Team(server.http).app, "Settings")
+
+        expect(console.main.get_by_role("heading", name="Embedder")).to_contain_text("Failed")
+        expect(console.main).to_contain_text(models["embedder"])
+
+
+def test_health_shows_the_honcho_backlog_and_sends_parked_messages_again(console, tmp_path):
+    with (
+        httpx.Client(base_url="http://standin", transport=StandIn()) as honcho,
+        gateway_to(honcho) as gateway,
+        serving(tmp_path, honcho={"url": gateway.url}) as server,
+    ):
+        console.url, team = server.url, Team(server.http)
+        gateway.fault = lambda request, _: "poison" in request.body and (422, {})
+        for text in ("fine", "poison", "fine too"):
+            team.app.say("room", text, by="alice")
+        drain(team)
+        console.sign_in(team.app, "Health")
+        expect(console.main.get_by_role("status")).to_contain_text("parked")
+        expect(console.main.locator(".card", has_text="Refused and parked")).to_contain_text("1")
+
+        gateway.fault = None
+        console.press("Send parked messages again")
+        console.confirm("Try again")
+        drain(team)
+        console.press("Refresh")
+
+        expect(console.main.get_by_role("status")).to_have_text("All is well.")

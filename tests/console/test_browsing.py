@@ -1,0 +1,141 @@
+"""The routes for looking through a workspace, on the demo's sample. tests/access hides records."""
+
+import pytest
+
+from tests.console.sample import sample_team
+from tests.support.team import ok
+
+SHARED = {"visibility": "workspace"}
+
+
+@pytest.fixture(scope="module")
+def sample(server):
+    return sample_team(server)
+
+
+def records(client, **params):
+    return ok(client.v1("GET", "/records", params=params))["items"]
+
+
+def texts(items):
+    return [item["text"] for item in items]
+
+
+def remember(client, summary, **fields):
+    return ok(client.v1("POST", "/memories", {"summary": summary, **fields}))["id"]
+
+
+def chain(client, id_):
+    items = ok(client.v1("GET", f"/records/{id_}/chain"))["items"]
+    return [(item["text"], item["state"]) for item in items]
+
+
+def disputes(client):
+    return [texts(pair.values()) for pair in ok(client.v1("GET", "/disputes"))["items"]]
+
+
+def test_records_of_both_types_come_latest_first_in_pages(sample):
+    planner = sample["planner"]
+    everything = records(planner)
+    times = [item.get("occurred_at", item["created_at"]) for item in everything]
+
+    assert {item["type"] for item in everything} == {"message", "memory"}
+    assert times == sorted(times, reverse=True)
+    assert records(planner, size=5, page=2) == everything[5:10]
+    assert records(planner, reverse=True) == everything[::-1]
+    assert records(planner, page=10**20) == []
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [
+        ({"owner": "finance", "type": "memory"}, ["Orion budget -> 120k"]),
+        (
+            {"session": "launch", "entity": "苍鹭", "owner": "support"},
+            ["Forty customers have joined the Heron beta."],
+        ),
+        (
+            {"owner": "planner", "type": "memory", "entity": "orion", "include_past": True},
+            ["Orion launch date -> 17 March", "Orion launch date -> 10 March"],
+        ),
+        ({"owner": "nobody"}, []),
+        ({"session": "nowhere"}, []),
+        ({"session": "press"}, []),
+        ({"entity": "***"}, []),
+    ],
+)
+def test_filters_narrow_the_records(sample, params, expected):
+    assert texts(records(sample["planner"], **params)) == expected
+
+
+def test_knowledge_says_who_wrote_about_an_entity_and_where(sample):
+    def northwind(peer):
+        items = ok(sample[peer].v1("GET", "/knowledge"))["items"]
+        found = [item for item in items if item["name"] == "Northwind"]
+        return [[each["id"] for each in item["peers"] + item["sessions"]] for item in found]
+
+    assert northwind("planner") == [["finance", "planner", "budget"]]
+    assert northwind("contractor") == [["marketer", "press"]]
+    assert northwind("ops") == []
+
+
+def test_the_chain_is_the_same_from_either_end(sample):
+    new, old = records(sample["ops"], entity="Orion", type="memory", include_past=True)
+
+    for end in (new, old):
+        assert chain(sample["ops"], end["id"]) == [
+            ("Orion launch date -> 3 March", "overridden"),
+            ("Orion launch date -> 10 March", "superseded"),
+            ("Orion launch date -> 17 March", "current"),
+        ]
+
+
+def test_the_chain_stops_at_a_hidden_link(team):
+    first = remember(team["alice"], "venue -> Oslo", **SHARED)
+    secret = remember(team["alice"], "venue -> Rome", supersedes=first, visibility="private")
+    last = remember(team["alice"], "venue -> Lima", supersedes=secret, **SHARED)
+
+    assert len(chain(team["alice"], first)) == 3
+    assert chain(team["bob"], first) == [("venue -> Oslo", "withdrawn")]
+    assert chain(team["bob"], last) == [("venue -> Lima", "current")]
+
+
+def test_the_chain_does_not_jump_a_hidden_version(team):
+    first = remember(team["alice"], "venue -> Oslo", **SHARED)
+    second = remember(team["alice"], "venue -> Rome", supersedes=first, visibility="private")
+    assert remember(team["alice"], "venue -> Lima") == second
+    ok(team["alice"].v1("PUT", f"/records/{second}/access", SHARED))
+
+    assert chain(team["bob"], first) == [("venue -> Oslo", "withdrawn")]
+    assert chain(team["bob"], second) == [("venue -> Lima", "current")]
+
+
+def test_the_sample_has_a_dispute_in_each_language(sample):
+    assert disputes(sample.app) == [
+        ["苍鹭的试用期是14天", "苍鹭的试用期是30天"],
+        ["Atlas port -> 5432", "Atlas port -> 6432"],
+    ]
+
+
+def test_a_dispute_needs_two_owners_one_scope_and_a_reader_of_both(team):
+    remember(team["alice"], "billing port -> 8080", **SHARED)
+    remember(team["alice"], "billing port -> 1111")
+    remember(team["bob"], "billing port -> 2222", scope="env=dev", **SHARED)
+    remember(team["carol"], "billing port -> 3333", verify_result="fail", **SHARED)
+    rival = remember(team["bob"], "billing port -> 9090")
+
+    assert disputes(team["alice"]) == []
+    assert disputes(team["bob"]) == [["billing port -> 8080", "billing port -> 9090"]]
+    remember(team["bob"], "I misread the settings", retracts=rival)
+    assert disputes(team["bob"]) == []
+
+
+def test_browsing_does_not_count_as_being_served(team):
+    id_ = remember(team["alice"], "billing port -> 8080", **SHARED)
+    remember(team["carol"], "billing port -> 7070", **SHARED)
+    for path in ("/records", f"/records/{id_}/chain", "/disputes"):
+        assert "8080" in team["bob"].v1("GET", path).text
+
+    remember(team["alice"], "billing port -> 9090", **SHARED)
+
+    assert ok(team["bob"].v1("GET", "/inbox"))["events"] == []
