@@ -8,6 +8,12 @@ port: 8700 # SINAN_PORT, --port; 0 takes any free port
 # The folder of the SQLite store, on a local disk. Empty: the platform's user data folder.
 data_dir: # SINAN_DATA_DIR, --data-dir
 
+# PostgreSQL in place of SQLite, as postgresql://user:password@host/database. Any number of
+# replicas may share it. It needs the postgres extra.
+database_url: # SINAN_DATABASE_URL
+# Sinan's tables have a schema of their own, so the database may be Honcho's.
+database_schema: sinan # SINAN_DATABASE_SCHEMA
+
 # The key that creates workspaces. Setting it replaces the stored one.
 # Empty: the stored one stays, and at first start one is made and shown once.
 admin_key: # SINAN_ADMIN_KEY

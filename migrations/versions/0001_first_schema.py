@@ -7,21 +7,45 @@ revision = "0001"
 down_revision = None
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+# The functions mean what those of sinan.store.documents do.
+POSTGRES = [
+    """CREATE TABLE postings (
+        workspace_id bigint, number integer, count integer NOT NULL, term text COLLATE "C",
+        PRIMARY KEY (workspace_id, term, number) INCLUDE (count)
+    )""",
+    """CREATE FUNCTION document_contains(document json, part text) RETURNS boolean
+        IMMUTABLE RETURN document::jsonb @> part::jsonb""",
+    """CREATE FUNCTION document_text(document json, key text) RETURNS text
+        IMMUTABLE RETURN document ->> key""",
+    r"""CREATE FUNCTION document_number(document json, key text) RETURNS numeric
+        IMMUTABLE RETURN CASE
+            WHEN document ->> key ~ '^ *[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})? *$'
+                AND length(document ->> key) < 200
+                OR json_typeof(document -> key) = 'number' AND length(document ->> key) < 300
+            THEN (document ->> key)::numeric
+        END""",
+    """CREATE FUNCTION contains_text(whole text, part text) RETURNS boolean
+        IMMUTABLE RETURN strpos(
+            upper(lower(whole COLLATE "und-x-icu")), upper(lower(part COLLATE "und-x-icu"))
+        ) > 0""",
+]
 
 
 def upgrade() -> None:
     op.create_table(
         "embedder",
-        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("identity", TEXT, nullable=False),
         sa.Column("probe", sa.LargeBinary(), nullable=False),
-        sa.Column("generation", sa.Text(), nullable=False),
+        sa.Column("generation", TEXT, nullable=False),
         sa.PrimaryKeyConstraint("identity", name=op.f("pk_embedder")),
     )
     op.create_table(
         "records",
         sa.Column("id", ID, autoincrement=False, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
-        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("type", TEXT, nullable=False),
         sa.Column("rule", ID, nullable=False),
         sa.Column("owner_id", ID, nullable=False),
         sa.Column("session_id", ID, nullable=True),
@@ -32,14 +56,14 @@ def upgrade() -> None:
         sa.Column("first_id", ID, nullable=True),
         sa.Column("ended_at", sa.BigInteger(), nullable=True),
         sa.Column("demoted", sa.Boolean(), nullable=False),
-        sa.Column("public_id", sa.Text(), nullable=False),
+        sa.Column("public_id", TEXT, nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("configuration", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("declared", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("entities", sa.JSON(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("terms", sa.Text(), nullable=False),
-        sa.Column("extra_terms", sa.Text(), nullable=True),
+        sa.Column("text", TEXT, nullable=False),
+        sa.Column("terms", TEXT, nullable=False),
+        sa.Column("extra_terms", TEXT, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_records")),
         sa.UniqueConstraint("public_id", name=op.f("uq_records_public_id")),
     )
@@ -70,14 +94,14 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
         sa.Column("session_id", ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("for_guests", sa.Boolean(), nullable=False),
         sa.Column("sealed", sa.Boolean(), nullable=False),
-        sa.Column("told", sa.Text(), nullable=True),
+        sa.Column("told", TEXT, nullable=True),
         sa.Column("in_flight", sa.Boolean(), nullable=False),
         sa.Column("recount_at", sa.BigInteger(), nullable=True),
         sa.Column("withdrawn_at", sa.BigInteger(), nullable=True),
-        sa.Column("purge_stage", sa.Text(), nullable=True),
+        sa.Column("purge_stage", TEXT, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_upstream_sessions")),
         sqlite_autoincrement=True,
     )
@@ -105,14 +129,14 @@ def upgrade() -> None:
     op.create_table(
         "upstream_workspaces",
         sa.Column("id", ID, autoincrement=False, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("told", sa.Text(), nullable=True),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("told", TEXT, nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_upstream_workspaces")),
     )
     op.create_table(
         "workspaces",
         sa.Column("id", ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("last_record", ID, nullable=False),
         sa.Column("last_rule", ID, nullable=False),
@@ -130,11 +154,11 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
-        sa.Column("action", sa.Text(), nullable=False),
-        sa.Column("key_id", sa.Text(), nullable=False),
-        sa.Column("actor", sa.Text(), nullable=True),
-        sa.Column("record", sa.Text(), nullable=True),
-        sa.Column("peer", sa.Text(), nullable=True),
+        sa.Column("action", TEXT, nullable=False),
+        sa.Column("key_id", TEXT, nullable=False),
+        sa.Column("actor", TEXT, nullable=True),
+        sa.Column("record", TEXT, nullable=True),
+        sa.Column("peer", TEXT, nullable=True),
         sa.Column("detail", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"],
@@ -163,7 +187,7 @@ def upgrade() -> None:
     op.create_table(
         "embedded",
         sa.Column("workspace_id", ID, nullable=False),
-        sa.Column("generation", sa.Text(), nullable=False),
+        sa.Column("generation", TEXT, nullable=False),
         sa.Column("last_record", ID, nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"],
@@ -177,7 +201,7 @@ def upgrade() -> None:
         "groups",
         sa.Column("id", ID, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"],
@@ -191,9 +215,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "idempotency",
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
-        sa.Column("body_digest", sa.Text(), nullable=False),
+        sa.Column("body_digest", TEXT, nullable=False),
         sa.Column("result", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -211,29 +235,29 @@ def upgrade() -> None:
     op.create_table(
         "memories",
         sa.Column("record_id", ID, nullable=False),
-        sa.Column("memory_id", sa.Text(), nullable=False),
+        sa.Column("memory_id", TEXT, nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("state", TEXT, nullable=False),
         sa.Column("successor_id", ID, nullable=True),
-        sa.Column("successor_public_id", sa.Text(), nullable=True),
+        sa.Column("successor_public_id", TEXT, nullable=True),
         sa.Column("author_id", ID, nullable=False),
         sa.Column("written_at", sa.BigInteger(), nullable=False),
         sa.Column("asserted_at", sa.BigInteger(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("confidence", sa.Text(), nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("confidence", TEXT, nullable=False),
         sa.Column("importance", sa.Float(), nullable=False),
-        sa.Column("editable_by", sa.Text(), nullable=False),
-        sa.Column("verify_result", sa.Text(), nullable=True),
+        sa.Column("editable_by", TEXT, nullable=False),
+        sa.Column("verify_result", TEXT, nullable=True),
         sa.Column("verified_at", sa.BigInteger(), nullable=True),
-        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("scope", TEXT, nullable=False),
         sa.Column("tags", sa.JSON(), nullable=False),
-        sa.Column("source", sa.Text(), nullable=True),
-        sa.Column("guard_trigger", sa.Text(), nullable=True),
-        sa.Column("guard_action", sa.Text(), nullable=True),
-        sa.Column("verify_cmd", sa.Text(), nullable=True),
-        sa.Column("verify_expect", sa.Text(), nullable=True),
-        sa.Column("verify_artifact", sa.Text(), nullable=True),
-        sa.Column("detail", sa.Text(), nullable=True),
+        sa.Column("source", TEXT, nullable=True),
+        sa.Column("guard_trigger", TEXT, nullable=True),
+        sa.Column("guard_action", TEXT, nullable=True),
+        sa.Column("verify_cmd", TEXT, nullable=True),
+        sa.Column("verify_expect", TEXT, nullable=True),
+        sa.Column("verify_artifact", TEXT, nullable=True),
+        sa.Column("detail", TEXT, nullable=True),
         sa.ForeignKeyConstraint(
             ["record_id"], ["records.id"], name=op.f("fk_memories_record_id"), ondelete="CASCADE"
         ),
@@ -243,9 +267,9 @@ def upgrade() -> None:
         "outbox",
         sa.Column("record_id", ID, nullable=False),
         sa.Column("session_id", ID, nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("state", TEXT, nullable=False),
         sa.Column("upstream_session_id", ID, nullable=True),
-        sa.Column("cause", sa.Text(), nullable=True),
+        sa.Column("cause", TEXT, nullable=True),
         sa.ForeignKeyConstraint(
             ["record_id"], ["records.id"], name=op.f("fk_outbox_record_id"), ondelete="CASCADE"
         ),
@@ -271,12 +295,12 @@ def upgrade() -> None:
         "peers",
         sa.Column("id", ID, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("listed", sa.Boolean(), nullable=False),
         sa.Column("guest", sa.Boolean(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
-        sa.Column("last_expired_event", sa.Text(), nullable=True),
+        sa.Column("last_expired_event", TEXT, nullable=True),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("configuration", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -293,9 +317,9 @@ def upgrade() -> None:
         "rules",
         sa.Column("workspace_id", ID, nullable=False),
         sa.Column("number", ID, nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
         sa.Column("session_id", ID, nullable=True),
-        sa.Column("definition", sa.Text(), nullable=False),
+        sa.Column("definition", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["workspace_id"],
             ["workspaces.id"],
@@ -315,7 +339,7 @@ def upgrade() -> None:
         "sessions",
         sa.Column("id", ID, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("creator_id", ID, nullable=True),
         sa.Column("cloned", sa.Boolean(), nullable=False),
@@ -344,10 +368,10 @@ def upgrade() -> None:
     op.create_table(
         "upstream_members",
         sa.Column("upstream_session_id", ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("peer_id", ID, nullable=False),
         sa.Column("stand_in", sa.Boolean(), nullable=False),
-        sa.Column("told", sa.Text(), nullable=True),
+        sa.Column("told", TEXT, nullable=True),
         sa.ForeignKeyConstraint(
             ["upstream_session_id"],
             ["upstream_sessions.id"],
@@ -362,8 +386,8 @@ def upgrade() -> None:
     op.create_table(
         "upstream_pairs",
         sa.Column("upstream_workspace_id", ID, nullable=False),
-        sa.Column("observer", sa.Text(), nullable=False),
-        sa.Column("observed", sa.Text(), nullable=False),
+        sa.Column("observer", TEXT, nullable=False),
+        sa.Column("observed", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["upstream_workspace_id"],
             ["upstream_workspaces.id"],
@@ -377,9 +401,9 @@ def upgrade() -> None:
     op.create_table(
         "upstream_peers",
         sa.Column("upstream_workspace_id", ID, nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
         sa.Column("peer_id", ID, nullable=False),
-        sa.Column("told", sa.Text(), nullable=True),
+        sa.Column("told", TEXT, nullable=True),
         sa.Column("withdrawals", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["upstream_workspace_id"],
@@ -401,7 +425,7 @@ def upgrade() -> None:
     op.create_table(
         "conversations",
         sa.Column("peer_id", ID, nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
         sa.Column("told_through", ID, nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -413,12 +437,12 @@ def upgrade() -> None:
         "events",
         sa.Column("id", ID, nullable=False),
         sa.Column("peer_id", ID, nullable=False),
-        sa.Column("type", sa.Text(), nullable=True),
+        sa.Column("type", TEXT, nullable=True),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.Column("record_id", ID, nullable=True),
         sa.Column("rule", sa.Integer(), nullable=True),
         sa.Column("last_word", sa.Boolean(), nullable=False),
-        sa.Column("public_id", sa.Text(), nullable=False),
+        sa.Column("public_id", TEXT, nullable=False),
         sa.Column("readings", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["peer_id"], ["peers.id"], name=op.f("fk_events_peer_id"), ondelete="CASCADE"
@@ -454,9 +478,9 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
         sa.Column("session_id", ID, nullable=True),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
         sa.Column("done", ID, nullable=False),
-        sa.Column("salt", sa.Text(), nullable=True),
+        sa.Column("salt", TEXT, nullable=True),
         sa.ForeignKeyConstraint(
             ["session_id"], ["sessions.id"], name=op.f("fk_imports_session_id"), ondelete="CASCADE"
         ),
@@ -472,13 +496,13 @@ def upgrade() -> None:
     op.create_index(op.f("ix_imports_workspace_id"), "imports", ["workspace_id"], unique=False)
     op.create_table(
         "keys",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("digest", TEXT, nullable=False),
         sa.Column("workspace_id", ID, nullable=True),
         sa.Column("peer_id", ID, nullable=True),
         sa.Column("speaks_for", sa.JSON(), nullable=False),
         sa.Column("create_sessions", sa.Boolean(), nullable=False),
-        sa.Column("require_audience", sa.Text(), nullable=True),
+        sa.Column("require_audience", TEXT, nullable=True),
         sa.Column("defaults", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("expires_at", sa.BigInteger(), nullable=True),
@@ -501,10 +525,10 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("workspace_id", ID, nullable=False),
         sa.Column("peer_id", ID, nullable=True),
-        sa.Column("head", sa.Text(), nullable=False),
-        sa.Column("written", sa.Text(), nullable=False),
-        sa.Column("entity", sa.Text(), nullable=False),
-        sa.Column("entity_key", sa.Text(), nullable=False),
+        sa.Column("head", TEXT, nullable=False),
+        sa.Column("written", TEXT, nullable=False),
+        sa.Column("entity", TEXT, nullable=False),
+        sa.Column("entity_key", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
             ["peer_id"], ["peers.id"], name=op.f("fk_known_names_peer_id"), ondelete="CASCADE"
         ),
@@ -584,10 +608,10 @@ def upgrade() -> None:
         "webhooks",
         sa.Column("id", ID, nullable=False),
         sa.Column("peer_id", ID, nullable=False),
-        sa.Column("key_digest", sa.Text(), nullable=False),
-        sa.Column("audiences", sa.Text(), nullable=False),
-        sa.Column("url", sa.Text(), nullable=False),
-        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("key_digest", TEXT, nullable=False),
+        sa.Column("audiences", TEXT, nullable=False),
+        sa.Column("url", TEXT, nullable=False),
+        sa.Column("secret", TEXT, nullable=False),
         sa.Column("due_at", sa.BigInteger(), nullable=True),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -605,12 +629,12 @@ def upgrade() -> None:
         sa.Column("observer_id", ID, nullable=False),
         sa.Column("observed_id", ID, nullable=False),
         sa.Column("session_id", ID, nullable=True),
-        sa.Column("public_id", sa.Text(), nullable=True),
+        sa.Column("public_id", TEXT, nullable=True),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("state", TEXT, nullable=False),
         sa.Column("upstream_session_id", ID, nullable=True),
-        sa.Column("upstream_id", sa.Text(), nullable=True),
-        sa.Column("digest", sa.Text(), nullable=True),
+        sa.Column("upstream_id", TEXT, nullable=True),
+        sa.Column("digest", TEXT, nullable=True),
         sa.Column("content", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(
             ["observed_id"], ["peers.id"], name=op.f("fk_written_observed_id"), ondelete="CASCADE"
@@ -644,7 +668,7 @@ def upgrade() -> None:
         "deliveries",
         sa.Column("webhook_id", ID, nullable=False),
         sa.Column("event_id", ID, nullable=False),
-        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("failure", TEXT, nullable=True),
         sa.ForeignKeyConstraint(
             ["event_id"], ["events.id"], name=op.f("fk_deliveries_event_id"), ondelete="CASCADE"
         ),
@@ -662,8 +686,8 @@ def upgrade() -> None:
         sa.Column("id", ID, nullable=False),
         sa.Column("peer_id", ID, nullable=False),
         sa.Column("webhook_id", ID, nullable=True),
-        sa.Column("public_id", sa.Text(), nullable=False),
-        sa.Column("audiences", sa.Text(), nullable=False),
+        sa.Column("public_id", TEXT, nullable=False),
+        sa.Column("audiences", TEXT, nullable=False),
         sa.Column("entities", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -685,7 +709,7 @@ def upgrade() -> None:
     op.create_table(
         "subscribed_names",
         sa.Column("workspace_id", ID, nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("key", TEXT, nullable=False),
         sa.Column("subscription_id", ID, nullable=False),
         sa.ForeignKeyConstraint(
             ["subscription_id"],
@@ -703,6 +727,14 @@ def upgrade() -> None:
         ["subscription_id"],
         unique=False,
     )
+    _add_postings_and_functions()
+
+
+def _add_postings_and_functions() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        for statement in POSTGRES:
+            op.get_bind().exec_driver_sql(statement)
+        return
     # Sinan splits text itself. Every character that it may leave in a term is a token character.
     op.execute(
         """CREATE VIRTUAL TABLE postings USING fts5(

@@ -1,7 +1,7 @@
 """Wires the store, the workers and the routes into one ASGI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -51,6 +51,7 @@ from sinan.search.embedding import embedding
 from sinan.search.index import Index
 from sinan.store.database import Database
 from sinan.store.scrub import Scrubber
+from sinan.store.sqlite import SqliteDatabase
 
 # Matched in this order, so the busiest come first.
 _SURFACES = (
@@ -74,9 +75,11 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        scrubber = Scrubber(database)
-        scrubber.start()
-        try:
+        with ExitStack() as stack:
+            stack.callback(database.close)
+            stack.callback(services.threads.shutdown)
+            if isinstance(database, SqliteDatabase):
+                stack.enter_context(Scrubber(database).running())
             async with (
                 forwarder.running() if forwarder else nullcontext(),
                 embedding(database, embedder),
@@ -84,10 +87,6 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
                 propagating(database, services.bell, settings),
             ):
                 yield
-        finally:
-            scrubber.stop()
-            services.threads.shutdown()
-            database.close()
 
     app = FastAPI(
         title="Sinan",

@@ -42,6 +42,13 @@ def _fits_a_header(key: SecretStr) -> SecretStr:
 Key = Annotated[SecretStr, AfterValidator(_fits_a_header)]
 
 
+def _postgres_url(url: SecretStr) -> SecretStr:
+    text = url.get_secret_value().strip()
+    if not re.match(r"postgres(ql)?(\+\w+)?://", text):
+        raise ValueError("it must begin with postgresql://. For SQLite, set data_dir instead")
+    return SecretStr(text)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -114,6 +121,8 @@ class Settings(Section):
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
         default_factory=lambda: platformdirs.user_data_path("sinan", appauthor=False)
     )
+    database_url: Annotated[SecretStr, AfterValidator(_postgres_url)] | None = None
+    database_schema: str = Field("sinan", pattern=r"^[a-z_][a-z0-9_]{0,62}$")
     admin_key: Key | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     honcho: HonchoSettings = HonchoSettings()

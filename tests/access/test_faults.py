@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from sinan.store.scrub import Scrubber
+from tests.support.stores import sqlite_only
 from tests.support.team import Team, ok, serving
 
 
@@ -82,6 +83,7 @@ def test_a_retry_brings_back_nothing_that_was_withdrawn(team):
     assert len(team["alice"].search("tea")) == 1
 
 
+@sqlite_only
 def test_deleted_text_is_in_no_answer_and_no_file(tmp_path):
     def stored():
         return b"".join(file.read_bytes() for file in tmp_path.iterdir() if file.is_file()).lower()

@@ -3,6 +3,7 @@
 import pytest
 
 from sinan.store.scrub import Scrubber
+from tests.support.stores import sqlite_only
 from tests.support.team import Team, ok, serving
 
 WORKSPACE, PRIVATE = {"visibility": "workspace"}, {"visibility": "private"}
@@ -48,6 +49,7 @@ def test_a_readable_memory_changes_nothing_on_v3(team):
     assert ok(alice.v1("GET", "/memories"))["total"] == 12
 
 
+@sqlite_only
 def test_erased_memory_text_is_in_no_answer_no_retry_and_no_file(tmp_path):
     parts = ("detail", "source", "verify_cmd", "verify_expect", "guard_trigger", "guard_action")
     secret = {part: f"heron{number}" for number, part in enumerate(parts)}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import httpx
 
 from tests.support.honcho_view import View, drain, eventually
+from tests.support.stores import store_variables
 from tests.support.team import ADMIN_KEY, Team, ok, serving
 
 
@@ -13,6 +14,7 @@ from tests.support.team import ADMIN_KEY, Team, ok, serving
 def doomed_server(folder, upstream):
     environment = os.environ | {
         "SINAN_DATA_DIR": str(folder),
+        **store_variables(folder),
         "SINAN_ADMIN_KEY": ADMIN_KEY,
         **{f"SINAN_HONCHO__{name.upper()}": str(value) for name, value in upstream.items()},
     }
@@ -68,3 +70,19 @@ def test_kill_9_during_a_purge_resumes_it(tmp_path, honcho, gateway, upstream):
         drain(Team(server.http, team.workspace))
     assert view.texts() == ["kept"]
     assert "MARKSECRET" not in view.derived()
+
+
+def test_of_two_servers_one_forwards_and_the_other_takes_over_when_it_dies(
+    tmp_path, honcho, upstream
+):
+    with doomed_server(tmp_path, upstream) as (process, first):
+        first.app.say("room", "0", by="alice")
+        drain(first)
+        with serving(tmp_path, honcho=upstream) as other:
+            second = Team(other.http, first.workspace)
+            for number in range(1, 20):
+                (first, second)[number % 2].app.say("room", str(number), by="alice")
+            process.kill()
+            second.app.say("room", "20", by="alice")
+            drain(second)
+            assert View(honcho, second.workspace).texts() == list(map(str, range(21)))

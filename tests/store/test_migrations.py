@@ -1,4 +1,3 @@
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -6,21 +5,22 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from sinan.errors import SetupError
-from sinan.store.database import Database
+from sinan.store.sqlite import SqliteDatabase
 from sinan.store.tables import metadata
+from tests.support.stores import database_in
 
 
 def test_the_migrations_make_the_tables_that_the_code_declares(tmp_path):
     def is_ours(name, kind, _parents):
         return kind != "table" or not name.startswith(("postings", "occurrences"))
 
-    with closing(Database(tmp_path)) as database, database.read() as db:
+    with closing(database_in(tmp_path)) as database, database.read() as db:
         context = MigrationContext.configure(db, opts={"include_name": is_ours})
         assert compare_metadata(context, metadata) == []
 
 
 def test_commits_are_durable(tmp_path):
-    with closing(Database(tmp_path)) as database:
+    with closing(SqliteDatabase(tmp_path)) as database:
         pragmas = database.write(
             lambda db: [
                 db.exec_driver_sql(f"PRAGMA {name}").scalar()
@@ -32,22 +32,23 @@ def test_commits_are_durable(tmp_path):
 
 
 def test_a_store_from_a_newer_release_is_refused(tmp_path):
-    Database(tmp_path).close()
-    with closing(sqlite3.connect(tmp_path / "sinan.db")) as raw, raw:
-        raw.execute("UPDATE alembic_version SET version_num = '9999'")
+    with closing(database_in(tmp_path)) as database:
+        database.write(
+            lambda db: db.exec_driver_sql("UPDATE alembic_version SET version_num='9999'")
+        )
 
     with pytest.raises(SetupError, match="format 9999, from a newer release"):
-        Database(tmp_path)
+        database_in(tmp_path)
 
 
 def test_a_file_that_is_no_database_is_refused_and_left_alone(tmp_path):
     (tmp_path / "sinan.db").write_text("someone's notes " * 100)
 
     with pytest.raises(SetupError, match="file is not a database"):
-        Database(tmp_path)
+        SqliteDatabase(tmp_path)
     assert (tmp_path / "sinan.db").read_text() == "someone's notes " * 100
 
 
 def test_the_folder_may_have_any_name(tmp_path):
-    with closing(Database(tmp_path / "100% 数据?#")) as database:
+    with closing(SqliteDatabase(tmp_path / "100% 数据?#")) as database:
         assert database.path.stat().st_size > 0

@@ -5,9 +5,12 @@ import time
 from contextlib import closing
 
 from sinan.store import scrub
-from sinan.store.database import Database
+from sinan.store.sqlite import SqliteDatabase
 from tests.support.process import serve
+from tests.support.stores import sqlite_only
 from tests.support.team import ADMIN_KEY, Team, ok, serving
+
+pytestmark = sqlite_only
 
 
 def markers_on_disk(folder):
@@ -81,7 +84,7 @@ def test_a_scrub_resumes_after_kill_9_and_a_large_store_waits_for_a_pause(tmp_pa
         server.kill()
 
     monkeypatch.setattr(scrub, "SMALL_STORE_BYTES", 0)
-    with closing(Database(tmp_path)) as database:
+    with closing(SqliteDatabase(tmp_path)) as database:
         database.write(lambda db: scrub.request(db, 1, 1))  # in case the server got there first
         scrubber = scrub.Scrubber(database)
 

@@ -1,6 +1,6 @@
 import itertools
-import sqlite3
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,10 +9,11 @@ import pytest
 from sqlalchemy import insert, select
 
 from sinan.errors import Invalid, Unavailable
+from sinan.store import fulltext
 from sinan.store.columns import now
-from sinan.store.database import Database
-from sinan.store.tables import workspaces
+from sinan.store.tables import outbox, records, workspaces
 from tests.support.process import serve
+from tests.support.stores import database_in, sqlite_only
 from tests.support.team import ADMIN_KEY, Client, Team, ok, serving
 
 
@@ -32,7 +33,7 @@ def names(database):
 
 
 def test_a_job_that_fails_leaves_nothing_and_spares_the_rest_of_its_commit(tmp_path):
-    with closing(Database(tmp_path)) as database:
+    with closing(database_in(tmp_path)) as database:
         queued = threading.Event()
         database.submit(lambda db: queued.wait())
         first, bad, last = (
@@ -47,7 +48,7 @@ def test_a_job_that_fails_leaves_nothing_and_spares_the_rest_of_its_commit(tmp_p
 
 
 def test_closing_finishes_what_was_submitted_and_refuses_more(tmp_path):
-    database = Database(tmp_path)
+    database = database_in(tmp_path)
     pending = [database.submit(adding(f"w{number}")) for number in range(50)]
     database.close()
 
@@ -56,6 +57,7 @@ def test_closing_finishes_what_was_submitted_and_refuses_more(tmp_path):
         database.submit(adding("late"))
 
 
+@sqlite_only
 def test_a_full_disk_is_a_503_that_stores_nothing_and_passes(tmp_path):
     with serving(tmp_path) as server:
         team = Team(server.http)
@@ -79,7 +81,7 @@ def test_another_process_can_write_while_the_server_is_busy(tmp_path):
     with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server, ThreadPoolExecutor(4) as threads:
         team = Team(server.http)
         posts = [threads.submit(team.app.say, "s", f"note {n}", by="alice") for n in range(100)]
-        with closing(Database(tmp_path)) as command:
+        with closing(database_in(tmp_path)) as command:
             for number in range(20):
                 command.write(adding(f"w{number}"))
             assert len(names(command)) == 21
@@ -110,10 +112,11 @@ def test_an_acknowledged_batch_survives_kill_9_and_none_is_half_stored(tmp_path)
             assert [writer.result() for writer in writers] == [None] * 4
             assert reached
 
-    with closing(sqlite3.connect(tmp_path / "sinan.db")) as raw:
-        stored = dict(raw.execute("SELECT text, count(*) FROM records GROUP BY text"))
-        (queued,) = raw.execute("SELECT count(*) FROM outbox").fetchone()
-        (indexed,) = raw.execute("SELECT count(DISTINCT doc) FROM occurrences").fetchone()
+    with closing(database_in(tmp_path)) as database, database.read() as db:
+        stored = Counter(db.scalars(select(records.c.text)))
+        queued = len(db.execute(select(outbox)).all())
+        workspace = db.scalar(select(workspaces.c.id))
+        indexed = sum(len(fulltext.occurrences(db, workspace, text)) for text in stored)
     assert set(acknowledged) <= stored.keys()
     assert set(stored.values()) == {10}
     assert queued == indexed == 10 * len(stored)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 
 import httpx
 
+from tests.support.stores import store_variables
+
 SINAN = [sys.executable, "-m", "sinan"]
 
 
@@ -36,7 +38,10 @@ def serve(folder, **variables):
     """The process, with its `banner` and an `http` client. It is killed on the way out."""
     command = [*SINAN, "serve", "--port", "0", "--data-dir", str(folder)]
     with subprocess.Popen(
-        command, env=os.environ | variables, stdout=subprocess.PIPE, text=True
+        command,
+        env=os.environ | store_variables(folder) | variables,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as process:
         try:
             process.banner = ""

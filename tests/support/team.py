@@ -8,19 +8,21 @@ from honcho import Honcho
 
 from sinan.cli.server import running
 from sinan.config import Settings
+from tests.support.stores import store_settings
 
 ADMIN_KEY = "test-admin-key"
 
 
 @contextmanager
 def serving(folder, **settings):
-    """A server on a free loopback port, with its store in `folder`."""
+    """A server on a free loopback port, with the store that `folder` stands for."""
+    settings = store_settings(folder) | settings
     settings.setdefault("models", {"enabled": False})
     with (
         running(Settings(data_dir=folder, port=0, admin_key=ADMIN_KEY, **settings)) as server,
         httpx.Client(base_url=server.url, trust_env=False, timeout=60) as http,
     ):
-        server.http = http
+        server.http, server.folder = http, folder
         yield server
 
 

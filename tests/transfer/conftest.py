@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from sinan.cli.main import app
 from tests.support.honcho_gateway import gateway_to
 from tests.support.honcho_view import View
+from tests.support.stores import store_variables
 from tests.support.team import Team, ok, serving
 from tests.transfer.standin import LivedIn
 
@@ -87,12 +88,13 @@ def legacy(honcho):
 
 @pytest.fixture
 def run_import(server, gateway, legacy):
-    def run(
-        *flags, workspace=legacy.workspace, url=gateway.url, folder=server.database.path.parent
-    ):
+    def run(*flags, workspace=legacy.workspace, url=gateway.url, folder=server.folder):
         arguments = ["import", "honcho", workspace, "--data-dir", str(folder), *flags]
         return CliRunner().invoke(
-            app, arguments, env={"SINAN_HONCHO__URL": url}, catch_exceptions=False
+            app,
+            arguments,
+            env=store_variables(folder) | {"SINAN_HONCHO__URL": url},
+            catch_exceptions=False,
         )
 
     return run

@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.honcho_view import drain, eventually
 from tests.support.process import SINAN
+from tests.support.stores import store_variables
 from tests.support.team import Team
 from tests.transfer.reading import changes, is_served, texts
 
@@ -71,11 +72,11 @@ def test_it_resumes_after_a_signal(legacy, adopt, server, gateway, request, sent
             process.send_signal(sent)
             process.wait(30)
 
-    folder = server.database.path.parent
+    folder = server.folder
     with failing(gateway, interrupt):
         process = subprocess.Popen(
             [*SINAN, "import", "honcho", legacy.workspace, "--data-dir", folder],
-            env=os.environ | {"SINAN_HONCHO__URL": gateway.url},
+            env=os.environ | store_variables(folder) | {"SINAN_HONCHO__URL": gateway.url},
             stderr=subprocess.PIPE,
             text=True,
         )

@@ -14,6 +14,7 @@ from sinan.config import Settings
 from sinan.errors import Conflict, NotFound, SetupError
 from sinan.records.metadata import MAX_NAME_LENGTH, NAME_PATTERN
 from sinan.store.database import Database
+from sinan.store.opening import open_database
 from sinan.transfer import adoption, handover, staging
 from sinan.transfer.adoption import Adoption, Choices, Outcome
 from sinan.transfer.strays import sessions_written_past_sinan
@@ -34,7 +35,7 @@ def import_honcho(settings: Settings, source: str, choices: Choices) -> Exit:
             )
     if settings.honcho.url is None:
         raise SetupError("Set honcho.url (SINAN_HONCHO__URL) to the Honcho to import from.")
-    with closing(Database(settings.data_dir)) as database:
+    with closing(open_database(settings)) as database:
         try:
             return asyncio.run(_import(settings, database, source, choices))
         except NotFound as error:
@@ -48,7 +49,7 @@ def import_honcho(settings: Settings, source: str, choices: Choices) -> Exit:
 
 
 def discard(settings: Settings, source: str) -> Exit:
-    with closing(Database(settings.data_dir)) as database:
+    with closing(open_database(settings)) as database:
         try:
             database.write(lambda db: staging.discard(db, source))
         except NotFound as error:
@@ -78,7 +79,7 @@ async def _import(settings: Settings, database: Database, source: str, choices: 
         await connection.close()
     if not outcome.adopted:
         return _stop(Exit.UNDECIDED, _questions(outcome))
-    print(f"Adopted {source} as workspace {choices.name} of {database.path}.\n{_summary(outcome)}")
+    print(f"Adopted {source} as workspace {choices.name} of {database.where}.\n{_summary(outcome)}")
     return Exit.DONE
 
 

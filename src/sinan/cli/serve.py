@@ -30,7 +30,7 @@ def _announce(settings: Settings, server: Server) -> None:
     honcho = f"{upstream.host}:{upstream.port}" if upstream else "none (standalone)"
     lines = [
         f"Sinan is listening on {server.url}",
-        f"  Store:  {server.database.path}",
+        f"  Store:  {server.database.where}",
         f"  Honcho: {honcho}",
         "",
     ]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import uvicorn
+from sqlalchemy import Connection
 
 from sinan.access import keys
 from sinan.app import create_app
@@ -13,6 +14,7 @@ from sinan.config import Settings
 from sinan.errors import SetupError
 from sinan.inference.cache import models_on
 from sinan.store.database import Database
+from sinan.store.opening import open_database
 
 _DRAIN_SECONDS = 20
 
@@ -24,7 +26,7 @@ class Server(uvicorn.Server):
         models_on(settings.models)
         self._socket = _listen(settings.host, settings.port)
         try:
-            self.database = Database(settings.data_dir)
+            self.database = open_database(settings)
         except SetupError:
             self._socket.close()
             raise
@@ -97,8 +99,12 @@ def _settle_admin_key(database: Database, settings: Settings) -> str | None:
         secret = settings.admin_key.get_secret_value()
         database.write(lambda db: keys.set_admin_key(db, secret))
         return None
-    if database.write(keys.has_admin_key):
-        return None
-    secret = keys.new_secret()
-    database.write(lambda db: keys.set_admin_key(db, secret))
-    return secret
+
+    def make_unless_there(db: Connection) -> str | None:
+        """In one write, since replicas may start together."""
+        if keys.has_admin_key(db):
+            return None
+        keys.set_admin_key(db, secret := keys.new_secret())
+        return secret
+
+    return database.write(make_unless_there)

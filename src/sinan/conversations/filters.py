@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import Boolean, ColumnElement, and_, false, func, not_, or_
+from sqlalchemy import Boolean, ColumnElement, and_, false, func, literal, not_, or_
 
 from sinan.errors import Invalid
-from sinan.store.columns import among, microseconds, to_json
+from sinan.store.columns import Text, among, microseconds, to_json
 from sinan.store.documents import as_number, as_text
 
 MAX_CONDITIONS = 200
@@ -96,7 +96,7 @@ class _Compiler:
             value = {"in": value}
         if not isinstance(value, dict):
             self._count()
-            return false() if value is None else field.column == _operand(name, field.kind, value)
+            return false() if value is None else _compared(name, field, operator.eq, value)
         return _all([self._compare(name, field, *each) for each in value.items()])
 
     def _compare(self, name: str, field: Field, how: str, value: object) -> Condition | None:
@@ -105,11 +105,13 @@ class _Compiler:
         if how == "in":
             values = [_operand(name, field.kind, item) for item in _as_list(name, value)]
             stored = map(microseconds, values) if field.kind is Kind.TIME else values
+            if field.kind is Kind.NUMBER:  # every such column holds whole numbers
+                stored = [int(n) for n in values if n == int(n) and abs(n) < 2**63]
             return among(field.column, stored)
         if how in _COMPARISONS:
             if field.kind is Kind.FLAG and how != "ne":
                 raise Invalid(f"Filter {name} is true or false, and cannot take {how}.")
-            return _COMPARISONS[how](field.column, _operand(name, field.kind, value))
+            return _compared(name, field, _COMPARISONS[how], value)
         if field.kind is not Kind.TEXT:
             raise Invalid(f"Filter {name} is not text, and cannot take {how}.")
         return func.contains_text(field.column, self._per_row(as_text(value)), type_=Boolean)
@@ -140,7 +142,7 @@ class _Compiler:
         name = f"metadata.{key[:80]}"
         if not self._restricts(name, how, value):
             return None
-        text = func.document_text(column, self._per_row(key))
+        text = func.document_text(column, self._per_row(key), type_=Text)
         if how == "in":
             return among(text, map(as_text, _as_list(name, value)))
         if how not in _COMPARISONS:
@@ -148,7 +150,7 @@ class _Compiler:
         if how == "ne" and value is None:
             return text.is_not(None)
         if (number := as_number(value)) is not None:
-            return _COMPARISONS[how](func.document_number(column, key), number)
+            return _COMPARISONS[how](func.document_number(column, key), literal(number))
         if not isinstance(value, str | bool):
             raise Invalid(f"Filter {name}: {how} takes a number, a string, true or false.")
         return _COMPARISONS[how](text, as_text(value))
@@ -174,6 +176,14 @@ class _Compiler:
         self._conditions += 1
         if self._conditions > MAX_CONDITIONS:
             raise Invalid(f"Filters may hold at most {MAX_CONDITIONS} conditions.")
+
+
+def _compared(
+    name: str, field: Field, how: Callable[[Any, Any], Condition], value: object
+) -> Condition:
+    operand = _operand(name, field.kind, value)
+    # Typed by itself, since it may not fit the column's type.
+    return how(field.column, literal(operand) if field.kind is Kind.NUMBER else operand)
 
 
 def _all(parts: list[Condition | None]) -> Condition | None:

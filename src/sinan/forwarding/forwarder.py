@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from sinan.config import HonchoSettings
@@ -50,7 +50,7 @@ class _Setback:
 
 
 class Forwarder:
-    """Only one may run on a store."""
+    """Of those on one store, the one that holds the lease sends. The others wait to take over."""
 
     def __init__(self, database: Database, settings: HonchoSettings) -> None:
         self._connection = Connection(settings)
@@ -58,6 +58,9 @@ class Forwarder:
         self._reading = Connection(settings)
         patience = min(settings.timeout_seconds, _MAX_PATIENCE_SECONDS)
         self.link = Link(database, Honcho(self._connection), patience)
+        self._lease = database.lease("forwarding")
+        self._leased = replace(self.link, lease=self._lease)
+        self._leading = False
         self._wake = asyncio.Event()
         self._checked = asyncio.Event()
         self._outage: _Setback | None = None
@@ -89,6 +92,7 @@ class Forwarder:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+            await asyncio.to_thread(self._lease.release)
             await self._connection.close()
             await self._reading.close()
 
@@ -124,10 +128,12 @@ class Forwarder:
             self._wake.clear()
             rest = _GATHER_SECONDS
             try:
+                await self._settle_lease()
                 if time.monotonic() >= self._check_at:
                     await self._check()
-                rest = max(rest, await self._find_work())
-                self._start_turns()
+                if self._leading:
+                    rest = max(rest, await self._find_work())
+                    self._start_turns()
             except Exception as error:
                 self._outage = self._set_back(self._outage, error)
                 self._check_at = 0
@@ -149,10 +155,21 @@ class Forwarder:
                 return
             await asyncio.sleep(left)
 
+    async def _settle_lease(self) -> None:
+        leading = await asyncio.to_thread(self._lease.hold)
+        if leading != self._leading:
+            log.info("This server %s to Honcho.", "forwards" if leading else "no longer forwards")
+            self._leading, self._changed, self._check_at = leading, True, 0
+            for task in (tasks := list(self._running.values())):
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            for held in (self._wanted, self._running, self._setbacks):
+                held.clear()
+
     async def _check(self) -> None:
-        link = self.link
+        link = self._leased
         await link.honcho.check()
-        told = await link.read(taint.told_workspaces)
+        told = await link.read(taint.told_workspaces) if self._leading else {}
         for name in told.keys() - await link.honcho.intact_workspaces(list(told)):
             log.warning("Honcho does not have workspace %s. It will be sent again.", name)
             await link.write(taint.start_over, told[name])
@@ -179,7 +196,7 @@ class Forwarder:
 
     async def _sweep(self) -> None:
         """Finds the changes that no message follows."""
-        link, started = self.link, time.monotonic()
+        link, started = self._leased, time.monotonic()
         self._changed = False
         try:
             if tainted := await link.read(taint.unmarked):
@@ -213,7 +230,7 @@ class Forwarder:
             self._running[turn] = asyncio.create_task(self._take(turn))
 
     async def _take(self, turn: _Turn) -> None:
-        link, telling = self.link, self._telling[turn.workspace_id]
+        link, telling = self._leased, self._telling[turn.workspace_id]
         try:
             if turn.purge:
                 await purge.run(link, turn.workspace_id)

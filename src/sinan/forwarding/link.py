@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
-from sinan.store.database import Database
+from sinan.store.database import Database, Lease
 from sinan.upstream.honcho import Honcho
 
 P = ParamSpec("P")
@@ -20,6 +20,8 @@ class Link:
     honcho: Honcho
     #: How long an unanswered write is given to land, and withdrawals to gather into one purge.
     patience: float
+    #: With one, a write stores nothing once another replica has taken forwarding over.
+    lease: Lease | None = None
 
     async def read(
         self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -33,4 +35,9 @@ class Link:
     async def write(
         self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await asyncio.wrap_future(self.database.submit(lambda db: job(db, *args, **kwargs)))
+        def fenced(db: Connection) -> T:
+            if self.lease:
+                self.lease.require(db)
+            return job(db, *args, **kwargs)
+
+        return await asyncio.wrap_future(self.database.submit(fenced))

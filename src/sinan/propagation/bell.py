@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from sinan.store import signals
+
 
 class Listener:
     def __init__(self) -> None:
@@ -32,6 +34,8 @@ class Bell:
         self.closed = False
 
     def signal(self, topics: set[str]) -> None:
+        if signals.ANYTHING in topics:
+            topics = set(self._listeners.copy())
         if self._loop and not self.closed and any(topic in self._listeners for topic in topics):
             self._loop.call_soon_threadsafe(self._ring, topics)
 

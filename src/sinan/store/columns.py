@@ -7,7 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
 
-from sqlalchemy import BigInteger, ColumnElement, Dialect, Integer, TypeDecorator, bindparam
+import sqlalchemy
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Dialect,
+    Integer,
+    TypeDecorator,
+    bindparam,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -16,12 +25,18 @@ T = TypeVar("T")
 
 # SQLite makes only an INTEGER primary key the rowid, and its INTEGER has 64 bits anyway.
 Id = BigInteger().with_variant(Integer, "sqlite")
+# Ordered by code point, as in SQLite, whatever the database's locale.
+Text = sqlalchemy.Text().with_variant(sqlalchemy.Text(collation="C"), "postgresql")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 _ID_CHARACTERS = (string.ascii_letters + string.digits).encode()
 _ID_TABLE = bytes(_ID_CHARACTERS[byte % len(_ID_CHARACTERS)] for byte in range(256))
+
+
+def on_sqlite(db: Connection) -> bool:
+    return db.dialect.name == "sqlite"
 
 
 def now() -> datetime:
@@ -64,7 +79,7 @@ class Moment(TypeDecorator[datetime]):
 
 
 class _Values(TypeDecorator[Any]):
-    impl = Integer
+    impl = sqlalchemy.Text
     cache_ok = True
 
     def process_bind_param(self, value: Iterable[Any] | None, dialect: Dialect) -> str:
@@ -79,6 +94,16 @@ class _Among(FunctionElement[bool]):
 def _among_on_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
     column, values = (compiler.process(clause, **options) for clause in element.clauses)
     return f"({column} IN (SELECT value FROM json_each({values})))"
+
+
+@compiles(_Among, "postgresql")
+def _among_on_postgres(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in element.clauses)
+    type_ = next(iter(element.clauses)).type
+    kinds = {sqlalchemy.Boolean: "boolean", Integer: "bigint", Moment: "bigint"}
+    cast = next((name for kind, name in kinds.items() if isinstance(type_, kind)), "text")
+    listed = f"SELECT value::{cast} FROM json_array_elements_text(({values})::json)"
+    return f"({column} = ANY (ARRAY({listed})))"
 
 
 def among(column: ColumnElement[Any], values: Iterable[Any] | str) -> ColumnElement[bool]:

@@ -1,4 +1,4 @@
-"""Brings a store up to this release's schema, in one transaction."""
+"""Brings a store up to this release's schema, within its opener's transaction and lock."""
 
 from pathlib import Path
 
@@ -20,7 +20,6 @@ def migrate(db: Connection) -> None:
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
-    db.exec_driver_sql("BEGIN IMMEDIATE")
     current = MigrationContext.configure(db).get_current_revision()
     if current is not None and current not in known:
         raise SetupError(
@@ -29,4 +28,3 @@ def migrate(db: Connection) -> None:
         )
     if current != known[0]:
         command.upgrade(config, "head")
-    db.commit()

@@ -12,13 +12,15 @@ import logging
 import sqlite3
 import threading
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from sinan.store import fulltext
-from sinan.store.database import Database
+from sinan.store import fts5
+from sinan.store.columns import on_sqlite
+from sinan.store.sqlite import SqliteDatabase
 from sinan.store.tables import scrubs
 
 log = logging.getLogger(__name__)
@@ -32,7 +34,8 @@ _REST = 10
 
 
 def request(db: Connection, workspace_id: int, records: int) -> None:
-    db.execute(insert(scrubs).values(workspace_id=workspace_id, records=records))
+    if on_sqlite(db):  # PostgreSQL's files are out of a client's reach
+        db.execute(insert(scrubs).values(workspace_id=workspace_id, records=records))
 
 
 def pending(db: Connection, workspace_id: int) -> int:
@@ -41,18 +44,20 @@ def pending(db: Connection, workspace_id: int) -> int:
 
 
 class Scrubber:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: SqliteDatabase) -> None:
         self._database = database
         self._merged = 0  # the last request that has been through the first stage
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="sinan-scrubber", daemon=True)
 
-    def start(self) -> None:
+    @contextmanager
+    def running(self) -> Iterator[None]:
         self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join()
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            self._thread.join()
 
     def scrub(self) -> None:
         """Takes the pending requests as far as they can go now."""
@@ -81,7 +86,7 @@ class Scrubber:
             pause = max(_POLL_SECONDS, _REST * (time.monotonic() - began))
 
     def _merge_index(self) -> bool:
-        step = partial(fulltext.merge_some, pages=_MERGE_PAGES)
+        step = partial(fts5.merge_some, pages=_MERGE_PAGES)
         more = self._database.write(partial(step, begin=True))
         while more and not self._stopping.is_set():
             more = self._database.write(partial(step, begin=False))

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 WEBHOOKS = "webhooks"
+#: Some may have been missed, so everyone is woken.
+ANYTHING = "*"
 
 
 def peer(peer_id: int) -> str:

@@ -17,12 +17,11 @@ from sqlalchemy import (
     LargeBinary,
     MetaData,
     Table,
-    Text,
     UniqueConstraint,
     text,
 )
 
-from sinan.store.columns import Id, Moment
+from sinan.store.columns import Id, Moment, Text
 
 metadata = MetaData(
     naming_convention={

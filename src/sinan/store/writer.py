@@ -31,12 +31,18 @@ class _Job:
 class Writer:
     """A job that raises leaves nothing behind, and does not affect the others in its commit."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(
+        self,
+        engine: Engine,
+        begin: Callable[[Connection], None],
+        relay: Callable[[Connection, set[str]], None] | None = None,
+    ) -> None:
+        """`begin` starts a transaction with the write lock. `relay` tells other replicas of it."""
+        self._engine, self._begin, self._relay = engine, begin, relay
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._closed = False
         self._closing = threading.Lock()
-        #: Called on the writer's thread after each commit. They must be quick and never raise.
+        #: Called on some thread after each commit. They must be quick and never raise.
         self.listeners: list[Callable[[], None]] = []
         #: The same, for a commit that sent `store.signals`.
         self.receivers: list[Callable[[set[str]], None]] = []
@@ -53,6 +59,13 @@ class Writer:
             self.last_asked = time.monotonic()
             self._jobs.put(job)
         return job.future
+
+    def notify(self, topics: set[str]) -> None:
+        """Of a commit, here or on another replica."""
+        for listener in self.listeners:
+            listener()
+        for receiver in self.receivers if topics else ():
+            receiver(topics)
 
     def close(self) -> None:
         """Finishes the jobs already submitted."""
@@ -77,14 +90,11 @@ class Writer:
                     job.future.set_exception(job.error)
                 else:
                     job.future.set_result(job.result)
-            for listener in self.listeners:
-                listener()
-            for receiver in self.receivers if topics else ():
-                receiver(topics)
+            self.notify(topics)
 
     def _commit(self, group: list[_Job]) -> set[str]:
         with self._engine.connect() as db:
-            db.exec_driver_sql("BEGIN IMMEDIATE")
+            self._begin(db)
             deadline = time.monotonic() + _GROUP_SECONDS
             _attempt(db, group[0])
             while time.monotonic() < deadline and not self._jobs.empty():
@@ -95,8 +105,11 @@ class Writer:
                 if job.future.set_running_or_notify_cancel():
                     group.append(job)
                     _attempt(db, job)
+            topics = signals.collect(db)
+            if self._relay:
+                self._relay(db, topics)
             db.commit()
-            return signals.collect(db)
+            return topics
 
 
 def _attempt(db: Connection, job: _Job) -> None:
@@ -104,7 +117,7 @@ def _attempt(db: Connection, job: _Job) -> None:
     try:
         job.result = job.run(db)
     except OperationalError:
-        raise  # after a full disk or an I/O error SQLite may have rolled the whole group back
+        raise  # after a full disk or a lost connection the whole group may have been rolled back
     except Exception as error:
         job.error = error
         db.exec_driver_sql("ROLLBACK TO job")

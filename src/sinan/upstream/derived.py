@@ -184,7 +184,7 @@ class Deriver:
         return (await self._ask(shape, "POST /conclusions/query", [], body)).root
 
     async def work(self, **query: str | None) -> Work:
-        return await self._ask(Work, "GET /queue/status", [], **query)
+        return await self._ask(Work, "GET /queue/status", [], None, **query)
 
     async def dream(self, **request: Any) -> None:
         body = _stated(request)

@@ -1,0 +1,73 @@
+"""`store.fulltext` on SQLite: a contentless FTS5 table.
+
+Each term is prefixed with its workspace, so that a look-up never walks another's postings.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import Connection
+
+from sinan.store.changes import base_id
+from sinan.store.columns import to_json
+
+
+def add(db: Connection, workspace_id: int, rows: Iterable[tuple[int, str]]) -> None:
+    _execute(db, "INSERT INTO postings (rowid, terms) VALUES (?, ?)", workspace_id, rows)
+
+
+def remove(db: Connection, workspace_id: int, rows: Iterable[tuple[int, str]]) -> None:
+    statement = "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?, ?)"
+    _execute(db, statement, workspace_id, rows)
+
+
+def occurrences(db: Connection, workspace_id: int, term: str) -> str | None:
+    return db.exec_driver_sql(
+        "SELECT group_concat(doc - ?) FROM occurrences WHERE term = ?",
+        (base_id(workspace_id), f"{workspace_id}:{term}"),
+    ).scalar()
+
+
+def existing(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str]:
+    return db.exec_driver_sql(
+        "SELECT value FROM json_each(?)"
+        " WHERE EXISTS (SELECT 1 FROM occurrences WHERE term = ? || value) ORDER BY key",
+        (to_json(terms), f"{workspace_id}:"),
+    ).scalars()
+
+
+def starting_with(db: Connection, workspace_id: int, start: str) -> Iterator[tuple[str, str]]:
+    prefix = f"{workspace_id}:"
+    rows = db.exec_driver_sql(
+        "SELECT term, group_concat(doc - ?) FROM occurrences"
+        " WHERE term >= ? AND term <= ? GROUP BY term ORDER BY term",
+        (base_id(workspace_id), prefix + start, prefix + start + "\U0010ffff"),
+    )
+    return ((term.removeprefix(prefix), found) for term, found in rows)
+
+
+def holding_all(db: Connection, workspace_id: int, terms: set[str]) -> Iterable[int]:
+    phrases = " ".join(f'"{workspace_id}:{term}"' for term in terms)  # a term has no quote in it
+    statement = "SELECT rowid FROM postings WHERE postings MATCH ?"
+    return db.exec_driver_sql(statement, (phrases,)).scalars()
+
+
+def merge_some(db: Connection, pages: int, *, begin: bool) -> bool:
+    """One step of merging the index into one segment, which drops what was removed from it.
+
+    Returns whether there may be more to do. Only the first step sets `begin`: see the `merge`
+    command in SQLite's FTS5 manual.
+    """
+    before = db.exec_driver_sql("SELECT total_changes()").scalar_one()
+    db.exec_driver_sql(
+        "INSERT INTO postings (postings, rank) VALUES ('merge', ?)", (-pages if begin else pages,)
+    )
+    return bool(db.exec_driver_sql("SELECT total_changes()").scalar_one() - before >= 2)
+
+
+def _execute(
+    db: Connection, statement: str, workspace_id: int, rows: Iterable[tuple[int, str]]
+) -> None:
+    prefix = f"{workspace_id}:"
+    values = [(id_, prefix + terms.replace(" ", " " + prefix)) for id_, terms in rows if terms]
+    if values:
+        db.exec_driver_sql(statement, values)

@@ -1,0 +1,92 @@
+"""Transactions on PostgreSQL.
+
+Writers take turns under one advisory lock, which is held until their commit is visible. So, as in
+SQLite, numbers commit in the order in which they were taken, and no check can be overtaken by a
+write on another replica.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, create_engine, text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.schema import CreateSchema
+
+from sinan.errors import SetupError
+from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease
+from sinan.store.migrate import migrate
+from sinan.store.postgres.connecting import Address
+from sinan.store.postgres.leases import AdvisoryLease
+from sinan.store.postgres.relay import Relay
+from sinan.store.writer import Writer
+
+_HAS_SCHEMA = text("SELECT count(*) FROM pg_namespace WHERE nspname = :name")
+
+
+class PostgresDatabase(Database):
+    def __init__(self, url: str, schema: str) -> None:
+        self._address = address = Address(url, schema)
+        engine = create_engine(
+            "postgresql+psycopg://",
+            creator=address.connect,
+            isolation_level="AUTOCOMMIT",
+            pool_size=10,
+            max_overflow=20,
+            **ENGINE_OPTIONS,
+        )
+        try:
+            with engine.connect() as db:
+                self._migrate(db)
+        except (DBAPIError, SetupError) as error:
+            engine.dispose()
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            raise SetupError(f"Cannot open the store in {address.where}: {cause}") from None
+        self._relay = Relay(address)
+        super().__init__(
+            engine, Writer(engine, self._begin_writing, self._relay.send), address.where
+        )
+        self._relay.start(self.writer.notify)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self.engine.connect() as db:
+            _begin(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield db
+            db.commit()  # a rollback would make the driver forget its prepared statements
+
+    def lease(self, job: str) -> Lease:
+        return AdvisoryLease(self._address, job)
+
+    def close(self) -> None:
+        self._relay.stop()
+        super().close()
+
+    def _begin_writing(self, db: Connection) -> None:
+        # A replica that hangs while it has the lock is cut off, so that the others can go on.
+        _begin(
+            db,
+            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+            f" SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS // 2}s';"
+            f" SELECT pg_advisory_xact_lock({self._address.lock('writing')})",
+        )
+
+    def _migrate(self, db: Connection) -> None:
+        if (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+            raise SetupError(f"its encoding is {encoding}. Create it with ENCODING 'UTF8'.")
+        self._begin_writing(db)
+        # Asked first, since only creating it needs a right on the whole database.
+        if not db.scalar(_HAS_SCHEMA, {"name": self._address.schema}):
+            db.execute(CreateSchema(self._address.schema))
+        migrate(db)
+        db.commit()
+
+
+def _begin(db: Connection, statement: str) -> None:
+    """A pooled connection may have died with an earlier run of the server. Nothing is lost yet."""
+    try:
+        db.exec_driver_sql(statement)
+    except DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        db.rollback()
+        db.exec_driver_sql(statement)

@@ -1,0 +1,77 @@
+"""`store.fulltext` on PostgreSQL: a table with a row for each term of each record.
+
+An index entry there holds some 2,700 bytes, so a term counts by its first `_LENGTH` characters.
+No word is as long, and no name that can be declared.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import Connection
+
+from sinan.store.changes import base_id
+from sinan.store.columns import to_json
+
+_LENGTH = 600
+# As JSON, which the driver passes on whole: it would escape an array's items one by one.
+_GIVEN = (
+    f"SELECT left(term, {_LENGTH}) AS term, (item->>0)::integer AS number"
+    " FROM json_array_elements(%(rows)s::json) item, string_to_table(item->>1, ' ') term"
+)
+_NUMBERS = "rtrim(string_agg(repeat(number || ',', count), ''), ',')"
+_WITHIN = "FROM postings WHERE workspace_id = %(workspace)s AND"
+
+
+def add(db: Connection, workspace_id: int, rows: Sequence[tuple[int, str]]) -> None:
+    db.exec_driver_sql(
+        "INSERT INTO postings (workspace_id, term, number, count)"
+        f" SELECT %(workspace)s, term, number, count(*) FROM ({_GIVEN}) given GROUP BY 2, 3",
+        _given(workspace_id, rows),
+    )
+
+
+def remove(db: Connection, workspace_id: int, rows: Sequence[tuple[int, str]]) -> None:
+    # OFFSET keeps it one look-up for each posting, however small the planner thinks the table.
+    db.exec_driver_sql(
+        f"DELETE FROM postings WHERE ctid = ANY (ARRAY(SELECT found.ctid FROM ({_GIVEN}) given,"
+        f" LATERAL (SELECT ctid {_WITHIN} term = given.term AND number = given.number OFFSET 0)"
+        " found))",
+        _given(workspace_id, rows),
+    )
+
+
+def occurrences(db: Connection, workspace_id: int, term: str) -> str | None:
+    return db.exec_driver_sql(
+        f"SELECT {_NUMBERS} {_WITHIN} term = %(term)s",
+        {"workspace": workspace_id, "term": term[:_LENGTH]},
+    ).scalar()
+
+
+def existing(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str]:
+    return db.exec_driver_sql(
+        "SELECT value FROM json_array_elements_text(%(terms)s::json) WITH ORDINALITY"
+        f" WHERE EXISTS (SELECT {_WITHIN} term = left(value, {_LENGTH}) OFFSET 0)"
+        " ORDER BY ordinality",
+        {"workspace": workspace_id, "terms": to_json(terms)},
+    ).scalars()
+
+
+def starting_with(db: Connection, workspace_id: int, start: str) -> Iterator[tuple[str, str]]:
+    rows = db.exec_driver_sql(
+        f"SELECT term, {_NUMBERS} {_WITHIN} term BETWEEN %(first)s AND %(last)s"
+        " GROUP BY term ORDER BY term",
+        {"workspace": workspace_id, "first": start, "last": start + "\U0010ffff"},
+    )
+    return ((term, found) for term, found in rows)
+
+
+def holding_all(db: Connection, workspace_id: int, terms: set[str]) -> Iterable[int]:
+    numbers = db.exec_driver_sql(
+        f"SELECT number {_WITHIN} term = ANY (%(terms)s) GROUP BY 1 HAVING count(*) = %(count)s",
+        {"workspace": workspace_id, "terms": list(terms), "count": len(terms)},
+    )
+    return (base_id(workspace_id) + number for number in numbers.scalars())
+
+
+def _given(workspace_id: int, rows: Sequence[tuple[int, str]]) -> dict[str, object]:
+    numbered = [(id_ - base_id(workspace_id), terms) for id_, terms in rows]
+    return {"workspace": workspace_id, "rows": to_json(numbered)}
