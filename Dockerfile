@@ -3,7 +3,7 @@ WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY migrations migrations
 COPY src src
-RUN python -m venv /opt/sinan && /opt/sinan/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/sinan && /opt/sinan/bin/pip install --no-cache-dir '.[postgres]'
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --no-create-home sinan && install -d -o sinan -m 700 /data

@@ -18,7 +18,12 @@ database_schema: sinan # SINAN_DATABASE_SCHEMA
 # Empty: the stored one stays, and at first start one is made and shown once.
 admin_key: # SINAN_ADMIN_KEY
 
+# A key that reads /metrics and nothing else. Empty: only the admin key does.
+metrics_key: # SINAN_METRICS_KEY
+
+# debug adds a line for every request. No level logs record text or keys.
 log_level: info # SINAN_LOG_LEVEL: debug, info, warning or error
+log_format: # SINAN_LOG_FORMAT: json or text. Empty: text on a terminal, otherwise json
 
 honcho:
   # The Honcho server to forward to, such as http://localhost:8000. Empty: Sinan runs alone.
@@ -66,7 +71,13 @@ webhooks:
   # The wait doubles after each attempt, up to an hour.
   first_retry_seconds: 1 # SINAN_WEBHOOKS__FIRST_RETRY_SECONDS
 
+audit:
+  # How long the log says who was served which record. Changes of access are kept for good.
+  served_days: 90 # SINAN_AUDIT__SERVED_DAYS
+
 limits:
+  # For each key, on each replica. An idle key may send ten seconds' worth at once.
+  requests_per_second: 1000 # SINAN_LIMITS__REQUESTS_PER_SECOND
   # A larger request body is refused before it is read.
   body_bytes: 16777216 # SINAN_LIMITS__BODY_BYTES
   # Event streams and long polls that one peer may have open.

@@ -18,6 +18,21 @@ x-honcho: &honcho
     EMBED_MESSAGES:
     DERIVER_FLUSH_ENABLED:
 
+# With the profile `replicas`: see docs/postgres.md.
+x-replica: &replica
+  build: .
+  profiles: [replicas]
+  restart: unless-stopped
+  stop_grace_period: 30s
+  environment:
+    SINAN_ADMIN_KEY:
+    SINAN_HONCHO__URL: http://honcho:8000
+    SINAN_DATABASE_URL: postgresql://honcho:${POSTGRES_PASSWORD:-honcho}@postgres:5432/honcho
+  networks: [default, upstream, storage]
+  depends_on:
+    postgres: { condition: service_healthy }
+    deriver: { condition: service_started }
+
 services:
   sinan:
     build: .
@@ -33,6 +48,14 @@ services:
     networks: [default, upstream]
     # It need not wait for Honcho to be healthy: the outbox holds messages until then.
     depends_on: [honcho]
+
+  sinan-a:
+    <<: *replica
+    ports: ["127.0.0.1:8701:8700"]
+
+  sinan-b:
+    <<: *replica
+    ports: ["127.0.0.1:8702:8700"]
 
   honcho:
     <<: *honcho

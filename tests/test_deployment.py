@@ -6,15 +6,17 @@ from sinan.config import setting_names, variable_name
 
 ROOT = Path(__file__).parents[1]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+OURS = ["sinan", "sinan-a", "sinan-b"]
 
 
 def test_compose_publishes_only_sinans_port():
-    assert [name for name, service in SERVICES.items() if "ports" in service] == ["sinan"]
+    assert [name for name, service in SERVICES.items() if "ports" in service] == OURS
 
 
 def test_compose_keeps_honcho_off_the_default_network():
-    assert [name for name, each in SERVICES.items() if "default" in each["networks"]] == ["sinan"]
+    assert [name for name, each in SERVICES.items() if "default" in each["networks"]] == OURS
 
 
 def test_compose_gives_sinan_only_settings_that_exist():
-    assert set(SERVICES["sinan"]["environment"]) <= set(map(variable_name, setting_names()))
+    for name in OURS:
+        assert set(SERVICES[name]["environment"]) <= set(map(variable_name, setting_names()))

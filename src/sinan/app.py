@@ -2,11 +2,13 @@
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, nullcontext
+from datetime import timedelta
 from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from sinan.api import errors, probes
+from sinan.access.trail import Trail
+from sinan.api import errors, metrics, probes
 from sinan.api.console import files as console
 from sinan.api.gate import Gate
 from sinan.api.honcho import (
@@ -42,6 +44,7 @@ from sinan.api.native import (
 from sinan.api.native import settings as memory_settings
 from sinan.api.openapi import document, page
 from sinan.api.services import Services
+from sinan.api.watch import Watch
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
 from sinan.memory.entailer import entailer_for
@@ -71,13 +74,15 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     forwarder = Forwarder(database, settings.honcho) if settings.honcho.url else None
     embedder = embedder_for(settings.models)
     entailer = entailer_for(settings.models)
-    services = Services(settings, database, forwarder, Index(embedder), entailer)
+    trail = Trail(database, timedelta(days=settings.audit.served_days))
+    services = Services(settings, database, trail, forwarder, Index(embedder), entailer)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:
             stack.callback(database.close)
             stack.callback(services.threads.shutdown)
+            stack.enter_context(trail.running())
             if isinstance(database, SqliteDatabase):
                 stack.enter_context(Scrubber(database).running())
             async with (
@@ -103,6 +108,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     )
     app.state.services = services
     app.add_middleware(Gate, services=services)
+    app.add_middleware(Watch, gauges=services.gauges)
     errors.install(app)
     document.install(app)
     app.include_router(probes.router)
@@ -110,4 +116,5 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.include_router(page.router)
     for surface in _SURFACES:
         app.include_router(surface.router, responses=errors.DOCUMENTED)
+    app.include_router(metrics.router)
     return app

@@ -110,8 +110,13 @@ class WebhookSettings(Section):
     first_retry_seconds: float = Field(1, gt=0, le=3600)
 
 
+class AuditSettings(Section):
+    served_days: float = Field(90, gt=0, le=36_500)
+
+
 class LimitSettings(Section):
     body_bytes: int = Field(16 * 2**20, ge=1024)
+    requests_per_second: float = Field(1000, gt=0, le=1e9)
     streams_for_a_peer: int = Field(256, ge=1)
 
 
@@ -124,11 +129,14 @@ class Settings(Section):
     database_url: Annotated[SecretStr, AfterValidator(_postgres_url)] | None = None
     database_schema: str = Field("sinan", pattern=r"^[a-z_][a-z0-9_]{0,62}$")
     admin_key: Key | None = None
+    metrics_key: Key | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["json", "text"] | None = None
     honcho: HonchoSettings = HonchoSettings()
     models: ModelSettings = ModelSettings()
     events: EventSettings = EventSettings()
     webhooks: WebhookSettings = WebhookSettings()
+    audit: AuditSettings = AuditSettings()
     limits: LimitSettings = LimitSettings()
 
 

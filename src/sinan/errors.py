@@ -46,7 +46,10 @@ class Gone(SinanError):
 
 
 class TooMany(SinanError):
-    pass
+    def __init__(self, message: str, seconds: float = 1) -> None:
+        super().__init__(message)
+        #: How long to wait.
+        self.seconds = seconds
 
 
 class Invalid(SinanError):

@@ -22,6 +22,9 @@ sets:
   - &owners [admin, app, alice]
   - &as_alice [admin, app, app as bob, shy, alice, relay]
 
+# Not in a workspace: tests/test_operating.py says who may.
+apart: [GET /metrics]
+
 keyless: [GET /console, "GET /console/{file:path}", GET /discipline, GET /docs, "GET /docs/{file}", GET /health, GET /ready, GET /openapi.json, HEAD /openapi.json]
 
 routes:

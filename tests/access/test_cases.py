@@ -121,7 +121,11 @@ def named_session(probe):
 
 
 def seen(answer):
-    return answer.status_code, answer.content, {**answer.headers, "date": None}
+    return (
+        answer.status_code,
+        answer.content,
+        {**answer.headers, "date": None, "x-request-id": None},
+    )
 
 
 def check_reasons(server, world, asker, reasons):

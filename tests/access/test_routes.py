@@ -33,7 +33,7 @@ def test_every_route_of_the_application_is_covered(server):
         for route in iter_route_contexts(server.config.app.routes)
         for method in route.methods or ["ANY"]  # a mount or a WebSocket has none
     }
-    assert served == {*GUARDED, *TABLE["keyless"], "POST /mcp"}
+    assert served == {*GUARDED, *TABLE["apart"], *TABLE["keyless"], "POST /mcp"}
 
 
 def test_every_tool_is_covered(team):

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from sinan.inference.cache import extra_installed
-from sinan.store.database import Database
+from sinan.store.sqlite import SqliteDatabase
 from tests.models.standin import KEY, embeddings_api
 from tests.support.honcho_gateway import gateway_to
 from tests.support.honcho_standin import StandIn
@@ -32,7 +32,7 @@ def doctor(sinan, tmp_path):
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(Database(tmp_path)) as database:
+    with closing(SqliteDatabase(tmp_path)) as database:
         return database.path
 
 

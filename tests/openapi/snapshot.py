@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from sinan.app import create_app
 from sinan.config import Settings
-from sinan.store.database import Database
+from sinan.store.sqlite import SqliteDatabase
 
 SNAPSHOT = Path(__file__).parents[2] / "docs/openapi.json"
 RELEASED = Path(__file__).with_name("released.json")
@@ -22,7 +22,7 @@ def read(path):
 
 
 def refresh(paths):
-    with TemporaryDirectory() as folder, closing(Database(Path(folder))) as database:
+    with TemporaryDirectory() as folder, closing(SqliteDatabase(Path(folder))) as database:
         document = create_app(Settings(models={"enabled": False}), database).openapi()
     for path in paths:
         text = json.dumps(document, indent=1, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""Who changed who may read what. Entries hold ids, never a record's text or entities."""
+"""Who changed access, and who was served what. Entries hold ids, never text or entities."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from sinan.store.tables import audit
 class Action(StrEnum):
     ACCESS_CHANGED = "access_changed"
     DELETED = "deleted"
+    SERVED = "served"
     CORRECTED = "corrected"
     MEMBER_ADDED = "member_added"
     MEMBER_REMOVED = "member_removed"
@@ -77,6 +78,7 @@ def read(
     record: str | None,
     peer: str | None,
     since: datetime | None,
+    action: Action | None,
 ) -> Page[Entry]:
     caller.require_manager("read the audit log")
     query = select(*(audit.c[name] for name in Entry.__match_args__)).where(
@@ -86,6 +88,8 @@ def read(
         query = query.where(audit.c.record == record)
     if peer is not None:
         query = query.where(or_(audit.c.actor == peer, audit.c.peer == peer))
+    if action is not None:
+        query = query.where(audit.c.action == action.value)
     if since is not None:
         query = query.where(audit.c.at >= since)
     return page_of(db, query, [audit.c.at, audit.c.id], paging, lambda row: Entry(*row))

@@ -5,8 +5,9 @@ rest on a right that an earlier write in the same commit took away.
 """
 
 import json
+from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Concatenate, ParamSpec, Self, TypeVar
 
 from fastapi import Depends, Header, Request
@@ -40,6 +41,8 @@ class Visit:
 @dataclass(frozen=True, slots=True)
 class Call(Visit):
     workspace: str
+    #: Who it was when a service last ran.
+    identified: deque[Caller] = field(default_factory=lambda: deque(maxlen=1), kw_only=True)
 
     async def read(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.services.read(lambda db: service(db, self._caller(db), *args, **kwargs))
@@ -80,7 +83,8 @@ class Call(Visit):
         return replace(self, credentials=replace(self.credentials, audiences=audiences))
 
     def _caller(self, db: Connection) -> Caller:
-        return identify(db, self.credentials, self.workspace)
+        self.identified.append(caller := identify(db, self.credentials, self.workspace))
+        return caller
 
 
 async def _visit(

@@ -1,8 +1,10 @@
 """The one place where errors become HTTP. No answer repeats the input, which may be secret."""
 
 import logging
+import math
 from typing import Any
 
+import sqlalchemy.exc
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -23,16 +25,17 @@ _STATUS: dict[type, int] = {
     errors.TooLarge: 413,
     errors.UnsupportedFile: 415,
     errors.Invalid: 422,
-    errors.TooMany: 429,
     errors.NotServed: 501,
     errors.Unavailable: 503,
 }
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
-    429: {"Retry-After": "1"},
     503: {"Retry-After": "5"},
 }
 _PROBLEMS_SHOWN = 20
+
+#: The database is full, unreachable or too busy.
+DATABASE_FAULTS = (OperationalError, sqlalchemy.exc.TimeoutError)
 
 
 class Problem(BaseModel):
@@ -52,8 +55,23 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 
 def response_for(error: Exception) -> JSONResponse:
+    if isinstance(error, DATABASE_FAULTS):
+        log.error("The database failed: %s", _cause(error))
+        error = errors.Unavailable(f"The database failed: {_cause(error)}.")
+    if isinstance(error, errors.TooMany):
+        wait = {"Retry-After": str(math.ceil(error.seconds))}
+        return JSONResponse({"detail": str(error)}, 429, wait)
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
     return JSONResponse({"detail": str(error)}, status, _HEADERS.get(status))
+
+
+def _cause(error: Exception) -> str:
+    """PostgreSQL's further lines may quote a row, and its client's messages name the host."""
+    if not isinstance(error, OperationalError):
+        return "every connection to it is in use"
+    if getattr(error.orig, "sqlstate", "") is None:
+        return "it cannot be reached"
+    return str(error.orig).partition("\n")[0]
 
 
 def _shortened(location: tuple[str | int, ...]) -> list[str | int]:
@@ -61,9 +79,11 @@ def _shortened(location: tuple[str | int, ...]) -> list[str | int]:
 
 
 def install(app: FastAPI) -> None:
-    @app.exception_handler(errors.SinanError)
-    async def refused(_: Request, error: errors.SinanError) -> JSONResponse:
+    async def refused(_: Request, error: Exception) -> JSONResponse:
         return response_for(error)
+
+    for kind in (errors.SinanError, *DATABASE_FAULTS):
+        app.add_exception_handler(kind, refused)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -72,12 +92,3 @@ def install(app: FastAPI) -> None:
             for each in error.errors()[:_PROBLEMS_SHOWN]
         ]
         return JSONResponse({"detail": problems}, 422)
-
-    @app.exception_handler(OperationalError)
-    async def database_failed(_: Request, error: OperationalError) -> JSONResponse:
-        log.error("The database failed: %s", error.orig)
-        return response_for(errors.Unavailable(f"The database failed: {error.orig}."))
-
-    @app.exception_handler(Exception)
-    async def crashed(_: Request, error: Exception) -> JSONResponse:
-        return JSONResponse({"detail": "Sinan failed unexpectedly. Its log has the cause."}, 500)

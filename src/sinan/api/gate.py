@@ -1,4 +1,4 @@
-"""Turns away a request with no known key, or too large a body, before the body is read."""
+"""Turns away a request with no known key, past its rate, or too large, before the body is read."""
 
 from cachetools import TTLCache
 from fastapi import HTTPException
@@ -7,7 +7,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sinan.access import keys
-from sinan.api.errors import response_for
+from sinan.api.errors import DATABASE_FAULTS, response_for
+from sinan.api.rates import Rates
 from sinan.api.services import Services
 from sinan.errors import Invalid, SinanError, TooLarge, Unauthenticated
 
@@ -24,6 +25,7 @@ class Gate:
         self._services = services
         self._limit = services.settings.limits.body_bytes
         self._too_large = f"The body is larger than {self._limit} bytes (limits.body_bytes)."
+        self._rates = Rates(services.settings.limits.requests_per_second)
         self._known: TTLCache[str, bool] = TTLCache(maxsize=10_000, ttl=30)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -32,7 +34,10 @@ class Gate:
         headers = MutableHeaders(scope=scope)
         try:
             secret = await self._check(headers)
-        except SinanError as error:
+            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+                await self._authenticate(secret)
+                raise Invalid("The address holds a NUL character (%00).")
+        except (SinanError, *DATABASE_FAULTS) as error:
             return await response_for(error)(scope, receive, send)
 
         # Honcho takes a trailing slash, and clients do not follow a redirect of a POST.
@@ -58,7 +63,7 @@ class Gate:
             if message.get("status") in _BEFORE_THE_ROUTE_CHECKS:
                 try:
                     await self._authenticate(secret)
-                except Unauthenticated as error:
+                except (Unauthenticated, *DATABASE_FAULTS) as error:
                     answered = True
                     await response_for(error)(scope, receive, send)
             if not answered:
@@ -79,6 +84,7 @@ class Gate:
             raise Unauthenticated("Send a key, as the header `Authorization: Bearer KEY`.")
         if keys.digest_of(secret) not in self._known:
             await self._authenticate(secret)
+        self._rates.spend(keys.digest_of(secret))
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > self._limit:
             await self._authenticate(secret)

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from sinan.access.trail import Trail
+from sinan.api.gauges import Gauges
 from sinan.config import Settings
 from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
@@ -25,11 +27,13 @@ T = TypeVar("T")
 class Services:
     settings: Settings
     database: Database
+    trail: Trail
     #: None when standalone.
     forwarder: Forwarder | None = None
     index: Index = field(default_factory=Index)
     #: None when verify goes by structure alone.
     entailer: Entailer | None = None
+    gauges: Gauges = field(default_factory=Gauges)
     bell: Bell = field(default_factory=Bell)
     tally: Tally = field(default_factory=Tally)
     threads: ThreadPoolExecutor = field(

@@ -99,17 +99,18 @@ def reset_admin(
     """Replace a lost or leaked admin key. It works on the store, and is safe while serving."""
     from sinan.access import keys
     from sinan.config import load_settings
-    from sinan.store.database import FILE_NAME, Database
+    from sinan.store.opening import open_database
+    from sinan.store.sqlite import FILE_NAME
 
     with plain_errors():
         settings = load_settings(config, data_dir=data_dir)
         store = settings.data_dir / FILE_NAME
-        if not store.exists():
+        if not (settings.database_url or store.exists()):
             raise NotFound(f"There is no store at {store}. Give its folder with --data-dir.")
-        if not yes:
-            typer.confirm(f"End the present admin key of {store}?", abort=True, err=True)
         secret = keys.new_secret()
-        with closing(Database(settings.data_dir)) as database:
+        with closing(open_database(settings)) as database:
+            if not yes:
+                typer.confirm(f"End the admin key of {database.where}?", abort=True, err=True)
             database.write(lambda db: keys.set_admin_key(db, secret))
     remark("The old admin key has ended. This is the new one, shown only once:")
     say(secret)

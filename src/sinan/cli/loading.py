@@ -15,7 +15,9 @@ from sinan.cli.exits import Exit
 from sinan.cli.terminal import print_json, remark, say
 from sinan.config import Settings
 from sinan.errors import Invalid, NotFound, SinanError
-from sinan.store.database import FILE_NAME, Database
+from sinan.store.database import Database
+from sinan.store.opening import open_database, place_of
+from sinan.store.sqlite import FILE_NAME
 from sinan.transfer.files import checking, restoring
 from sinan.transfer.files.chat_file import Naming, is_id
 from sinan.transfer.files.chat_import import import_chats
@@ -41,12 +43,13 @@ class Destination:
     def store(self) -> Iterator[Database]:
         folder = self.settings.data_dir
         # Whoever's server is elsewhere must not get a new store here, and think it done.
-        if "data_dir" not in self.settings.model_fields_set and not (folder / FILE_NAME).exists():
+        named = self.settings.database_url or "data_dir" in self.settings.model_fields_set
+        if not named and not (folder / FILE_NAME).exists():
             raise NotFound(
                 f"There is no store in {folder}. An import runs where the server does: name the "
                 "store's folder with --data-dir, or the server's settings with --config."
             )
-        with closing(Database(folder)) as database:
+        with closing(open_database(self.settings)) as database:
             try:
                 yield database
             except OperationalError as error:
@@ -142,7 +145,7 @@ def explained(*, as_json: bool) -> Iterator[None]:
 
 
 def tell(to: Destination, report: Report, *, as_json: bool) -> None:
-    store = to.settings.data_dir / FILE_NAME
+    store = place_of(to.settings)
     if as_json:
         print_json({**asdict(report), "store": str(store)})
         return

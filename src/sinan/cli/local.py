@@ -30,8 +30,8 @@ from sinan.config import ModelSettings, Settings, load_settings
 from sinan.conversations.enrolment import create_key
 from sinan.errors import SetupError, SinanError, Unauthenticated
 from sinan.store.columns import now
-from sinan.store.database import Database
 from sinan.store.scrub import Scrubber
+from sinan.store.sqlite import SqliteDatabase
 from sinan.store.tables import workspaces
 
 log = logging.getLogger(__name__)
@@ -39,20 +39,22 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def local_store(data_dir: Path | None, who: Remote) -> AsyncIterator[Post]:
-    data_dir = load_settings(data_dir=data_dir).data_dir
+    settings = load_settings(data_dir=data_dir)
+    if settings.database_url:
+        raise SetupError("The store is in PostgreSQL: name its server with --url and --key.")
+    data_dir = settings.data_dir
     place = Rendezvous(data_dir)
     workspace, peer = who.workspace or DEFAULT_WORKSPACE, who.peer or DEFAULT_PEER
     async with AsyncExitStack() as stack:
-        database = Database(data_dir)
+        database = SqliteDatabase(data_dir)
         stack.callback(database.close)
         key = database.write(partial(_settle_key, place=place, workspace=workspace, peer=peer))
         print(f"sinan: {peer} in {workspace}, on the store at {database.path}", file=sys.stderr)
-        scrubber = Scrubber(database)
-        scrubber.start()
-        stack.callback(scrubber.stop)
+        stack.enter_context(Scrubber(database).running())
 
         # Its lifespan, which would start the other jobs, is never entered.
         app = create_app(Settings(data_dir=data_dir, models=ModelSettings(enabled=False)), database)
+        stack.enter_context(app.state.services.trail.running())
         await stack.enter_async_context(_answering_hooks(app, place))
         headers = Remote(key=key, audience=who.audience).headers
         http = httpx.AsyncClient(transport=httpx.ASGITransport(app), headers=headers)

@@ -8,6 +8,7 @@ import typer
 from sinan.cli import events, health, keys, memory, transfer
 from sinan.cli.exits import plain_errors
 from sinan.cli.mcp import mcp
+from sinan.cli.moving import move_to_postgres
 from sinan.cli.options import ConfigFile, DataDir
 
 app = typer.Typer(
@@ -79,6 +80,7 @@ def demo(
 
 
 app.command()(mcp)
+app.command()(move_to_postgres)
 
 
 @app.command(

@@ -54,12 +54,12 @@ def from_server(remote: Remote) -> Generator[bytes, None, None]:
 
 
 def from_store(folder: Path, workspace: str) -> Generator[bytes, None, None]:
-    from sinan.store.database import Database
+    from sinan.store.sqlite import SqliteDatabase
     from sinan.transfer.files import exporting
     from sinan.transfer.files.source import operator
 
     _store_in(folder)
-    with closing(Database(folder)) as database:
+    with closing(SqliteDatabase(folder)) as database:
         id_ = database.write(
             lambda db: exporting.note_export(db, operator(db, workspace, "export"))
         )
@@ -135,7 +135,7 @@ def _verify(copy: Path, show: Callable[[int, int], None]) -> None:
 
 
 def _store_in(folder: Path) -> Path:
-    from sinan.store.database import FILE_NAME
+    from sinan.store.sqlite import FILE_NAME
 
     if not (store := folder / FILE_NAME).is_file():
         raise NotFound(f"There is no store at {store}. Name its folder with --data-dir.")

@@ -1,17 +1,16 @@
 """`sinan serve`."""
 
 import gc
-import logging
 import sys
 from functools import partial
 
+from sinan import logs
 from sinan.cli.server import Server
 from sinan.config import Settings
 
 
 def serve(settings: Settings) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("sinan").setLevel(settings.log_level.upper())
+    logs.configure(settings)
     server = Server(settings, partial(_announce, settings))
     _tune_interpreter()
     server.serve_until_stopped()

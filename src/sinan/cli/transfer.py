@@ -13,6 +13,7 @@ from sinan.cli.exits import plain_errors
 from sinan.cli.options import ConfigFile, DataDir, Json
 from sinan.cli.remote import Remote, as_manager
 from sinan.cli.terminal import print_json, say
+from sinan.errors import NotServed
 
 
 class FileByDefault(TyperGroup):
@@ -42,7 +43,7 @@ def export(
     file: Annotated[Path | None, typer.Argument(show_default="standard output")] = None,
     force: _Force = False,
     data_dir: Annotated[
-        Path | None, typer.Option(help="Read the store in this folder, with no server.")
+        Path | None, typer.Option(help="Read the SQLite store in this folder, with no server.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -81,7 +82,13 @@ def backup(
     from sinan.config import load_settings
 
     with plain_errors():
-        folder = load_settings(config, data_dir=data_dir).data_dir
+        settings = load_settings(config, data_dir=data_dir)
+        if settings.database_url:
+            raise NotServed(
+                "The store is in PostgreSQL. Back it up with "
+                f"pg_dump --schema={settings.database_schema} --format=custom."
+            )
+        folder = settings.data_dir
         size = saving.back_up(folder, file, replace=force)
     if as_json:
         print_json({"file": str(file), "bytes": size})

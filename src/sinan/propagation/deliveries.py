@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, Select, delete, func, select, update
 
-from sinan.access import keys
+from sinan.access import audit, keys
+from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller, caller_for
 from sinan.access.viewers import viewer_of
 from sinan.config import WebhookSettings
@@ -79,6 +80,9 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
         if event:
             shown = [event.record] if event.record else []
             serving.note(db, caller, serving.unnoted(db, caller, shown))
+            if event.record and not hook.attempts:
+                whom = Subject(event.record_id, caller.peer)
+                audit.note(db, caller, Action.SERVED, [whom], via="webhook")
             lease = timedelta(seconds=settings.timeout_seconds) + _GRACE
             _schedule(db, webhook_id, now() + lease, attempts)
             return Attempt(webhook_id, hook.url, hook.secret, event)

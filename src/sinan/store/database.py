@@ -53,9 +53,12 @@ class Database(ABC):
     @abstractmethod
     def lease(self, job: str) -> Lease: ...
 
-    def submit(self, job: Callable[[Connection], T]) -> Future[T]:
-        """Runs `job` atomically. The future resolves once its changes are on disk."""
-        return self.writer.submit(job)
+    def submit(self, job: Callable[[Connection], T], *, chore: bool = False) -> Future[T]:
+        """Runs `job` atomically. The future resolves once its changes are on disk.
+
+        Nobody waits for a `chore`, so work that gives way to writers need not give way to it.
+        """
+        return self.writer.submit(job, chore=chore)
 
     def write(self, job: Callable[[Connection], T]) -> T:
         return self.submit(job).result()

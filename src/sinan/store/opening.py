@@ -5,7 +5,13 @@ from importlib.util import find_spec
 from sinan.config import Settings
 from sinan.errors import SetupError
 from sinan.store.database import Database
-from sinan.store.sqlite import SqliteDatabase
+from sinan.store.sqlite import FILE_NAME, SqliteDatabase
+
+
+def place_of(settings: Settings) -> str:
+    if settings.database_url is None:
+        return str(settings.data_dir / FILE_NAME)
+    return f"PostgreSQL's schema {settings.database_schema}"
 
 
 def open_database(settings: Settings) -> Database:

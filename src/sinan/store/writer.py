@@ -46,17 +46,22 @@ class Writer:
         self.listeners: list[Callable[[], None]] = []
         #: The same, for a commit that sent `store.signals`.
         self.receivers: list[Callable[[set[str]], None]] = []
-        #: When a job was last submitted, by `time.monotonic`.
+        #: When a job other than a chore was last submitted, by `time.monotonic`.
         self.last_asked = time.monotonic()
         self._thread = threading.Thread(target=self._work, name="sinan-writer", daemon=True)
         self._thread.start()
 
-    def submit(self, run: Callable[[Connection], T]) -> Future[T]:
+    @property
+    def queued(self) -> int:
+        return self._jobs.qsize()
+
+    def submit(self, run: Callable[[Connection], T], *, chore: bool = False) -> Future[T]:
         job = _Job(run)
         with self._closing:
             if self._closed:
                 raise Unavailable("The server is shutting down.")
-            self.last_asked = time.monotonic()
+            if not chore:
+                self.last_asked = time.monotonic()
             self._jobs.put(job)
         return job.future
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name, PathName
@@ -16,12 +16,15 @@ from sinan.api.honcho.derived_models import (
 from sinan.api.honcho.errands import DEFAULT_WAIT_SECONDS, AnyDesk, Desk, Wait, errand_of
 from sinan.api.honcho.models import Message
 from sinan.api.honcho.restrictions import HonchoRoute
+from sinan.api.trailing import TrailedRouter
 from sinan.conversations import messages
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.errors import Invalid
 from sinan.forwarding.derived import progress, session_context, summaries, waiting
 
-router = APIRouter(prefix="/v3/workspaces/{workspace}", tags=["derived"], route_class=HonchoRoute)
+router = TrailedRouter(
+    prefix="/v3/workspaces/{workspace}", tags=["derived"], route_class=HonchoRoute
+)
 
 
 @router.get("/sessions/{session}/context")

@@ -1,6 +1,6 @@
 from functools import partial
 
-from fastapi import APIRouter, Request
+from fastapi import Request
 
 from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
 from sinan.api.fields import Page, Paging, PathName
@@ -12,10 +12,11 @@ from sinan.api.honcho.models import (
     MessageUpdate,
 )
 from sinan.api.honcho.restrictions import HonchoRoute
+from sinan.api.trailing import TrailedRouter
 from sinan.conversations import messages, posting
 from sinan.conversations.posting import Draft
 
-router = APIRouter(
+router = TrailedRouter(
     prefix="/v3/workspaces/{workspace}/sessions/{session}",
     tags=["messages"],
     route_class=HonchoRoute,

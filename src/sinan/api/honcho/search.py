@@ -1,12 +1,13 @@
-from fastapi import APIRouter
-
 from sinan.api.calls import AnyCall, Call
 from sinan.api.fields import PathName
 from sinan.api.honcho.models import Message, SearchRequest
 from sinan.api.honcho.restrictions import HonchoRoute
+from sinan.api.trailing import TrailedRouter
 from sinan.conversations.searching import Search, search_messages
 
-router = APIRouter(prefix="/v3/workspaces/{workspace}", tags=["search"], route_class=HonchoRoute)
+router = TrailedRouter(
+    prefix="/v3/workspaces/{workspace}", tags=["search"], route_class=HonchoRoute
+)
 
 
 @router.post("/search")

@@ -1,8 +1,10 @@
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
+from sqlalchemy.exc import OperationalError
 
 from sinan.access import audit
 from sinan.api.calls import AnyCall
@@ -29,7 +31,10 @@ async def read_audit_log(
     record: Name | None = None,
     peer: Name | None = None,
     since: Time | None = None,
+    action: audit.Action | None = None,
 ) -> Page[AuditEntry]:
     """Oldest first. `peer` matches the actor too."""
-    found = await call.read(audit.read, paging, record, peer, since)
+    with suppress(OperationalError):  # the log can be read on a full disk
+        await call.services.compute(call.services.trail.flush)
+    found = await call.read(audit.read, paging, record, peer, since, action)
     return Page[AuditEntry].of(found, lambda entry: AuditEntry(**asdict(entry)))

@@ -13,6 +13,7 @@ from sqlalchemy.exc import OperationalError
 from sinan.access.callers import Caller
 from sinan.api.calls import AnyCall, Call
 from sinan.api.native.base import workspace_router
+from sinan.api.trailing import note_served
 from sinan.errors import SinanError, TooMany
 from sinan.propagation import inbox
 from sinan.propagation.bell import Listener
@@ -119,6 +120,7 @@ async def _stream(
                 return  # reconnecting gets the cause, as a status
             stale_at = time.monotonic() + _FRESH_SECONDS
             for event in page.events:
+                note_served(call, event, "stream_inbox")
                 yield format_sse_event(
                     data_str=event.model_dump_json(), event=event.type, id=event.id
                 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from sinan.cli.checks import database, honcho, models, server
+from sinan.cli.checks import database, honcho, models, postgres, server
 from sinan.cli.checks.finding import Check, Finding
 from sinan.cli.remote import LOOPBACK, Remote
 from sinan.config import Settings, load_settings
@@ -32,7 +32,10 @@ def examine(
             yield Check(name).skipped("It needs valid settings.")
         return
     yield from _settings(settings, config)
-    yield from database.examine(settings)
+    if url_of_store := settings.database_url:
+        yield postgres.examine(url_of_store.get_secret_value(), settings.database_schema)
+    else:
+        yield from database.examine(settings)
     yield from models.examine(settings.models)
     yield from honcho.examine(settings.honcho)
     with closing(Remote(url or _address(settings), key, workspace)) as remote:

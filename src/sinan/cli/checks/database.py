@@ -10,10 +10,10 @@ from alembic.script import ScriptDirectory
 from sinan.cli.checks.finding import Check, Finding
 from sinan.config import Settings
 from sinan.store import documents
-from sinan.store.database import FILE_NAME
 from sinan.store.migrate import MIGRATIONS
+from sinan.store.sqlite import FILE_NAME
 
-_CHECK = Check("database")
+CHECK = Check("database")
 _SPARE_BYTES = 64 * 2**20
 _RESTORE = "Stop the server, keep a copy of the folder, and restore a backup in its place."
 
@@ -21,7 +21,7 @@ _RESTORE = "Stop the server, keep a copy of the folder, and restore a backup in 
 def examine(settings: Settings) -> Iterator[Finding]:
     path = settings.data_dir.absolute() / FILE_NAME
     if not _has_fts5():
-        yield _CHECK.failed(
+        yield CHECK.failed(
             f"This Python's SQLite {sqlite3.sqlite_version} has no FTS5.",
             "Use a Python from python.org, your distribution or uv.",
         )
@@ -31,7 +31,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     is_made = there[0] == path
     folder = there[1] if is_made else there[0]
     if not (folder.is_dir() and all(os.access(each, os.W_OK) for each in (folder, there[0]))):
-        yield _CHECK.failed(
+        yield CHECK.failed(
             f"This user cannot write {path}.",
             "Run as the user who owns it, or set data_dir (SINAN_DATA_DIR) to another folder.",
         )
@@ -40,17 +40,17 @@ def examine(settings: Settings) -> Iterator[Finding]:
     if is_made:
         yield _contents(path)
     else:
-        yield _CHECK.warning(
+        yield CHECK.warning(
             f"There is no store at {path}.",
             "`sinan serve` makes one. If yours is elsewhere, set data_dir (SINAN_DATA_DIR).",
         )
     if is_made and os.name == "posix" and path.stat().st_mode & 0o077:
-        yield _CHECK.warning(
+        yield CHECK.warning(
             "The store's mode lets other users in, and it is not encrypted.", f"chmod 600 {path}"
         )
     free = shutil.disk_usage(folder).free
     if free < 2 * size + _SPARE_BYTES:
-        yield _CHECK.warning(
+        yield CHECK.warning(
             f"Only {free / 2**20:.0f} MiB are free on its disk.",
             "Make room: scrubbing deleted text needs twice the store's size.",
         )
@@ -69,19 +69,23 @@ def _contents(path: Path) -> Finding:
             documents.register(db)
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
-                return _CHECK.failed(f"{path} is damaged: {' '.join(verdict.split())}.", _RESTORE)
+                return CHECK.failed(f"{path} is damaged: {' '.join(verdict.split())}.", _RESTORE)
             (revision,) = db.execute("SELECT max(version_num) FROM alembic_version").fetchone()
     except sqlite3.Error as error:
-        return _CHECK.failed(f"{path} cannot be read as a store: {error}.", _RESTORE)
+        return CHECK.failed(f"{path} cannot be read as a store: {error}.", _RESTORE)
+    return of_format(revision, f"{path} is sound")
+
+
+def of_format(revision: str, soundness: str) -> Finding:
     known = [script.revision for script in ScriptDirectory(MIGRATIONS).walk_revisions()]
     if revision not in known:
-        return _CHECK.failed(
+        return CHECK.failed(
             f"The store has format {revision}; this release knows up to {known[0]}.",
             "Upgrade Sinan.",
         )
     if revision != known[0]:
-        return _CHECK.warning(
+        return CHECK.warning(
             f"The store has the older format {revision}.",
             "Back it up. `sinan serve` then migrates it.",
         )
-    return _CHECK.ok(f"{path} is sound, and has format {revision}.")
+    return CHECK.ok(f"{soundness}, and has format {revision}.")

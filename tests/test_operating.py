@@ -1,0 +1,132 @@
+"""Rate limits, metrics, logs, and the trail of who was served what."""
+
+import json
+import logging
+from datetime import timedelta
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from sinan.access.trail import Trail
+from sinan.logs import Lines
+from tests.memory.agents import SHARED, fetch, recall, remember, verify
+from tests.support.events import inbox, stream, subscribe
+from tests.support.team import ADMIN_KEY, Team, ok, serving
+
+
+def test_a_key_past_its_rate_is_told_when_to_come_back_and_others_go_on(tmp_path):
+    with serving(tmp_path, limits={"requests_per_second": 0.5}) as server:
+        team = Team(server.http)
+        answers = [team["alice"].v1("GET", "/memories") for _ in range(30)]
+        assert [answer.status_code for answer in answers[:5]] == [200] * 5
+        refused = next(answer for answer in answers if answer.status_code == 429)
+        assert refused.headers["retry-after"] in ("1", "2")
+        assert "limits.requests_per_second" in refused.text
+        ok(team["bob"].v1("GET", "/memories"))
+
+
+def scrape(server, key):
+    return server.http.get("/metrics", headers={"Authorization": f"Bearer {key}"})
+
+
+def test_metrics_need_their_key_and_hold_nothing_from_a_request(tmp_path):
+    with serving(tmp_path, metrics_key="only-for-metrics") as server:
+        team = Team(server.http, "secretspace")
+        team.app.say("secretroom", "secret text", by="secretpeer")
+        team.app.v1("PUT", "/entities/secret name", {"aliases": []})
+        team.app.request("SECRET", "/v1/secret")
+        keys = ("wrong", team.app.key, ADMIN_KEY, "only-for-metrics")
+        assert [scrape(server, key).status_code for key in keys] == [401, 403, 200, 200]
+        assert server.http.get("/metrics").status_code == 401
+        elsewhere = {"Authorization": "Bearer only-for-metrics"}
+        assert team.app.v1("GET", "/status", headers=elsewhere).status_code == 401
+        text = scrape(server, ADMIN_KEY).text
+
+    samples = {
+        (sample.name, *sorted(sample.labels.values())): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+    assert samples["sinan_requests_total", "201", "add_messages"] == 1
+    assert samples["sinan_request_seconds_count", "add_messages"] == 1
+    assert samples[("sinan_database_up",)] == 1
+    assert "secret" not in text.lower()
+
+
+@pytest.fixture
+def logged():
+    lines, logger = [], logging.getLogger("sinan")
+    handler, level = logging.Handler(), logger.level
+    handler.emit = lambda record: lines.append(Lines(as_json=True).format(record))
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    yield lines
+    logger.removeHandler(handler)
+    logger.setLevel(level)
+
+
+def test_a_crash_is_logged_under_its_request_with_no_text_and_no_key(team, logged, monkeypatch):
+    def crash(_db, _workspace, query, *_):
+        raise ValueError(f"cannot parse {query}")
+
+    monkeypatch.setattr("sinan.conversations.searching.read_query", crash)
+    answer = team["alice"].v3("POST", "/search?secret", {"query": "my secret"})
+
+    assert answer.status_code == 500
+    id_ = answer.headers["x-request-id"]
+    assert id_ in answer.text
+    failure, outcome = (line for line in map(json.loads, logged) if line.get("request_id") == id_)
+    assert (failure["exception"][0], failure["exception"][-1][-8:]) == (
+        "builtins.ValueError",
+        "in crash",
+    )
+    assert (outcome["operation"], outcome["status"]) == ("search_workspace", 500)
+    assert not [line for line in logged if "secret" in line or "sk-" in line]
+
+
+@pytest.mark.parametrize(("given", "kept"), [("a-1", True), ('a" b', False), ("sk-sinan-1", False)])
+def test_a_proxys_request_id_is_kept_if_it_is_plain(server, given, kept):
+    answer = server.http.get("/health", headers={"X-Request-ID": given})
+    assert (answer.headers["x-request-id"] == given) is kept
+
+
+def served(team, **filters):
+    items = ok(team.app.v1("GET", "/audit", params={"action": "served", **filters}))["items"]
+    return [(entry["peer"], entry["detail"]["via"]) for entry in items]
+
+
+def test_the_trail_says_who_was_served_a_record_and_how(team):
+    team.session("room", "alice", "bob")
+    subscribe(team["carol"], "Heron")
+    message = team["alice"].say("room", "Heron is late.")
+    memory = remember(team["alice"], "Heron port -> 80", **SHARED)
+    team["bob"].search("Heron")
+    team.app.search("Heron")
+    team["eve"].search("Heron")
+    assert team["eve"].v1("GET", f"/records/{message}").status_code == 404
+    for ask in (recall, verify):
+        ask(team["dave"], "Heron port -> 80")
+    fetch(team.app.naming("dave"), memory)
+    inbox(team["carol"])
+    with stream(team["carol"]) as events:
+        next(events)
+
+    assert served(team, record=message) == [("bob", "search_workspace"), (None, "search_workspace")]
+    assert served(team, record=memory["id"], peer="dave") == [
+        ("dave", via) for via in ("recall", "verify", "get_record")
+    ]
+    assert served(team, peer="carol") == [("carol", "read_inbox"), ("carol", "stream_inbox")]
+    assert served(team, peer="eve") == served(team, peer="alice") == []
+
+
+def test_the_trail_is_written_at_shutdown_and_expires_while_changes_stay(tmp_path):
+    with serving(tmp_path) as server:
+        team = Team(server.http)
+        fetch(team["bob"], remember(team["alice"], "Heron port -> 80", **SHARED))
+    with serving(tmp_path) as server:
+        team = Team(server.http, team.workspace)
+        before = ok(team.app.v1("GET", "/audit"))["total"]
+        Trail(server.database, timedelta(days=1)).expire()
+        assert served(team) == [("bob", "get_record")]
+        Trail(server.database, timedelta(0)).expire()
+        assert (served(team), ok(team.app.v1("GET", "/audit"))["total"]) == ([], before - 1)
