@@ -65,6 +65,16 @@ def test_the_admin_key_names_a_peer_and_an_audience_narrows(team, server, alice)
         assert run_hook(QUESTION, "--audience", audience, **alice).stdout == ""
 
 
+@pytest.mark.parametrize("variable", ["SINAN_KEY", "SINAN_PEER", "SINAN_AUDIENCE"])
+def test_an_empty_variable_never_widens_the_digest(team, alice, variable):
+    admin = {"SINAN_ADMIN_KEY": ADMIN_KEY, "SINAN_WORKSPACE": team.workspace, "SINAN_PEER": "alice"}
+
+    result = run_hook(QUESTION, "--explain", **alice | admin | {variable: ""})
+
+    assert result.stdout == ""
+    assert f"({variable}) is empty" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

@@ -26,7 +26,11 @@ def test_the_admin_key_stands_in_for_a_key_and_needs_a_workspace(sinan, server, 
 
     assert "--workspace" in sinan("status", **shell).stderr
     assert sinan("status", SINAN_WORKSPACE=team.workspace, **shell).exit_code == 0
-    assert sinan("status", SINAN_KEY=team["bob"].key, **shell).exit_code == 6
+    shadowed = sinan("status", SINAN_KEY=team["bob"].key, **shell)
+    assert shadowed.exit_code == 6
+    assert "unset that to use SINAN_ADMIN_KEY" in shadowed.stderr
+    # What a failed `export SINAN_KEY=$(sinan keys create ...)` leaves must not stop the next try.
+    assert sinan("status", "--workspace", team.workspace, SINAN_KEY="", **shell).exit_code == 0
 
 
 def test_the_peer_and_the_audience_narrow_the_answer(sinan, team):
@@ -48,7 +52,8 @@ def test_the_peer_and_the_audience_narrow_the_answer(sinan, team):
         (["--key", "unknown"], 6, "This key is not known here"),
         (["--key", "two words"], 1, "--key (SINAN_KEY) must be"),
         (["--workspace", "a/../b"], 1, "--workspace (SINAN_WORKSPACE) must be"),
-        (["--audience", ""], 1, "--audience (SINAN_AUDIENCE) must be"),
+        (["--audience", ""], 1, "--audience (SINAN_AUDIENCE) is empty"),
+        (["--peer", "alice"], 6, "This key belongs to bob, and may name no other peer with --peer"),
         (["--url", "localhost"], 1, "--url (SINAN_URL) must be"),
         (["--url", "http://[::1"], 1, "--url (SINAN_URL) must be"),
         (["--url", "http://127.0.0.1:port"], 1, "--url (SINAN_URL) must be"),
@@ -62,6 +67,38 @@ def test_a_mistake_is_one_line_that_names_it(sinan, team, flags, code, cause):
 
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (code, "", 1)
     assert result.stderr.startswith(f"sinan: {cause}")
+
+
+@pytest.mark.parametrize("command", [["recall", "tea"], ["mcp"]], ids=["recall", "mcp"])
+@pytest.mark.parametrize("variable", ["SINAN_KEY", "SINAN_PEER", "SINAN_AUDIENCE"])
+def test_an_empty_variable_is_refused_and_never_widens_the_answer(sinan, team, command, variable):
+    shell = {"SINAN_ADMIN_KEY": ADMIN_KEY, "SINAN_WORKSPACE": team.workspace, variable: ""}
+
+    result = sinan(*command, by=team.app, **shell)
+
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert f"({variable}) is empty" in result.stderr
+
+
+def test_a_flag_beats_an_empty_variable(sinan, team):
+    flags = ["--key", team.app.key, "--peer", "bob"]
+
+    assert sinan("recall", "tea", *flags, by=team.app, SINAN_KEY="", SINAN_PEER="").exit_code == 0
+
+
+@pytest.mark.parametrize("path", ["/v1", "/mcp"])
+def test_an_address_that_goes_on_past_the_server_is_named(sinan, server, team, path):
+    result = sinan("recall", "tea", "--url", server.url + path, by=team["bob"])
+
+    assert result.exit_code == 1
+    assert "with no /v1, /v3 or /mcp after it" in result.stderr
+
+
+def test_a_secret_given_for_an_id_is_sent_nowhere(sinan, team):
+    result = sinan("keys", "revoke", team["bob"].key, SINAN_KEY=team.app.key)
+
+    assert result.exit_code == 1
+    assert "Give its id, from `sinan keys list`" in result.stderr
 
 
 def test_no_key_and_no_server_are_told_apart(sinan, nowhere):

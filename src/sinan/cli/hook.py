@@ -22,6 +22,8 @@ _SPARE_SECONDS = 0.1
 # A long prompt is mostly pasted text, with the request at one end.
 _END_LENGTH = 2000
 _MAX_INPUT_BYTES = 2**26
+# An empty one of these is refused: dropping it would widen the answer.
+_IDENTITY = ("key", "peer", "audience")
 
 
 class _Failure(Exception):
@@ -77,7 +79,9 @@ def _parser() -> _Parser:
         "data-dir": "with no address and no key, the store that `sinan mcp` has open",
     }.items():
         variable = f"SINAN_{name.upper().replace('-', '_')}"
-        default = os.environ.get(variable) or None
+        default = os.environ.get(variable)
+        if name not in _IDENTITY:
+            default = default or None
         parser.add_argument(f"--{name}", default=default, help=f"{meaning} ({variable})")
     parser.add_argument("--scope", help="the premises at hand, such as repo=billing")
     # Claude Code gives the model only a preview of more than 10,000 characters.
@@ -89,6 +93,9 @@ def _parser() -> _Parser:
 
 def _digest(options: argparse.Namespace, deadline: float) -> str:
     query, conversation = _prompt_of(_read_input())
+    for name in _IDENTITY:
+        if getattr(options, name) == "":
+            raise _Failure(f"--{name} (SINAN_{name.upper()}) is empty")
     key, workspace = options.key, options.workspace
     if key is None:
         key = os.environ.get("SINAN_ADMIN_KEY") or None
@@ -106,7 +113,6 @@ def _digest(options: argparse.Namespace, deadline: float) -> str:
     key = key.strip()
     if not (key.isascii() and key.isprintable()):  # or the error would quote it
         raise _Failure("a key is printable ASCII")
-    # An empty name is sent, and refused: dropping a peer or an audience would widen the answer.
     named = {"Sinan-Peer": options.peer, "Sinan-Audience": options.audience}
     headers = {"Authorization": f"Bearer {key}"} | {h: n for h, n in named.items() if n is not None}
 

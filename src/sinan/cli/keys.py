@@ -9,7 +9,7 @@ from sinan.cli.exits import plain_errors
 from sinan.cli.options import ConfigFile, DataDir, Json, Visibility
 from sinan.cli.remote import Remote, as_manager, segment, stated
 from sinan.cli.terminal import minute, print_json, print_table, remark, say
-from sinan.errors import NotFound
+from sinan.errors import Invalid, NotFound
 
 app = typer.Typer(help="Make, list and revoke keys.", no_args_is_help=True)
 
@@ -86,6 +86,8 @@ def list_keys(remote: Remote, json: Json = False) -> None:
 @as_manager
 def revoke(remote: Remote, key_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """End a key, from the very next request."""
+    if key_id.startswith("sk-sinan-"):  # it would go into an address, which proxies log
+        raise Invalid("That is a key's secret. Give its id, from `sinan keys list`.")
     remote.call("DELETE", f"/keys/{segment(key_id)}")
     remark(f"Revoked key {key_id}.")
 

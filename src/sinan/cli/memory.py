@@ -19,7 +19,8 @@ _Scope = Annotated[str | None, typer.Option(help="Its premises, as `key=value; k
 _Kind = Literal["episode", "semantic", "procedure"] | None
 _Time = Annotated[str | None, typer.Option(help="A date or time, in UTC.")]
 _sharing = partial(typer.Option, rich_help_panel="Sharing")
-_Evidence = Annotated[str | None, typer.Option(rich_help_panel="Evidence and guard")]
+_evidence = partial(typer.Option, rich_help_panel="Evidence and guard")
+_Evidence = Annotated[str | None, _evidence()]
 
 _VERDICTS = {
     "substantiated": Exit.DONE,
@@ -52,7 +53,7 @@ def remember(
     verify_cmd: _Evidence = None,
     verify_expect: _Evidence = None,
     verify_artifact: _Evidence = None,
-    verify_result: _Evidence = None,
+    verify_result: Annotated[Literal["pass", "fail"] | None, _evidence()] = None,
     guard_trigger: _Evidence = None,
     guard_action: _Evidence = None,
     json: Json = False,

@@ -10,6 +10,7 @@ a SinanError, which ends it with one line and an exit code. httpx is imported at
 """
 
 import inspect
+import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -57,6 +58,14 @@ _ERRORS: dict[int, type[errors.SinanError]] = {
     501: errors.NotServed,
 }
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
+#: Dropping one of these would widen the answer, or send a write to another peer or store.
+_IDENTITY = ("key", "peer", "audience")
+#: The server's advice names its headers, which a command sets with flags.
+_FLAGS = {
+    "the Sinan-Peer header": "--peer (SINAN_PEER)",
+    "in Sinan-Peer": "with --peer (SINAN_PEER)",
+    "the Sinan-Audience header": "--audience (SINAN_AUDIENCE)",
+}
 
 
 @dataclass
@@ -71,7 +80,12 @@ class Remote:
 
     def __post_init__(self) -> None:
         self.url = self.url.rstrip("/")
-        self.key = (self.key or "").strip() or None
+        self.key = self.key and self.key.strip()
+        for option in _IDENTITY:
+            if getattr(self, option) == "":
+                raise errors.Invalid(
+                    f"--{option} (SINAN_{option.upper()}) is empty. Give it a value, or unset it."
+                )
         if not re.fullmatch(
             r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?(/[\w./~%-]*)?", self.url
         ):
@@ -80,7 +94,6 @@ class Remote:
             raise errors.Invalid("--key (SINAN_KEY) must be printable ASCII with no spaces.")
         for option in ("workspace", "peer", "audience"):
             name = getattr(self, option)
-            # An empty one is refused too: dropping a peer or an audience would widen the answer.
             if name is not None and not re.fullmatch(r"[A-Za-z0-9_-]{1,512}", name):
                 raise errors.Invalid(
                     f"--{option} (SINAN_{option.upper()}) must be 1 to 512 of a-z, A-Z, 0-9, _, -."
@@ -197,6 +210,15 @@ class Remote:
         except (ValueError, LookupError, TypeError):
             kind = errors.Unavailable if status >= 500 else errors.SinanError
             return kind(f"What answers at {self.url} gave status {status}, and is not Sinan.")
+        if (status, detail) == (404, "Not Found"):  # no such route; Sinan names what is missing
+            return errors.SinanError(
+                f"Sinan's API is not at {self.url}. --url (SINAN_URL) is the server's own address, "
+                "with no /v1, /v3 or /mcp after it."
+            )
+        if status == 403:
+            for header, flag in _FLAGS.items():
+                detail = detail.replace(header, flag)
+        detail = detail.replace(": Value error, ", ": ")
         return _ERRORS.get(status, errors.Unavailable if status >= 500 else errors.Invalid)(detail)
 
 
@@ -214,21 +236,47 @@ def stated(**fields: object) -> dict[str, Any]:
 
 def with_remote(command: Callable[Concatenate[Remote, P], None]) -> Callable[..., None]:
     """Gives a command the server's options, in place of its first parameter, and plain errors."""
-    return _with_options(command, without=())
+    return _with_options(command, without=(), prepare=_keep_empty_variables)
 
 
 def as_manager(command: Callable[Concatenate[Remote, P], None]) -> Callable[..., None]:
     """The same for a command that acts as nobody, whatever SINAN_PEER says."""
-    return _with_options(command, without=("peer", "audience"))
+
+    @wraps(command)
+    def advised(remote: Remote, *arguments: P.args, **options: P.kwargs) -> None:
+        try:
+            command(remote, *arguments, **options)
+        except errors.Forbidden as error:
+            if remote.key == os.environ.get("SINAN_KEY") and os.environ.get("SINAN_ADMIN_KEY"):
+                raise errors.Forbidden(
+                    f"{error} The key was SINAN_KEY: unset that to use SINAN_ADMIN_KEY."
+                ) from None
+            raise
+
+    return _with_options(advised, without=("peer", "audience"))
 
 
-def _with_options(command: Callable[..., None], without: tuple[str, ...]) -> Callable[..., None]:
+def _keep_empty_variables(where: dict[str, Any]) -> dict[str, Any]:
+    """Typer takes an empty variable for an unset one. Kept, it is refused like an empty flag."""
+    unflagged = {"key": os.environ.get("SINAN_ADMIN_KEY") or None}
+    return where | {
+        name: ""
+        for name in _IDENTITY
+        if os.environ.get(f"SINAN_{name.upper()}") == "" and where[name] == unflagged.get(name)
+    }
+
+
+def _with_options(
+    command: Callable[..., None],
+    without: tuple[str, ...],
+    prepare: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+) -> Callable[..., None]:
     _, *own = inspect.signature(command).parameters.values()
     shared = {n: p for n, p in inspect.signature(Remote).parameters.items() if n not in without}
 
     @wraps(command)
     def run(*arguments: Any, **options: Any) -> None:
-        where = {name: options.pop(name) for name in shared}
+        where = prepare({name: options.pop(name) for name in shared})
         with plain_errors(), closing(Remote(**where)) as remote:
             command(remote, *arguments, **options)
 

@@ -31,6 +31,7 @@ def _announce(settings: Settings, server: Server) -> None:
         f"Sinan is listening on {server.url}",
         f"  Store:  {server.database.where}",
         f"  Honcho: {honcho}",
+        f"The console is at {server.url}/console, MCP at /mcp, and the API's reference at /docs.",
         "",
     ]
     if server.new_admin_key:
