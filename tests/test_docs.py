@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +12,32 @@ from typer.main import get_command
 
 from sinan.cli.exits import Exit
 from sinan.cli.main import app
+from tests.support.process import SINAN
 from tests.support.team import ADMIN_KEY, ok
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, CHINESE = ROOT / "README.md", ROOT / "README.zh.md"
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [README, CHINESE, *MANUAL]
+
+
+def blocks(page, language):
+    return re.findall(f"(?s)```{language}\n(.*?)```", page.read_text(encoding="utf-8"))
+
+
+def block_with(words):
+    (block,) = [block for block in blocks(README, "sh") if words in block]
+    return block
+
+
+def run_shell(script, **variables):
+    return subprocess.run(
+        ["sh", "-c", f'sinan() {{ {shlex.join(SINAN)} "$@"; }}\n{script}'],
+        env=os.environ | variables,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+    )
 
 
 def run_python(*arguments):
@@ -42,11 +65,62 @@ SALARIES = {
 
 
 def test_the_readme_example_does_what_it_says(server):
-    code = re.search(r"```python\n(.*?)```", PAGES[0].read_text(), re.DOTALL)[1]
+    (code,) = blocks(README, "python")
 
     output = run_python("-c", code.replace("http://127.0.0.1:8700", server.url))
 
     assert quoted_for_each_peer(output) == SALARIES
+
+
+def test_the_readmes_demo_gives_the_answers_that_both_readmes_show():
+    _install, command = block_with("sinan demo").splitlines()
+
+    output = run_shell(command, COLUMNS="120").stdout
+
+    first_answers = dict(re.findall(r"(\w+) gets .*\n│ (.*?) *│", output))
+    for page in (README, CHINESE):
+        shown = re.findall(r"(?m)^\| `(\w+)` \| (.*?) \|", page.read_text(encoding="utf-8"))
+        assert shown == [(agent, first_answers[agent]) for agent in ("planner", "marketer")]
+    assert "security hole" not in output.partition("marketer gets")[2]
+
+
+def test_the_readmes_commands_answer_as_their_comments_say(server, team):
+    script = block_with("sinan remember").replace("team", team.workspace)
+
+    result = run_shell(script, SINAN_URL=server.url, SINAN_ADMIN_KEY=ADMIN_KEY)
+
+    assert re.findall(r"(?m)^(\w+): ", result.stdout) == re.findall(r"# (\w+)", script)
+    assert "sinan:" not in result.stderr
+
+
+def test_the_readmes_address_and_header_reach_the_mcp_tools(server, team):
+    *_, address, _flag, header = shlex.split(block_with("claude mcp add"))
+    name, value = header.replace("$SINAN_KEY", team["alice"].key).split(": ")
+
+    answer = server.http.post(
+        address.replace("http://127.0.0.1:8700", server.url),
+        json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
+        headers={name: value},
+    )
+
+    assert "memory_verify" in [tool["name"] for tool in ok(answer)["result"]["tools"]]
+
+
+def test_the_chinese_readme_has_the_first_screens_commands_and_each_links_to_the_other():
+    english, chinese = (page.read_text(encoding="utf-8") for page in (README, CHINESE))
+    first_screen = english.partition("\n## ")[0]
+    code = re.compile(r"(?s)```.*?```|`.*?`")
+
+    assert "`sinan demo --serve`" in code.findall(chinese)
+    assert code.findall(chinese) == code.findall(first_screen)
+    assert "(README.zh.md)" in first_screen
+    assert "(README.md)" in chinese
+
+
+def test_the_readmes_table_has_every_page_of_the_manual():
+    listed = re.findall(r"(?m)^\| \[.*?\]\(docs/(.*?)\)", README.read_text(encoding="utf-8"))
+
+    assert sorted(listed) == [page.name for page in MANUAL]
 
 
 def test_the_team_example_does_the_same_with_a_key_each(server):
@@ -111,6 +185,6 @@ def test_every_command_and_exit_code_is_in_the_manual():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
