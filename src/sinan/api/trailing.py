@@ -5,6 +5,7 @@ A record counts as served when the answer has an object with its id and its text
 
 from collections.abc import Callable, Iterator
 from functools import wraps
+from inspect import signature
 from typing import Any, cast
 
 from fastapi import APIRouter
@@ -30,6 +31,9 @@ def note_served(call: Call, answer: object, via: str) -> None:
 
 
 def _trailed(route: DecoratedCallable) -> DecoratedCallable:
+    if "call" not in signature(route).parameters:  # without one it reads no record
+        return route
+
     @wraps(route)
     async def noting(*arguments: Any, **named: Any) -> Any:
         answer = await route(*arguments, **named)
