@@ -2,6 +2,9 @@ import json
 import sqlite3
 from contextlib import closing
 
+from sinan.transfer.files.hippo_file import Owner, read
+from sinan.transfer.files.lines import Access
+from sinan.transfer.files.source import Problems
 from tests.files.moving import export, imported, importing, saved
 from tests.support.team import Team, ok
 
@@ -140,3 +143,18 @@ def test_one_bad_file_or_row_stops_the_whole_folder(team, server, tmp_path):
         ("c.db", "SQLite cannot read it"),
     ]
     assert (result.exit_code, export(team)[-1]["counts"]) == (1, {"workspace": 1})
+
+
+def test_a_successor_comes_first_in_a_chain_and_a_ring_ends(tmp_path):
+    links = {"b": "c", "x": "y", "a": "b", "y": "x", "c": None}
+    rows = [
+        {"id": id_, "summary": id_, "superseded": bool(to), "superseded_by": to}
+        for id_, to in links.items()
+    ]
+    owner = Owner(Access(owner="ada", visibility="private"), "owner", str)
+
+    chains = read(hippo_file(tmp_path / "ada.db", rows), Problems()).chains(owner)
+
+    order = [chain.last.id for chain in chains]
+    assert [id_ for id_ in order if id_ in "abc"] == ["c", "b", "a"]
+    assert sorted(order) == sorted(links)

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
 from typing import Self
 
 from sinan.store.columns import to_json
+from sinan.text.caching import text_cache
 
 
 class Visibility(StrEnum):
@@ -56,7 +56,7 @@ def _encode(grant: Grant) -> str:
     )
 
 
-@lru_cache(maxsize=10_000)
+@text_cache(10_000, short=1000)
 def decode_rule(definition: str) -> Rule:
     own, *limits = (
         Grant(owner, session, Visibility(visibility), _ids(peers), _ids(groups))

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import time
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from weakref import WeakValueDictionary
 
 from sinan.config import HonchoSettings
 from sinan.forwarding import purge, queue, switches, taint, written
@@ -71,7 +71,7 @@ class Forwarder:
         self._wanted: dict[_Turn, None] = {}
         self._running: dict[_Turn, asyncio.Task[None]] = {}
         self._setbacks: dict[_Turn, _Setback] = {}
-        self._telling: defaultdict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks = WeakValueDictionary[int, asyncio.Lock]()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -101,8 +101,12 @@ class Forwarder:
 
     async def tell(self, workspace_id: int) -> None:
         """Brings Honcho up to date on the workspace and its peers."""
-        async with self._telling[workspace_id]:
+        async with self._telling(workspace_id):
             await switches.tell_workspace(self.link, workspace_id)
+
+    def _telling(self, workspace_id: int) -> asyncio.Lock:
+        """It lasts only while someone holds it or may wait for it."""
+        return self._locks.setdefault(workspace_id, asyncio.Lock())
 
     def check_soon(self) -> None:
         self._check_at = 0
@@ -230,7 +234,7 @@ class Forwarder:
             self._running[turn] = asyncio.create_task(self._take(turn))
 
     async def _take(self, turn: _Turn) -> None:
-        link, telling = self._leased, self._telling[turn.workspace_id]
+        link, telling = self._leased, self._telling(turn.workspace_id)
         try:
             if turn.purge:
                 await purge.run(link, turn.workspace_id)

@@ -26,6 +26,7 @@ Mask = NDArray[np.bool_]
 
 # The terms of up to this many new records are kept, to extend postings that are already loaded.
 _RECENT_RECORDS = 10_000
+_RECENT_TERMS = 1_000_000
 _VIEWERS_KEPT = 256
 _ROWS_AT_ONCE = 20_000
 
@@ -110,6 +111,7 @@ class Catalog:
         #: Occurrences of each term in the records numbered above `recent_after`.
         self.recent: dict[str, list[int]] = defaultdict(list)
         self.recent_after = 0
+        self._recent_terms = 0
 
     def can_serve(self, head: Head) -> bool:
         return (
@@ -166,13 +168,16 @@ class Catalog:
         recent = [(id_ - self._base, terms) for id_, terms in db.execute(_NEW_TERMS, span)]
         for number, terms in recent:
             if number > self.recent_after:
-                for term in terms.split():
+                for term in (held := terms.split()):
                     self.recent[term].append(number)
+                self._recent_terms += len(held)
+                if self._recent_terms > _RECENT_TERMS:
+                    self._forget_recent(last)
         self._head = self._head._replace(last_record=last)
 
     def _forget_recent(self, last_record: int) -> None:
         self.recent.clear()
-        self.recent_after = last_record
+        self.recent_after, self._recent_terms = last_record, 0
 
     def _reloaded(
         self, db: Connection, arrays: dict[str, NDArray[Any]], numbers: list[int]

@@ -144,6 +144,9 @@ class _Worker:
             space.cache.forget_erased(db)
             spans = vectors.behind(db, space.generation)
         stalled, now = self._embedder.stalled, time.monotonic()
+        for done_or_deleted in self._next_try.keys() - {span.workspace_id for span in spans}:
+            del self._next_try[done_or_deleted]
+            stalled.pop(done_or_deleted, None)
         spans = [span for span in spans if self._next_try.get(span.workspace_id, now) <= now]
         for span in spans:
             try:

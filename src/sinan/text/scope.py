@@ -1,11 +1,11 @@
 """The premises under which a memory holds: `env=prod; region=eu`."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sinan.errors import Invalid
+from sinan.text.unicode import normalised
 
 MAX_PREMISES = 20
 MAX_LENGTH = 1000
@@ -59,7 +59,7 @@ def parse_scope(stated: str | Mapping[str, object]) -> Scope:
 
 
 def _split(text: str) -> Iterable[tuple[str, str]]:
-    for premise in filter(str.strip, re.split(r"[;\n]", unicodedata.normalize("NFKC", text))):
+    for premise in filter(str.strip, re.split(r"[;\n]", normalised("NFKC", text))):
         key, separator, value = premise.partition("=" if "=" in premise else ":")
         if not separator:
             raise Invalid("A scope is written `key=value; key=value`, but one part has no `=`.")
@@ -67,7 +67,7 @@ def _split(text: str) -> Iterable[tuple[str, str]]:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    return " ".join(normalised("NFKC", text).split())
 
 
 def _folded(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Lock
 
 from cachetools import LRUCache, cached
@@ -29,6 +29,8 @@ class Gist:
     terms: frozenset[str]
     #: For `subject -> value`, the subject: a cue that holds all of it asks for the value.
     subject: "Gist | None" = None
+    #: Of the text, which the cache holds too.
+    length: int = field(default=0, compare=False)
 
     def share_in(self, other: Collection[str]) -> float:
         """How much of this text the other's terms cover."""
@@ -36,7 +38,11 @@ class Gist:
         return held / sum(self.weights.values()) if held else 0.0
 
 
-@cached(LRUCache(_CACHED_TERMS, lambda gist: len(gist.terms) + 10), lock=Lock())
+def _room(gist: Gist) -> int:
+    return len(gist.terms) + gist.length // 50 + 10
+
+
+@cached(LRUCache(_CACHED_TERMS, _room), lock=Lock())
 def gist_of(text: str) -> Gist:
     found = terms(text)
     runs = unspaced_runs(text)
@@ -49,7 +55,8 @@ def gist_of(text: str) -> Gist:
     if not weights:  # function words or symbols are all that there is to go by
         weights = dict.fromkeys(found or segments(text) or fold(text).split(), 1.0)
     subject, *value = _ARROW.split(text, maxsplit=1)
-    return Gist(weights, frozenset(found).union(weights), gist_of(subject) if value else None)
+    held = frozenset(found).union(weights)
+    return Gist(weights, held, gist_of(subject) if value else None, len(text))
 
 
 def similarity(cue: Gist, text: Gist, also: Collection[str] = frozenset()) -> float:

@@ -5,7 +5,6 @@ Records and queries go through the same functions, so nothing in a query is ever
 
 import re
 import threading
-import unicodedata
 from functools import lru_cache
 from itertools import islice, pairwise, repeat
 
@@ -14,6 +13,7 @@ import Stemmer
 
 from sinan.text.irregular import BASE_FORMS
 from sinan.text.stopwords import STOP_WORDS
+from sinan.text.unicode import normalised
 
 MAX_TERM_LENGTH = 80
 
@@ -38,8 +38,8 @@ def fold(text: str) -> str:
     """Text without differences of case, width, accents or invisible characters."""
     if text.isascii():
         return text.lower()
-    bare = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).replace("’", "'")
+    bare = _IGNORED.sub("", normalised("NFKD", text).casefold())
+    return normalised("NFC", bare).replace("’", "'")
 
 
 def segments(text: str) -> list[str]:

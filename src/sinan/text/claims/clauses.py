@@ -3,8 +3,8 @@
 import re
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache
 
+from sinan.text.caching import text_cache
 from sinan.text.claims.consequences import consequences
 from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.roles import clause_of, pivot_of
@@ -22,7 +22,7 @@ _WIDE_MOODS = frozenset({"condition", "question"})
 _UNDONE = frozenset({"future", "duty", "can"})
 
 
-@lru_cache(maxsize=4096)
+@text_cache(4096, short=500)
 def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
     text = normal(text.encode("utf-8", "replace").decode())

@@ -62,6 +62,8 @@ def referral(stored: str, claim: str) -> Referral:
 def leaning(stored: str, claim: str) -> Referral:
     """The answer that the words alone point to, however they are put together."""
     record, claimed = read(stored), read(claim)
+    if len(_terms(record)) + len(_terms(claimed)) > _MOST_TERMS:
+        return Referral.NONE
     missing = [term for term in _terms(claimed) if not _has(record, term)]
     if any(clause.negated for clause in (*record.clauses, *claimed.clauses)):
         return Referral.NONE

@@ -1,11 +1,10 @@
 """Text as tokens: dates, amounts, identifiers, symbols and the words of both languages."""
 
 import re
-import unicodedata
-from functools import lru_cache
 
 import regex
 
+from sinan.text.caching import text_cache
 from sinan.text.claims import chinese
 from sinan.text.claims.amounts import Amount, amount_at
 from sinan.text.claims.model import Tag, Token
@@ -14,6 +13,7 @@ from sinan.text.claims.vocabulary import PHRASE_STARTS, VERBS, Sense, sense_of, 
 from sinan.text.irregular import BASE_FORMS
 from sinan.text.lexicon import CALENDAR, follows_a_subject, is_ordinary
 from sinan.text.terms import fold
+from sinan.text.unicode import normalised
 
 _LETTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 _PIECE = regex.compile(
@@ -129,7 +129,7 @@ def normal(text: str) -> str:
     if not text.isascii():
         # Compatibility forms would turn 10² into 102.
         text = re.sub(r"(?<=\d)(?=[⁰¹²³⁴-⁹½¼¾])", "^", text)
-        text = unicodedata.normalize("NFKC", text).replace("’", "'")
+        text = normalised("NFKC", text).replace("’", "'")
     return " ".join(text.split())
 
 
@@ -240,7 +240,7 @@ def _add_words(found: list[Token], text: str, start: int, end: int) -> int:
     return end
 
 
-@lru_cache(maxsize=50_000)
+@text_cache(50_000, short=80)
 def _word(word: str) -> Token:
     """A pattern to copy tokens from."""
     folded = _fold(word)

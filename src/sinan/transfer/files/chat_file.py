@@ -78,19 +78,21 @@ class Reader:
         if not isinstance(row, dict):
             raise Invalid("A line is an object, with `role` and `content` or with `messages`.")
         if "messages" not in row:
-            return list(self._message(row, {}, self._naming.session))
+            return list(self._message(row, self._id(self._naming.session), None))
         self._conversations += 1
         if not isinstance(row["messages"], list):
             raise Invalid("`messages` is not a list.")
         if stated_sharing(row) or stated_sharing(_metadata(row)):
             raise Invalid("An access rule goes in the `metadata` of each message.")
         self._ignored.update(row.keys() - {"messages", *_TIMES, *_SESSIONS})
+        session = self._session(row) or self._id(f"{self._naming.session}-{self._conversations}")
+        at = _time(_first(_TIMES, row))
         said: list[Said] = []
         for position, each in enumerate(row["messages"]):
             try:
                 if not isinstance(each, dict):
                     raise Invalid("It is not an object.")
-                said += self._message(each, row, f"{self._naming.session}-{self._conversations}")
+                said += self._message(each, session, at)
             except Invalid as error:
                 raise Invalid(f"messages[{position}]: {error}") from None
         return said
@@ -106,7 +108,8 @@ class Reader:
             notes.append(f"These fields were left out: {', '.join(ignored)}.")
         return notes
 
-    def _message(self, row: dict[str, Any], around: dict[str, Any], session: str) -> Iterator[Said]:
+    def _message(self, row: dict[str, Any], session: str, at: datetime | None) -> Iterator[Said]:
+        """`session` and `at` are for a message that gives none of its own."""
         role, metadata = row.get("role"), _metadata(row)
         if not isinstance(role, str) or not (role := role.strip()):
             raise Invalid("It has no `role`, such as user or assistant.")
@@ -117,11 +120,7 @@ class Reader:
         declared_entities(metadata)
         sharing = stated_sharing(metadata)
         self._ignored.update(row.keys() - _READ)
-        named = _first(_SESSIONS, row, around)
-        if named is not None:
-            session = _label("The session", named)
-        session = session_id(self._naming.prefix + session)
-        at = _time(_first(_TIMES, row, around))
+        session, at = self._session(row) or session, _time(_first(_TIMES, row)) or at
         text = self._text(row.get("content"))
         if not text.strip():
             self._textless += 1
@@ -130,6 +129,13 @@ class Reader:
         self._split += len(pieces) > 1
         for piece in pieces:
             yield Said(session, speaker, piece, at, {"role": role[:100], **metadata}, sharing)
+
+    def _session(self, row: dict[str, Any]) -> str | None:
+        named = _first(_SESSIONS, row)
+        return None if named is None else self._id(_label("The session", named))
+
+    def _id(self, session: str) -> str:
+        return session_id(self._naming.prefix + session)
 
     def _speaker(self, role: str, row: dict[str, Any]) -> str:
         name = _first(("name",), row)
@@ -172,8 +178,8 @@ def _metadata(row: dict[str, Any]) -> dict[str, Any]:
     return metadata
 
 
-def _first(names: tuple[str, ...], *rows: dict[str, Any]) -> object:
-    values = (row.get(name) for row in rows for name in names)
+def _first(names: tuple[str, ...], row: dict[str, Any]) -> object:
+    values = map(row.get, names)
     trimmed = (value.strip() if isinstance(value, str) else value for value in values)
     return next((value for value in trimmed if value not in (None, "")), None)
 

@@ -2,12 +2,12 @@
 
 import re
 import sqlite3
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from sinan.errors import Invalid
 from sinan.memory.memory import Confidence, Editors, Kind, State
 from sinan.store.columns import now
 from sinan.text.scope import parse_scope
+from sinan.text.unicode import normalised
 from sinan.transfer.files import lines
 from sinan.transfer.files.source import Problems
 
@@ -113,14 +114,7 @@ class HippoFile:
             if each.retracts and each.retracts != row.id
         }
         fates = {id_: _fate(row, retractions) for id_, row in self.rows.items()}
-
-        def corrections_since(id_: str | None) -> int:
-            met = set()
-            while id_ is not None and id_ in fates and id_ not in met:
-                met.add(id_)
-                _, id_ = fates[id_]
-            return len(met)
-
+        corrections = _corrections_since({id_: successor for id_, (_, successor) in fates.items()})
         chains = {id_: self._versions(row, owner) for id_, row in self.rows.items()}
         for id_, (state, successor) in fates.items():
             last, following = chains[id_][-1], chains.get(successor or "")
@@ -135,7 +129,7 @@ class HippoFile:
             chains[id_][-1] = last.model_copy(update=changed)
         return [
             Chain(chains[id_], _strength(self.rows[id_], owner))
-            for id_ in sorted(chains, key=corrections_since)
+            for id_ in sorted(chains, key=corrections.__getitem__)
         ]
 
     def _versions(self, current: _Row, owner: Owner) -> list[lines.Memory]:
@@ -185,7 +179,7 @@ class HippoFile:
         """hippo also takes commas between premises, and premises with no key."""
         with suppress(Invalid):
             return parse_scope(row.scope or "").text
-        values, written = defaultdict(list), unicodedata.normalize("NFKC", row.scope or "")
+        values, written = defaultdict(list), normalised("NFKC", row.scope or "")
         for part in filter(str.strip, re.split(r"[;,、\n]", written)):
             key, _, value = part.partition("=" if "=" in part else ":")
             if not (key.strip() and value.strip()):
@@ -250,6 +244,20 @@ def _fate(row: _Row, retractions: dict[str, str]) -> tuple[State, str | None]:
     if row.superseded:
         return State.SUPERSEDED if row.superseded_by else State.FORGOTTEN, row.superseded_by
     return (State.FOLDED, row.demoted_to) if row.demoted else (State.CURRENT, None)
+
+
+def _corrections_since(successors: dict[str, str | None]) -> dict[str, int]:
+    """How long the chain of successors is from each memory. Each is followed once."""
+    lengths: dict[str, int] = {}
+    for first in successors:
+        path: list[str] = []
+        id_: str | None = first
+        while id_ is not None and id_ in successors and id_ not in lengths:
+            lengths[id_] = 0  # which ends a chain that leads back to itself
+            path.append(id_)
+            id_ = successors[id_]
+        lengths.update(zip(reversed(path), count(lengths.get(id_ or "", 0) + 1)))
+    return lengths
 
 
 def _time(stated: str | None) -> datetime | None:

@@ -1,0 +1,40 @@
+"""What keeps long input cheap changes no answer. benchmarks/parsers.py measures the cost."""
+
+import unicodedata
+
+import pytest
+
+from sinan.text.caching import text_cache
+from sinan.text.claims import Referral, leaning
+from sinan.text.unicode import normalised
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFKC", "NFKD"])
+def test_long_text_is_normalised_as_the_standard_library_does(form):
+    text = "Vie\u0302\u0323t ｶﾞ 한글 ｆｕｌｌ ﬁ " * 50
+
+    assert normalised(form, text) == unicodedata.normalize(form, text) != text
+
+
+def test_a_run_of_marks_is_sorted_thirty_at_a_time():
+    above, below = "\u0301", "\u0316"
+
+    assert normalised("NFKD", (above + below) * 150) == (below * 15 + above * 15) * 10
+
+
+def test_long_texts_push_each_other_out_of_a_cache_and_leave_the_short():
+    computed = []
+    cached = text_cache(64, short=5)(computed.append)
+    texts = ["a", "b", "c", "first long", "second long", "third long"]
+
+    for text in [*texts, "a", "b", "c", "third long", "first long"]:
+        cached(text)
+
+    assert computed == [*texts, "first long"]
+
+
+def test_claims_too_long_for_a_referral_lean_no_way():
+    short, long = (f"The ports are {', '.join(map(str, range(n)))}" for n in (5, 200))
+
+    assert leaning(short, short) is Referral.YES
+    assert leaning(long, long) is Referral.NONE
