@@ -21,9 +21,13 @@ def read(path):
     return json.loads(path.read_bytes())
 
 
-def refresh(paths):
+def current():
     with TemporaryDirectory() as folder, closing(SqliteDatabase(Path(folder))) as database:
-        document = create_app(Settings(models={"enabled": False}), database).openapi()
+        return create_app(Settings(models={"enabled": False}), database).openapi()
+
+
+def refresh(paths):
+    document = current()
     for path in paths:
         text = json.dumps(document, indent=1, ensure_ascii=False)
         path.write_text(text + "\n", encoding="utf-8", newline="\n")
