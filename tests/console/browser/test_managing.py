@@ -59,6 +59,25 @@ def test_disputes_are_settled_by_correcting_or_retracting(console, sample):
     assert (found["verdict"], found["disputed"]) == ("substantiated", False)
 
 
+def test_a_correction_keeps_the_guard_the_kind_and_the_tags(console, team):
+    kept = {
+        "kind": "procedure",
+        "tags": ["ops"],
+        "guard_trigger": "deploy billing",
+        "guard_action": "Drain the queue first",
+    }
+    ok(team["alice"].v1("POST", "/memories", {"summary": "deploy day -> Monday"} | kept))
+    console.sign_in(team["alice"], "Records")
+    console.card("Monday").click()
+    console.press("Correct")
+    console.modal.get_by_label("What holds now").fill("deploy day -> Tuesday")
+    console.confirm("Correct")
+
+    (hit,) = ok(team["alice"].v1("POST", "/recall", {"query": "deploy day"}))["hits"]
+    assert hit["text"] == "deploy day -> Tuesday"
+    assert {name: hit[name] for name in kept} == kept
+
+
 def test_duplicates_are_merged_and_can_be_restored(console, sample):
     console.sign_in(sample.app, "Review")
     expect(console.main.locator(".duplicate", has_text="restic")).to_contain_text("stay apart")

@@ -25,6 +25,9 @@ export function correctionButtons(memory, changed) {
   ];
 }
 
+// The form asks only for the wording, and a successor with no guard would end the old one's.
+const guardOf = ({ guard_trigger, guard_action }) => ({ guard_trigger, guard_action });
+
 async function correct(memory, how, changed) {
   const peer = writerFor(memory);
   const replaces = how === "supersedes";
@@ -40,7 +43,7 @@ async function correct(memory, how, changed) {
     verb: replaces ? t("correct") : t("retract"),
     danger: !replaces,
     act: async () => {
-      const body = { summary: text.value, [how]: memory.id };
+      const body = { summary: text.value, [how]: memory.id, ...(replaces && guardOf(memory)) };
       written = await call("POST", "/memories", { peer, body });
       notify(replaces ? t("correct.done") : t("retract.done"));
     },
