@@ -36,6 +36,7 @@ routes:
   GET V1/groups: {may: *managers}
   DELETE V1/groups/{group}: {may: *managers}
   PUT V1/peers/{peer}/access: {body: {guest: false}, may: *managers}
+  POST V1/peers/{peer}/erase: {body: {dry_run: false}, may: *managers}
   PUT V1/entities/{name:path}: {body: {aliases: [苍鹭]}, may: *managers}
   DELETE V1/entities/{name:path}: {may: *managers}
   GET V1/audit: {may: *managers}

@@ -3,7 +3,9 @@ from tests.support.team import ok
 
 
 def log(team, **params):
-    return ok(team.app.v1("GET", "/audit", params={"size": 100, **params}))["items"]
+    """The changes."""
+    entries = ok(team.app.v1("GET", "/audit", params={"size": 100, **params}))["items"]
+    return [entry for entry in entries if entry["action"] != Action.SERVED]
 
 
 def test_every_change_of_access_is_logged_in_order_without_text(team):
@@ -28,6 +30,7 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
     ok(app.v1("PATCH", "/settings", {"default_visibility": "workspace"}))
     ok(app.v1("DELETE", f"/keys/{alice.key_id}"))
     assert app.v1("GET", "/export").is_success
+    ok(app.v1("POST", "/peers/alice/erase", {"transfer_to": "bob", "dry_run": False}))
 
     entries = log(team)
     assert [(entry["action"], entry["actor"]) for entry in entries] == [
@@ -48,8 +51,10 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
         ("settings_changed", None),
         ("key_revoked", None),
         ("exported", None),
+        *[("transferred", None)] * 2,
+        ("peer_erased", None),
     ]
-    assert {entry["action"] for entry in entries} == set(Action) - {Action.IMPORTED}  # by commands
+    assert set(Action) - {entry["action"] for entry in entries} == {Action.IMPORTED, Action.SERVED}
     assert "Heron" not in str(entries)
 
 

@@ -94,6 +94,8 @@ def prepare(world, route):
         world.group("thing", [])
     if route == f"DELETE {V1}/entities/{{name:path}}":
         ok(app.v1("PUT", "/entities/thing", {"aliases": []}))
+    if route == f"POST {V1}/peers/{{peer}}/erase":
+        return {"peer": world.team.key(peer="leaver").peer}
     if route == f"PUT {V3}/peers/{{peer}}":
         ok(app.v3("PUT", "/peers/alice", {"metadata": {}}))
     return {}

@@ -114,3 +114,14 @@ def test_deleted_and_replaced_text_is_pending_until_it_is_scrubbed(tmp_path, gat
             erase()
             eventually(lambda: not status(team)["pending"]["erasures"])
             assert not on_disk(word)
+
+
+def test_the_audit_trail_notes_who_was_served_a_conclusion(scene):
+    written = {"observer_id": "bob", "observed_id": "alice", "content": "Alice likes tea"}
+    (made,) = ok(scene.app.v3("POST", "/conclusions", {"conclusions": [written]}))
+    scene.settle()
+
+    assert ok(scene["bob"].v3("POST", "/conclusions/list"))["items"] == [made]
+
+    served = ok(scene.app.v1("GET", "/audit?action=served&peer=bob"))["items"]
+    assert [entry["record"] for entry in served] == [made["id"]]

@@ -231,4 +231,4 @@ def test_a_workspace_that_has_only_a_key_takes_the_export_and_keeps_the_key(team
 
     assert fresh.app.search("hello") == ["Hello"]
     actions = [entry["action"] for entry in ok(fresh.app.v1("GET", "/audit"))["items"]]
-    assert actions == ["key_created", "imported"]
+    assert actions == ["key_created", "imported", "served"]

@@ -58,10 +58,10 @@ def test_every_route_refuses_an_unknown_argument(server, team):
     client = team.app.naming("alice")
     prefix = "/v1/workspaces/{workspace}"
     routes = [
-        (method.upper(), path.removeprefix(prefix))
+        (method.upper(), path.removeprefix(prefix).replace("{record}", "x"))
         for path, operations in ok(server.http.get("/openapi.json"))["paths"].items()
         for method, operation in operations.items()
-        if {"memory", "maintain", "routing"} & set(operation.get("tags", ()))
+        if path.startswith(prefix) and {"memory", "maintain", "routing"} & set(operation["tags"])
     ]
 
     assert sum(path.startswith("/maintain/") for _, path in routes) == 13

@@ -59,6 +59,7 @@ def test_the_examples_work_and_answers_are_as_described(document, operations, te
 
     by_id = {operation["operationId"]: operation for operation in operations}
     names = {"workspace": team.workspace, "session": "standup", "group": "ops", "name": "Heron"}
+    names["peer"] = "alice"
     reads = ["get_record", "list_memories", "read_inbox", "get_status", "list_keys", "get_me"]
     answers = {}
     for id_ in [*EXAMPLES, *reads]:

@@ -28,6 +28,8 @@ class Action(StrEnum):
     GROUP_MEMBER_REMOVED = "group_member_removed"
     GROUP_DELETED = "group_deleted"
     PEER_ACCESS_CHANGED = "peer_access_changed"
+    PEER_ERASED = "peer_erased"
+    TRANSFERRED = "transferred"
     SETTINGS_CHANGED = "settings_changed"
     KEY_CREATED = "key_created"
     KEY_REVOKED = "key_revoked"

@@ -5,7 +5,6 @@ A record counts as served when the answer has an object with its id and its text
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from inspect import signature
 from typing import Any, cast
 
 from fastapi import APIRouter
@@ -31,13 +30,13 @@ def note_served(call: Call, answer: object, via: str) -> None:
 
 
 def _trailed(route: DecoratedCallable) -> DecoratedCallable:
-    if "call" not in signature(route).parameters:  # without one it reads no record
-        return route
-
     @wraps(route)
     async def noting(*arguments: Any, **named: Any) -> Any:
         answer = await route(*arguments, **named)
-        note_served(named["call"] if "call" in named else arguments[0], answer, route.__name__)
+        # A route takes its call as it is, or within a desk for what Honcho derived.
+        given = (getattr(each, "call", each) for each in (*arguments, *named.values()))
+        if call := next((each for each in given if isinstance(each, Call)), None):
+            note_served(call, answer, route.__name__)
         return answer
 
     return cast("DecoratedCallable", noting)

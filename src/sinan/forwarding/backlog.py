@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from sinan.access.callers import Caller
+from sinan.forwarding import departed
 from sinan.forwarding.queue import State, unsent
 from sinan.forwarding.taint import TAINTED
 from sinan.forwarding.written import UNSETTLED
@@ -32,7 +33,7 @@ def measure(db: Connection, caller: Caller) -> Backlog:
         causes["Honcho refused the conclusion"] = refused
     return Backlog(
         db.execute(waiting).scalar_one() + db.execute(own.where(UNSETTLED)).scalar_one(),
-        db.execute(purges).scalar_one(),
+        db.execute(purges).scalar_one() + departed.count(db, caller.workspace_id),
         causes,
     )
 

@@ -15,7 +15,7 @@ from functools import partial
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from sinan.forwarding import written
+from sinan.forwarding import departed, written
 from sinan.forwarding.link import Link
 from sinan.forwarding.placement import Place, places
 from sinan.forwarding.queue import State
@@ -60,7 +60,7 @@ _ABANDONED = select(upstream_workspaces.c.id, upstream_workspaces.c.name).where(
 def due(db: Connection, marked_before: datetime) -> set[int]:
     """The workspaces that have a purge to start or resume."""
     marked = select(_UPSTREAM.workspace_id).where(_READY, _UPSTREAM.withdrawn_at <= marked_before)
-    return {*db.scalars(marked), *db.scalars(_ABANDONED)}
+    return {*db.scalars(marked), *db.scalars(departed.DUE), *db.scalars(_ABANDONED)}
 
 
 async def run(link: Link, workspace_id: int) -> None:
@@ -73,6 +73,10 @@ async def run(link: Link, workspace_id: int) -> None:
     if deleted := await link.read(places, inside, _UPSTREAM.purge_stage == Stage.CLEARING):
         await _clear(link, deleted)
         await link.write(_finish, deleted)
+    if erased := await link.read(departed.ready, workspace_id):
+        await _await_rest(link, erased[0].workspace)
+        await _wait_out(link, partial(departed.clear, link.honcho, erased), "forget a peer.")
+        await link.write(departed.finish, erased)
     await _delete_if_abandoned(link, workspace_id)
 
 

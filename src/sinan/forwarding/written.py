@@ -73,12 +73,14 @@ def note_pair(db: Connection, workspace_id: int, observer: str, observed: str) -
         db.execute(insert(upstream_pairs).values(pair))
 
 
-def count_withdrawal(db: Connection, workspace_id: int, whose: ColumnElement[bool]) -> None:
+def count_withdrawal(
+    db: Connection, workspace_id: int, whose: ColumnElement[bool], by: int = 1
+) -> None:
     """Voids the answers that Honcho is giving from these upstream peers' perspectives."""
     db.execute(
         update(upstream_peers)
         .where(upstream_peers.c.upstream_workspace_id == workspace_id, whose)
-        .values(withdrawals=upstream_peers.c.withdrawals + 1)
+        .values(withdrawals=upstream_peers.c.withdrawals + by)
     )
 
 

@@ -27,7 +27,7 @@ _authors = peers.alias("authors")
 _BY_IDS = (
     UNCHECKED.add_columns(memories, records.c.first_id, records.c.declared, _authors.c.name)
     .join(memories, memories.c.record_id == records.c.id)
-    .join(_authors, _authors.c.id == memories.c.author_id)
+    .outerjoin(_authors, _authors.c.id == memories.c.author_id)
     .where(among(records.c.id, "ids"))
 )
 _BY_PUBLIC_IDS = select(records.c.id).where(

@@ -109,7 +109,8 @@ class Memory:
     #: 0 for an old value that arrived after a newer one.
     version: int
     content: Content
-    author: str
+    #: None once that peer has been erased.
+    author: str | None
     state: State
     #: What superseded or retracted it, or what it was folded into.
     successor: Record | None

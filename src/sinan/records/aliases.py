@@ -73,6 +73,20 @@ def aliases_of(db: Connection, workspace_id: int, names: Sequence[str]) -> dict[
     return found
 
 
+def spelt_as(db: Connection, workspace_id: int, name: str) -> dict[str, list[str]]:
+    """The entities that have this as their name or an alias, each with all its spellings."""
+    declared = select(known_names.c.entity, known_names.c.written).filter_by(
+        workspace_id=workspace_id, peer_id=None
+    )
+    alike = db.execute(declared.where(among(known_names.c.head, segments(name)[:1])))
+    entities = [entity for entity, written in alike if entity_key(written) == entity_key(name)]
+    found: dict[str, list[str]] = {}
+    chosen = declared.where(among(known_names.c.entity, entities)).order_by(known_names.c.id)
+    for entity, written in db.execute(chosen):
+        found.setdefault(entity, []).append(written)
+    return found
+
+
 def add_peer_names(db: Connection, workspace_id: int, peer_ids: Mapping[str, int]) -> None:
     # A peer called `me` or `7` is not what every `me` or `7` refers to.
     names = [name for name in peer_ids if not is_ordinary(name) and not name.isdigit()]

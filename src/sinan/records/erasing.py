@@ -1,6 +1,6 @@
 """Erases records, with their other versions and whatever was made from them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, delete, select
 
@@ -18,12 +18,18 @@ def erase_record(db: Connection, caller: Caller, public_id: str) -> None:
     erase(db, caller, [reading.get_to_manage(db, caller, public_id, "delete it").id])
 
 
-def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
-    """Gone from every read once this commits; `store.scrub` then clears the files."""
-    asked = versions.with_other_versions(db, record_ids)
-    found, new = set(asked), asked
+def reach(db: Connection, record_ids: Iterable[int]) -> set[int]:
+    """All that erasing these takes."""
+    found = versions.with_other_versions(db, record_ids)
+    new = set(found)
     while new := versions.made_from(db, new) - found:
         found |= (new := versions.with_other_versions(db, new))
+    return found
+
+
+def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
+    """Gone from every read once this commits; `store.scrub` then clears the files."""
+    asked, found = versions.with_other_versions(db, record_ids), reach(db, record_ids)
     if found != asked:
         # Nobody asked to lose these summaries, so what they stood for must not stay out of sight.
         versions.unfold(db, caller.workspace_id, sorted(found - asked))

@@ -1,22 +1,20 @@
 """Groups of peers. A record shared with a group is read by whoever is in it now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
-from sinan.access.rules import decode_rule
 from sinan.errors import NotFound
-from sinan.records import reading, rulebook, sharing
+from sinan.records import sharing
 from sinan.records.notices import reliance
 from sinan.records.peers import ensure_peers
-from sinan.store import changes
-from sinan.store.columns import among, now
+from sinan.store.columns import now
 from sinan.store.paging import Page, Paging, page_of
-from sinan.store.tables import group_members, groups, memories, peers, records, rules
+from sinan.store.tables import group_members, groups, peers
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,31 +55,11 @@ def list_groups(db: Connection, caller: Caller, paging: Paging) -> Page[Group]:
 
 
 def delete_group(db: Connection, caller: Caller, name: str) -> None:
-    """Also takes it out of every rule, so that none seems to name a later group of that name."""
     caller.require_manager("delete a group")
     group_id = _id_of(db, caller, name)
     if group_id is None:
         raise NotFound(f"Group {name} not found.")
-    stored = db.execute(
-        select(rules.c.number, rules.c.definition).where(
-            rules.c.workspace_id == caller.workspace_id
-        )
-    )
-    naming = [number for number, rule in stored if group_id in decode_rule(rule).grant.groups]
-    affected = (
-        select(records.c.id)
-        .outerjoin(memories, memories.c.record_id == records.c.id)
-        .where(
-            changes.ids_in(caller.workspace_id),
-            among(records.c.rule, naming),
-            # A memory's earlier versions are managed through the one that bears its id.
-            func.coalesce(memories.c.memory_id, records.c.public_id) == records.c.public_id,
-        )
-    )
-    for record_id in db.scalars(affected).all():
-        record = reading.load_unchecked(db, [record_id])[record_id]
-        grant = replace(record.rule.grant, groups=record.rule.grant.groups - {group_id})
-        sharing.share(db, caller, record, rulebook.sharing_of(db, grant))
+    sharing.strike(db, caller, groups={group_id})
     db.execute(delete(groups).where(groups.c.id == group_id))
     audit.note(db, caller, Action.GROUP_DELETED, [Subject()], group=name)
 

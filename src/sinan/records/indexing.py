@@ -42,6 +42,11 @@ def reindex(db: Connection, workspace_id: int, record_ids: Sequence[int]) -> Non
 
 def reindex_mentions(db: Connection, workspace_id: int, names: Sequence[str]) -> None:
     """For names that have just become known, or ceased to be."""
+    reindex(db, workspace_id, may_hold(db, workspace_id, names))
+
+
+def may_hold(db: Connection, workspace_id: int, names: Sequence[str]) -> list[int]:
+    """The records that have every word of one of the names, in any order."""
     ids: set[int] = set()
     for written in names:
         if words := terms(written, compounds=False):
@@ -51,7 +56,7 @@ def reindex_mentions(db: Connection, workspace_id: int, names: Sequence[str]) ->
             ids.update(
                 db.scalars(select(records.c.id).where(changes.ids_in(workspace_id), holding))
             )
-    reindex(db, workspace_id, sorted(ids))
+    return sorted(ids)
 
 
 def declare(

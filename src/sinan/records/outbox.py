@@ -5,12 +5,12 @@ Entries are written with or without an upstream, so a store that ran alone can c
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, Select, delete, insert, select, update
 
 from sinan.access.rules import Visibility
 from sinan.records.record import Record, RecordType
 from sinan.store.columns import among, now
-from sinan.store.tables import outbox, upstream_sessions
+from sinan.store.tables import outbox, upstream_members, upstream_sessions
 
 _ADD = insert(outbox)
 
@@ -40,12 +40,15 @@ def add(db: Connection, records: Sequence[Record]) -> None:
 def withdraw(db: Connection, record_ids: Sequence[int]) -> None:
     """Stops the records being sent, and marks where any of them has or may have gone."""
     entries = among(outbox.c.record_id, record_ids)
-    db.execute(
-        update(upstream_sessions)
-        .where(
-            upstream_sessions.c.id.in_(select(outbox.c.upstream_session_id).where(entries)),
-            upstream_sessions.c.withdrawn_at.is_(None),
-        )
-        .values(withdrawn_at=now())
-    )
+    _mark(db, select(outbox.c.upstream_session_id).where(entries))
     db.execute(delete(outbox).where(entries))
+
+
+def withdraw_seats(db: Connection, peer_id: int) -> None:
+    """Marks every upstream session that the peer was ever in, under any name."""
+    _mark(db, select(upstream_members.c.upstream_session_id).filter_by(peer_id=peer_id))
+
+
+def _mark(db: Connection, ids: Select[int]) -> None:
+    unmarked = upstream_sessions.c.id.in_(ids), upstream_sessions.c.withdrawn_at.is_(None)
+    db.execute(update(upstream_sessions).where(*unmarked).values(withdrawn_at=now()))

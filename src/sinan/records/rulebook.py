@@ -1,17 +1,17 @@
 """Access rules between their three forms: by name, by internal id, and by stored number."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from sqlalchemy import Connection, Table, bindparam, insert, select
 
 from sinan.access.callers import Caller
-from sinan.access.rules import Grant, Rule, Sharing, Visibility
+from sinan.access.rules import Grant, Rule, Sharing, Visibility, decode_rule
 from sinan.errors import Invalid
 from sinan.records.peers import ensure_peers
 from sinan.store import changes
 from sinan.store.columns import among
-from sinan.store.tables import groups, peers, rules
+from sinan.store.tables import groups, peers, records, rules
 
 _NUMBER = select(rules.c.number).where(
     rules.c.workspace_id == bindparam("workspace"), rules.c.digest == bindparam("digest")
@@ -59,6 +59,19 @@ def sharing_of(db: Connection, grant: Grant) -> Sharing:
     return Sharing(
         grant.visibility, _names(db, peers, grant.peers), _names(db, groups, grant.groups)
     )
+
+
+def in_use(
+    db: Connection, workspace_id: int, wanted: Callable[[Rule], bool]
+) -> dict[Rule, list[int]]:
+    """The ids of the records under each of the wanted rules."""
+    stored = select(rules.c.number, rules.c.definition).filter_by(workspace_id=workspace_id)
+    chosen = {n: rule for n, text in db.execute(stored) if wanted(rule := decode_rule(text))}
+    under = changes.ids_in(workspace_id), among(records.c.rule, chosen)
+    found: dict[Rule, list[int]] = {}
+    for id_, number in db.execute(select(records.c.id, records.c.rule).where(*under)):
+        found.setdefault(chosen[number], []).append(id_)
+    return found
 
 
 def number_of(db: Connection, workspace_id: int, rule: Rule) -> int:

@@ -1,7 +1,8 @@
 """Changes who may read a record, and says who does and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import asdict, replace
+from itertools import chain
 
 from sqlalchemy import Connection, select, update
 
@@ -18,7 +19,7 @@ from sinan.records.notices import announcing, reliance
 from sinan.records.record import Record, RecordType
 from sinan.store import changes
 from sinan.store.columns import among, batches
-from sinan.store.tables import peers, records, sources
+from sinan.store.tables import memories, peers, records, sources
 
 
 def change_access(db: Connection, caller: Caller, public_id: str, sharing: Sharing) -> Sharing:
@@ -73,6 +74,24 @@ def share(db: Connection, caller: Caller, record: Record, sharing: Sharing) -> R
         after=asdict(rulebook.sharing_of(db, grant)),
     )
     return changed
+
+
+def strike(
+    db: Connection, caller: Caller, *, peers: Set[int] = frozenset(), groups: Set[int] = frozenset()
+) -> None:
+    """Takes readers out of every rule, so that none seems to name a later one of the same name."""
+    naming = rulebook.in_use(
+        db,
+        caller.workspace_id,
+        lambda rule: bool(rule.grant.peers & peers or rule.grant.groups & groups),
+    )
+    latest = select(records.c.id).outerjoin(memories).where(versions.BEARS_ITS_ID)
+    affected = latest.where(among(records.c.id, chain.from_iterable(naming.values())))
+    for record_id in db.scalars(affected.order_by(records.c.id)).all():
+        record = reading.load_unchecked(db, [record_id])[record_id]
+        grant = record.rule.grant
+        grant = replace(grant, peers=grant.peers - peers, groups=grant.groups - groups)
+        share(db, caller, record, rulebook.sharing_of(db, grant))
 
 
 def explain(db: Connection, caller: Caller, public_id: str, peer: str | None) -> Reason:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, func, select, update
 
 from sinan.store import changes
 from sinan.store.columns import among, random_id
 from sinan.store.tables import memories, records, sources
+
+#: True of a message, and of a memory's latest version, through which the others are managed.
+BEARS_ITS_ID = func.coalesce(memories.c.memory_id, records.c.public_id) == records.c.public_id
 
 
 def end(db: Connection, workspace_id: int, record_id: int, at: datetime) -> None:

@@ -79,7 +79,7 @@ _SOURCES: dict[str, Any] = {
     "ended_at": func.coalesce(type_coerce(records.c.ended_at, BigInteger), 0),
 }
 _TYPES = {"occurred_at": np.int64, "ended_at": np.int64, "standing": np.int8}
-_CHANGING = ("rule", "standing", "ended_at")
+_CHANGING = ("rule", "owner", "standing", "ended_at")
 _ROWS = select(records.c.id, *_SOURCES.values())
 _IN_RANGE = records.c.id.between(bindparam("first"), bindparam("last"))
 _NEW_ROWS = _ROWS.where(_IN_RANGE)

@@ -173,6 +173,10 @@ class Honcho:
         path = f"{_W}/{workspace}/conclusions/list"
         return await self._all(_Page[Conclusion], path, {"observer_id": observer})
 
+    async def conclusions_about(self, workspace: str, observed: str) -> list[Conclusion]:
+        path = f"{_W}/{workspace}/conclusions/list"
+        return await self._all(_Page[Conclusion], path, {"observed_id": observed})
+
     async def has_card(self, workspace: str, observer: str, target: str) -> bool:
         try:
             path = f"{_W}/{workspace}/peers/{observer}/card"

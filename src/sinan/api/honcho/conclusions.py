@@ -1,16 +1,15 @@
-from fastapi import APIRouter
-
 from sinan.api.fields import Page, Paging, PathName
 from sinan.api.honcho.derived_models import ConclusionBatch, ConclusionSearch
 from sinan.api.honcho.errands import AnyDesk
 from sinan.api.honcho.models import Listing
 from sinan.api.honcho.restrictions import HonchoRoute
+from sinan.api.trailing import TrailedRouter
 from sinan.forwarding.derived import conclusions, writing
 from sinan.forwarding.derived.criteria import sole
 from sinan.upstream.derived import Conclusion
 from sinan.upstream.honcho import NewConclusion
 
-router = APIRouter(
+router = TrailedRouter(
     prefix="/v3/workspaces/{workspace}/conclusions", tags=["derived"], route_class=HonchoRoute
 )
 

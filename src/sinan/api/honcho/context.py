@@ -78,7 +78,7 @@ async def get_queue_status(
     if errand is None:
         await call.read(lambda db, caller: None)
         return QueueStatus()
-    errand = await Desk(errand, sinan_wait).caught_up(session_id)
+    errand = await Desk(call, sinan_wait).caught_up(session_id)
     found = await progress.measure(errand, session_id, observer_id, sender_id)
     each = {name: SessionWork(session_id=name, **dict(w)) for name, w in found.by_session.items()}
     return QueueStatus(**dict(found.total), sessions=each or None)

@@ -25,8 +25,18 @@ Wait = Annotated[
 
 @dataclass(frozen=True, slots=True)
 class Desk:
-    errand: Errand
+    call: Call
     wait: float
+
+    @property
+    def errand(self) -> Errand:
+        """Refuses only when a route asks, so that bad input is named with or without Honcho."""
+        if errand := errand_of(self.call):
+            return errand
+        raise NotServed(
+            "This needs Honcho's LLM, and Sinan is running alone: set honcho.url. "
+            "For what is on record, use POST /v1/workspaces/{workspace}/context."
+        )
 
     def naming(self, session: str | None) -> Errand:
         """For a key that requires an audience, the session that a request names is one."""
@@ -46,13 +56,8 @@ def errand_of(call: Call) -> Errand | None:
 
 
 async def _desk(call: AnyCall, sinan_wait: Wait = DEFAULT_WAIT_SECONDS) -> Desk:
-    if errand := errand_of(call):
-        return Desk(errand, sinan_wait)
     await call.read(lambda db, caller: None)  # a wrong key is told that first
-    raise NotServed(
-        "This needs Honcho's LLM, and Sinan is running alone: set honcho.url. "
-        "For what is on record, use POST /v1/workspaces/{workspace}/context."
-    )
+    return Desk(call, sinan_wait)
 
 
 AnyDesk = Annotated[Desk, Depends(_desk)]

@@ -145,7 +145,9 @@ class Memory(Record):
     detail: str | None
     tags: list[str]
     source: str | None
-    author: str = Field(description="Not the owner, if a teammate wrote it as a correction.")
+    author: str | None = Field(
+        description="Not the owner, if a teammate wrote it as a correction. Null once erased."
+    )
     editable_by: Editors
     confidence: Confidence
     importance: float

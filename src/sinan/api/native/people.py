@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Self
 
 from pydantic import BaseModel, Field
@@ -5,7 +6,7 @@ from pydantic import BaseModel, Field
 from sinan.api.calls import AnyCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName, Time
 from sinan.api.native.base import Body, workspace_router
-from sinan.records import groups, peers
+from sinan.records import departure, groups, peers
 
 router = workspace_router("people")
 
@@ -32,6 +33,28 @@ class PeerAccess(Body):
     expires_at: Time | None = Field(None, description="After this, nothing is read as this peer.")
 
 
+class Erasure(Body):
+    mentions: bool = Field(False, description="Also erase every record that names the peer.")
+    transfer_to: Name | None = Field(None, description="The peer that gets its shared memories.")
+    dry_run: bool = Field(True, description="Only count. Send false to erase.")
+
+
+class Erased(BaseModel):
+    dry_run: bool
+    names: list[str] = Field(description="Its id and aliases: what `mentions` looks for.")
+    messages: int
+    memories: int
+    records_of_others: int = Field(description="Mentions, and what was made from the rest.")
+    transferred: int
+    keys: int
+    sessions: int = Field(description="Memberships. The sessions stay.")
+    groups: int
+    aliases: int
+    subscriptions: int
+    cards_and_conclusions: int = Field(description="Those that clients wrote, by or about it.")
+    honcho_sessions: int = Field(description="Sessions in Honcho that it was in, to be purged.")
+
+
 @router.put("/groups/{group}")
 async def set_group(call: AnyCall, group: PathName, body: GroupMembers) -> Group:
     """Creates the group, or replaces its members."""
@@ -53,3 +76,15 @@ async def set_peer_access(call: AnyCall, peer: PathName, body: PeerAccess) -> Pe
     """A field that is left out stays as it is. `expires_at: null` lifts the end date."""
     access = await call.create(peers.set_peer_access, peer, body.model_dump(exclude_unset=True))
     return PeerAccess(guest=access.guest, expires_at=access.expires_at)
+
+
+@router.post("/peers/{peer}/erase")
+async def erase_peer(call: AnyCall, peer: PathName, body: Erasure | None = None) -> Erased:
+    """Erases a person, in one commit. By default it only previews."""
+    body = body or Erasure()
+    request = departure.Request(peer, body.mentions, body.transfer_to)
+    if body.dry_run:
+        tally = await call.read(departure.preview, request)
+    else:
+        tally = await call.write(departure.erase_person, request)
+    return Erased(dry_run=body.dry_run, **asdict(tally))

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
 from sinan.api.calls import AnyCall
-from sinan.api.fields import Page, Paging
+from sinan.api.fields import Page, Paging, PathName
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities
 from sinan.propagation import addresses, deliveries, subscriptions
@@ -58,7 +58,7 @@ async def list_subscriptions(call: AnyCall, paging: Paging) -> Page[Subscription
 
 
 @router.delete("/subscriptions/{subscription}", status_code=204)
-async def unsubscribe(call: AnyCall, subscription: str) -> None:
+async def unsubscribe(call: AnyCall, subscription: PathName) -> None:
     await call.write(subscriptions.unsubscribe, subscription)
 
 

@@ -30,5 +30,6 @@ EXAMPLES: dict[str, object] = {
     "verify": {"claim": "The Heron deadline is 3 March.", "scope": "release=2.0"},
     "route": {"query": "Who knows about Heron?"},
     "get_context": {"query": "When does Heron ship?", "tokens": 1000},
+    "erase_peer": {"transfer_to": "bob", "dry_run": True},
     "change_settings": {"digest_limit": 8},
 }

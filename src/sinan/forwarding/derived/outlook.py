@@ -13,7 +13,7 @@ from sinan.access.policy import Viewer, may_read
 from sinan.access.rules import Visibility, decode_rule
 from sinan.access.viewers import load_reader, viewer_of
 from sinan.errors import Forbidden, Invalid, NotFound, Unavailable
-from sinan.forwarding import taint, written
+from sinan.forwarding import departed, taint, written
 from sinan.forwarding.placement import Place, places
 from sinan.records.membership import find_session, is_member
 from sinan.records.peers import peer_id_of
@@ -147,6 +147,8 @@ def known_peer(db: Connection, caller: Caller, name: str) -> int:
         upstream_peers.c.peer_id != id_,
     )
     if db.scalar(taken):
+        if departed.count(db, caller.workspace_id):
+            raise Unavailable(_WITHHELD)
         raise Forbidden(f"Honcho knows another peer by the name {name}.")
     return id_
 
@@ -234,6 +236,8 @@ def _unless_it_left_none(
 
 
 def _is_withheld(db: Connection, caller: Caller, observer_id: int | None) -> bool:
+    if departed.count(db, caller.workspace_id):  # anyone may hold a card about an erased peer
+        return True
     if written.is_outdated_upstream(db, caller.workspace_id, observer_id):
         return True
     if observer_id is None:

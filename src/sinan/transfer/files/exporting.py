@@ -178,7 +178,7 @@ class _Snapshot:
         return lines.Memory(
             type="memory",
             id=row.memory_id,
-            author=self._names.find(t.peers, row.author_id) or common["access"].owner,
+            author=self._names.find(t.peers, row.author_id),
             evidence=lines.Evidence(
                 cmd=row.verify_cmd,
                 expect=row.verify_expect,

@@ -160,7 +160,7 @@ class Memory(Part):
     written_at: Time
     ended_at: Time | None = None
     access: Access
-    author: Name
+    author: Name | None = None
     session: Name | None = None
     kind: Kind
     confidence: Confidence

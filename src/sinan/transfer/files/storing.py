@@ -123,7 +123,7 @@ def _memory_row(ids: Ids, placing: Placing, record_id: int, line: lines.Memory) 
         "state": line.state,
         "successor_id": placing.record(successor) if successor else None,
         "successor_public_id": placing.public_id(successor.id) if successor else None,
-        "author_id": ids.peer(line.author),
+        "author_id": ids.peer(line.author) if line.author else 0,
         "written_at": line.written_at,
         "asserted_at": line.asserted_at,
         "kind": line.kind,
