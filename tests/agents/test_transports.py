@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 from sinan.cli.main import app
 from tests.support.process import SINAN, run_hook
+from tests.support.stores import sqlite_only
 from tests.support.team import ADMIN_KEY, Team, ok, serving
 from tests.support.tools import data
 
@@ -117,6 +118,7 @@ def test_an_address_with_no_key_never_falls_back_to_the_local_store(server, tmp_
     assert list(tmp_path.iterdir()) == []
 
 
+@sqlite_only
 def test_with_no_settings_agents_a_hook_and_a_server_share_the_local_store():
     async def agent(folder, number, together):
         async with over_stdio("legacy", SINAN_DATA_DIR=folder) as client:

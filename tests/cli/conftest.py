@@ -4,6 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from sinan.cli.main import app
+from tests.support.stores import variables_for
 
 
 @pytest.fixture(scope="session")
@@ -22,8 +23,9 @@ def sinan(nowhere):
         where = {"SINAN_URL": nowhere}
         if by:
             where = {"SINAN_URL": str(by.http.base_url), "SINAN_KEY": by.key}
+        variables = where | variables_for(arguments) | variables
         return CliRunner().invoke(
-            app, list(map(str, arguments)), stdin, where | variables, catch_exceptions=False
+            app, list(map(str, arguments)), stdin, variables, catch_exceptions=False
         )
 
     return run

@@ -4,10 +4,15 @@ import signal
 import socket
 import stat
 import subprocess
+from contextlib import closing
 from pathlib import Path
 from shlex import join
 
+from sqlalchemy import select
+
+from sinan.store.tables import keys
 from tests.support.process import SINAN, run, serve
+from tests.support.stores import POSTGRES, database_in
 from tests.support.team import ADMIN_KEY, Client, ok
 
 
@@ -39,9 +44,13 @@ def test_the_admin_key_is_shown_once_kept_as_a_hash_and_replaced_by_the_setting(
         assert sinan(*advice, SINAN_ADMIN_KEY=secret).stdout.startswith("sk-sinan-")
         first.send_signal(signal.SIGTERM)
         first.wait(30)
-    assert [file.name for file in folder.iterdir()] == ["sinan.db"]
-    assert stat.S_IMODE((folder / "sinan.db").stat().st_mode) == 0o600
-    assert secret.encode() not in (folder / "sinan.db").read_bytes()
+    if POSTGRES:
+        with closing(database_in(folder)) as database, database.read() as db:
+            assert secret not in str([tuple(row) for row in db.execute(select(keys))])
+    else:
+        assert [file.name for file in folder.iterdir()] == ["sinan.db"]
+        assert stat.S_IMODE((folder / "sinan.db").stat().st_mode) == 0o600
+        assert secret.encode() not in (folder / "sinan.db").read_bytes()
 
     with serve(folder) as second:
         assert "sk-sinan" not in second.banner

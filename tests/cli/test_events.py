@@ -8,6 +8,7 @@ import httpx
 from sinan.cli.server import running
 from sinan.config import Settings
 from tests.support.process import SINAN
+from tests.support.stores import store_settings
 from tests.support.team import ADMIN_KEY, Team, ok
 
 
@@ -54,7 +55,8 @@ def test_watching_gives_up_on_what_waiting_cannot_mend(sinan, team):
 def test_watching_outlasts_a_restart_with_no_gap_or_repeat_and_ends_with_its_key(tmp_path):
     def serving_on(port):
         off = {"enabled": False}
-        return running(Settings(data_dir=tmp_path, port=port, admin_key=ADMIN_KEY, models=off))
+        store = {"data_dir": tmp_path} | store_settings(tmp_path)
+        return running(Settings(port=port, admin_key=ADMIN_KEY, models=off, **store))
 
     def next_text():
         return json.loads(watcher.stdout.readline())["text"]

@@ -11,6 +11,7 @@ from sinan.store.sqlite import SqliteDatabase
 from tests.models.standin import KEY, embeddings_api
 from tests.support.honcho_gateway import gateway_to
 from tests.support.honcho_standin import StandIn
+from tests.support.stores import sqlite_only
 from tests.support.team import Team, serving
 
 
@@ -69,6 +70,7 @@ def test_settings_that_are_wrong_or_unsafe_are_named(doctor):
     assert "could be guessed" in doctor(SINAN_ADMIN_KEY="admin")["settings"]
 
 
+@sqlite_only
 def test_a_sound_store_is_left_as_it_was(doctor, store):
     before = store.read_bytes()
 
@@ -76,6 +78,7 @@ def test_a_sound_store_is_left_as_it_was(doctor, store):
     assert (list(store.parent.iterdir()), store.read_bytes()) == ([store], before)
 
 
+@sqlite_only
 def test_what_is_wrong_with_a_store_is_named(doctor, store):
     store.chmod(0o644)
     assert "lets other users in" in doctor()["database"]

@@ -52,7 +52,8 @@ def test_resetting_the_admin_key_ends_the_old_one_while_serving(sinan, tmp_path)
         ok(team.app.v1("GET", "/status"))
 
 
-def test_resetting_in_the_wrong_folder_makes_no_store(sinan, tmp_path):
+def test_resetting_in_the_wrong_place_makes_no_store(sinan, tmp_path):
     result = sinan("keys", "reset-admin", "--data-dir", tmp_path, "--yes")
 
     assert (result.exit_code, list(tmp_path.iterdir())) == (4, [])
+    assert "There is no store" in sinan("doctor", "--data-dir", tmp_path).stdout

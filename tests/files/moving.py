@@ -5,15 +5,19 @@ import json
 from typer.testing import CliRunner
 
 from sinan.cli.main import app
+from tests.support.stores import variables_for
 from tests.support.team import ok
 
 
 def sinan(*arguments, **options):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+    variables = variables_for(arguments) | options.pop("env", {})
+    return CliRunner().invoke(
+        app, list(map(str, arguments)), env=variables, catch_exceptions=False, **options
+    )
 
 
 def importing(server, *arguments, **options):
-    return sinan("import", *arguments, "--data-dir", server.database.path.parent, **options)
+    return sinan("import", *arguments, "--data-dir", server.folder, **options)
 
 
 def imported(server, *arguments, **options):

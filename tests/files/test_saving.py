@@ -12,6 +12,7 @@ import pytest
 from sinan.cli.remote import Remote
 from sinan.transfer.files import exporting
 from tests.files.moving import export, sinan
+from tests.support.stores import sqlite_only
 from tests.support.team import Team, ok, serving
 
 
@@ -36,10 +37,17 @@ def test_an_export_is_private_audited_and_replaces_nothing_unasked(team, server,
     assert exporting_to(server, team.app, file, "--force").exit_code == 0
     assert file.read_bytes().splitlines()[0] != header
     assert exporting_to(server, team.app).stdout_bytes.splitlines()[1:] == rest
-    offline = sinan(
-        "export", "--data-dir", server.database.path.parent, "--workspace", team.workspace
-    )
-    assert offline.stdout_bytes.splitlines()[1:] == rest
+
+
+@sqlite_only
+def test_an_export_needs_no_server(team, server):
+    team.app.say("room", "My salary is 90k", by="alice", visibility="private")
+
+    offline = sinan("export", "--data-dir", server.folder, "--workspace", team.workspace)
+
+    served = exporting_to(server, team.app)
+    assert b"90k" in offline.stdout_bytes
+    assert offline.stdout_bytes.splitlines()[1:] == served.stdout_bytes.splitlines()[1:]
 
 
 def test_nobody_exports_for_a_peer_or_an_audience(team, server, tmp_path):
@@ -99,6 +107,7 @@ def test_an_answer_that_ends_cleanly_but_early_is_not_saved(team, server, tmp_pa
     assert list(tmp_path.iterdir()) == []
 
 
+@sqlite_only
 def test_a_backup_taken_amid_writes_restores_with_its_keys(tmp_path):
     (restored := tmp_path / "restored").mkdir()
     file, stop = tmp_path / "backup.db", threading.Event()
@@ -127,10 +136,11 @@ def test_a_backup_taken_amid_writes_restores_with_its_keys(tmp_path):
         assert team.app.search("acknowledged")[0] == "Acknowledged first"
 
 
+@sqlite_only
 def test_a_copy_that_fails_its_check_is_not_kept(server, tmp_path):
     (folder := tmp_path / "store").mkdir()
     assert sinan("backup", tmp_path / "b.db", "--data-dir", folder).exit_code == 4
-    sinan("backup", folder / "sinan.db", "--data-dir", server.database.path.parent)
+    sinan("backup", folder / "sinan.db", "--data-dir", server.folder)
     with closing(sqlite3.connect(folder / "sinan.db")) as db, db:
         db.execute("INSERT INTO group_members VALUES (-1, -1)")
 

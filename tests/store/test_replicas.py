@@ -11,7 +11,7 @@ from sinan.store.moving import move
 from tests.memory.agents import SHARED, current, fetch, remember
 from tests.support.events import heard, stream, subscribe
 from tests.support.stores import POSTGRES, database_in, postgres_only
-from tests.support.team import Client, Team, ok, serving
+from tests.support.team import Team, ok, serving
 
 pytestmark = postgres_only
 
@@ -31,13 +31,9 @@ def team(replicas):
     return Team(replicas[0].http)
 
 
-def on(server, client):
-    return Client(server.http, client.workspace, client.key, client.peer)
-
-
 def test_a_change_on_one_holds_for_the_very_next_request_on_another(replicas, team):
     team.session("room", "alice", "bob")
-    bob = on(replicas[1], team["bob"])
+    bob = team["bob"].on(replicas[1])
     for number in range(10):
         id_ = team["alice"].say("room", f"Heron {number}")
         assert bob.search("Heron") == [f"Heron {number}"]
@@ -49,7 +45,7 @@ def test_a_change_on_one_holds_for_the_very_next_request_on_another(replicas, te
 
 def test_writes_on_both_at_once_are_all_found_and_one_fact_is_stored_once(replicas, team):
     team.session("room", "alice")
-    clients = [on(server, team["alice"]) for server in replicas] * 4
+    clients = [team["alice"].on(server) for server in replicas] * 4
 
     def work(turn):
         client = clients[turn % len(clients)]
@@ -68,7 +64,7 @@ def test_a_stream_on_one_hears_a_write_on_another_and_ends_with_its_key(
 ):
     monkeypatch.setattr("sinan.api.native.inbox._KEEPALIVE_SECONDS", 600)
     subscribe(team["bob"], "Heron")
-    with stream(on(replicas[1], team["bob"])) as events:
+    with stream(team["bob"].on(replicas[1])) as events:
         for number in range(3):
             remember(team["alice"], f"Heron port -> {number}", **SHARED)
             assert next(events)["text"] == f"Heron port -> {number}"
@@ -91,7 +87,7 @@ def cut_off(database):
 def test_lost_connections_are_made_again(replicas, team, monkeypatch):
     monkeypatch.setattr("sinan.api.native.inbox._KEEPALIVE_SECONDS", 600)
     subscribe(team["bob"], "Heron")
-    bob = on(replicas[1], team["bob"])
+    bob = team["bob"].on(replicas[1])
     with stream(bob) as events:
         remember(team["alice"], "Heron is late", **SHARED)
         next(events)
@@ -146,7 +142,7 @@ def test_a_sqlite_store_moves_whole(tmp_path):
             move(tmp_path, target, lambda *_: None)
 
     with serving(tmp_path) as after:
-        alice, bob = (on(after, team[peer]) for peer in ("alice", "bob"))
+        alice, bob = (team[peer].on(after) for peer in ("alice", "bob"))
         assert answers([alice, bob]) == expected
         # A new session must not take the deleted one's id, and with it its memory.
         Team(after.http, team.workspace).session("new", "bob")

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 
 import httpx
 
-from tests.support.stores import store_variables
+from tests.support.stores import store_variables, variables_for
 
 SINAN = [sys.executable, "-m", "sinan"]
 
 
 def run(*arguments, **variables):
-    environment = os.environ | {"COLUMNS": "120"} | variables
+    environment = os.environ | {"COLUMNS": "120"} | variables_for(arguments) | variables
     return subprocess.run(
         [*SINAN, *arguments], env=environment, capture_output=True, text=True, timeout=120
     )

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +27,12 @@ def store_settings(folder):
 
 def store_variables(folder):
     return {f"SINAN_{name.upper()}": value for name, value in store_settings(folder).items()}
+
+
+def variables_for(arguments):
+    """What takes a command to the store that its --data-dir stands for."""
+    folders = [value for flag, value in pairwise(arguments) if flag == "--data-dir"]
+    return store_variables(Path(folders[-1])) if folders else {}
 
 
 def database_in(folder):

@@ -43,6 +43,10 @@ class Client:
         headers = self.headers | {"Sinan-Peer": peer}
         return Client(self.http, self.workspace, self.key, peer, headers)
 
+    def on(self, server):
+        """The same key, at another server."""
+        return Client(server.http, self.workspace, self.key, self.peer, self.headers)
+
     def heard_in(self, session):
         headers = self.headers | {"Sinan-Audience": session}
         return Client(self.http, self.workspace, self.key, self.peer, headers)

@@ -9,7 +9,7 @@ from sinan.cli.exits import plain_errors
 from sinan.cli.options import ConfigFile, DataDir, Json, Visibility
 from sinan.cli.remote import Remote, as_manager, segment, stated
 from sinan.cli.terminal import minute, print_json, print_table, remark, say
-from sinan.errors import Invalid, NotFound
+from sinan.errors import Invalid
 
 app = typer.Typer(help="Make, list and revoke keys.", no_args_is_help=True)
 
@@ -102,15 +102,11 @@ def reset_admin(
     from sinan.access import keys
     from sinan.config import load_settings
     from sinan.store.opening import open_database
-    from sinan.store.sqlite import FILE_NAME
 
     with plain_errors():
         settings = load_settings(config, data_dir=data_dir)
-        store = settings.data_dir / FILE_NAME
-        if not (settings.database_url or store.exists()):
-            raise NotFound(f"There is no store at {store}. Give its folder with --data-dir.")
         secret = keys.new_secret()
-        with closing(open_database(settings)) as database:
+        with closing(open_database(settings, create=False)) as database:
             if not yes:
                 typer.confirm(f"End the admin key of {database.where}?", abort=True, err=True)
             database.write(lambda db: keys.set_admin_key(db, secret))

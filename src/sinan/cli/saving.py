@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from sinan.cli.bars import bars
 from sinan.cli.remote import Remote
-from sinan.errors import Conflict, NotFound, SinanError, Unavailable
+from sinan.errors import Conflict, NotFound, NotServed, SinanError, Unavailable
 
 _CUT_OFF = "The export was cut off, or did not come from Sinan."
 _STEPS_A_TICK = 100_000
@@ -54,10 +54,17 @@ def from_server(remote: Remote) -> Generator[bytes, None, None]:
 
 
 def from_store(folder: Path, workspace: str) -> Generator[bytes, None, None]:
+    from sinan.config import load_settings
     from sinan.store.sqlite import SqliteDatabase
     from sinan.transfer.files import exporting
     from sinan.transfer.files.source import operator
 
+    # A file left by a move lacks later writes, and holds what has been deleted since.
+    if load_settings(data_dir=folder).database_url:
+        raise NotServed(
+            "The store is in PostgreSQL: export from its server, with --url and --key. "
+            f"To read the SQLite store in {folder}, unset database_url."
+        )
     _store_in(folder)
     with closing(SqliteDatabase(folder)) as database:
         id_ = database.write(

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from sinan.config import Settings
-from sinan.errors import SetupError
+from sinan.errors import NotFound, SetupError
 from sinan.store.database import Database
 from sinan.store.sqlite import FILE_NAME, SqliteDatabase
 
@@ -14,8 +14,13 @@ def place_of(settings: Settings) -> str:
     return f"PostgreSQL's schema {settings.database_schema}"
 
 
-def open_database(settings: Settings) -> Database:
+def open_database(settings: Settings, *, create: bool = True) -> Database:
+    """Without `create`, a store that is not there raises NotFound."""
     if settings.database_url is None:
+        if not (create or (settings.data_dir / FILE_NAME).exists()):
+            raise NotFound(
+                f"There is no store at {place_of(settings)}. Give its folder with --data-dir."
+            )
         return SqliteDatabase(settings.data_dir)
     if not find_spec("psycopg"):
         raise SetupError(
@@ -24,4 +29,5 @@ def open_database(settings: Settings) -> Database:
         )
     from sinan.store.postgres import PostgresDatabase
 
-    return PostgresDatabase(settings.database_url.get_secret_value(), settings.database_schema)
+    url = settings.database_url.get_secret_value()
+    return PostgresDatabase(url, settings.database_schema, create=create)

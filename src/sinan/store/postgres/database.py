@@ -12,7 +12,7 @@ from sqlalchemy import Connection, create_engine, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.schema import CreateSchema
 
-from sinan.errors import SetupError
+from sinan.errors import NotFound, SetupError
 from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease
 from sinan.store.migrate import migrate
 from sinan.store.postgres.connecting import Address
@@ -21,10 +21,11 @@ from sinan.store.postgres.relay import Relay
 from sinan.store.writer import Writer
 
 _HAS_SCHEMA = text("SELECT count(*) FROM pg_namespace WHERE nspname = :name")
+_HAS_STORE = text("SELECT to_regclass('alembic_version') IS NOT NULL")
 
 
 class PostgresDatabase(Database):
-    def __init__(self, url: str, schema: str) -> None:
+    def __init__(self, url: str, schema: str, *, create: bool = True) -> None:
         self._address = address = Address(url, schema)
         engine = create_engine(
             "postgresql+psycopg://",
@@ -36,7 +37,15 @@ class PostgresDatabase(Database):
         )
         try:
             with engine.connect() as db:
+                if not (create or db.scalar(_HAS_STORE)):
+                    raise NotFound(
+                        f"There is no store in {address.where}. "
+                        "Check database_url and database_schema."
+                    )
                 self._migrate(db)
+        except NotFound:
+            engine.dispose()
+            raise
         except (DBAPIError, SetupError) as error:
             engine.dispose()
             cause = error.orig if isinstance(error, DBAPIError) else error
