@@ -147,7 +147,8 @@ class Outcome:
     broken: Counter[str]
 
 
-def run(store: Store, rounds: int, seed: int, most_writes: int = 150) -> Outcome:
+def run(store: Store, rounds: int, seed: int, writes: range = range(1, 150)) -> Outcome:
+    """Each kill comes soon after a number of acknowledgements that is drawn from `writes`."""
     chance, broken = random.Random(seed), Counter[str]()
     writers = [Writer(name, seed) for name in WRITERS]
     for number in count():
@@ -161,7 +162,7 @@ def run(store: Store, rounds: int, seed: int, most_writes: int = 150) -> Outcome
                 writer.unchecked.clear()
             if number == rounds:
                 break
-            _write_and_kill(server, http, writers, chance.randint(1, most_writes), chance.random())
+            _write_and_kill(server, http, writers, chance.choice(writes), chance.random())
     return Outcome(
         sum((writer.acknowledged for writer in writers), Counter()),
         sum((writer.cut_off for writer in writers), Counter()),

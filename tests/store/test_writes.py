@@ -1,20 +1,18 @@
-import itertools
+import resource
+import sys
 import threading
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import httpx
 import pytest
 from sqlalchemy import insert, select
 
 from sinan.errors import Invalid, Unavailable
-from sinan.store import fulltext
 from sinan.store.columns import now
-from sinan.store.tables import outbox, records, workspaces
+from sinan.store.tables import records, workspaces
 from tests.support.process import serve
 from tests.support.stores import database_in, sqlite_only
-from tests.support.team import ADMIN_KEY, Client, Team, ok, serving
+from tests.support.team import ADMIN_KEY, Team, ok, serving
 
 
 def adding(name, error=None):
@@ -77,6 +75,42 @@ def test_a_full_disk_is_a_503_that_stores_nothing_and_passes(tmp_path):
         assert ok(team.app.v3("POST", "/sessions/s/messages/list"))["total"] == 20
 
 
+@sqlite_only
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs prlimit.")
+def test_a_server_whose_files_cannot_grow_refuses_writes_serves_reads_and_recovers(tmp_path):
+    with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server:
+        team = Team(server.http)
+        team.session("s", "alice")
+        alice, kept = team["alice"], []
+
+        def post(number):
+            texts = [f"batch{number} part{part} " + "word " * 1000 for part in range(5)]
+            batch = [{"peer_id": "alice", "content": text} for text in texts]
+            answer = alice.v3("POST", "/sessions/s/messages", {"messages": batch})
+            kept.extend(texts if answer.is_success else [])
+            return answer
+
+        ok(post("first"))
+        usual = resource.prlimit(server.pid, resource.RLIMIT_FSIZE)
+        # Room for a little more, so that the disk fills in the middle of a commit.
+        room = max(file.stat().st_size for file in tmp_path.iterdir()) + 300_000
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, (room, usual[1]))
+        with ThreadPoolExecutor(4) as threads:
+            refused = [answer for answer in threads.map(post, range(16)) if answer.is_error]
+
+        assert {(each.status_code, each.headers["Retry-After"]) for each in refused} == {(503, "5")}
+        assert all("disk" in each.json()["detail"] for each in refused)
+        assert sorted(alice.search("word", limit=100)) == sorted(kept)
+
+        resource.prlimit(server.pid, resource.RLIMIT_FSIZE, usual)
+        ok(post("last"))
+        assert sorted(alice.search("word", limit=100)) == sorted(kept)
+
+    with closing(database_in(tmp_path)) as database, database.read() as db:
+        assert db.exec_driver_sql("PRAGMA integrity_check").all() == [("ok",)]
+        assert sorted(db.scalars(select(records.c.text))) == sorted(kept)
+
+
 def test_another_process_can_write_while_the_server_is_busy(tmp_path):
     with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server, ThreadPoolExecutor(4) as threads:
         team = Team(server.http)
@@ -87,36 +121,3 @@ def test_another_process_can_write_while_the_server_is_busy(tmp_path):
             assert len(names(command)) == 21
 
         assert len({post.result() for post in posts}) == 100
-
-
-def test_an_acknowledged_batch_survives_kill_9_and_none_is_half_stored(tmp_path):
-    acknowledged, numbers = [], itertools.count()
-
-    def post_until_cut_off(client, enough):
-        while True:
-            number = next(numbers)
-            batch = [{"peer_id": "alice", "content": f"batch{number}"}] * 10
-            try:
-                ok(client.v3("POST", "/sessions/s/messages", {"messages": batch}))
-            except httpx.TransportError:
-                return
-            acknowledged.append(f"batch{number}")
-            enough.release()
-
-    for _ in range(2):
-        with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server, ThreadPoolExecutor(4) as threads:
-            client, enough = Client(server.http, "w", ADMIN_KEY), threading.Semaphore(0)
-            writers = [threads.submit(post_until_cut_off, client, enough) for _ in range(4)]
-            reached = all(enough.acquire(timeout=60) for _ in range(25))
-            server.kill()
-            assert [writer.result() for writer in writers] == [None] * 4
-            assert reached
-
-    with closing(database_in(tmp_path)) as database, database.read() as db:
-        stored = Counter(db.scalars(select(records.c.text)))
-        queued = len(db.execute(select(outbox)).all())
-        workspace = db.scalar(select(workspaces.c.id))
-        indexed = sum(len(fulltext.occurrences(db, workspace, text)) for text in stored)
-    assert set(acknowledged) <= stored.keys()
-    assert set(stored.values()) == {10}
-    assert queued == indexed == 10 * len(stored)
