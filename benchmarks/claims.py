@@ -15,7 +15,7 @@ import httpx
 from benchmarks import harness
 
 YES = "substantiated"
-_OWN_SET = Path(__file__).parent / "data" / "claims.jsonl"
+OWN_SET = Path(__file__).parent / "data" / "claims.jsonl"
 _PEER = "agent"
 
 
@@ -116,7 +116,7 @@ def report_latency(results: Sequence[Result]) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument(
-        "file", type=Path, nargs="?", default=_OWN_SET, help="cases, as JSON lines"
+        "file", type=Path, nargs="?", default=OWN_SET, help="cases, as JSON lines"
     )
     arguments.add_argument("--misses", action="store_true", help="list the wrong verdicts")
     options = arguments.parse_args()

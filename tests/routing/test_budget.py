@@ -64,6 +64,7 @@ def test_a_small_difference_that_matters_keeps_both(team, first, second):
         ("Heron deadline", DEADLINE, "Heads up, we pushed the Heron deadline to 10 March, sorry."),
         ("Heron deadline 3 March", DEADLINE, "The Heron deadline is 10 April."),
         ("Who owns billing?", "Mei owns the billing service.", "Raj owns the billing service now."),
+        ("Heron deadline", "The Heron deadline moved to 3 May.", "Heron deadline moved to 9 May!"),
         ("截止日期", "苍鹭的截止日期是3月3日", "各位注意，苍鹭的截止日期改到3月10日了"),
     ],
 )
@@ -78,6 +79,12 @@ def test_an_update_comes_first_and_is_the_one_that_a_small_budget_keeps(team, qu
     ]
     for tokens in range(context["tokens"] - 30, context["tokens"], 6):
         assert shown(team, query, tokens=tokens) in ([], [new])
+
+
+def test_a_second_remark_on_one_change_is_no_update(team):
+    say(team, "I moved house last week", "I moved house, phew")
+    blocks = team.app.context("When did she move house?")["blocks"]
+    assert [block["updated_by"] for block in blocks] == [None, None]
 
 
 def test_a_change_back_leads(team):

@@ -53,7 +53,7 @@ class Remark:
         if self._asks or later._asks or len(self.text) > _LONGEST_PARSED:
             return False
         held = later.terms
-        if _CHANGING.search(later._folded):
+        if later._changes - self._changes:  # two that both say "moved" may tell of one move
             topic = gist_of(claims.topic(self.text))
             if topic.share_in(held) == 1 or self._gist_share_in(later) >= _MOSTLY:
                 return True
@@ -92,6 +92,10 @@ class Remark:
     @cached_property
     def _denials(self) -> list[str]:
         return _DENYING.findall(self._folded)
+
+    @cached_property
+    def _changes(self) -> set[str]:
+        return set(_CHANGING.findall(self._folded))
 
     @property
     def _asks(self) -> bool:

@@ -1,0 +1,69 @@
+"""Runs the benchmarks one after another, and keeps what each prints, and the picture, in a folder.
+
+DATA has the folders locomo, madial and fever-symmetric. It needs the extras models and benchmarks.
+"""
+
+import argparse
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def commands(options: argparse.Namespace) -> dict[str, list[object]]:
+    """By the name of the report: a module and its arguments."""
+    locomo = options.data / "locomo"
+    found: dict[str, list[object]] = {
+        "tradeoff": ["tradeoff", locomo, "--picture", options.out / "tradeoff.png"]
+    }
+    for module, arguments in {
+        "locomo": [locomo],
+        "madial": [options.data / "madial"],
+        "shapes": [],
+        "claims": [],
+        "fever": [options.data / "fever-symmetric"],
+        "latency": [],
+    }.items():
+        found[module] = [module, *arguments]
+        found[f"{module}-models"] = [module, *arguments, "--models"]
+    alone = "inference propagation hook transfer parsers memory_scale million crashes soak"
+    found |= {module: [module] for module in alone.split()}
+    if find_spec("mem0"):
+        found["beside_mem0"] = ["beside_mem0", locomo]
+    if options.honcho:
+        found |= {each: [each, "--honcho", options.honcho] for each in ("beside_honcho", "outages")}
+    if options.postgres:
+        there = ["--postgres", options.postgres]
+        found["crashes-postgres"] = ["crashes", *there]
+        found |= {f"soak-postgres-{n}": ["soak", *there, "--replicas", n] for n in (1, 2)}
+    return found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("--out", type=Path, default=Path("benchmark-results"))
+    parser.add_argument("--honcho", metavar="URL", help="adds those that need a real Honcho")
+    parser.add_argument("--postgres", metavar="URL", help="adds those on PostgreSQL")
+    parser.add_argument("--only", nargs="+", metavar="REPORT")
+    options = parser.parse_args()
+    known = commands(options)
+    if unknown := set(options.only or ()) - known.keys():
+        parser.error(f"There is no report {min(unknown)}. There are: {', '.join(known)}.")
+    options.out.mkdir(parents=True, exist_ok=True)
+    failed = []
+    for name in options.only or known:
+        module, *arguments = map(str, known[name])
+        print(f"\n== {name}", flush=True)
+        command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+        ran = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=False)
+        print(ran.stdout, end="")
+        (options.out / f"{name}.txt").write_text(ran.stdout, encoding="utf-8")
+        if ran.returncode:
+            failed.append(name)
+    if failed:
+        raise SystemExit(f"Failed: {', '.join(failed)}.")
+
+
+if __name__ == "__main__":
+    main()
