@@ -2,6 +2,7 @@
 
 from tests.support.honcho_scene import marker
 from tests.support.honcho_view import drain, eventually, status
+from tests.support.stores import sqlite_only
 from tests.support.team import Team, ok, serving
 
 
@@ -99,6 +100,7 @@ def test_one_that_honcho_refuses_is_parked_and_the_rest_go(scene):
     assert status(scene.team)["health"] == "ok"
 
 
+@sqlite_only
 def test_deleted_and_replaced_text_is_pending_until_it_is_scrubbed(tmp_path, gateway):
     def on_disk(word):
         return any(word.encode() in file.read_bytes() for file in tmp_path.iterdir())

@@ -62,9 +62,10 @@ def test_the_text_stays_within_the_budget_and_uses_it(crowded):
 def test_it_loads_few_more_records_than_it_returns(server, crowded):
     loaded = []
 
-    def count_texts(_connection, _cursor, statement, parameters, _context, _many):
+    def count_texts(_connection, _cursor, statement, _parameters, context, _many):
         if "records.text" in statement:
-            loaded.append(parameters[-1].count(",") + 1)
+            given = context.compiled_parameters[0].values()
+            loaded.append(max(len(ids) for ids in given if isinstance(ids, list)))
 
     event.listen(server.database.engine, "before_cursor_execute", count_texts)
     try:
