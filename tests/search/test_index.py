@@ -110,3 +110,14 @@ def test_hidden_records_change_no_bit_of_a_ranking(server):
         expected = seen(view_of(db, plain, Index()))
         assert all(expected[-1])
         assert seen(view_of(db, padded, Index())) == expected
+
+
+def test_an_index_that_outgrows_its_room_for_recent_terms_still_agrees(server, team, monkeypatch):
+    monkeypatch.setattr("sinan.search.catalog._RECENT_TERMS", 20)
+    chance, index = random.Random(0), Index()
+    open_sessions(team)
+    team["bob"]
+    for count in (1, 1, 12, 1, 1):
+        post(team, "one", [message(chance) for _ in range(count)])
+        with server.database.read() as db:
+            assert seen(view_of(db, team, index)) == seen(view_of(db, team, Index()))
