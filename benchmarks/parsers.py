@@ -4,6 +4,7 @@ python -m benchmarks.parsers [PARSER ...]
 
 Linear is a ratio near 8, and quadratic near 64. Every input is timed once, and the worst again, as
 the best of three. One that takes under 2 ms at the limit is too quick to give a ratio.
+A step in cost can double a ratio, as when the smaller text fits a cache or needs only one cut.
 """
 
 import gc

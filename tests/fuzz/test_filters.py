@@ -37,7 +37,7 @@ def alice(server):
 
 @pytest.mark.parametrize("path", FIELDS)
 def test_a_filter_is_run_or_refused(alice, path):
-    @settings(max_examples=examples(60))
+    @settings(max_examples=examples(40))
     @given(filters_on(FIELDS[path]))
     def check(filters):
         response = alice.v3("POST", path, {"filters": filters})

@@ -4,7 +4,7 @@ from functools import reduce
 
 import pytest
 
-from tests.support.team import Team
+from tests.support.team import Team, serving
 
 
 def names(count):
@@ -99,3 +99,18 @@ def test_a_request_past_a_limit_is_told_the_limit(app, name):
 
     assert response.status_code == 422, response.text
     assert f" {limit}" in response.text
+
+
+def test_a_peer_has_at_most_twenty_webhooks(tmp_path):
+    """They name the server itself, and none is called, since no record is written."""
+    with serving(tmp_path, webhooks={"allowed_hosts": ["127.0.0.1"]}) as server:
+        alice = Team(server.http)["alice"]
+        *allowed, refused = (
+            alice.v1("POST", "/subscriptions", {"entities": [name], "webhook_url": url})
+            for name in names(21)
+            for url in [f"{server.url}/{name}"]
+        )
+
+    assert {response.status_code for response in allowed} == {201}
+    assert refused.status_code == 409
+    assert "20 webhooks" in refused.text

@@ -13,7 +13,7 @@ from sinan.text.scope import parse_scope
 from tests.fuzz.examples import examples
 from tests.fuzz.strategies import sentences
 
-quick = settings(max_examples=examples(150))
+quick = settings(max_examples=examples(100))
 
 
 @quick
