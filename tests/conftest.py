@@ -1,8 +1,11 @@
 import os
 
+import httpx
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.honcho_gateway import REAL, gateway_to
+from tests.support.honcho_standin import StandIn
 from tests.support.team import Team, serving
 
 settings.register_profile(
@@ -32,3 +35,28 @@ def server(tmp_path_factory):
 @pytest.fixture
 def team(server):
     return Team(server.http)
+
+
+@pytest.fixture(scope="module")
+def transport():
+    return None if REAL else StandIn()
+
+
+@pytest.fixture
+def standin(transport):
+    return transport or pytest.skip("steers the stand-in")
+
+
+@pytest.fixture(scope="module")
+def honcho(transport):
+    """A client of the stand-in, or of the real Honcho at SINAN_TEST_HONCHO_URL."""
+    with httpx.Client(
+        base_url=REAL or "http://standin", transport=transport, trust_env=False, timeout=60
+    ) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def gateway(honcho):
+    with gateway_to(honcho) as running:
+        yield running

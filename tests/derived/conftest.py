@@ -5,35 +5,9 @@ import os
 import httpx
 import pytest
 
-from tests.forwarding.conftest import REAL
-from tests.support.honcho_gateway import gateway_to
+from tests.support.honcho_gateway import REAL
 from tests.support.honcho_scene import Scene
-from tests.support.honcho_standin import StandIn
 from tests.support.team import Team, serving
-
-
-@pytest.fixture(scope="module")
-def transport():
-    return None if REAL else StandIn()
-
-
-@pytest.fixture
-def standin(transport):
-    return transport or pytest.skip("steers the stand-in")
-
-
-@pytest.fixture(scope="module")
-def honcho(transport):
-    with httpx.Client(
-        base_url=REAL or "http://standin", transport=transport, trust_env=False, timeout=60
-    ) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def gateway(honcho):
-    with gateway_to(honcho) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,14 @@
 """A loopback server in front of a Honcho, real or stand-in, that notes requests and can fail."""
 
 import json
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+REAL = os.environ.get("SINAN_TEST_HONCHO_URL")
 
 
 @dataclass

@@ -3,21 +3,17 @@
 Each import runs beside a server that is forwarding from the same store.
 """
 
-import os
 import uuid
 
-import httpx
 import pytest
 from typer.testing import CliRunner
 
 from sinan.cli.main import app
-from tests.support.honcho_gateway import gateway_to
+from tests.support.honcho_gateway import REAL
 from tests.support.honcho_view import View
 from tests.support.stores import store_variables
 from tests.support.team import Team, ok, serving
 from tests.transfer.standin import LivedIn
-
-REAL = os.environ.get("SINAN_TEST_HONCHO_URL")
 
 
 class Legacy(View):
@@ -45,25 +41,6 @@ class Legacy(View):
 @pytest.fixture(scope="module")
 def transport():
     return None if REAL else LivedIn()
-
-
-@pytest.fixture
-def standin(transport):
-    return transport or pytest.skip("steers the stand-in")
-
-
-@pytest.fixture(scope="module")
-def honcho(transport):
-    with httpx.Client(
-        base_url=REAL or "http://standin", transport=transport, trust_env=False, timeout=60
-    ) as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
-def gateway(honcho):
-    with gateway_to(honcho) as running:
-        yield running
 
 
 @pytest.fixture(autouse=True)

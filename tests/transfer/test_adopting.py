@@ -3,9 +3,9 @@
 import pytest
 
 from sinan.forwarding.taint import told_workspaces
+from tests.support.honcho_gateway import REAL
 from tests.support.honcho_view import drain, eventually, status
 from tests.support.team import Team, ok, serving
-from tests.transfer.conftest import REAL
 from tests.transfer.reading import changes, messages, texts
 
 QUIET = {"reasoning": {"enabled": False}}

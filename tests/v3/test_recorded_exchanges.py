@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.forwarding.conftest import gateway, honcho, transport  # noqa: F401
 from tests.support.team import ADMIN_KEY, serving
 
 pytestmark = pytest.mark.skipif(
@@ -157,7 +156,7 @@ def test_answers_differ_from_honchos_exactly_where_they_are_meant_to(server):
     check(replay(server.http), DIFFERENCES)
 
 
-def test_in_front_of_honcho_the_derived_answers_match_too(tmp_path, gateway):  # noqa: F811
+def test_in_front_of_honcho_the_derived_answers_match_too(tmp_path, gateway):
     others = {name: each for name, each in DIFFERENCES.items() if each != DERIVED}
     with serving(tmp_path, honcho={"url": gateway.url}) as server:
         check(replay(server.http), others | DIFFERENCES_IN_FRONT)
