@@ -54,7 +54,7 @@ def may_read(peer, record):
 
 def may_hear(audience, peer, record):
     """Whether the record may be used in an answer that `peer` will give in that session."""
-    if audience.closed and (peer is None or peer in audience.members):
+    if audience.closed and (peer in audience.members if peer else audience.members):
         return all(may_read(member, record) for member in audience.members)
     if record.rule.visibility == "workspace":
         return not any(member.guest for member in audience.members)
@@ -63,3 +63,9 @@ def may_hear(audience, peer, record):
 
 def is_shown(record, peer, audience):
     return may_read(peer, record) and (audience is None or may_hear(audience, peer, record))
+
+
+def is_shared(record, existing):
+    """Whether its rule opens it to others, counting only the peers and groups that still exist."""
+    named = {*record.rule.peers, *record.rule.groups} - {record.owner}
+    return record.rule.visibility != "private" or bool(named & existing)

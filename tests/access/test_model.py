@@ -7,7 +7,7 @@ import os
 import random
 from itertools import count
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -18,12 +18,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.access.model import Circle, Peer, Record, Rule, is_shown, may_read
+from tests.access.model import Circle, Peer, Record, Rule, is_shared, is_shown, may_read
 from tests.memory.agents import remember
 from tests.support.team import Team, ok
 
 EXAMPLES = int(os.environ.get("SINAN_TEST_EXAMPLES", "3"))
 PEERS, SESSIONS, GROUPS = ["ann", "bob", "cat", "dan"], ["hall", "den", "pair"], ["ops", "hr"]
+VISIBILITIES = ["session", "private", "workspace"]
 # Every text names it, so one query finds all that a reader may have.
 TOPIC = "OPS-1"
 MOST_MEMORIES = 20  # that a context can hold
@@ -31,7 +32,7 @@ MOST_MEMORIES = 20  # that a context can hold
 peers, sessions, groups = map(st.sampled_from, (PEERS, SESSIONS, GROUPS))
 crowds = st.lists(peers, unique=True)
 rules = st.tuples(
-    st.sampled_from(["session", "private", "workspace"]),
+    st.sampled_from(VISIBILITIES),
     st.lists(peers, unique=True, max_size=2),
     st.lists(groups, unique=True, max_size=1),
 )
@@ -159,9 +160,26 @@ class Workspace(RuleBasedStateMachine):
         if self._manage(doomed, actor, "DELETE", ""):
             self._erase(lambda record: record is doomed)
 
+    @rule(who=peers, heir=st.none() | peers)
+    def erase_person_and_reuse_the_name(self, who, heir):
+        gone, heir = self.peers.pop(who), self.peers.get(heir)
+        body = {"dry_run": False, "transfer_to": heir and heir.name}
+        ok(self.team.app.v1("POST", f"/peers/{who}/erase", body))
+        assert self.clients.pop(gone).v1("GET", "/records").status_code == 401
+        existing = {*self.peers.values(), *self.groups.values()}
+        for record in self.records:
+            if record.owner is gone and record.type == "memory" and is_shared(record, existing):
+                record.owner = heir or gone
+        self._erase(lambda record: record.owner is gone)
+        for circle in (*self.sessions.values(), *self.groups.values()):
+            circle.members.discard(gone)
+        self.peers[who] = namesake = Peer(who)
+        self.clients[namesake] = self.team.key(peer=who)
+
     @invariant()
     def each_is_shown_what_the_model_says(self):
         """Everyone lists, and one of them reads in every other way too."""
+        self._restock()
         audiences = [None, None, *self.sessions.values()]
         views = [(peer, self.chance.choice(audiences)) for peer in self.clients]
         for view in views:
@@ -203,6 +221,17 @@ class Workspace(RuleBasedStateMachine):
         self.erased += filter(is_doomed, self.records)
         self.records = [record for record in self.records if not is_doomed(record)]
 
+    def _restock(self):
+        """Hypothesis often draws no write in a whole history, which erasures would leave bare."""
+        choose, some = self.chance.choice, self.chance.sample
+        while len(self.records) < 6:
+            named = some(PEERS, choose([0, 0, 1, 2])), some(GROUPS, choose([0, 0, 1]))
+            stated, where = (choose(VISIBILITIES), *named), choose(SESSIONS)
+            if choose([True, False]):
+                self.say(where, choose(range(len(PEERS))), stated)
+            else:
+                self.keep(choose(PEERS), where, choose([None, stated, stated]))
+
     def _shown(self, peer, audience):
         return {r.id: r.text for r in self.records if is_shown(r, peer, audience)}
 
@@ -225,5 +254,6 @@ class Workspace(RuleBasedStateMachine):
 def test_any_history_shows_each_reader_what_the_model_does(server):
     run_state_machine_as_test(
         lambda: Workspace(server.http),
-        settings=settings(max_examples=EXAMPLES, stateful_step_count=25),
+        # Histories are short as they are, and shrinking one would take minutes.
+        settings=settings(max_examples=EXAMPLES, stateful_step_count=25, phases=[Phase.generate]),
     )
