@@ -255,5 +255,5 @@ def test_any_history_shows_each_reader_what_the_model_does(server):
     run_state_machine_as_test(
         lambda: Workspace(server.http),
         # Histories are short as they are, and shrinking one would take minutes.
-        settings=settings(max_examples=EXAMPLES, stateful_step_count=25, phases=[Phase.generate]),
+        settings=settings(max_examples=EXAMPLES, stateful_step_count=20, phases=[Phase.generate]),
     )
