@@ -1,3 +1,4 @@
+import gc
 import os
 
 import httpx
@@ -23,6 +24,13 @@ for variable in list(os.environ):
         del os.environ[variable]
 # Nor do those servers load models, unless a test asks for them.
 os.environ["SINAN_MODELS__ENABLED"] = "false"
+# Otherwise each command that a test starts would compile Sinan again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+gc.set_threshold(20_000)  # as the command does
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,12 @@
 """The `sinan` command. It turns to `hook` before importing what the other commands need."""
 
+import gc
 import sys
 import time
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # by default, collecting takes a fifth of start-up
     if sys.argv[1:2] == ["hook"]:
         began = time.monotonic()
         from sinan.cli.hook import hook

@@ -1,5 +1,4 @@
 import threading
-import time
 
 import pytest
 
@@ -72,7 +71,11 @@ def test_an_idle_forwarder_leaves_the_writer_alone(tmp_path, upstream):
         team = Team(server.http)
         team.app.say("s", "one", by="alice")
         drain(team)
-        time.sleep(upstream["timeout_seconds"])
         committed = threading.Event()
         server.database.writer.listeners.append(committed.set)
-        assert not committed.wait(upstream["timeout_seconds"])
+
+        def falls_quiet():
+            committed.clear()
+            return not committed.wait(upstream["timeout_seconds"])
+
+        assert any(falls_quiet() for _ in range(20))

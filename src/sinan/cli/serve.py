@@ -21,7 +21,6 @@ def _tune_interpreter() -> None:
     sys.setswitchinterval(0.0005)
     # A full collection of what start-up loaded would stall a request for a tenth of a second.
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def _announce(settings: Settings, server: Server) -> None:
