@@ -72,6 +72,7 @@ def test_the_readme_example_does_what_it_says(server):
     assert quoted_for_each_peer(output) == SALARIES
 
 
+@pytest.mark.slow
 def test_the_readmes_demo_gives_the_answers_that_both_readmes_show():
     _install, command = block_with("sinan demo").splitlines()
 
@@ -84,6 +85,7 @@ def test_the_readmes_demo_gives_the_answers_that_both_readmes_show():
     assert "security hole" not in output.partition("marketer gets")[2]
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_answer_as_their_comments_say(server, team):
     script = block_with("sinan remember").replace("team", team.workspace)
 

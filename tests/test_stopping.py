@@ -6,6 +6,8 @@ import socket
 from contextlib import contextmanager
 from http.client import HTTPResponse
 
+import pytest
+
 from tests.support.events import stream
 from tests.support.process import serve
 from tests.support.team import ADMIN_KEY, Team, ok, serving
@@ -32,6 +34,7 @@ def begun(client, path, body):
         yield finish
 
 
+@pytest.mark.slow
 def test_sigterm_ends_streams_answers_what_is_in_flight_and_writes_the_trail(tmp_path):
     with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as process:
         team = Team(process.http)

@@ -44,8 +44,12 @@ def clocks(monkeypatch):
     monkeypatch.setattr("sinan.memory.upkeep.forgetting.now", lambda: later)
 
 
+OTHERS = [*((caller, "v1") for caller in CALLERS[1:]), (BOB, "mcp"), (IN_PAIR, "mcp")]
+
+
 @pytest.mark.parametrize(
-    ("caller", "surface"), [*((caller, "v1") for caller in CALLERS), (BOB, "mcp"), (IN_PAIR, "mcp")]
+    ("caller", "surface"),
+    [(BOB, "v1"), *(pytest.param(*other, marks=pytest.mark.slow) for other in OTHERS)],
 )
 def test_hidden_memories_change_no_outcome_and_no_answer(stores, caller, surface):
     name = f"memories{CALLERS.index(caller)}{surface}"

@@ -7,6 +7,7 @@ import os
 import random
 from itertools import count
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -251,6 +252,7 @@ class Workspace(RuleBasedStateMachine):
         return f"{TOPIC} part{number}a item{number}b -> value{number}c"
 
 
+@pytest.mark.slow
 def test_any_history_shows_each_reader_what_the_model_does(server):
     run_state_machine_as_test(
         lambda: Workspace(server.http),

@@ -56,7 +56,9 @@ texts = st.lists(st.sampled_from(PHRASES), min_size=1, max_size=5).map(" ".join)
 workspace_numbers = count()
 
 
-@pytest.mark.parametrize("caller", CALLERS)
+@pytest.mark.parametrize(
+    "caller", [BOB, *(pytest.param(caller, marks=pytest.mark.slow) for caller in CALLERS[1:])]
+)
 @settings(max_examples=3, phases=[Phase.generate])
 @given(
     random=st.randoms(use_true_random=True),

@@ -77,6 +77,7 @@ def test_the_main_job_over_stdio(team, server):
     assert ok(team["alice"].v1("GET", "/memories"))["total"] == 1
 
 
+@pytest.mark.slow
 def test_with_the_server_down_the_tools_are_listed_and_a_call_names_the_cause():
     async def ask(url):
         async with over_stdio("legacy", "--url", url, "--key", "any") as client:
@@ -119,6 +120,7 @@ def test_an_address_with_no_key_never_falls_back_to_the_local_store(server, tmp_
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_with_no_settings_agents_a_hook_and_a_server_share_the_local_store():
     async def agent(folder, number, together):
         async with over_stdio("legacy", SINAN_DATA_DIR=folder) as client:

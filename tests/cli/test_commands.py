@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from shlex import join
 
+import pytest
 from sqlalchemy import select
 
 from sinan.store.tables import keys
@@ -32,6 +33,7 @@ def test_the_demo_answers_one_question_differently_for_each_agent():
     }
 
 
+@pytest.mark.slow
 def test_the_admin_key_is_shown_once_kept_as_a_hash_and_replaced_by_the_setting(sinan, tmp_path):
     folder = tmp_path / "store"
 
@@ -62,6 +64,7 @@ def test_the_admin_key_is_shown_once_kept_as_a_hash_and_replaced_by_the_setting(
         ok(create_key(third, "chosen-by-the-operator"))
 
 
+@pytest.mark.slow
 def test_a_port_in_use_is_one_plain_line_and_uses_up_no_admin_key(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -72,6 +75,7 @@ def test_a_port_in_use_is_one_plain_line_and_uses_up_no_admin_key(tmp_path):
     assert not (tmp_path / "store").exists()
 
 
+@pytest.mark.slow
 def test_a_mistyped_variable_stops_the_server_with_its_name():
     result = run("serve", SINAN_HONCHO_URL="http://localhost:8000")
 
@@ -81,6 +85,7 @@ def test_a_mistyped_variable_stops_the_server_with_its_name():
     )
 
 
+@pytest.mark.slow
 def test_the_manuals_example_runs_in_a_shell(server, team):
     manual = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
     script = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].replace("team", team.workspace)

@@ -51,6 +51,7 @@ def test_the_doctor_finds_the_store_or_says_why_not(sinan, nowhere, tmp_path):
     assert (down[:6], "refused" in down, "hunter2" in down) == ("failed", True, False)
 
 
+@pytest.mark.slow
 def test_a_store_from_a_newer_release_stops_each_command_with_one_plain_line(sinan, tmp_path):
     with closing(database_in(tmp_path)) as database:
         database.write(

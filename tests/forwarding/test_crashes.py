@@ -4,6 +4,7 @@ import sys
 from contextlib import contextmanager
 
 import httpx
+import pytest
 
 from tests.support.honcho_view import View, drain, eventually
 from tests.support.stores import store_variables
@@ -43,6 +44,7 @@ def kill_at(gateway, process, is_the_moment, armed):
     gateway.fault = fault
 
 
+@pytest.mark.slow
 def test_kill_9_during_a_write_neither_loses_nor_doubles_it(tmp_path, honcho, gateway, upstream):
     with doomed_server(tmp_path, upstream | {"timeout_seconds": 30}) as (process, team):
         written = []
@@ -56,6 +58,7 @@ def test_kill_9_during_a_write_neither_loses_nor_doubles_it(tmp_path, honcho, ga
     assert View(honcho, team.workspace).texts() == ["one", "two", "three"]
 
 
+@pytest.mark.slow
 def test_kill_9_during_a_purge_resumes_it(tmp_path, honcho, gateway, upstream):
     with doomed_server(tmp_path, upstream) as (process, team):
         view, answered = View(honcho, team.workspace), []
@@ -72,6 +75,7 @@ def test_kill_9_during_a_purge_resumes_it(tmp_path, honcho, gateway, upstream):
     assert "MARKSECRET" not in view.derived()
 
 
+@pytest.mark.slow
 def test_of_two_servers_one_forwards_and_the_other_takes_over_when_it_dies(
     tmp_path, honcho, upstream
 ):

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from tests.support.honcho_gateway import gateway_to
-from tests.support.honcho_view import View, drain, status
+from tests.support.honcho_view import View, drain, eventually, status
 from tests.support.team import Team, serving
 
 
@@ -24,7 +24,7 @@ def test_a_bad_upstream_is_named_and_sent_no_text(
     with serving(tmp_path, honcho=upstream | {"api_key": "upstream-key"}) as server:
         team = Team(server.http)
         team.app.say("s", "kept", by="alice")
-        assert cause in status(team)["health"]
+        eventually(lambda: cause in status(team)["health"])
         assert status(team)["honcho"] == {"unsent": 1, "purges": 0, "parked": []}
     assert cause in caplog.text
     assert "upstream-key" not in caplog.text

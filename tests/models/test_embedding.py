@@ -179,6 +179,7 @@ def test_the_embedder_changed(api, start, name, behind_it):
         assert stored(team) == 3
 
 
+@pytest.mark.slow
 def test_embedding_goes_on_after_a_crash_and_repeats_nothing(api, start, tmp_path):
     variables = {f"SINAN_MODELS__{name.upper()}": value for name, value in api.settings().items()}
     variables |= {"SINAN_MODELS__ENABLED": "true", "SINAN_ADMIN_KEY": ADMIN_KEY}
@@ -195,6 +196,7 @@ def test_embedding_goes_on_after_a_crash_and_repeats_nothing(api, start, tmp_pat
     assert api.texts.count(CAR) == 1
 
 
+@pytest.mark.slow
 def test_two_servers_embed_one_store(api, start):
     with start() as one, start() as two:
         for round_ in range(5):

@@ -188,6 +188,7 @@ def test_stopping_the_server_ends_its_streams_cleanly(tmp_path):
         assert list(events) == []
 
 
+@pytest.mark.slow
 def test_after_kill_9_no_event_is_missing_and_order_holds(tmp_path):
     acknowledged, received, counter = [], [], count()
 

@@ -17,6 +17,7 @@ from tests.support.stores import POSTGRES
 SHARED, PRIVATE, ABSENT = State
 
 
+@pytest.mark.slow
 def test_what_was_acknowledged_survives_kill_9_and_no_batch_is_half_stored():
     with new_store(POSTGRES) as store:
         outcome = crashes.run(store, rounds=2, seed=1, writes=range(18, 22))

@@ -4,6 +4,8 @@ import subprocess
 import time
 from contextlib import closing
 
+import pytest
+
 from sinan.store import scrub
 from sinan.store.sqlite import SqliteDatabase
 from tests.support.process import serve
@@ -76,6 +78,7 @@ def test_the_only_record_of_a_store_is_scrubbed_from_the_index(tmp_path):
             assert markers_on_disk(tmp_path) == set()
 
 
+@pytest.mark.slow
 def test_a_scrub_resumes_after_kill_9_and_a_large_store_waits_for_a_pause(tmp_path, monkeypatch):
     with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server:
         team = Team(server.http)

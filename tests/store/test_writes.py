@@ -77,6 +77,7 @@ def test_a_full_disk_is_a_503_that_stores_nothing_and_passes(tmp_path):
 
 @sqlite_only
 @pytest.mark.skipif(sys.platform != "linux", reason="It needs prlimit.")
+@pytest.mark.slow
 def test_a_server_whose_files_cannot_grow_refuses_writes_serves_reads_and_recovers(tmp_path):
     with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server:
         team = Team(server.http)
@@ -111,6 +112,7 @@ def test_a_server_whose_files_cannot_grow_refuses_writes_serves_reads_and_recove
         assert sorted(db.scalars(select(records.c.text))) == sorted(kept)
 
 
+@pytest.mark.slow
 def test_another_process_can_write_while_the_server_is_busy(tmp_path):
     with serve(tmp_path, SINAN_ADMIN_KEY=ADMIN_KEY) as server, ThreadPoolExecutor(4) as threads:
         team = Team(server.http)

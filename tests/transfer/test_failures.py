@@ -62,6 +62,7 @@ def test_a_half_copy_is_left_alone_and_then_finished(legacy, adopt, server, gate
 
 @pytest.mark.usefixtures("_many")
 @pytest.mark.parametrize(("sent", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+@pytest.mark.slow
 def test_it_resumes_after_a_signal(legacy, adopt, server, gateway, request, sent, code):
     # A shell's background job ignores SIGINT, and the child would inherit that.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
