@@ -1,5 +1,6 @@
 """Search by meaning, with a real model."""
 
+import os
 import random
 import re
 import subprocess
@@ -134,3 +135,10 @@ print(vector.size, "torch" in sys.modules)
 """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ran.stdout.split() == ["384", "False"], ran.stderr
+
+
+def test_the_runtime_keeps_no_telemetry(tmp_path):
+    """With it on, a device id and a queue of reports appear in the user's cache."""
+    home = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", "import sinan.inference.runtime"], env=home, check=True)
+    assert list(tmp_path.iterdir()) == []
