@@ -3,8 +3,9 @@
 import json
 import re
 import threading
+import time
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -21,6 +22,7 @@ SYNONYMS = {
 
 class Api(ThreadingHTTPServer):
     daemon_threads = True
+    request_queue_size = 64
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -28,6 +30,12 @@ class Api(ThreadingHTTPServer):
         self.width, self.salt, self.texts = 256, "", []
         #: Given a request's texts, the status to answer with.
         self.status = lambda texts: 200
+        #: Given a request's texts, a body to send in place of the right one.
+        self.body = lambda texts: None
+        #: For how long it sends blanks before each answer, as some gateways do.
+        self.padding_seconds = 0
+        #: Of the last request's address.
+        self.query = ""
 
     def settings(self, **more):
         api = {"embedder_url": self.url, "embedder": "standin", "embedder_api_key": KEY}
@@ -48,17 +56,23 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         api, texts = self.server, body["input"]
         api.texts += texts
-        allowed = (self.path, self.headers["Authorization"]) == ("/v1/embeddings", f"Bearer {KEY}")
+        path, _, api.query = self.path.partition("?")
+        allowed = (path, self.headers["Authorization"]) == ("/v1/embeddings", f"Bearer {KEY}")
         status = api.status(texts) if allowed else 401
         data = [
             {"index": index, "embedding": api.vector(body["model"], text)}
             for index, text in enumerate(texts)
         ]
         answer = json.dumps({"data": data[::-1]} if status == 200 else {"error": texts}).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(answer)))
-        self.end_headers()
-        self.wfile.write(answer)
+        answer, blanks = api.body(texts) or answer, api.padding_seconds
+        with suppress(ConnectionError):  # Sinan may have stopped waiting
+            self.send_response(status)
+            self.send_header("Content-Length", str(blanks + len(answer)))
+            self.end_headers()
+            for _ in range(blanks):
+                self.wfile.write(b" ")
+                time.sleep(1)
+            self.wfile.write(answer)
 
     def log_message(self, *_):
         pass

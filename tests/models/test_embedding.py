@@ -214,3 +214,12 @@ def test_the_server_that_started_last_decides_the_embedder(start):
         until(lambda: "another server" in status(old)["health"])
         embedded(new)
         assert relevant(new.app, "automobile") == relevant(old.app, "sedan") == [CAR]
+
+
+def test_embedding_does_not_put_off_the_scrub_of_a_large_store(api, team):
+    """That scrub starts only when nobody has asked for a write for a while."""
+    with held(api, CAR):
+        note(team, CAR)
+        asked = team.server.database.writer.last_asked
+    embedded(team)
+    assert team.server.database.writer.last_asked == asked

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -53,22 +55,27 @@ class ModelCache:
 
     def converted(self, model: str, task: Task) -> Path:
         """`model` is a name on the Hugging Face hub or a folder. Raises ModelError."""
-        try:
-            target = self.folder / _entry(model, task)
+        with _as_model_error():
+            target = self.folder / _entry(model, task, self.folder)
             if not target.is_dir():
                 self._convert(model, task, target)
-        except OSError as error:
-            raise ModelError(f"{error.strerror}: {error.filename}") from None
         return target
 
     def holds(self, model: str, task: Task) -> bool:
         """Whether `converted` would answer at once. Raises ModelError."""
-        return (self.folder / _entry(model, task)).is_dir()
+        with _as_model_error():
+            return (self.folder / _entry(model, task, self.folder)).is_dir()
 
     def _convert(self, model: str, task: Task, target: Path) -> None:
         log.info("Preparing the model %s, once. It will be kept in %s.", model, target)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=self.folder))
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=self.folder))
+        except OSError as error:
+            raise ModelError(
+                f"models.cache_dir, {self.folder}, is not a folder that Sinan may write to "
+                f"({error.strerror})"
+            ) from None
         source = str(_folder_of(model) or model)
         command = [
             sys.executable,
@@ -104,20 +111,42 @@ class ModelCache:
         return child.returncode
 
 
+@contextmanager
+def _as_model_error() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ModelError(f"{error.strerror}: {error.filename}") from None
+
+
 def _folder_of(model: str) -> Path | None:
-    path = Path(model).expanduser()
+    path = Path(model)
+    with suppress(RuntimeError):  # ~name, of no user
+        path = path.expanduser()
     if path.is_dir():
         return path.resolve()
-    if path.is_absolute() or model.startswith("."):
+    if path.is_absolute() or model.startswith((".", "~")):
         raise ModelError("there is no such folder")
     return None
 
 
-def _entry(model: str, task: Task) -> str:
+def _files_of(folder: Path, cache: Path) -> list[Path]:
+    """Not those that change while the model does not: Git's, or a cache that lies inside."""
+    cache = cache.resolve()
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and not (folder in cache.parents and cache in path.parents)
+    )
+
+
+def _entry(model: str, task: Task, cache: Path) -> str:
     """A folder whose files have changed is another model."""
     facts: list[object] = [RECIPE, task.value]
     if folder := _folder_of(model):
-        files = sorted(path for path in folder.rglob("*") if path.is_file())
+        files = _files_of(folder, cache)
         facts += [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     else:
         facts.append(model)

@@ -1,6 +1,10 @@
 """Turns texts into vectors, with a model here or behind an OpenAI-compatible API."""
 
+import json
+import threading
+import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from typing import Protocol
 
 import httpx
@@ -17,7 +21,11 @@ Vectors = NDArray[np.float32]
 # A search goes on by keyword after the first; embedding in the background can wait longer.
 _QUERY_SECONDS = 3
 _DOCUMENT_SECONDS = 60
-_ABOUT_THE_TEXT = (400, 413, 422, 500)  # some servers answer 500 to a text that is too long
+# A firewall answers 403 to a text that looks like an attack, and some servers 500 to a long one.
+_ABOUT_THE_TEXT = (400, 403, 413, 422, 500)
+_TEXTS_A_REQUEST = 8  # some APIs take no more than ten
+_MOST_BYTES = 16 * 2**20
+_NOT_EMBEDDINGS = "its API answered with something other than embeddings"
 
 
 class Encoder(Protocol):
@@ -44,8 +52,9 @@ class LocalEncoder:
 
         self._runtime = Runtime(cache.converted(settings.embedder, Task.EMBED), settings.threads)
         card = self._runtime.card
-        self._query_prefix = settings.query_prefix or card.query_prompt
-        self._document_prefix = settings.document_prefix or card.document_prompt
+        query, document = settings.query_prefix, settings.document_prefix
+        self._query_prefix = card.query_prompt if query is None else query
+        self._document_prefix = card.document_prompt if document is None else document
         self.identity = f"{card.identity} {self._document_prefix}"
         self.max_tokens = card.max_tokens
 
@@ -59,8 +68,8 @@ class LocalEncoder:
 class RemoteEncoder:
     def __init__(self, settings: ModelSettings) -> None:
         key = settings.embedder_api_key
+        self._url = _endpoint(str(settings.embedder_url))
         self._http = httpx.Client(
-            base_url=str(settings.embedder_url),
             headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
             trust_env=False,  # private text goes to the configured address and through no proxy
         )
@@ -75,23 +84,72 @@ class RemoteEncoder:
         return vector
 
     def documents(self, texts: Sequence[str]) -> Vectors:
-        return self._ask([self._document_prefix + text for text in texts], _DOCUMENT_SECONDS)
+        texts = [self._document_prefix + text for text in texts]
+        answers = [
+            self._ask(texts[start : start + _TEXTS_A_REQUEST], _DOCUMENT_SECONDS)
+            for start in range(0, len(texts), _TEXTS_A_REQUEST)
+        ]
+        if len({answer.shape[1] for answer in answers}) > 1:
+            raise ModelError("its vectors have changed in size")
+        return np.concatenate(answers)
 
     def _ask(self, texts: list[str], seconds: float) -> Vectors:
-        body = {"model": self._model, "input": texts, "encoding_format": "float"}
+        """HTTPX limits each read but not their sum, nor the look-up of a name. Hence the thread."""
+        answer: Future[bytes] = Future()
+
+        def post() -> None:
+            try:
+                answer.set_result(self._post(texts, seconds))
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=post, name="sinan-embeddings-api", daemon=True).start()
         try:
-            answer = self._http.post("embeddings", json=body, timeout=seconds)
+            return _vectors_in(answer.result(seconds), len(texts))
+        except (TimeoutError, httpx.TimeoutException):
+            raise ModelError(f"its API did not answer within {seconds} seconds") from None
         except httpx.HTTPError as error:
             raise ModelError(f"its API did not answer ({type(error).__name__})") from None
-        if not answer.is_success:  # its body may quote the text, so it is never passed on
-            kind = TextRefused if answer.status_code in _ABOUT_THE_TEXT else ModelError
-            raise kind(f"its API answered {answer.status_code}")
-        try:
-            items = sorted(answer.json()["data"], key=lambda item: item.get("index", 0))
-            vectors = np.array([item["embedding"] for item in items], np.float32)
-        except (ValueError, KeyError, TypeError, AttributeError):
-            vectors = np.zeros(0, np.float32)
-        whole = vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size > 0
-        if not (whole and np.isfinite(vectors).all()):
-            raise ModelError("its API answered with something other than embeddings")
-        return vectors
+
+    def _post(self, texts: list[str], seconds: float) -> bytes:
+        body = {"model": self._model, "input": texts, "encoding_format": "float"}
+        until, content = time.monotonic() + seconds, bytearray()
+        with self._http.stream("POST", self._url, json=body, timeout=seconds) as answer:
+            if not answer.is_success:  # its body may quote the text, so it is never passed on
+                raise _refusal(answer)
+            for chunk in answer.iter_bytes():
+                content += chunk
+                if time.monotonic() > until:
+                    raise TimeoutError
+                if len(content) > _MOST_BYTES:
+                    raise TextRefused(_NOT_EMBEDDINGS)
+        return bytes(content)
+
+
+def _endpoint(setting: str) -> httpx.URL:
+    url = httpx.URL(setting)
+    path, mark, query = url.raw_path.partition(b"?")
+    base = path.rstrip(b"/").removesuffix(b"/embeddings")
+    return url.copy_with(raw_path=base + b"/embeddings" + mark + query)
+
+
+def _refusal(answer: httpx.Response) -> ModelError:
+    status, reason = answer.status_code, f"its API answered {answer.status_code}"
+    if status in (401, 403):
+        reason += ". Check models.embedder_api_key"
+    elif status in (400, 404, 405) or answer.is_redirect:
+        reason += ". Check models.embedder_url and models.embedder"
+    return TextRefused(reason) if status in _ABOUT_THE_TEXT else ModelError(reason)
+
+
+def _vectors_in(content: bytes, count: int) -> Vectors:
+    """Some models overflow on certain texts, so a bad answer may be about the text."""
+    try:
+        items = sorted(json.loads(content)["data"], key=lambda item: item.get("index", 0))
+        vectors = np.array([item["embedding"] for item in items], np.float32)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+        raise TextRefused(_NOT_EMBEDDINGS) from None
+    whole = vectors.ndim == 2 and len(vectors) == count and vectors.size > 0
+    if not (whole and np.isfinite(vectors).all()):
+        raise TextRefused(_NOT_EMBEDDINGS)
+    return vectors

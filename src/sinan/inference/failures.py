@@ -3,4 +3,4 @@ class ModelError(Exception):
 
 
 class TextRefused(ModelError):
-    """The model works, but will not take this text."""
+    """The model gave nothing for this text. Only another text can tell whether it still works."""

@@ -47,6 +47,8 @@ class Embedder:
         self.stalled: dict[int, str] = {}
         #: Whether it took the place of another, whose vectors are being replaced.
         self.replaced_another = False
+        #: Whether it has been used, and whether it has refused a query, since it was last checked.
+        self.used = self.doubted = False
         #: Set when there may be something for the worker to do.
         self.wanted = threading.Event()
 
@@ -62,9 +64,11 @@ class Embedder:
         space = self.space
         if space is None or self.failure:
             return None
+        self.used = True
         try:
             return space.compare(db, workspace_id, head, visible, query)
         except TextRefused:
+            self.doubted = True
             return None
         except ModelError as error:
             self.fail(error)

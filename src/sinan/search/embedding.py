@@ -41,6 +41,9 @@ _FIRST_RETRY_SECONDS = 0.5
 _LAST_RETRY_SECONDS = 30.0
 _RELOAD_SECONDS = 600.0  # another try at a local model may mean another download
 _STALL_SECONDS = 2.0
+# For a record that fails while other texts are answered. It outlasts a rate limit's minute.
+_PATIENCE_SECONDS = 300.0
+_RECHECK_SECONDS = 60.0  # an API can be given another model at any time
 _STOP_SECONDS = 2.0
 # Any lower, and a request could wait long for the interpreter's lock while this thread held it.
 _NICENESS = 5
@@ -70,6 +73,9 @@ class _Worker:
         self._database, self._embedder = database, embedder
         self._encoder: Encoder | None = None
         self._next_try: dict[int, float] = {}
+        #: By workspace, the record that is failing, and since when.
+        self._stuck: dict[int, tuple[int, float]] = {}
+        self._checked = time.monotonic()
         self.stopping = threading.Event()
 
     def work(self) -> None:
@@ -81,6 +87,7 @@ class _Worker:
                 if self.stopping.is_set():
                     return
                 self._note(error)
+                self._stuck.clear()  # an outage is no record's fault
                 self._rest(retry if self._encoder else _RELOAD_SECONDS)
                 retry = min(2 * retry, _LAST_RETRY_SECONDS)
                 continue
@@ -114,13 +121,23 @@ class _Worker:
             self._encoder = load_encoder(settings, ModelCache(settings.cache_dir, self.stopping))
             _lower_priority()  # only now, or the threads that serve queries would inherit it
         space = embedder.space
-        if space is None or (embedder.failure and not _answers_as_before(space)):
+        if space is None or (self._take_check() and not _answers_as_before(space)):
             space = embedder.space = self._adopt(self._encoder)
         with self._database.read() as db:
             if vectors.present_generation(db) != space.generation:
                 raise ModelError("another server has since given this store another embedder")
         embedder.failure = None
         return space
+
+    def _take_check(self) -> bool:
+        """Whether a check is due. An API may charge for each, so an idle server makes none."""
+        embedder, now = self._embedder, time.monotonic()
+        routine = embedder.used and now > self._checked + _RECHECK_SECONDS
+        if not (embedder.failure or embedder.doubted or routine):
+            return False
+        embedder.used = embedder.doubted = False
+        self._checked = now
+        return True
 
     def _adopt(self, encoder: Encoder) -> Space:
         measured = Gauge.of(encoder)
@@ -147,6 +164,7 @@ class _Worker:
         for done_or_deleted in self._next_try.keys() - {span.workspace_id for span in spans}:
             del self._next_try[done_or_deleted]
             stalled.pop(done_or_deleted, None)
+            self._stuck.pop(done_or_deleted, None)
         spans = [span for span in spans if self._next_try.get(span.workspace_id, now) <= now]
         for span in spans:
             try:
@@ -160,6 +178,7 @@ class _Worker:
             else:
                 stalled.pop(span.workspace_id, None)
                 self._next_try.pop(span.workspace_id, None)
+                self._stuck.pop(span.workspace_id, None)
         return bool(spans)
 
     def _turn(self, space: Space, span: Span) -> None:
@@ -171,15 +190,30 @@ class _Worker:
             for id_, text in waiting:
                 if self.stopping.is_set() or (made and time.monotonic() > until):
                     break
-                made[id_] = _embedded(space, text)
+                made[id_] = self._parts(space, id_, text)
         finally:
             if made and not len(made) == len(waiting) < _TURN_RECORDS:
                 span = span._replace(last=max(made) - changes.base_id(span.workspace_id))
             if made or not waiting:
                 kept = {id_: parts for id_, parts in made.items() if parts}
-                self._database.write(
-                    partial(vectors.save, generation=space.generation, span=span, made=kept)
-                )
+                save = partial(vectors.save, generation=space.generation, span=span, made=kept)
+                # As a chore, or a backlog would put off the scrubbing of erased text.
+                self._database.submit(save, chore=True).result()
+
+    def _parts(self, space: Space, id_: int, text: str) -> bytes:
+        """Empty for a record that is given up, since all that follow it are waiting."""
+        self._embedder.used = True
+        try:
+            return _embedded(space, text)
+        except ModelError:
+            workspace_id, now = changes.workspace_of(id_), time.monotonic()
+            stuck = self._stuck.get(workspace_id)
+            if stuck is None or stuck[0] != id_:
+                stuck = self._stuck[workspace_id] = id_, now
+            if now < stuck[1] + _PATIENCE_SECONDS or not _answers_as_before(space):
+                raise
+        log.warning("The embedder kept failing on a record, which will be found by keyword only.")
+        return b""
 
 
 def _embedded(space: Space, text: str) -> bytes:
