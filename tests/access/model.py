@@ -65,7 +65,6 @@ def is_shown(record, peer, audience):
     return may_read(peer, record) and (audience is None or may_hear(audience, peer, record))
 
 
-def is_shared(record, existing):
-    """Whether its rule opens it to others, counting only the peers and groups that still exist."""
-    named = {*record.rule.peers, *record.rule.groups} - {record.owner}
-    return record.rule.visibility != "private" or bool(named & existing)
+def is_shared(record, peers):
+    """Whether a newcomer, or one of these peers besides its owner, may read it."""
+    return any(may_read(peer, record) for peer in {*peers, Peer("newcomer")} - {record.owner})

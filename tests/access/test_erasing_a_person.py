@@ -89,6 +89,29 @@ def test_with_mentions_an_export_has_no_trace_of_the_person(office):
     assert [each for each in ("alice", "ally", "王爱丽", "555", "90k") if each in everything] == []
 
 
+@pytest.mark.parametrize("name", ["alice", "will"])  # the index leaves out a word like the second
+def test_a_mention_counts_in_any_case_and_in_any_field_of_a_memory(team, name):
+    team.session("room", name, "bob")
+    team["bob"].say("room", f"{name.title()} is ill.")
+    team["bob"].say("room", f"No m{name}.")
+    said = f"ask {name.title()}"
+    texts_of = ("detail", "source", "verify_cmd", "verify_expect", "verify_artifact")
+    cases = [
+        *({field: said} for field in texts_of),
+        {"scope": f"user={name}"},
+        {"tags": [said]},
+        {"guard_trigger": said, "guard_action": "stop"},
+        {"guard_trigger": "a deploy", "guard_action": said},
+    ]
+    for number, fields in enumerate(cases):
+        remember(team["bob"], f"port{number} -> {number}", **fields)
+    remember(team["bob"], "Heron port -> 80", source="the wiki")
+
+    assert erase(team, name, mentions=True)["records_of_others"] == len(cases) + 1
+
+    assert readable(team["bob"]) == ["Heron port -> 80", f"No m{name}."]
+
+
 def test_a_namesake_inherits_nothing(office):
     relay = office.key(peer="bob", speaks_for=["alice", "carol"])
     bot = office.key(require_audience="alice")
@@ -150,6 +173,31 @@ def test_the_heir_gets_no_version_that_was_private(team, server, tmp_path):
     copy = Team(server.http)
     imported(server, saved(tmp_path / "a.jsonl", export(team)), "--workspace", copy.workspace + "c")
     assert current(Team(server.http, copy.workspace + "c")["bob"]) == ["offer -> 85k"]
+
+
+def test_the_heir_gets_nothing_whose_rule_admitted_nobody_else(team):
+    alice = team["alice"]
+    team.session("alone", "alice")
+    for name in ("deleted", "left", "room"):
+        team.session(name, "alice", "bob")
+    team.group("self", "alice")
+    team.group("ops", "bob")
+    for name in ("alone", "deleted", "left", "room"):
+        remember(alice, f"{name} topic -> tea", session=name, visibility="session")
+    for name in ("self", "ops"):
+        remember(alice, f"{name} code -> 4417", allowed_groups=[name])
+    offer = remember(alice, "offer -> 70k", allowed_peers=["bob"])
+    ok(alice.v1("PUT", f"/records/{offer['id']}/access", {"visibility": "private"}))
+    remember(alice, "offer -> 80k")
+    ok(alice.v1("PUT", f"/records/{offer['id']}/access", SHARED))
+    ok(team.app.v3("DELETE", "/sessions/deleted"))
+    ok(team.app.v3("DELETE", "/sessions/left/peers", ["bob"]))
+    heir = team["carol"]
+
+    counts = erase(team, transfer_to="carol")
+
+    assert (counts["transferred"], counts["memories"]) == (3, 4)
+    assert readable(heir) == ["offer -> 80k", "ops code -> 4417", "room topic -> tea"]
 
 
 def test_a_summary_of_something_private_is_not_handed_over(team):

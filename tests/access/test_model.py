@@ -167,9 +167,9 @@ class Workspace(RuleBasedStateMachine):
         body = {"dry_run": False, "transfer_to": heir and heir.name}
         ok(self.team.app.v1("POST", f"/peers/{who}/erase", body))
         assert self.clients.pop(gone).v1("GET", "/records").status_code == 401
-        existing = {*self.peers.values(), *self.groups.values()}
+        others = self.peers.values()
         for record in self.records:
-            if record.owner is gone and record.type == "memory" and is_shared(record, existing):
+            if record.owner is gone and record.type == "memory" and is_shared(record, others):
                 record.owner = heir or gone
         self._erase(lambda record: record.owner is gone)
         for circle in (*self.sessions.values(), *self.groups.values()):

@@ -6,12 +6,14 @@ from itertools import groupby
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from sinan.access.rules import Grant, Rule, Visibility, decode_rule
+from sinan.access.policy import Reader, Viewer, may_read
+from sinan.access.rules import Grant, Rule, decode_rule
+from sinan.access.viewers import load_readers
 from sinan.records import rulebook
 from sinan.records.record import RULE_OF_RECORD
 from sinan.store import changes
 from sinan.store.columns import among
-from sinan.store.tables import memories, records, rules, uses
+from sinan.store.tables import group_members, members, memories, records, rules, uses
 
 _RENUMBER = update(memories).where(memories.c.record_id == bindparam("record"))
 
@@ -37,11 +39,15 @@ def shared_by(db: Connection, workspace_id: int, owner_id: int) -> list[Heirloom
         .join(rules, RULE_OF_RECORD)
         .where(changes.ids_in(workspace_id), records.c.owner_id == owner_id)
         .order_by(records.c.first_id, records.c.id)
-    )
+    ).all()
+    has_readers = {
+        definition: _has_other_readers(db, decode_rule(definition))
+        for definition in {row.definition for row in rows}
+    }
     found = []
     for first_id, group in groupby(rows, lambda row: row.first_id):
         chain = list(group)
-        open_ = [row for row in chain if _is_shared(decode_rule(row.definition))]
+        open_ = [row for row in chain if has_readers[row.definition]]
         if any(row.public_id == row.memory_id for row in open_):
             numbered = [row.id for row in open_ if row.version]
             shared = [row.id for row in open_ if row.id >= numbered[0]]
@@ -81,8 +87,17 @@ def _owners(rule: Rule) -> Collection[int]:
     return {grant.owner for grant in (rule.grant, *rule.limits)}
 
 
-def _is_shared(rule: Rule) -> bool:
-    return all(
-        grant.visibility is not Visibility.PRIVATE or grant.groups or grant.peers - {grant.owner}
-        for grant in (rule.grant, *rule.limits)
-    )
+def _has_other_readers(db: Connection, rule: Rule) -> bool:
+    """A rule may look shared and admit nobody: its session is gone, or its group is of one."""
+    if may_read(Viewer(Reader(None)), rule):
+        return True
+    grants = (rule.grant, *rule.limits)
+    in_sessions = among(members.c.session_id, [grant.session for grant in grants if grant.session])
+    in_groups = among(group_members.c.group_id, [id_ for grant in grants for id_ in grant.groups])
+    candidates = {
+        *(id_ for grant in grants for id_ in grant.peers),
+        *db.scalars(select(members.c.peer_id).where(in_sessions)),
+        *db.scalars(select(group_members.c.peer_id).where(in_groups)),
+    }
+    readers = load_readers(db, candidates - {rule.grant.owner})
+    return any(may_read(Viewer(reader), rule) for reader in readers.values())
