@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from sinan.store.tables import metadata
 from tests.support.team import Client, Team, ok, serving
 
 
@@ -11,6 +12,9 @@ def test_no_key_is_stored_or_shown_again(tmp_path):
         secrets = [team.admin.key, team.app.key, team["bob"].key]
         shown = team.app.v1("GET", "/keys").text + team.app.v1("GET", "/audit").text
         stored = b"".join(file.read_bytes() for file in tmp_path.iterdir() if file.is_file())
+        with server.database.read() as db:  # PostgreSQL's files are not in the folder
+            rows = [tuple(row) for t in metadata.sorted_tables for row in db.execute(t.select())]
+        stored += str(rows).encode()
     assert team["bob"].key_id in shown
     assert team["bob"].key_id.encode() in stored
     assert not [key for key in secrets if key in shown or key.encode() in stored]
@@ -79,3 +83,13 @@ def test_a_mistaken_request_makes_no_key(team, rights, cause):
     assert answer.status_code == 422
     assert cause in answer.text
     assert ok(team.app.v1("GET", "/keys"))["total"] == 1
+
+
+def test_a_key_that_answers_as_a_peer_ends_with_that_peers_access(team):
+    team.session("room", "bot", "bob")
+    bot = team.key(require_audience="bot")
+
+    for end, status in (("2020-01-01T00:00:00Z", 403), (None, 200)):
+        ok(team.app.v1("PUT", "/peers/bot/access", {"expires_at": end}))
+        for client in (bot, bot.naming("bob")):
+            assert client.v3("POST", "/sessions/room/messages/list").status_code == status

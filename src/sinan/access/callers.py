@@ -101,16 +101,24 @@ def caller_for(
     if own is not None and named_peer not in (None, own):
         raise Forbidden(f"This key belongs to {own}, and may name no other peer in Sinan-Peer.")
     peer = own or named_peer
-    row = db.execute(_PEER, {"workspace": workspace_id, "name": peer}).first() if peer else None
-    if row is not None and row.expires_at is not None and row.expires_at <= now():
-        raise Forbidden(f"The access of peer {peer} has ended.")
+    peer_id = _unexpired(db, workspace_id, peer) if peer else None
+    if (speaker := key.rights.require_audience) and speaker != peer:
+        _unexpired(db, workspace_id, speaker)
 
     return Caller(
         key=key,
         workspace_id=workspace_id,
         workspace=workspace,
         peer=peer,
-        peer_id=row.id if row else None,
+        peer_id=peer_id,
         audiences=audiences,
         named_session=named_session if key.rights.require_audience else None,
     )
+
+
+def _unexpired(db: Connection, workspace_id: int, peer: str) -> int | None:
+    """The peer's id, if it has one yet."""
+    row = db.execute(_PEER, {"workspace": workspace_id, "name": peer}).first()
+    if row is not None and row.expires_at is not None and row.expires_at <= now():
+        raise Forbidden(f"The access of peer {peer} has ended.")
+    return row.id if row else None
