@@ -1,6 +1,7 @@
 """Log lines, as JSON or as text. An exception is given by type and place, without its message.
 
-A library's message may quote its input, and that may be a record's text or a key.
+A library's message may quote its input, and that may be a record's text or a key. So what a library
+logs is given by its place too.
 """
 
 import json
@@ -15,13 +16,19 @@ from sinan.config import Settings
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
+_QUOTING_NOTHING = ("sinan", "uvicorn")
+
 
 def configure(settings: Settings) -> None:
-    handler = logging.StreamHandler()
     wanted = settings.log_format or ("text" if sys.stderr.isatty() else "json")
-    handler.setFormatter(Lines(as_json=wanted == "json"))
-    logging.basicConfig(handlers=[handler])
+    to_stderr(as_json=wanted == "json")
     logging.getLogger("sinan").setLevel(settings.log_level.upper())
+
+
+def to_stderr(*, as_json: bool) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(Lines(as_json=as_json))
+    logging.basicConfig(handlers=[handler])
 
 
 class Lines(logging.Formatter):
@@ -38,10 +45,16 @@ class Lines(logging.Formatter):
         if self._as_json:
             start = {"time": time, "level": record.levelname.lower(), "logger": record.name}
             fields |= {"exception": trace} if trace else {}
-            return json.dumps(start | {"message": record.getMessage().strip()} | fields)
+            return json.dumps(start | {"message": _message(record)} | fields)
         named = "".join(f" {name}={value}" for name, value in fields.items())
-        line = f"{time} {record.levelname} {record.name}: {record.getMessage().strip()}{named}"
+        line = f"{time} {record.levelname} {record.name}: {_message(record)}{named}"
         return "\n  ".join([line, *trace])
+
+
+def _message(record: logging.LogRecord) -> str:
+    if record.name.partition(".")[0] in _QUOTING_NOTHING:
+        return record.getMessage().strip()
+    return f"A library's message is withheld, from {record.module}:{record.lineno}"
 
 
 def _trace(error: BaseException | None, depth: int = 5) -> Iterator[str]:

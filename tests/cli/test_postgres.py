@@ -51,6 +51,17 @@ def test_the_doctor_finds_the_store_or_says_why_not(sinan, nowhere, tmp_path):
     assert (down[:6], "refused" in down, "hunter2" in down) == ("failed", True, False)
 
 
+@postgres_only
+@pytest.mark.parametrize("password", ["1/hunter2", "hunter2@127.0.0.1:1/hunter2"])
+def test_a_password_that_would_be_read_as_the_place_is_not_shown(sinan, tmp_path, password):
+    url = f"postgresql://127.0.0.1:{password}@127.0.0.1:1/memory"
+
+    for command in (["keys", "reset-admin", "--yes"], ["doctor"], ["move-to-postgres"]):
+        result = sinan(*command, "--data-dir", tmp_path, SINAN_DATABASE_URL=url)
+        assert "Percent-encode" in result.stdout + result.stderr
+        assert "hunter2" not in result.stdout + result.stderr
+
+
 @pytest.mark.slow
 def test_a_store_from_a_newer_release_stops_each_command_with_one_plain_line(sinan, tmp_path):
     with closing(database_in(tmp_path)) as database:

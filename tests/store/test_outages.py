@@ -14,6 +14,7 @@ from tests.support.honcho_standin import StandIn
 from tests.support.honcho_view import View, drain, eventually
 from tests.support.stores import postgres_only, store_settings
 from tests.support.team import ADMIN_KEY, Team, ok, serving
+from tests.support.tools import refusal
 
 pytestmark = postgres_only
 
@@ -92,6 +93,15 @@ def test_every_surface_says_503_and_then_works_again(server, cable, team, honcho
     assert sorted(bob.search("Heron")) == ["Heron is back", "Heron is late"]
     drain(team)
     assert View(honcho, team.workspace).texts() == ["Heron is late", "Heron is back"]
+
+
+def test_a_tool_that_loses_it_says_no_more_than_a_route(cable, team):
+    alice = team["alice"]
+    cable.cut_at_commit(b"Heron port", delivered=False)
+
+    said = refusal(alice, "memory_remember", summary="Heron port -> 80")
+
+    assert said == "Unavailable: The database failed: it cannot be reached. Try again shortly."
 
 
 def test_metrics_say_that_it_is_down(tmp_path):

@@ -56,13 +56,18 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 
 def response_for(error: Exception) -> JSONResponse:
     if isinstance(error, DATABASE_FAULTS):
-        log.error("The database failed: %s", _cause(error))
-        error = errors.Unavailable(f"The database failed: {_cause(error)}.")
+        error = reported(error)
     if isinstance(error, errors.TooMany):
         wait = {"Retry-After": str(math.ceil(error.seconds))}
         return JSONResponse({"detail": str(error)}, 429, wait)
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
     return JSONResponse({"detail": str(error)}, status, _HEADERS.get(status))
+
+
+def reported(fault: Exception) -> errors.Unavailable:
+    """Logs one of the `DATABASE_FAULTS`, and returns what a client may be told of it."""
+    log.error("The database failed: %s", _cause(fault))
+    return errors.Unavailable(f"The database failed: {_cause(fault)}.")
 
 
 def _cause(error: Exception) -> str:

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import Connection, func, select
-from sqlalchemy.exc import OperationalError
 
 from sinan.access import keys
+from sinan.api.errors import DATABASE_FAULTS
 from sinan.api.services import Services
 from sinan.errors import Forbidden
 from sinan.store.tables import deliveries, outbox, scrubs
@@ -41,7 +41,7 @@ async def metrics(
             if services.forwarder or not work.startswith("honcho"):
                 gauges.pending.labels(work).set(count)
         gauges.database_up.set(1)
-    except OperationalError:
+    except DATABASE_FAULTS:
         gauges.database_up.set(0)
     gauges.writes_queued.set(services.database.writer.queued)
     gauges.audit_dropped.set(services.trail.dropped)

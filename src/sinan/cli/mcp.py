@@ -1,6 +1,5 @@
 """`sinan mcp`."""
 
-import logging
 import signal
 
 import typer
@@ -22,9 +21,10 @@ def mcp(remote: Remote, context: typer.Context, data_dir: DataDir = None) -> Non
 
     import asyncio
 
+    from sinan import logs
     from sinan.cli import bridge
 
-    logging.basicConfig(format="sinan: %(levelname)s %(name)s: %(message)s")
+    logs.to_stderr(as_json=False)
 
     async def serve() -> None:
         if not is_local:

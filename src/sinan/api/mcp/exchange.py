@@ -9,11 +9,11 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 from mcp import MCPError, types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from sqlalchemy.exc import OperationalError
 from starlette.types import Message, Receive, Scope, Send
 
 from sinan import errors
 from sinan.api import bodies
+from sinan.api.errors import DATABASE_FAULTS, reported
 from sinan.api.mcp import arguments
 from sinan.api.mcp.protocol import rejection_of, result_of, server_of
 from sinan.api.mcp.tool import Effect, ToolCall
@@ -99,10 +99,8 @@ class _Exchange(Response):
             return result_of(await TOOLS[name].run(self._call_of(), stated))
         except errors.SinanError as error:
             return result_of(_refusal(error), failed=True)
-        except OperationalError as error:
-            log.error("The database failed: %s", error.orig)
-            failure = errors.Unavailable(f"The database failed: {error.orig}.")
-            return result_of(_refusal(failure), failed=True)
+        except DATABASE_FAULTS as error:
+            return result_of(_refusal(reported(error)), failed=True)
         except Exception:  # the SDK would send its text, which may quote a record
             log.exception("The tool %s failed", name)
             return result_of("Sinan failed unexpectedly. Its log has the cause.", failed=True)

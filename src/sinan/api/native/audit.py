@@ -4,10 +4,10 @@ from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy.exc import OperationalError
 
 from sinan.access import audit
 from sinan.api.calls import AnyCall
+from sinan.api.errors import DATABASE_FAULTS
 from sinan.api.fields import Name, Page, Paging, Time
 from sinan.api.native.base import workspace_router
 
@@ -34,7 +34,7 @@ async def read_audit_log(
     action: audit.Action | None = None,
 ) -> Page[AuditEntry]:
     """Oldest first. `peer` matches the actor too."""
-    with suppress(OperationalError):  # the log can be read on a full disk
+    with suppress(*DATABASE_FAULTS):  # the log can be read on a full disk
         await call.services.compute(call.services.trail.flush)
     found = await call.read(audit.read, paging, record, peer, since, action)
     return Page[AuditEntry].of(found, lambda entry: AuditEntry(**asdict(entry)))

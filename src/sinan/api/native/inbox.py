@@ -8,10 +8,10 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
-from sqlalchemy.exc import OperationalError
 
 from sinan.access.callers import Caller
 from sinan.api.calls import AnyCall, Call
+from sinan.api.errors import DATABASE_FAULTS
 from sinan.api.native.base import workspace_router
 from sinan.api.trailing import note_served
 from sinan.errors import SinanError, TooMany
@@ -116,7 +116,7 @@ async def _stream(
         while not call.services.bell.closed:
             try:
                 page, reached = await _read(call, cursor, _STREAM_PAGE, judged)
-            except (SinanError, OperationalError):
+            except (SinanError, *DATABASE_FAULTS):
                 return  # reconnecting gets the cause, as a status
             stale_at = time.monotonic() + _FRESH_SECONDS
             for event in page.events:

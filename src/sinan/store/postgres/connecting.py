@@ -1,6 +1,8 @@
 """Connections to one store in PostgreSQL, and the names of its locks."""
 
 import hashlib
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +14,8 @@ from sinan.errors import SetupError
 from sinan.store.database import LOCK_WAIT_SECONDS
 
 Connection = psycopg.Connection[Any]
+
+_STRAY_AT = re.compile(r"[^@/]*[@/][^?]*@")
 
 # The URL may override these. Either side notices within half a minute that the other is gone.
 _CLIENT = {
@@ -66,10 +70,12 @@ class Address:
     def _parameters(self) -> dict[str, Any]:
         # Honcho's own setting names SQLAlchemy's driver, as in postgresql+psycopg://.
         _, _, rest = self.url.partition("://")
-        try:
-            return _CLIENT | conninfo_to_dict(f"postgresql://{rest}", client_encoding="utf8")
-        except psycopg.ProgrammingError:  # its message would repeat the password
-            raise SetupError(
-                "Setting database_url is not a valid PostgreSQL URL. "
-                "Percent-encode any special character in its password."
-            ) from None
+        with suppress(psycopg.ProgrammingError):  # its message would repeat the password
+            given = conninfo_to_dict(f"postgresql://{rest}", client_encoding="utf8")
+            # After a bare @ or / the rest of a password is read as the place, which is shown.
+            if not _STRAY_AT.match(rest):
+                return _CLIENT | given
+        raise SetupError(
+            "Setting database_url is not a valid PostgreSQL URL. "
+            "Percent-encode any special character in its password."
+        )
