@@ -84,6 +84,17 @@ def test_a_crash_is_logged_under_its_request_with_no_text_and_no_key(team, logge
     assert not [line for line in logged if "secret" in line or "sk-" in line]
 
 
+def test_what_a_library_logs_about_an_upload_does_not_quote_it(team, caplog):
+    pdf = b"%PDF-1.4\n1 0 obj\n<< /secret 1 /secret 2 >>\nendobj\n"
+    pdf += b"trailer\n<< /Root 1 0 R >>\nstartxref\n9\n%%EOF"
+    upload = {"files": {"file": ("a.pdf", pdf, "application/pdf")}, "data": {"peer_id": "bob"}}
+    assert team.app.v3("POST", "/sessions/room/messages/upload", **upload).status_code == 422
+
+    assert "secret" in caplog.text
+    for as_json in (True, False):
+        assert "secret" not in str([Lines(as_json=as_json).format(r) for r in caplog.records])
+
+
 @pytest.mark.parametrize(("given", "kept"), [("a-1", True), ('a" b', False), ("sk-sinan-1", False)])
 def test_a_proxys_request_id_is_kept_if_it_is_plain(server, given, kept):
     answer = server.http.get("/health", headers={"X-Request-ID": given})
@@ -117,6 +128,15 @@ def test_the_trail_says_who_was_served_a_record_and_how(team):
     ]
     assert served(team, peer="carol") == [("carol", "read_inbox"), ("carol", "stream_inbox")]
     assert served(team, peer="eve") == served(team, peer="alice") == []
+
+
+def test_a_retraction_is_served_with_the_memory_that_shows_its_text(team):
+    wrong = remember(team["alice"], "Heron port -> 80", **SHARED)
+    why = remember(team["alice"], "That was Osprey's", retracts=wrong["id"], **SHARED)
+
+    assert fetch(team["bob"], wrong)["retraction_reason"] == "That was Osprey's"
+
+    assert served(team, record=why["id"]) == [("bob", "get_record")]
 
 
 def test_the_trail_is_written_at_shutdown_and_expires_while_changes_stay(tmp_path):

@@ -127,7 +127,10 @@ def test_a_retry_is_judged_again(room, endpoint, method):
     ok(room["alice"].v1(method, f"/records/{id_}{path}", body))
     room["alice"].say("room", "Heron public")
     first.answer(503)
-    assert endpoint.take(200).event["text"] == "Heron public"
+    sent = endpoint.take(200).event
+    assert sent["text"] == "Heron public"
+    trail = ok(room.app.v1("GET", "/audit", params={"record": sent["record_id"]}))["items"]
+    assert [entry["detail"] for entry in trail] == [{"via": "webhook"}]
 
 
 def test_an_event_behind_hidden_ones_is_sent_and_has_all_its_attempts(room, endpoint):

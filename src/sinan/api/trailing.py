@@ -51,5 +51,7 @@ def _shown(value: object) -> Iterator[str]:
         id_ = fields.get("record_id") or fields.get("id")
         if id_ and (fields.get("text") or fields.get("content")):
             yield id_
+            if fields.get("retraction_reason"):  # the text of the record that retracted it
+                yield fields["successor"]
         else:
             yield from _shown(list(fields.values()))

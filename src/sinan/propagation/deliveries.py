@@ -80,7 +80,7 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
         if event:
             shown = [event.record] if event.record else []
             serving.note(db, caller, serving.unnoted(db, caller, shown))
-            if event.record and not hook.attempts:
+            if event.record and not attempts:
                 whom = Subject(event.record_id, caller.peer)
                 audit.note(db, caller, Action.SERVED, [whom], via="webhook")
             lease = timedelta(seconds=settings.timeout_seconds) + _GRACE
