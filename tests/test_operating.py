@@ -2,6 +2,8 @@
 
 import json
 import logging
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -23,6 +25,21 @@ def test_a_key_past_its_rate_is_told_when_to_come_back_and_others_go_on(tmp_path
         assert refused.headers["retry-after"] in ("1", "2")
         assert "limits.requests_per_second" in refused.text
         ok(team["bob"].v1("GET", "/memories"))
+
+
+def test_streams_opened_at_once_keep_to_the_limit(tmp_path):
+    with serving(tmp_path, limits={"streams_for_a_peer": 2}) as server:
+        bob, all_answered = Team(server.http)["bob"], threading.Barrier(40, timeout=60)
+        url = f"/v1/workspaces/{bob.workspace}/inbox/stream"
+        key = {"Authorization": f"Bearer {bob.key}"}
+
+        def hold(_):
+            with server.http.stream("GET", url, headers=key) as answer:
+                all_answered.wait()
+                return answer.status_code
+
+        with ThreadPoolExecutor(40) as pool:
+            assert sorted(pool.map(hold, range(40))) == [200] * 2 + [429] * 38
 
 
 def scrape(server, key):

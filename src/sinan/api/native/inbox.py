@@ -1,6 +1,6 @@
 import time
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Annotated
 
 from fastapi import Header, Query
@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
+from starlette.types import Receive, Scope, Send
 
 from sinan.access.callers import Caller
 from sinan.api.calls import AnyCall, Call
@@ -41,6 +42,12 @@ class Inbox(BaseModel):
 
 class _EventStream(StreamingResponse):
     media_type = "text/event-stream"
+    #: Let go of however the response ends, even before its first byte.
+    held: ExitStack
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self.held:
+            await super().__call__(scope, receive, send)
 
 
 @router.get("/inbox")
@@ -104,33 +111,32 @@ async def stream_inbox(
     cursor = last_event_id or after
     await call.read(inbox.read, cursor, 1)  # so that a refusal is a status, not a broken stream
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return _EventStream(_stream(call, cursor, await _listening(call)), headers=headers)
+    held = ExitStack()
+    listener = held.enter_context(await _listening(call))
+    response = _EventStream(_stream(call, cursor, listener), headers=headers)
+    response.held = held
+    return response
 
 
-async def _stream(
-    call: Call, cursor: str | None, listening: AbstractContextManager[Listener]
-) -> AsyncIterator[bytes]:
+async def _stream(call: Call, cursor: str | None, listener: Listener) -> AsyncIterator[bytes]:
     judged = 0
-    with listening as listener:
-        yield KEEPALIVE_COMMENT
-        while not call.services.bell.closed:
-            try:
-                page, reached = await _read(call, cursor, _STREAM_PAGE, judged)
-            except (SinanError, *DATABASE_FAULTS):
-                return  # reconnecting gets the cause, as a status
-            stale_at = time.monotonic() + _FRESH_SECONDS
-            for event in page.events:
-                note_served(call, event, "stream_inbox")
-                yield format_sse_event(
-                    data_str=event.model_dump_json(), event=event.type, id=event.id
-                )
-                cursor = event.id
-                if time.monotonic() > stale_at and event is not page.events[-1]:
-                    break
-            else:
-                cursor, judged = page.cursor, reached
-                if not (page.more or await listener.wait(_KEEPALIVE_SECONDS)):
-                    yield KEEPALIVE_COMMENT
+    yield KEEPALIVE_COMMENT
+    while not call.services.bell.closed:
+        try:
+            page, reached = await _read(call, cursor, _STREAM_PAGE, judged)
+        except (SinanError, *DATABASE_FAULTS):
+            return  # reconnecting gets the cause, as a status
+        stale_at = time.monotonic() + _FRESH_SECONDS
+        for event in page.events:
+            note_served(call, event, "stream_inbox")
+            yield format_sse_event(data_str=event.model_dump_json(), event=event.type, id=event.id)
+            cursor = event.id
+            if time.monotonic() > stale_at and event is not page.events[-1]:
+                break
+        else:
+            cursor, judged = page.cursor, reached
+            if not (page.more or await listener.wait(_KEEPALIVE_SECONDS)):
+                yield KEEPALIVE_COMMENT
 
 
 async def _read(call: Call, after: str | None, limit: int, judged: int = 0) -> tuple[Inbox, int]:
@@ -143,6 +149,7 @@ async def _read(call: Call, after: str | None, limit: int, judged: int = 0) -> t
 
 
 async def _listening(call: Call) -> AbstractContextManager[Listener]:
+    """Enter it before the next `await`, or requests that arrive together all pass the limit."""
     caller, bell = await call.read(lambda _, caller: caller), call.services.bell
     peer_id = caller.peer_id or await call.write(own_id)
     most = call.services.settings.limits.streams_for_a_peer
