@@ -159,3 +159,12 @@ def test_a_restriction_that_honcho_would_ignore_is_not_relied_on(
         ok(team["bob"].v3("DELETE", "/sessions/s/peers", ["bob"]))
         answer = team["bob"].v3(*CHAT)
         assert (answer.status_code, "would ignore `filters`" in answer.text) == (501, True)
+
+
+def test_a_honcho_that_does_not_say_which_conclusions_are_dreams_is_too_old(
+    tmp_path, gateway, standin, monkeypatch
+):
+    monkeypatch.setattr(standin, "ignores", {"level"})
+    with serving(tmp_path, honcho={"url": gateway.url}) as server:
+        team = Team(server.http)
+        eventually(lambda: "too old" in ok(team.app.v1("GET", "/status"))["health"])

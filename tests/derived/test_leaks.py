@@ -112,6 +112,38 @@ def test_a_withdrawn_marker_is_nowhere_afterwards(scene):
     assert secret not in scene.view.derived() + scene.ask_honcho("bob", target="alice")
 
 
+def test_a_withdrawn_marker_is_not_left_in_a_dream_filed_under_another_session(scene):
+    scene.session("other", "alice", "bob")
+    kept, secret = scene.tell("other", "alice"), scene.tell("s", "alice")
+    withdrawn = scene.last
+    scene.dream("bob", "alice", session_id="other")
+    filed = {"filters": {"session_id": "other"}}
+    assert secret in scene["bob"].v3("POST", "/conclusions/list", filed).text
+
+    ok(scene["alice"].v1("DELETE", f"/records/{withdrawn}"))
+    scene.settle()
+    assert scene.everything(scene["bob"], sessions=("s", "other")) == {kept}
+    assert secret not in scene.view.derived()
+
+
+def test_a_leaver_is_served_no_dream_filed_under_a_session_that_it_is_still_in(scene):
+    scene.session("other", "alice", "bob")
+    kept, secret = scene.tell("other", "alice"), scene.tell("s", "alice")
+    drain(scene.team)
+    ok(scene.app.v3("DELETE", "/sessions/s/peers", ["bob"]))
+    scene.dream("bob", "alice", session_id="other")
+    assert (
+        secret
+        in scene.app.v3("POST", "/conclusions/list", {"filters": {"session_id": "other"}}).text
+    )
+
+    listed = ok(scene["bob"].v3("POST", "/conclusions/list"))
+    found = scene["bob"].sdk().peer("bob").conclusions_of("alice").query(secret)
+    for text in (str(listed), str([each.content for each in found])):
+        assert (kept in text, secret in text) == (True, False)
+    assert listed["total"] == len(listed["items"])
+
+
 def test_past_sinan_deleting_a_session_leaves_its_marker_behind(scene, honcho):
     secret = scene.tell("s", "alice")
     scene.dream("bob", "alice")

@@ -1,5 +1,7 @@
 """Cards and conclusions that clients write."""
 
+import pytest
+
 from tests.support.honcho_scene import marker
 from tests.support.honcho_view import drain, eventually, status
 from tests.support.stores import sqlite_only
@@ -98,6 +100,54 @@ def test_one_that_honcho_refuses_is_parked_and_the_rest_go(scene):
     view.delete(bad.id)
     drain(scene.team)
     assert status(scene.team)["health"] == "ok"
+
+
+def test_one_that_always_draws_a_500_is_parked_and_the_rest_go(scene, gateway):
+    gateway.fault = lambda request, _: (500, {}) if "poison" in request.body else None
+    view = scene["bob"].sdk().peer("bob").conclusions
+    bad, good = view.create([{"content": "poison"}, {"content": "fine"}])
+    eventually(lambda: not status(scene.team)["pending"]["honcho"], 10)
+    assert list(listed(view)) == [good.id]
+    assert [each["messages"] for each in status(scene.team)["honcho"]["parked"]] == [1]
+    gateway.fault = None
+    ok(scene.app.v1("POST", "/honcho/retry"))
+    drain(scene.team)
+    assert listed(view).keys() == {bad.id, good.id}
+
+
+@pytest.mark.parametrize(("path", "answer"), [("/conclusions", 500), ("", 404)])
+def test_a_failure_of_every_conclusion_parks_nothing(scene, gateway, path, answer):
+    _, view, made = write_some(scene)
+    failed = []
+
+    def fail(request, _):
+        if request.path.endswith("/conclusions") or (failed and request.path.endswith(path)):
+            failed.append(request)
+            return answer, {}
+        return None
+
+    gateway.fault = fail
+    (late,) = view.create([{"content": "late"}])
+    eventually(lambda: len(failed) > 4)
+    assert status(scene.team)["honcho"]["parked"] == []
+    gateway.fault = None
+    drain(scene.team)
+    assert listed(view).keys() == {late.id, *made}
+
+
+@pytest.mark.parametrize("answer", [413, 500])
+def test_a_card_that_honcho_does_not_take_holds_up_nobody_else(scene, gateway, answer):
+    gateway.fault = lambda request, _: (answer, {}) if "poison" in request.body else None
+    alice, bob = (scene[name].sdk().peer(name) for name in ("alice", "bob"))
+    bob.set_card(["poison"])
+    alice.set_card(["Name: Alice"])
+    eventually(lambda: not status(scene.team)["pending"]["honcho"], 10)
+    assert alice.get_card() == ["Name: Alice"]
+    assert [each["messages"] for each in status(scene.team)["honcho"]["parked"]] == [1]
+    assert scene["bob"].v3("GET", "/peers/bob/card").status_code == 503  # Honcho has the old one
+    bob.set_card(["Name: Bob"])
+    drain(scene.team)
+    assert (bob.get_card(), status(scene.team)["health"]) == (["Name: Bob"], "ok")
 
 
 @sqlite_only

@@ -83,7 +83,7 @@ class Deriver:
 
     def known(self, w, observer, observed, allowed=None):
         filters = {"observer_id": observer, "observed_id": observed}
-        filters |= {} if allowed is None else {"session_id": allowed}
+        filters |= {} if allowed is None else {"session_id": allowed, "level": "explicit"}
         return [c["content"] for c in self.existing(w).conclusions if matches(c, filters)]
 
     def heard(self, w, observer, session=None, allowed=None):
@@ -203,7 +203,8 @@ class Deriver:
             self.workspaces[w].cards[observer, observed] = [f"ATTRIBUTE: {m}" for m in found]
             for marker in found:
                 text = f"Dream deduction about {marker}"
-                self.conclude(w, observer, observed, None, text, "deductive")
+                # Filed under the dream's session, whichever session it was drawn from.
+                self.conclude(w, observer, observed, session, text, "deductive")
 
     @route("GET", W + "/{}/queue/status", "session_id observer_id sender_id")
     def queue(self, body, query, w):

@@ -30,7 +30,7 @@ def measure(db: Connection, caller: Caller) -> Backlog:
     causes = {row[0]: row[1] for row in db.execute(parked.group_by(outbox.c.cause))}
     own = select(func.count(written.c.id)).where(written.c.workspace_id == caller.workspace_id)
     if refused := db.scalar(own.where(written.c.state == State.PARKED)):
-        causes["Honcho refused the conclusion"] = refused
+        causes["Honcho refused the card or conclusion"] = refused
     return Backlog(
         db.execute(waiting).scalar_one() + db.execute(own.where(UNSETTLED)).scalar_one(),
         db.execute(purges).scalar_one() + departed.count(db, caller.workspace_id),

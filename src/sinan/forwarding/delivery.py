@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 # A turn ends after this many batches, so that a long backlog does not starve other sessions.
 _BATCHES_A_TURN = 20
 # One message must draw this many 500s, with Honcho taking another after each, to be parked.
-_CRASHES_TO_PARK = 3
+CRASHES_TO_PARK = 3
 _RECOUNT_AFTER_PATIENCES = 6
 
 
@@ -86,7 +86,7 @@ class Delivery:
         await self._link.write(queue.release, batch.place)
         await self._link.honcho.prove_writable()
         self._crashes += len(batch.messages) == 1
-        if len(batch.messages) > 1 or self._crashes == _CRASHES_TO_PARK:
+        if len(batch.messages) > 1 or self._crashes == CRASHES_TO_PARK:
             await self._isolate(batch, "Honcho fails on this message (HTTP 500)")
         else:
             await asyncio.sleep(self._link.patience / 10)

@@ -29,6 +29,7 @@ from sinan.store.tables import (
     workspaces,
 )
 from sinan.upstream.failures import HonchoError
+from sinan.upstream.honcho import EXPLICIT
 
 _POLLS = 60
 _POLLS_A_PATIENCE = 10
@@ -118,7 +119,7 @@ async def _clear(link: Link, deleted: Sequence[Place]) -> None:
     Work that is queued but not running is harmless: by the time it starts, nothing is left to read.
     """
     honcho, workspace = link.honcho, deleted[0].workspace
-    spoiled = {None, *(place.session for place in deleted)}  # a dream's conclusions have no session
+    spoiled = {None, *(place.session for place in deleted)}
     companions = await link.read(_companions, deleted)
 
     async def clear_once() -> bool:
@@ -127,7 +128,7 @@ async def _clear(link: Link, deleted: Sequence[Place]) -> None:
         for observer, targets in companions.items():
             for conclusion in await honcho.conclusions_of(workspace, observer):
                 targets.add(conclusion.observed_id)
-                if conclusion.session_id in spoiled:
+                if conclusion.level != EXPLICIT or conclusion.session_id in spoiled:
                     await honcho.delete_conclusion(workspace, conclusion.id)
                     found = True
             for target in targets:

@@ -9,13 +9,14 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select, update
 
 from sinan.forwarding import placement, switches, written
+from sinan.forwarding.delivery import CRASHES_TO_PARK
 from sinan.forwarding.link import Link
 from sinan.forwarding.queue import State
 from sinan.forwarding.written import IS_CARD, IS_DELETED, PURGING, SENDABLE
 from sinan.store.columns import among
 from sinan.store.tables import peers, upstream_sessions, upstream_workspaces
 from sinan.store.tables import written as table
-from sinan.upstream.failures import Refused, Unusable
+from sinan.upstream.failures import Crashed, HonchoError, Refused, Unusable
 from sinan.upstream.honcho import MAX_BATCH, NewConclusion
 
 log = logging.getLogger(__name__)
@@ -60,8 +61,7 @@ class Replay:
             return
         await self._tell(self._workspace_id)
         for row in await link.read(self._rows, _WAITING, IS_CARD):
-            await link.honcho.put_card(row.workspace, row.observer, row.observed, row.content)
-            await link.write(_set, [row], state=State.SENT)
+            await self._put_card(row)
         if doubted := await link.read(self._rows, table.c.state == State.SENDING):
             await self._settle(doubted)
         for row in await link.read(self._rows, _WAITING, IS_DELETED):
@@ -88,7 +88,23 @@ class Replay:
         _set(db, rows, state=State.SENDING, upstream_session_id=place.id if place else None)
         return self._rows(db, among(table.c.id, (row.id for row in rows)))
 
-    async def _post(self, rows: Sequence[_Row]) -> None:
+    async def _put_card(self, row: _Row, attempt: int = 1) -> None:
+        link = self._link
+        try:
+            await link.honcho.put_card(row.workspace, row.observer, row.observed, row.content)
+        except Refused as refusal:
+            await self._isolate([row], refusal)
+        except Crashed as crash:
+            await link.honcho.prove_writable()
+            if attempt < CRASHES_TO_PARK:
+                await asyncio.sleep(link.patience / 10)
+                await self._put_card(row, attempt + 1)
+            else:
+                await self._isolate([row], crash)
+        else:
+            await link.write(_set, [row], state=State.SENT)
+
+    async def _post(self, rows: Sequence[_Row], attempt: int = 1) -> None:
         link = self._link
         new = [NewConclusion(row.content, row.observer, row.observed, row.session) for row in rows]
         try:
@@ -97,14 +113,29 @@ class Replay:
             await link.write(_set, rows, state=State.WAITING)
             raise
         except Refused as refusal:
-            if rows[1:]:
-                await self._post(rows[: len(rows) // 2])
-                await self._post(rows[len(rows) // 2 :])
+            await self._isolate(rows, refusal)
+        except Crashed as crash:
+            if await self._find(rows):
+                await self._settle(rows)
+                return
+            await link.honcho.prove_concluding()
+            if len(rows) == 1 and attempt < CRASHES_TO_PARK:
+                await asyncio.sleep(link.patience / 10)
+                await self._post(rows, attempt + 1)
             else:
-                await link.write(_park, rows[0])
-                log.warning("Parked a conclusion that Honcho refused (%s).", refusal)
+                await self._isolate(rows, crash)
+        else:
+            await link.write(_landed, dict(zip((row.id for row in rows), ids, strict=True)))
+
+    async def _isolate(self, rows: Sequence[_Row], failure: HonchoError) -> None:
+        """Halves a batch until the one at fault stands alone, and parks that."""
+        if rows[1:]:
+            await self._post(rows[: len(rows) // 2])
+            await self._post(rows[len(rows) // 2 :])
             return
-        await link.write(_landed, dict(zip((row.id for row in rows), ids, strict=True)))
+        await self._link.honcho.check()  # a server that refuses everything is an outage
+        await self._link.write(_park, rows[0])
+        log.warning("Parked a card or conclusion that Honcho does not take: %s", failure)
 
     async def _settle(self, rows: Sequence[_Row]) -> None:
         """A conclusion can carry no tag, so one whose answer was lost is known by its text."""

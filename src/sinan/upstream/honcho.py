@@ -18,6 +18,9 @@ Configuration = dict[str, Any]
 
 MAX_BATCH = 100
 MAX_NAME = 512
+#: The level of a conclusion drawn from its own session alone. Any other is a dream's: filed under
+#: one session or none, but drawn from all.
+EXPLICIT = "explicit"
 
 _W = "/v3/workspaces"
 _NEEDED = (
@@ -64,6 +67,7 @@ class Conclusion(BaseModel):
     content: str
     observed_id: str
     session_id: str | None
+    level: str
 
 
 class _Item(BaseModel):
@@ -102,6 +106,10 @@ class Honcho:
                 raise Unusable(
                     f"The server at honcho.url is too old, or is not Honcho: it lacks {lacking[0]}."
                 )
+            if not document.declares("Conclusion", "level"):  # a purge could not find the dreams
+                raise Unusable(
+                    "The server at honcho.url is too old: its conclusions have no level."
+                )
             await self._fetch(_Page[_Item], "POST", f"{_W}/list", {}, size=1)
         except Refused as refusal:
             raise Unusable(f"{NOT_HONCHO} ({refusal}).") from None
@@ -112,6 +120,12 @@ class Honcho:
         await self.put_session(_PROBE, _PROBE, off)
         body = {"messages": [{"peer_id": _PROBE, "content": "probe"}]}
         await self._send("POST", f"{_W}/{_PROBE}/sessions/{_PROBE}/messages", body)
+
+    async def prove_concluding(self) -> None:
+        """The same for a conclusion, which also needs Honcho's embedding provider."""
+        await self.prove_writable()
+        for id_ in await self.conclude(_PROBE, [NewConclusion("probe", _PROBE, _PROBE, None)]):
+            await self.delete_conclusion(_PROBE, id_)
 
     async def intact_workspaces(self, names: Sequence[str]) -> set[str]:
         """Those of the names that `put_workspace` made, and that still exist."""

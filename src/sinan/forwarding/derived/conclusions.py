@@ -19,6 +19,7 @@ from sinan.store.paging import Page, Paging
 from sinan.store.tables import upstream_peers
 from sinan.store.tables import written as table
 from sinan.upstream.derived import Conclusion, Conclusions
+from sinan.upstream.honcho import EXPLICIT
 
 _NONE = Conclusions(items=[], total=0)
 
@@ -34,7 +35,8 @@ class _Selection:
     def admits(self, found: Conclusion) -> bool:
         observer, allowed = self.outlook.observer, self.outlook.allowed
         return observer in (None, found.observer_id) and (
-            allowed is None or found.session_id in allowed or found.id in self.own
+            allowed is None
+            or (found.level == EXPLICIT and (found.session_id in allowed or found.id in self.own))
         )
 
 
@@ -95,7 +97,7 @@ def _select(db: Connection, caller: Caller, filters: Filters) -> _Selection:
             )
             own = frozenset(filter(None, db.scalars(loose)))
             either = [{"session_id": {"in": outlook.allowed}}, {"id": {"in": sorted(own)}}]
-            upstream["AND"].append({"OR": either})
+            upstream["AND"] += [{"level": EXPLICIT}, {"OR": either}]
     return _Selection(stance, outlook, upstream, own)
 
 

@@ -62,7 +62,7 @@ class Outlook:
     observer: str | None
     #: What may be read of the stance's session, oldest first.
     named: tuple[str, ...]
-    #: The only sessions that may be drawn on. None also admits dreams, which have no session.
+    #: The only sessions that may be drawn on. None also admits dreams, which mix sessions.
     allowed: tuple[str, ...] | None
     #: Grows with each withdrawal from the perspective, so a finished purge still shows.
     withdrawals: int
