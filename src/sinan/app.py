@@ -81,6 +81,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:
             stack.callback(database.close)
+            stack.callback(services.waiting_threads.shutdown)
             stack.callback(services.threads.shutdown)
             stack.enter_context(trail.running())
             if isinstance(database, SqliteDatabase):

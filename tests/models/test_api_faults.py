@@ -1,15 +1,19 @@
 """An embeddings API that misbehaves, or is badly named in the settings."""
 
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sinan.inference import encoders
+from sinan.memory.digest import Tally
 from sinan.search import embedding
+from tests.memory.agents import remember
 from tests.models.standin import embeddings_api
 from tests.models.waiting import embedded, note, ready, relevant, status, until
-from tests.support.team import Team, serving
+from tests.support.team import Team, ok, serving
 
 CAR, DOCTOR, LUNCH = "We bought a sedan", "Call the doctor", "Lunch is at noon"
 SECRET = "The vault opens at nine"
@@ -80,17 +84,34 @@ def test_a_search_does_not_wait_for_an_answer_that_trickles(api, team):
     assert time.monotonic() - began < 6
 
 
-@pytest.mark.slow
-def test_searches_that_wait_for_the_api_hold_up_no_short_write(api, team):
-    api.status = lambda texts: time.sleep(5 * texts[0].startswith("sedan")) or 200
-    with ThreadPoolExecutor(40) as pool:
-        searches = [pool.submit(relevant, team.app, f"sedan {n}") for n in range(40)]
-        until(lambda: any(text.startswith("sedan") for text in api.texts))
-        time.sleep(0.5)
-        began = time.monotonic()
-        note(team, DOCTOR)
-        assert time.monotonic() - began < 1.5
-        assert all(search.result() == [CAR] for search in searches)
+def test_searches_that_wait_for_the_api_hold_up_nothing_else(api, team, monkeypatch):
+    monkeypatch.setattr(encoders, "_QUERY_SECONDS", 600)
+    alice, released = team["alice"], threading.Event()
+    api.status = lambda texts: released.wait() and 200 if "automobile" in texts[0] else 200
+    file = {"file": ("notes.txt", b"Minutes", "text/plain")}
+
+    with ThreadPoolExecutor(20) as pool:
+        searches = [pool.submit(relevant, team.app, f"automobile {n}") for n in range(20)]
+        try:
+            until(lambda: sum("automobile" in text for text in api.texts) >= 8)
+            note(team, DOCTOR, "The committee read the minutes. " * 400)
+            upload = "/sessions/notes/messages/upload"
+            ok(alice.v3("POST", upload, data={"peer_id": "alice"}, files=file))
+            remember(alice, "Heron port -> 80")
+            ok(alice.request("POST", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}))
+            ok(alice.v3("POST", "/sessions/notes/messages/list"))
+            assert not any(search.done() for search in searches)
+        finally:
+            released.set()
+
+        assert all(CAR in search.result() for search in searches)  # none fell back to keywords
+
+
+def test_a_context_that_waits_for_the_api_is_counted_once(team, monkeypatch):
+    counted = []
+    monkeypatch.setattr(Tally, "note", lambda _, caller, empty: counted.append(empty))
+    assert relevant(team.app, "automobile") == [CAR]
+    assert counted == [True]
 
 
 def test_an_api_that_takes_few_texts_at_once_embeds_a_long_record(api, tmp_path):

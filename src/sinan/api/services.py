@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from sinan.api.gauges import Gauges
 from sinan.config import Settings
 from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
+from sinan.inference import waiting
 from sinan.memory.digest import Tally
 from sinan.memory.entailer import Entailer
 from sinan.propagation.bell import Bell
@@ -39,6 +41,10 @@ class Services:
     threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-reader")
     )
+    #: For the reads that wait on an embeddings API, so that they hold up only one another.
+    waiting_threads: ThreadPoolExecutor = field(
+        default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-waiting-reader")
+    )
 
     @property
     def derived(self) -> Derived | None:
@@ -54,11 +60,22 @@ class Services:
         return await asyncio.get_running_loop().run_in_executor(self.threads, job)
 
     async def read(self, job: Callable[[Connection], T]) -> T:
+        """A job that turns out to need an embeddings API is begun again, in a new snapshot.
+
+        So it must have no side effect before it has searched.
+        """
+
         def in_snapshot() -> T:
             with self.database.read() as db:
                 return job(db)
 
-        return await self.compute(in_snapshot)
+        def without_waiting() -> T:
+            with waiting.forbidden():
+                return in_snapshot()
+
+        with suppress(waiting.WouldWait):
+            return await self.compute(without_waiting)
+        return await asyncio.get_running_loop().run_in_executor(self.waiting_threads, in_snapshot)
 
     async def write(self, job: Callable[[Connection], T]) -> T:
         return await asyncio.wrap_future(self.database.submit(job))

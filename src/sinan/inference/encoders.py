@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sinan.config import ModelSettings
+from sinan.inference import waiting
 from sinan.inference.cache import ModelCache
 from sinan.inference.card import MOST_TOKENS, Task
 from sinan.inference.failures import ModelError, TextRefused
@@ -95,6 +96,7 @@ class RemoteEncoder:
 
     def _ask(self, texts: list[str], seconds: float) -> Vectors:
         """HTTPX limits each read but not their sum, nor the look-up of a name. Hence the thread."""
+        waiting.require_allowed()
         answer: Future[bytes] = Future()
 
         def post() -> None:

@@ -82,7 +82,6 @@ def build_context(
             limit,
             settings.threshold,
         )
-        tally.note(caller, empty=not digest.entries)
 
     room = request.tokens - FRAME_TOKENS
     guards = sum(entry.standing is Standing.GUARD for entry in digest.entries)
@@ -98,6 +97,8 @@ def build_context(
     guess = []
     if digest.nearest and not shown:
         shown = guess = _fitting(view.viewer, [digest.nearest], low_confidence_line, room)
+    if settings.memory_enabled:  # only now, since a search may make the read begin again
+        tally.note(caller, empty=not digest.entries)
     text = frame([block.line for block in shown])
     warnings = [_injection(block) for block in shown if block.line.findings]
     return Context(
