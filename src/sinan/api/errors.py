@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from typing import Any
 
 import sqlalchemy.exc
@@ -33,8 +34,10 @@ _HEADERS = {
     503: {"Retry-After": "5"},
 }
 _PROBLEMS_SHOWN = 20
+# A refused connection comes with no SQLSTATE, only with the server's words.
+_NO_FREE_CONNECTION = re.compile("too many (clients|connections)|connection slots are reserved")
 
-#: The database is full, unreachable or too busy.
+#: The database is full, read-only, unreachable or too busy.
 DATABASE_FAULTS = (OperationalError, sqlalchemy.exc.TimeoutError)
 
 
@@ -75,7 +78,8 @@ def _cause(error: Exception) -> str:
     if not isinstance(error, OperationalError):
         return "every connection to it is in use"
     if getattr(error.orig, "sqlstate", "") is None:
-        return "it cannot be reached"
+        crowded = _NO_FREE_CONNECTION.search(str(error.orig))
+        return "it has too many connections" if crowded else "it cannot be reached"
     return str(error.orig).partition("\n")[0]
 
 

@@ -101,12 +101,12 @@ def reset_admin(
     """Replace a lost or leaked admin key. It works on the store, and is safe while serving."""
     from sinan.access import keys
     from sinan.config import load_settings
-    from sinan.store.opening import open_database
+    from sinan.store.opening import open_database, plain_faults
 
     with plain_errors():
         settings = load_settings(config, data_dir=data_dir)
         secret = keys.new_secret()
-        with closing(open_database(settings, create=False)) as database:
+        with closing(open_database(settings, create=False)) as database, plain_faults(database):
             if not yes:
                 typer.confirm(f"End the admin key of {database.where}?", abort=True, err=True)
             database.write(lambda db: keys.set_admin_key(db, secret))

@@ -3,7 +3,7 @@
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import uvicorn
 from sqlalchemy import Connection
@@ -14,7 +14,7 @@ from sinan.config import Settings
 from sinan.errors import SetupError
 from sinan.inference.cache import models_on
 from sinan.store.database import Database
-from sinan.store.opening import open_database
+from sinan.store.opening import open_database, plain_faults
 
 _DRAIN_SECONDS = 20
 
@@ -25,13 +25,14 @@ class Server(uvicorn.Server):
     def __init__(self, settings: Settings, on_ready: Callable[["Server"], None]) -> None:
         models_on(settings.models)
         self._socket = _listen(settings.host, settings.port)
-        try:
+        with ExitStack() as on_failure:
+            on_failure.callback(self._socket.close)
             self.database = open_database(settings)
-        except SetupError:
-            self._socket.close()
-            raise
-        #: The admin key, if it was made just now. It cannot be had again.
-        self.new_admin_key = _settle_admin_key(self.database, settings)
+            on_failure.callback(self.database.close)
+            with plain_faults(self.database):
+                #: The admin key, if it was made just now. It cannot be had again.
+                self.new_admin_key = _settle_admin_key(self.database, settings)
+            on_failure.pop_all()
         self._on_ready = on_ready
         self._app = create_app(settings, self.database)
         super().__init__(

@@ -1,6 +1,10 @@
 """Opens the store that the settings name, creating or migrating it first."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+
+from sqlalchemy.exc import OperationalError
 
 from sinan.config import Settings
 from sinan.errors import NotFound, SetupError
@@ -31,3 +35,13 @@ def open_database(settings: Settings, *, create: bool = True) -> Database:
 
     url = settings.database_url.get_secret_value()
     return PostgresDatabase(url, settings.database_schema, create=create)
+
+
+@contextmanager
+def plain_faults(database: Database) -> Iterator[None]:
+    """For a command's writes: a database that is full, read-only or lost raises SetupError."""
+    try:
+        yield
+    except OperationalError as error:
+        cause = str(error.orig).partition("\n")[0]  # further lines may quote a row
+        raise SetupError(f"Cannot write to the store in {database.where}: {cause}") from None

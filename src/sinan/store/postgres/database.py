@@ -8,8 +8,9 @@ write on another replica.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, create_engine, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection, create_engine, event, text
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.schema import CreateSchema
 
 from sinan.errors import NotFound, SetupError
@@ -22,6 +23,7 @@ from sinan.store.writer import Writer
 
 _HAS_SCHEMA = text("SELECT count(*) FROM pg_namespace WHERE nspname = :name")
 _HAS_STORE = text("SELECT to_regclass('alembic_version') IS NOT NULL")
+_READ_ONLY = "25006"
 
 
 class PostgresDatabase(Database):
@@ -35,6 +37,7 @@ class PostgresDatabase(Database):
             max_overflow=20,
             **ENGINE_OPTIONS,
         )
+        event.listen(engine, "handle_error", _as_outage)
         try:
             with engine.connect() as db:
                 if not (create or db.scalar(_HAS_STORE)):
@@ -88,6 +91,20 @@ class PostgresDatabase(Database):
             db.execute(CreateSchema(self._address.schema))
         migrate(db)
         db.commit()
+
+
+def _as_outage(context: ExceptionContext) -> OperationalError | None:
+    """The driver calls a read-only server, and some ways of being cut off, internal errors."""
+    error = context.sqlalchemy_exception
+    if not isinstance(error, DBAPIError) or isinstance(error, OperationalError):
+        return None
+    if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
+        # Its connections would stay read-only after a failover, or once the setting is lifted.
+        context.is_disconnect = True
+    if not context.is_disconnect:
+        return None
+    cause = context.original_exception
+    return OperationalError(error.statement, None, cause, connection_invalidated=True)
 
 
 def _begin(db: Connection, statement: str) -> None:
