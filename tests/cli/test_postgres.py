@@ -4,11 +4,14 @@ import json
 from contextlib import closing
 
 import pytest
+from sqlalchemy import select
 
+from sinan.store.tables import upstream_workspaces
 from tests.console.sample import sample_team
 from tests.files.moving import export
 from tests.memory.agents import SHARED, recall, remember
 from tests.support.events import heard, inbox, subscribe
+from tests.support.honcho_view import drain
 from tests.support.process import run
 from tests.support.stores import database_in, postgres_only
 from tests.support.team import Team, ok, serving
@@ -117,3 +120,24 @@ def test_the_demos_store_moves_and_goes_on(sinan, tmp_path):
         assert heard(support)[-1][1] == "Tern port -> 2"
         planner.say("launch", "Tern has landed")
         assert support.search("landed")[0] == "Tern has landed"
+
+
+@postgres_only
+def test_a_move_does_not_drop_a_purge_that_is_pending_in_the_target(sinan, tmp_path, gateway):
+    with serving(tmp_path, database_url=None) as server:
+        Team(server.http)
+    with serving(tmp_path, honcho={"url": gateway.url}) as server:
+        team = Team(server.http)
+        team.session("room", "alice")
+        team["alice"].say("room", "Heron is late")
+        drain(team)
+    with serving(tmp_path) as server:  # which cannot tell Honcho
+        ok(team.app.on(server).v3("DELETE", "/sessions/room"))
+        ok(team.app.on(server).v3("DELETE", ""))
+
+    refused = sinan("move-to-postgres", "--data-dir", tmp_path)
+
+    assert refused.exit_code == 1
+    assert "yet to purge 1 deleted workspace(s) from Honcho" in refused.stderr
+    with closing(database_in(tmp_path)) as target, target.read() as db:
+        assert len(db.execute(select(upstream_workspaces)).all()) == 1

@@ -48,6 +48,12 @@ def _alone_in(path: Path) -> Iterator[Connection]:
 def _copy(source: Connection, db: Connection, progress: Progress) -> None:
     if _count(db, tables.workspaces):
         raise SetupError("The PostgreSQL store already has workspaces. Nothing was changed.")
+    if deleted := _count(db, tables.upstream_workspaces):  # each stays until Honcho has forgotten
+        raise SetupError(
+            f"The PostgreSQL store has yet to purge {deleted} deleted workspace(s) from Honcho. "
+            "Run a server on it with honcho.url set until that is done, or move to another "
+            "database_schema. Nothing was changed."
+        )
     for table in reversed(_TABLES):  # a server that was started on it has made an admin key
         db.execute(table.delete())
     done, total = 0, sum(_count(source, table) for table in _TABLES)
