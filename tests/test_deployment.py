@@ -1,6 +1,8 @@
+import tomllib
 from pathlib import Path
 
 import yaml
+from packaging.requirements import Requirement
 
 from sinan.config import setting_names, variable_name
 
@@ -20,3 +22,11 @@ def test_compose_keeps_honcho_off_the_default_network():
 def test_compose_gives_sinan_only_settings_that_exist():
     for name in OURS:
         assert set(SERVICES[name]["environment"]) <= set(map(variable_name, setting_names()))
+
+
+def test_the_models_extra_allows_no_release_that_runs_a_folders_code():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    allowed = {each.name: each.specifier for each in map(Requirement, extras["models"])}
+    assert "5.99" not in allowed["sentence-transformers"]
