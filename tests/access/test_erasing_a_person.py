@@ -1,5 +1,10 @@
+from functools import partial
+
 import pytest
 
+from sinan.records import mentions
+from sinan.store.columns import batches
+from sinan.text.terms import segments
 from tests.files.moving import export, imported, saved
 from tests.memory.agents import (
     SHARED,
@@ -110,6 +115,20 @@ def test_a_mention_counts_in_any_case_and_in_any_field_of_a_memory(team, name):
     assert erase(team, name, mentions=True)["records_of_others"] == len(cases) + 1
 
     assert readable(team["bob"]) == ["Heron port -> 80", f"No m{name}."]
+
+
+def test_the_search_for_mentions_reads_each_memory_once(team, monkeypatch):
+    team.session("room", "alice", "bob")
+    sources = [f"page {number} by Alice" for number in range(7)]
+    for number, source in enumerate(sources):
+        remember(team["bob"], f"port{number} -> {number}", source=source)
+    read = []
+    monkeypatch.setattr(mentions, "batches", partial(batches, size=3))
+    monkeypatch.setattr(mentions, "segments", lambda text: read.append(text) or segments(text))
+
+    assert erase(team, mentions=True)["records_of_others"] == len(sources)
+
+    assert sorted(text for text in read if text in sources) == sources
 
 
 def test_a_namesake_inherits_nothing(office):
