@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sinan.text.claims.alignment import Alignment, align
 from sinan.text.claims.cancellations import called_off
-from sinan.text.claims.clauses import read
+from sinan.text.claims.clauses import read_both
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag
 from sinan.text.claims.outcomes import Finding, Relation
 from sinan.text.claims.reservations import quoted, reservation
@@ -41,7 +41,7 @@ _USUALLY, _PEOPLE = key_of("usually"), key_of("people")
 
 def check(stored: str, claim: str) -> Finding:
     """How `stored` bears on `claim`. It supports the claim only if it supports every clause."""
-    record, claimed = read(stored), read(claim)
+    record, claimed = read_both(stored, claim)
     if record.spelling == claimed.spelling:
         return Finding(Relation.SUPPORTS, "the same words are on record")
     if record.keys.isdisjoint(claimed.keys):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sinan.text.caching import text_cache
 from sinan.text.claims.consequences import consequences
+from sinan.text.claims.markup import beside, unmarked
 from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.roles import clause_of, pivot_of
 from sinan.text.claims.scanning import normal, scan, spelling
@@ -25,7 +26,7 @@ _UNDONE = frozenset({"future", "duty", "can"})
 @text_cache(4096, short=500)
 def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
-    text = normal(text.encode("utf-8", "replace").decode())
+    text = unmarked(normal(text.encode("utf-8", "replace").decode()))
     said = _statement(text)
     if not all(map(_reports_a_fact, said.clauses)):
         return said
@@ -37,6 +38,11 @@ def read(text: str) -> Statement:
         implied=tuple(clause for clause, certain in follows if certain),
         suggested=tuple(clause for clause, certain in follows if not certain),
     )
+
+
+def read_both(one: str, other: str) -> tuple[Statement, Statement]:
+    """Two statements that are to be compared."""
+    return read(beside(one, other)), read(beside(other, one))
 
 
 def _reports_a_fact(clause: Clause) -> bool:

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 import regex
 
 from sinan.text.claims.alignment import Alignment, align, excludes, gives
-from sinan.text.claims.clauses import read
+from sinan.text.claims.clauses import read_both
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.reservations import dropped_head, other_standing
 from sinan.text.claims.swaps import swapped
@@ -37,7 +37,7 @@ def referral(stored: str, claim: str) -> Referral:
     """For a pair that `check` neither supports nor contradicts."""
     if _OTHER_SCRIPT.search(claim):
         return Referral.NONE
-    record, claimed = read(stored), read(claim)
+    record, claimed = read_both(stored, claim)
     size = len(_terms(record))
     if record.keys.isdisjoint(claimed.keys) or size + len(_terms(claimed)) > _MOST_TERMS:
         return Referral.NONE
@@ -61,7 +61,7 @@ def referral(stored: str, claim: str) -> Referral:
 
 def leaning(stored: str, claim: str) -> Referral:
     """The answer that the words alone point to, however they are put together."""
-    record, claimed = read(stored), read(claim)
+    record, claimed = read_both(stored, claim)
     if len(_terms(record)) + len(_terms(claimed)) > _MOST_TERMS:
         return Referral.NONE
     missing = [term for term in _terms(claimed) if not _has(record, term)]

@@ -2,7 +2,7 @@
 
 from sinan.text.claims.alignment import Alignment, align
 from sinan.text.claims.checking import check, compare
-from sinan.text.claims.clauses import read
+from sinan.text.claims.clauses import read_both
 from sinan.text.claims.model import TIME, VERB, Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.outcomes import Relation, Succession
 from sinan.text.claims.swaps import swapped
@@ -23,7 +23,7 @@ _TAKE = key_of("take")
 
 def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
     """With `events`, only an arrow or a marked change replaces: things can happen twice."""
-    old, new = read(earlier), read(later)
+    old, new = read_both(earlier, later)
     if old.spelling == new.spelling:
         return Succession.RESTATES
     if old.keys.isdisjoint(new.keys):
