@@ -12,9 +12,11 @@ from tests.support.team import Team, serving
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, gateway):
-    upstream = {"url": gateway.url, "timeout_seconds": 5 if REAL else 0.7}
-    with serving(tmp_path_factory.mktemp("store"), honcho=upstream) as running:
-        yield running
+    """Its own waits are short, while a busy machine still has long to answer."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sinan.forwarding.forwarder._MAX_PATIENCE_SECONDS", 5 if REAL else 0.5)
+        with serving(tmp_path_factory.mktemp("store"), honcho={"url": gateway.url}) as running:
+            yield running
 
 
 @pytest.fixture

@@ -141,30 +141,33 @@ def test_the_wait_is_bounded_and_only_for_ones_own_writes(scene, gateway):
         assert scene["bob"].v3(*CHAT, headers={"Sinan-Wait": wait}).status_code == 422
 
 
-def test_chat_may_take_longer_than_other_requests(scene, standin, monkeypatch):
+def test_chat_may_take_longer_than_other_requests(tmp_path, gateway, standin, monkeypatch):
     monkeypatch.setattr(standin, "slow", {"/chat": 0.9})
-    assert ok(scene["bob"].v3(*CHAT)) == {"content": "Markers seen: none"}
+    with serving(tmp_path, honcho={"url": gateway.url, "timeout_seconds": 0.7}) as server:
+        team = Team(server.http)
+        team.session("s", "bob")
+        answer = eventually(lambda: (got := team["bob"].v3(*CHAT)).is_success and got)
+    assert answer.json() == {"content": "Markers seen: none"}
 
 
 def test_a_restriction_that_honcho_would_ignore_is_not_relied_on(
     tmp_path, gateway, standin, monkeypatch
 ):
-    monkeypatch.setattr(standin, "ignores", {"filters"})
+    monkeypatch.setattr(standin, "ignores", {"session_id"})
     with serving(tmp_path, honcho={"url": gateway.url}) as server:
         team = Team(server.http)
         team.session("s", "alice", "bob")
         team["bob"].say("s", "MARKOLD")
         drain(team)
         assert "MARKOLD" in ok(team["bob"].v3(*CHAT))["content"]
-        ok(team["bob"].v3("DELETE", "/sessions/s/peers", ["bob"]))
-        answer = team["bob"].v3(*CHAT)
-        assert (answer.status_code, "would ignore `filters`" in answer.text) == (501, True)
+        answer = team["bob"].v3(*CHAT[:2], CHAT[2] | {"session_id": "s"})
+        assert (answer.status_code, "would ignore `session_id`" in answer.text) == (501, True)
 
 
-def test_a_honcho_that_does_not_say_which_conclusions_are_dreams_is_too_old(
+def test_a_honcho_that_does_not_keep_sessions_apart_is_too_old(
     tmp_path, gateway, standin, monkeypatch
 ):
-    monkeypatch.setattr(standin, "ignores", {"level"})
+    monkeypatch.setattr(standin, "ignores", {"filters"})
     with serving(tmp_path, honcho={"url": gateway.url}) as server:
         team = Team(server.http)
         eventually(lambda: "too old" in ok(team.app.v1("GET", "/status"))["health"])

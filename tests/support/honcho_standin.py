@@ -75,8 +75,7 @@ class StandIn(Deriver, httpx.BaseTransport):
         for method, path in ROUTES:
             takes = [{"name": name} for name in FIELDS[method, path] if name not in self.ignores]
             paths[path][method.lower()] = {"parameters": takes}
-        conclusion = {"properties": {} if "level" in self.ignores else {"level": {}}}
-        return {"paths": paths, "components": {"schemas": {"Conclusion": conclusion}}}
+        return {"paths": paths}
 
     @route("POST", W)
     def create_workspace(self, body, query):

@@ -22,9 +22,6 @@ class Capabilities(BaseModel):
             if isinstance(operation, dict)
         }
 
-    def declares(self, schema: str, field: str) -> bool:
-        return field in self.components.get("schemas", {}).get(schema, {}).get("properties", ())
-
     def _fields(self, operation: dict[str, Any]) -> Iterable[str]:
         yield from (each.get("name") for each in operation.get("parameters", ()))
         content = operation.get("requestBody", {}).get("content", {})

@@ -106,10 +106,9 @@ class Honcho:
                 raise Unusable(
                     f"The server at honcho.url is too old, or is not Honcho: it lacks {lacking[0]}."
                 )
-            if not document.declares("Conclusion", "level"):  # a purge could not find the dreams
-                raise Unusable(
-                    "The server at honcho.url is too old: its conclusions have no level."
-                )
+            # These came in the release that keeps each session's conclusions to that session.
+            if "filters" not in served.get(f"POST {_W}/*/peers/*/chat", ()):
+                raise Unusable("The server at honcho.url is too old: Sinan needs Honcho v3.0.12.")
             await self._fetch(_Page[_Item], "POST", f"{_W}/list", {}, size=1)
         except Refused as refusal:
             raise Unusable(f"{NOT_HONCHO} ({refusal}).") from None
