@@ -11,18 +11,11 @@ from sinan.inference import encoders
 from sinan.memory.digest import Tally
 from sinan.search import embedding
 from tests.memory.agents import remember
-from tests.models.standin import embeddings_api
 from tests.models.waiting import embedded, note, ready, relevant, status, until
 from tests.support.team import Team, ok, serving
 
 CAR, DOCTOR, LUNCH = "We bought a sedan", "Call the doctor", "Lunch is at noon"
 SECRET = "The vault opens at nine"
-
-
-@pytest.fixture
-def api():
-    with embeddings_api() as running:
-        yield running
 
 
 @pytest.fixture

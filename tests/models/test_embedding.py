@@ -7,18 +7,11 @@ import pytest
 from sqlalchemy import func, select
 
 from sinan.store.tables import vectors
-from tests.models.standin import embeddings_api
 from tests.models.waiting import embedded, note, ready, relevant, status, until
 from tests.support import process
 from tests.support.team import ADMIN_KEY, Team, ok, serving
 
 CAR, DOCTOR, LUNCH = "We bought a sedan", "Call the doctor", "Lunch is at noon"
-
-
-@pytest.fixture
-def api():
-    with embeddings_api() as running:
-        yield running
 
 
 @pytest.fixture
