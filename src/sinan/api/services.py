@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from sinan.access.trail import Trail
 from sinan.api.gauges import Gauges
+from sinan.api.turns import Turns
 from sinan.config import Settings
 from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
@@ -30,6 +31,7 @@ class Services:
     settings: Settings
     database: Database
     trail: Trail
+    turns: Turns
     #: None when standalone.
     forwarder: Forwarder | None = None
     index: Index = field(default_factory=Index)
@@ -38,9 +40,6 @@ class Services:
     gauges: Gauges = field(default_factory=Gauges)
     bell: Bell = field(default_factory=Bell)
     tally: Tally = field(default_factory=Tally)
-    threads: ThreadPoolExecutor = field(
-        default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-reader")
-    )
     #: For the reads that wait on an embeddings API, so that they hold up only one another.
     waiting_threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-waiting-reader")
@@ -57,7 +56,7 @@ class Services:
         return any(model and model.state is State.LOADING for model in models)
 
     async def compute(self, job: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self.threads, job)
+        return await self.turns.run(job)
 
     async def read(self, job: Callable[[Connection], T]) -> T:
         """A job that turns out to need an embeddings API is begun again, in a new snapshot.
