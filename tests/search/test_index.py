@@ -112,8 +112,16 @@ def test_hidden_records_change_no_bit_of_a_ranking(server):
         assert seen(view_of(db, padded, Index())) == expected
 
 
-def test_an_index_that_outgrows_its_room_for_recent_terms_still_agrees(server, team, monkeypatch):
-    monkeypatch.setattr("sinan.search.catalog._RECENT_TERMS", 20)
+@pytest.mark.parametrize(
+    ("room", "size"),
+    [
+        ("catalog._RECENT_TERMS", 20),
+        ("index._POSTINGS_BYTES", 50_000),
+        ("index._TERMS_IN_VIEW", 1),
+    ],
+)
+def test_an_index_that_outgrows_its_room_still_agrees(server, team, monkeypatch, room, size):
+    monkeypatch.setattr(f"sinan.search.{room}", size)
     chance, index = random.Random(0), Index()
     open_sessions(team)
     team["bob"]

@@ -24,7 +24,7 @@ from sinan.store.columns import microseconds
 from sinan.store.tables import memories
 from sinan.text import claims
 from sinan.text.entities import identifiers
-from sinan.text.similarity import gist_of, similarity
+from sinan.text.similarity import Gist, gist_of, similarity
 from sinan.text.terms import entity_key, entity_term, fold, terms
 
 _MEANING = 0.4
@@ -53,31 +53,37 @@ class Cue:
     def _keys(self) -> set[str]:
         return set(map(entity_key, self.entities))
 
+    @cached_property
+    def _gist(self) -> Gist:
+        return gist_of(self.text)
+
+    @cached_property
+    def _literals(self) -> re.Pattern[str]:
+        names = "|".join(re.escape(fold(name)) for name in self.identifiers)
+        return re.compile(rf"(?<![a-z0-9_])(?:{names})(?![-.]?[a-z0-9_])")
+
     def similarity(self, to: Memory | Record) -> float:
         record = to.record if isinstance(to, Memory) else to
-        cue, also = gist_of(self.text), set[str]()
+        cue, text, also = self._gist, gist_of(record.text), set[str]()
         if isinstance(to, Memory):
             also.update(facets.searchable(to.content), *map(terms, to.content.declared))
         # A name that the two spell differently, being aliases, counts as a shared word.
-        text = gist_of(record.text)
         for name in record.entities:
-            spelled = terms(name)
-            in_both = cue.terms.issuperset(spelled) and text.terms.issuperset(spelled)
-            if not in_both and entity_key(name) in self._keys:
-                cue = gist_of(f"{self.text}\n{name}") if not cue.terms >= set(spelled) else cue
-                also.update(spelled)
+            if entity_key(name) in self._keys:
+                spelled = terms(name)
+                if not cue.terms.issuperset(spelled):
+                    cue = gist_of(f"{self.text}\n{name}")
+                    also.update(spelled)
+                elif not text.terms.issuperset(spelled):
+                    also.update(spelled)
         return similarity(cue, text, also)
 
     def is_literally_in(self, text: str) -> bool:
         """Whether the text holds one of the cue's identifiers, whole."""
-        folded = fold(text) if self.identifiers else ""
-        return any(
-            re.search(rf"(?<![a-z0-9_]){re.escape(fold(name))}(?![-.]?[a-z0-9_])", folded)
-            for name in self.identifiers
-        )
+        return bool(self.identifiers and self._literals.search(fold(text)))
 
     def by_words(self, view: View, *, meanings: bool = False) -> "Nearness":
-        weights = dict(gist_of(self.text).weights)
+        weights = dict(self._gist.weights)
         for name in self.entities:
             weights[entity_term(name)] = weights[short_term(name)] = _ENTITY
         if meanings:

@@ -57,11 +57,17 @@ def make_digest(view: View, query: str, scope: Scope, limit: int, threshold: flo
     entries = _guards(view, cue, within)[:limit]
     shown = {entry.memory.id for entry in entries}
     found = [(hit.memory, hit) for hit in rank_memories(view, cue, within, limit) if hit.memory]
-    for memory, hit in found:
-        if len(entries) < limit and hit.passes(threshold) and memory.id not in shown:
-            why = "holds an identifier in the query" if hit.literal_match else "is like the query"
-            reason = f"{why} (similarity {hit.similarity:.2f})"
-            entries.append(Entry(memory, _standing(view, memory, within, scope), hit.score, reason))
+    passing = [(m, hit) for m, hit in found if hit.passes(threshold) and m.id not in shown]
+    passing = passing[: limit - len(entries)]
+    near = {memory.id: _on_its_topic(view, memory, within, scope) for memory, _ in passing}
+    loaded = {memory.record.id: memory for memory, _ in found}
+    unloaded = {id_ for ids in near.values() for id_ in ids} - loaded.keys()
+    loaded |= {memory.record.id: memory for memory in loading.load(view.db, view.viewer, unloaded)}
+    for memory, hit in passing:
+        why = "holds an identifier in the query" if hit.literal_match else "is like the query"
+        reason = f"{why} (similarity {hit.similarity:.2f})"
+        rivals = [loaded[id_] for id_ in near[memory.id] if id_ in loaded]
+        entries.append(Entry(memory, _standing(memory, rivals, scope), hit.score, reason))
     if entries or not found:
         return Digest(entries)
     memory, hit = max(found, key=lambda pair: pair[1].similarity)
@@ -86,19 +92,25 @@ def _met(guard: Guard, cue: Cue) -> float:
     return max(gist_of(part).share_in(asked) for part in _ALTERNATIVES.split(guard.trigger))
 
 
-def _standing(view: View, memory: Memory, within: Mask, scope: Scope) -> Standing:
-    """As in verify, a rival has the same premises, or the query meets the premises of both."""
+def _on_its_topic(view: View, memory: Memory, within: Mask, scope: Scope) -> set[int]:
+    """The record ids of other owners' memories."""
     others = within & (view.columns.owner != memory.record.rule.grant.owner)
-    if others.any():
-        topic = Cue(memory.summary, memory.record.entities).by_topic(view)
-        near = topic.best(others & facets.holding(view, facets.scope_term(memory.scope)), _RIVALS)
-        if scope:
-            near += topic.best(others, _RIVALS)
-        for rival in loading.load_numbered(view, dict.fromkeys(near)):
-            both_apply = rival.scope.premises | memory.scope.premises <= scope.premises
-            competes = both_apply or rival.scope == memory.scope
-            if competes and not rival.evidence.has_failed and disagree(rival, memory):
-                return Standing.DISPUTED
+    if not others.any():
+        return set()
+    topic = Cue(memory.summary, memory.record.entities).by_topic(view)
+    near = topic.best(others & facets.holding(view, facets.scope_term(memory.scope)), _RIVALS)
+    if scope:
+        near += topic.best(others, _RIVALS)
+    return set(map(view.record_id, near))
+
+
+def _standing(memory: Memory, rivals: list[Memory], scope: Scope) -> Standing:
+    """As in verify, a rival has the same premises, or the query meets the premises of both."""
+    for rival in rivals:
+        both_apply = rival.scope.premises | memory.scope.premises <= scope.premises
+        competes = both_apply or rival.scope == memory.scope
+        if competes and not rival.evidence.has_failed and disagree(rival, memory):
+            return Standing.DISPUTED
     return Standing.VERIFIED if memory.evidence.is_fresh else Standing.ASSERTED
 
 

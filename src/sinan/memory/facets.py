@@ -17,7 +17,8 @@ GUARD = "~~guard"
 def searchable(content: Content) -> list[str]:
     """The terms of its detail, tags and trigger."""
     trigger = content.guard.trigger if content.guard else ""
-    return terms("\n".join([content.detail or "", *content.tags, trigger]))
+    text = "\n".join([content.detail or "", *content.tags, trigger])
+    return [] if text.isspace() else terms(text)
 
 
 def meanings(text: str) -> list[str]:

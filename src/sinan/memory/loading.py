@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer, may_read
@@ -25,7 +25,13 @@ from sinan.text.scope import parse_scope
 _RECORD_COLUMNS = len(UNCHECKED.selected_columns)
 _authors = peers.alias("authors")
 _BY_IDS = (
-    UNCHECKED.add_columns(memories, records.c.first_id, records.c.declared, _authors.c.name)
+    UNCHECKED.add_columns(memories.c.memory_id, records.c.first_id, memories.c.version)
+    .add_columns(_authors.c.name, *memories.c["written_at", "asserted_at", "state"])
+    .add_columns(*memories.c["successor_id", "successor_public_id"], records.c.declared)
+    .add_columns(*memories.c["tags", "kind", "scope", "detail", "source", "confidence"])
+    .add_columns(*memories.c["importance", "editable_by", "guard_trigger", "guard_action"])
+    .add_columns(*memories.c["verify_cmd", "verify_expect", "verify_artifact"])
+    .add_columns(*memories.c["verify_result", "verified_at"])
     .join(memories, memories.c.record_id == records.c.id)
     .outerjoin(_authors, _authors.c.id == memories.c.author_id)
     .where(among(records.c.id, "ids"))
@@ -47,10 +53,10 @@ def load(db: Connection, viewer: Viewer, ids: Iterable[int]) -> list[Memory]:
     """Those of the records that are memories and readable, in the order asked for."""
     ids = list(ids)
     found = {}
-    for row in db.execute(_BY_IDS, {"ids": ids}) if ids else ():
+    for row in db.execute(_BY_IDS, {"ids": ids}).all() if ids else ():
         record = record_from(row[:_RECORD_COLUMNS])
         if may_read(viewer, record.rule):
-            found[record.id] = _memory(db, viewer, record, row)
+            found[record.id] = _memory(db, viewer, record, row[_RECORD_COLUMNS:])
     return _renumbered(db, viewer, [found[id_] for id_ in ids if id_ in found])
 
 
@@ -109,44 +115,37 @@ def _record_ids(db: Connection, beside: Record, public_id: str) -> list[int]:
     return list(db.scalars(_BY_PUBLIC_IDS, asked))
 
 
-def _memory(db: Connection, viewer: Viewer, record: Record, row: Row[*tuple[Any, ...]]) -> Memory:
-    state, successor = State(row.state), None
-    if row.successor_id is not None:
-        successor = next(iter(reading.load(db, viewer, [row.successor_id])), None)
+def _memory(db: Connection, viewer: Viewer, record: Record, row: Sequence[Any]) -> Memory:
+    id_, first_id, version, author, written_at, asserted_at, *rest = row
+    state, successor_id, successor_public_id, declared, tags, *said = rest
+    state, successor = State(state), None
+    if successor_id is not None:
+        successor = next(iter(reading.load(db, viewer, [successor_id])), None)
         if successor is None and not state.is_demoted:
             state = State.WITHDRAWN
         elif successor is not None:
-            successor = replace(successor, public_id=row.successor_public_id)
-    content = Content(
-        kind=Kind(row.kind),
-        scope=_scope(row.scope),
-        detail=row.detail,
-        declared=tuple(row.declared or ()),
-        tags=tuple(row.tags),
-        source=row.source,
-        confidence=Confidence(row.confidence),
-        importance=row.importance,
-        editable_by=Editors(row.editable_by),
-        evidence=Evidence(
-            row.verify_cmd,
-            row.verify_expect,
-            row.verify_artifact,
-            row.verify_result,
-            row.verified_at,
-        ),
-        guard=Guard(row.guard_trigger, row.guard_action) if row.guard_trigger else None,
-    )
+            successor = replace(successor, public_id=successor_public_id)
+    content = _content(tuple(declared or ()), tuple(tags), *said)
     return Memory(
-        record=record,
-        id=row.memory_id,
-        first_id=row.first_id,
-        version=row.version,
-        content=content,
-        author=row[-1],
-        state=state,
-        successor=successor,
-        written_at=row.written_at,
-        asserted_at=row.asserted_at,
+        record, id_, first_id, version, content, author, state, successor, written_at, asserted_at
+    )
+
+
+@lru_cache(maxsize=64)  # most memories state nothing beside their summary
+def _content(declared: tuple[str, ...], tags: tuple[str, ...], *said: Any) -> Content:
+    kind, scope, detail, source, confidence, importance, editors, trigger, action, *check = said
+    return Content(
+        kind=Kind(kind),
+        scope=_scope(scope),
+        detail=detail,
+        declared=declared,
+        tags=tags,
+        source=source,
+        confidence=Confidence(confidence),
+        importance=importance,
+        editable_by=Editors(editors),
+        evidence=Evidence(*check),
+        guard=Guard(trigger, action) if trigger else None,
     )
 
 

@@ -110,7 +110,7 @@ def recall(db: Connection, caller: Caller, index: Index, request: Request) -> Re
         eligible = int(np.count_nonzero(within)) - excluded
         found += rank_memories(view, cue, within & ~conflicting, request.limit)
     if RecordType.MESSAGE in request.types and request.kind is None:
-        messages = index.view(db, caller, MESSAGES)
+        messages = view.on(MESSAGES)
         within = _filtered(messages, request)
         eligible += int(np.count_nonzero(within))
         found += rank_messages(messages, cue, within, request.limit)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
@@ -33,13 +33,17 @@ from sinan.store.changes import Head
 from sinan.store.columns import now
 from sinan.store.tables import records
 from sinan.text import claims
-from sinan.text.claims import Relation, Succession
+from sinan.text.claims import Succession
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
 from sinan.text.similarity import gist_of
 
 NEIGHBOURS = 3
 _CANDIDATES = 6  # from each search, and then by each measure
+_MEMORIES_BETWEEN = select(records.c.id).where(
+    records.c.id.between(bindparam("first"), bindparam("last")),
+    records.c.type == RecordType.MEMORY.value,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +94,8 @@ def remember(
     recent = _Recent(db, viewer_of(db, caller), caller.workspace_id, prepared.head)
     results = []
     for position, (draft, found) in enumerate(zip(drafts, prepared.candidates, strict=True)):
+        if results:
+            recent.refresh(results[-1])
         try:
             near = recent.near(found.cue, found.nearest)
             results.append(_write(db, caller, settings, draft, found.cue, near))
@@ -98,7 +104,6 @@ def remember(
                 raise
             raise type(error)(f"memories[{position}]: {error}") from None
         telling.tell(db, caller, results[-1], [*found.echoing, *recent.arrivals])
-        recent.refresh(results[-1])
     if attempt:
         idempotency.keep(db, caller, attempt, [asdict(result) for result in results])
     return results
@@ -161,12 +166,8 @@ class _Recent:
             ids += [c.record_id for c in changes.since(db, self._workspace_id, before.last_change)]
         if self._head.last_record > before.last_record:
             base = changes.base_id(self._workspace_id)
-            added = records.c.id.between(
-                base + before.last_record + 1, base + self._head.last_record
-            )
-            ids += db.scalars(
-                select(records.c.id).where(added, records.c.type == RecordType.MEMORY)
-            )
+            span = {"first": base + before.last_record + 1, "last": base + self._head.last_record}
+            ids += db.scalars(_MEMORIES_BETWEEN, span)
         self._held |= {m.record.id: m for m in loading.load(db, self._viewer, dict.fromkeys(ids))}
         return ids
 
@@ -240,10 +241,7 @@ def _neighbours(
         if memory.scope != scope and relation is not Succession.APART:
             apart.append(Nearby(memory.record.id, score, False))
         elif score > 0:
-            conflict = memory.scope == scope and (
-                relation in (Succession.REPLACES, Succession.CONFLICTS)
-                or claims.check(memory.summary, summary).relation is Relation.CONTRADICTS
-            )
+            conflict = relation in (Succession.REPLACES, Succession.CONFLICTS)
             neighbours.append(Nearby(memory.record.id, score, conflict))
     neighbours.sort(key=lambda nearby: not nearby.conflict)
     return neighbours[:NEIGHBOURS], apart

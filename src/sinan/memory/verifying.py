@@ -84,7 +84,7 @@ def verify(
     if entailer and entailer.ready:
         found = hearing.appeal(found, Consultation(entailer, claim), settings.threshold)
 
-    messages = index.view(db, caller, MESSAGES)
+    messages = view.on(MESSAGES)
     within = None if as_of is None else messages.columns.occurred_at <= microseconds(as_of)
     mentions = rank_messages(messages, hearing.cue, within, _LISTED)
     return replace(

@@ -24,9 +24,9 @@ _HOLDING = (
     .where(among(records.c.id, "ids"), records.c.ended_at.is_(None))
 )
 _FATE = (
-    select(records.c.id, memories.c.state, memories.c.successor_public_id)
+    select(records.c.id, records.c.public_id, memories.c.state, memories.c.successor_public_id)
     .join_from(records, memories)
-    .where(records.c.public_id == bindparam("id"))
+    .where(among(records.c.public_id, "ids"))
 )
 Fate = Row[*tuple[Any, ...]]
 
@@ -47,8 +47,10 @@ def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
         return
     peer_id = own_id(db, caller)
     unchanged, folded = [], []
+    fates = _fates(db, [known.public_id for known in given])
     for known in given:
-        latest, relying = _latest(db, known.public_id), Reliance(peer_id, known.record_id, known)
+        latest = _followed(db, fates.get(known.public_id))
+        relying = Reliance(peer_id, known.record_id, known)
         if latest is None:
             reliance.withdraw(db, [relying])
         elif latest.id == known.record_id:
@@ -73,13 +75,19 @@ def _follow_folds(db: Connection, relying: list[Reliance], fate: Fate) -> None:
             return
 
 
+def _fates(db: Connection, public_ids: list[str]) -> dict[str, Fate]:
+    return {fate.public_id: fate for fate in db.execute(_FATE, {"ids": public_ids})}
+
+
 def _latest(db: Connection, public_id: str) -> Fate | None:
+    return _followed(db, _fates(db, [public_id]).get(public_id))
+
+
+def _followed(db: Connection, fate: Fate | None) -> Fate | None:
     """The record that holds in a memory's place, however many corrections later."""
-    while row := db.execute(_FATE, {"id": public_id}).first():
-        if row.state != State.SUPERSEDED:
-            return None if row.state == State.RETRACTED else row
-        public_id = row.successor_public_id
-    return None
+    while fate and fate.state == State.SUPERSEDED:
+        fate = _fates(db, [fate.successor_public_id]).get(fate.successor_public_id)
+    return None if fate and fate.state == State.RETRACTED else fate
 
 
 def _record(db: Connection, fate: Fate) -> Record:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sinan.access.callers import Caller
 from sinan.errors import Conflict, Invalid, NotFound
@@ -12,6 +12,13 @@ from sinan.store.columns import among
 from sinan.store.tables import known_names
 from sinan.text.names import is_ordinary
 from sinan.text.terms import entity_key, segments
+
+_SPELLINGS = (
+    select(known_names.c.entity_key, known_names.c.written)
+    .where(known_names.c.workspace_id == bindparam("workspace"))
+    .where(among(known_names.c.entity_key, "keys"))
+    .order_by(known_names.c.id)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +65,7 @@ def remove_aliases(db: Connection, caller: Caller, name: str) -> None:
 
 def aliases_of(db: Connection, workspace_id: int, names: Sequence[str]) -> dict[str, list[str]]:
     """By `entity_key`."""
-    rows = db.execute(
-        select(known_names.c.entity_key, known_names.c.written)
-        .where(
-            known_names.c.workspace_id == workspace_id,
-            among(known_names.c.entity_key, map(entity_key, names)),
-        )
-        .order_by(known_names.c.id)
-    )
+    rows = db.execute(_SPELLINGS, {"workspace": workspace_id, "keys": map(entity_key, names)})
     found: dict[str, list[str]] = {}
     for key, written in rows:
         if entity_key(written) != key:

@@ -36,12 +36,14 @@ _PRESENT = (
 _SOME = select(members.c.peer_id, members.c.present, members.c.configuration).where(
     _OF_SESSION, among(members.c.peer_id, "peers")
 )
+_NAMED = select(sessions.c.id).where(
+    sessions.c.workspace_id == bindparam("workspace"), sessions.c.name == bindparam("name")
+)
 _UPDATE = update(members).where(_OF_SESSION, members.c.peer_id == bindparam("peer"))
 
 
 def find_session(db: Connection, workspace_id: int, name: str) -> SessionRef | None:
-    this = (sessions.c.workspace_id == workspace_id, sessions.c.name == name)
-    id_ = db.scalar(select(sessions.c.id).where(*this))
+    id_ = db.scalar(_NAMED, {"workspace": workspace_id, "name": name})
     return None if id_ is None else SessionRef(id_, name)
 
 

@@ -36,7 +36,7 @@ def not_found() -> NotFound:
 
 def load_unchecked(db: Connection, ids: Iterable[int]) -> dict[int, Record]:
     """For the write path only."""
-    return {row.id: record_from(row) for row in db.execute(_BY_IDS, {"ids": ids})}
+    return {row[0]: record_from(row) for row in db.execute(_BY_IDS, {"ids": ids}).all()}
 
 
 def rules_of(db: Connection, ids: Iterable[int]) -> dict[int, Rule]:

@@ -76,7 +76,7 @@ def build_context(
     if settings.memory_enabled:
         news = unseen.find(db, caller, view.viewer, request.conversation)
         digest = make_digest(
-            index.view(db, caller, MEMORIES),
+            view.on(MEMORIES),
             request.query,
             scope_for(caller, request.scope),
             limit,

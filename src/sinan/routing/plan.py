@@ -25,6 +25,10 @@ _RELEVANT = 0.2
 # record outweighs many poor ones.
 _DIMINISHING = 0.6
 _KNOWING = frozenset({Signal.WORDS, Signal.MEANING, Signal.SPEAKER})
+_NAMES = {
+    table: select(table.c.id, table.c.name).where(among(table.c.id, "ids"))
+    for table in (tables.sessions, tables.peers)
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,10 +86,9 @@ def _leads(
     by_place = defaultdict(list)
     for hit in hits:
         by_place[int(place_of[hit.number])].append(hit)
-    discussed = {mention.name: np.unique(place_of[mention.numbers]) for mention in mentions}
+    discussed = {m.name: set(np.unique(place_of[m.numbers]).tolist()) for m in mentions}
     leads = []
-    query = select(table.c.id, table.c.name).where(among(table.c.id, by_place))
-    for place, name in view.db.execute(query):
+    for place, name in view.db.execute(_NAMES[table], {"ids": by_place}).all():
         found = by_place[place]
         score = sum(hit.score * _DIMINISHING**position for position, hit in enumerate(found))
         last_at = max(int(view.columns.occurred_at[hit.number]) for hit in found)

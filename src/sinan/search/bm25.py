@@ -49,8 +49,7 @@ class Matches:
 def match(view: View, weights: Mapping[str, float]) -> Matches:
     scores = np.zeros(len(view.visible))
     found = []
-    for term, weight in weights.items():
-        numbers, counts = view.postings(term)
+    for weight, (numbers, counts) in zip(weights.values(), view.postings_of(weights), strict=True):
         if len(numbers):
             rarity = math.log((view.size + _UNSEEN_RECORDS) / (len(numbers) + 0.5))
             length = view.columns.term_count.take(numbers) * (_K1 * _B / view.mean_term_count)

@@ -2,6 +2,7 @@
 
 import threading
 from bisect import bisect_right
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,9 +23,12 @@ from sinan.store.fulltext import Numbers
 
 _WORKSPACES_KEPT = 1000
 _POSTINGS_BYTES = 128 * 2**20
-_BYTES_AROUND_POSTINGS = 600
+# Short lists are many, and quick to read again. Counting each as this much keeps 8,192 at most.
+_LEAST_POSTINGS_BYTES = 16 * 2**10
 _SIGHTS_BYTES = 128 * 2**20
 _BYTES_AROUND_SIGHT = 4000
+# One request searches several times for much the same words.
+_TERMS_IN_VIEW = 200
 
 
 class Postings(NamedTuple):
@@ -54,7 +58,8 @@ class Index:
         self._lock = threading.Lock()
         self._slots: LRUCache[int, _Slot] = LRUCache(_WORKSPACES_KEPT)
         self._postings: LRUCache[tuple[int, int, str], _Cached] = LRUCache(
-            _POSTINGS_BYTES, lambda held: 2 * held.postings.numbers.nbytes + _BYTES_AROUND_POSTINGS
+            _POSTINGS_BYTES,
+            lambda held: max(2 * held.postings.numbers.nbytes, _LEAST_POSTINGS_BYTES),
         )
         self._sights: LRUCache[tuple[int, Viewer, Shelf], Sight] = LRUCache(
             _SIGHTS_BYTES, lambda sight: min(sight.nbytes + _BYTES_AROUND_SIGHT, _SIGHTS_BYTES)
@@ -63,15 +68,7 @@ class Index:
     def view(self, db: Connection, caller: Caller, shelf: Shelf = MESSAGES) -> "View":
         viewer = viewer_of(db, caller)
         columns, source = self._snapshot(db, caller.workspace_id)
-        with self._lock:
-            known = self._sights.get((caller.workspace_id, viewer, shelf))
-        with source.lock:
-            allowed = source.catalog.allowed_rules(viewer)
-        sight = Sight.at(source.head, columns, allowed, shelf, known)
-        if sight is not known:
-            with self._lock:
-                self._sights[caller.workspace_id, viewer, shelf] = sight
-        return View(db, caller, viewer, columns, sight, source)
+        return View(db, caller, viewer, columns, source.sight(viewer, columns, shelf), source)
 
     def unchecked(self, db: Connection, workspace_id: int) -> "Unchecked":
         return Unchecked(*self._snapshot(db, workspace_id))
@@ -96,42 +93,66 @@ class Index:
 
 @dataclass(frozen=True)
 class _Source:
-    """Postings for one snapshot, hidden records included."""
+    """The caches as of one snapshot, hidden records included."""
 
     index: Index
     lock: threading.Lock
     catalog: Catalog
     head: Head
 
-    def postings(self, db: Connection, term: str) -> Postings:
-        catalog, last = self.catalog, self.head.last_record
+    def sight(self, viewer: Viewer, columns: Columns, shelf: Shelf) -> Sight:
+        index, key = self.index, (self.catalog.workspace_id, viewer, shelf)
+        with index._lock:
+            known = index._sights.get(key)
         with self.lock:
-            key = (catalog.workspace_id, catalog.last_reindex, term)
-            current = catalog.last_reindex <= self.head.last_change
-            cached = self.index._recall(key) if current else None
-            if cached and cached.last_record >= last:
-                end = np.searchsorted(cached.postings.numbers, np.int32(last), side="right")
-                return Postings(*(array[:end] for array in cached.postings))
-            if cached and cached.last_record >= catalog.recent_after:
-                recent = catalog.recent.get(term, [])
-                new = recent[bisect_right(recent, cached.last_record) : bisect_right(recent, last)]
-            else:
-                cached = None
-        if cached is None:
-            postings = _counted(fulltext.occurrences(db, catalog.workspace_id, term))
-        elif new:
+            allowed = self.catalog.allowed_rules(viewer)
+        sight = Sight.at(self.head, columns, allowed, shelf, known)
+        if sight is not known:
+            with index._lock:
+                index._sights[key] = sight
+        return sight
+
+    def postings(self, db: Connection, terms: Iterable[str]) -> dict[str, Postings]:
+        """Those that are not cached are read in one statement."""
+        with self.lock:
+            workspace_id, version = self.catalog.workspace_id, self.catalog.last_reindex
+            current = version <= self.head.last_change
+            known = {term: self._cached(term) if current else None for term in terms}
+        found = {term: postings for term, postings in known.items() if postings is not None}
+        if missing := [term for term in known if term not in found]:
+            loaded = fulltext.occurrences(db, workspace_id, missing)
+            for term, occurrences in zip(missing, loaded, strict=True):
+                found[term] = _counted(occurrences)
+                if current:
+                    cached = _Cached(found[term], self.head.last_record)
+                    self.index._keep((workspace_id, version, term), cached)
+        return found
+
+    def _cached(self, term: str) -> Postings | None:
+        """Cut back or extended to this snapshot."""
+        catalog, last = self.catalog, self.head.last_record
+        key = (catalog.workspace_id, catalog.last_reindex, term)
+        if (cached := self.index._recall(key)) is None:
+            return None
+        postings = cached.postings
+        if cached.last_record == last:
+            return postings
+        if cached.last_record > last:
+            end = postings.numbers.searchsorted(np.int32(last), side="right")
+            return Postings(postings.numbers[:end], postings.counts[:end])
+        if cached.last_record < catalog.recent_after:
+            return None
+        recent = catalog.recent.get(term, [])
+        if new := recent[bisect_right(recent, cached.last_record) : bisect_right(recent, last)]:
             added = _counted(np.array(new, np.int32))
-            postings = Postings(*map(np.concatenate, zip(cached.postings, added, strict=True)))
-        else:
-            postings = cached.postings
-        if current:
-            self.index._keep(key, _Cached(postings, last))
+            postings = Postings(*map(np.concatenate, zip(postings, added, strict=True)))
+        self.index._keep(key, _Cached(postings, last))
         return postings
 
 
 def _counted(occurrences: Numbers) -> Postings:
-    if not len(occurrences):
-        return Postings(occurrences, occurrences)
+    if (occurrences[1:] > occurrences[:-1]).all():
+        return Postings(occurrences, np.ones(len(occurrences), np.int32))
     numbers, counts = np.unique(occurrences, return_counts=True)
     return Postings(numbers, counts.astype(np.int32))
 
@@ -145,7 +166,7 @@ class Unchecked:
 
     def holding(self, db: Connection, term: str) -> Mask:
         mask = np.zeros(len(self.columns.rule), np.bool_)
-        mask[self._source.postings(db, term).numbers] = True
+        mask[self._source.postings(db, [term])[term].numbers] = True
         return mask
 
     def record_id(self, number: int) -> int:
@@ -163,6 +184,12 @@ class View:
     columns: Columns
     _sight: Sight
     _source: _Source
+    _read: dict[str, Postings] = field(default_factory=dict)
+
+    def on(self, shelf: Shelf) -> "View":
+        """Other records, for the same viewer in the same snapshot."""
+        sight = self._source.sight(self.viewer, self.columns, shelf)
+        return View(self.db, self.caller, self.viewer, self.columns, sight, self._source)
 
     @property
     def visible(self) -> Mask:
@@ -178,13 +205,20 @@ class View:
         return max(self._sight.total_terms / max(self.size, 1), 1.0)
 
     def postings(self, term: str) -> Postings:
-        numbers, counts = self._source.postings(self.db, term)
-        seen = np.flatnonzero(self.visible.take(numbers))
-        return Postings(numbers.take(seen), counts.take(seen))
+        return self.postings_of([term])[0]
+
+    def postings_of(self, terms: Collection[str]) -> list[Postings]:
+        if len(self._read) > _TERMS_IN_VIEW:
+            self._read.clear()
+        if new := [term for term in terms if term not in self._read]:
+            for term, (numbers, counts) in self._source.postings(self.db, new).items():
+                (seen,) = self.visible.take(numbers).nonzero()
+                self._read[term] = Postings(numbers.take(seen), counts.take(seen))
+        return [self._read[term] for term in terms]
 
     def holds(self, term: str, numbers: Numbers) -> Mask:
         """Whether each of these visible records holds the term."""
-        holders = self._source.postings(self.db, term).numbers
+        holders = self._source.postings(self.db, [term])[term].numbers
         if not len(holders):
             return np.zeros(len(numbers), np.bool_)
         held: Mask = holders.take(holders.searchsorted(numbers), mode="clip") == numbers

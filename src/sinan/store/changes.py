@@ -35,6 +35,11 @@ _TAKE = {
     .returning(workspaces.c[name])
     for name in Head._fields
 }
+_SINCE = (
+    select(changes.c.number, changes.c.record_id, changes.c.reindexed)
+    .where(changes.c.workspace_id == bindparam("workspace"), changes.c.number > bindparam("after"))
+    .order_by(changes.c.number)
+)
 
 
 def workspace_of(record_id: int) -> int:
@@ -85,9 +90,5 @@ class Change(NamedTuple):
 
 
 def since(db: Connection, workspace_id: int, number: int) -> list[Change]:
-    rows = db.execute(
-        select(changes.c.number, changes.c.record_id, changes.c.reindexed)
-        .where(changes.c.workspace_id == workspace_id, changes.c.number > number)
-        .order_by(changes.c.number)
-    )
+    rows = db.execute(_SINCE, {"workspace": workspace_id, "after": number})
     return [Change(*row) for row in rows]

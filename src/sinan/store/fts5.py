@@ -20,11 +20,12 @@ def remove(db: Connection, workspace_id: int, rows: Iterable[tuple[int, str]]) -
     _execute(db, statement, workspace_id, rows)
 
 
-def occurrences(db: Connection, workspace_id: int, term: str) -> str | None:
+def occurrences(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str | None]:
     return db.exec_driver_sql(
-        "SELECT group_concat(doc - ?) FROM occurrences WHERE term = ?",
-        (base_id(workspace_id), f"{workspace_id}:{term}"),
-    ).scalar()
+        "SELECT (SELECT group_concat(doc - ?) FROM occurrences WHERE term = ? || value)"
+        " FROM json_each(?) ORDER BY key",
+        (base_id(workspace_id), f"{workspace_id}:", to_json(terms)),
+    ).scalars()
 
 
 def existing(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str]:

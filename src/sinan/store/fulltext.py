@@ -25,9 +25,9 @@ def remove(db: Connection, workspace_id: int, rows: Sequence[tuple[int, str]]) -
     (fts5 if on_sqlite(db) else postings).remove(db, workspace_id, rows)
 
 
-def occurrences(db: Connection, workspace_id: int, term: str) -> Numbers:
-    """The number of each record that holds the term, once for each time that it does."""
-    return _numbers((fts5 if on_sqlite(db) else postings).occurrences(db, workspace_id, term))
+def occurrences(db: Connection, workspace_id: int, terms: list[str]) -> Iterator[Numbers]:
+    """For each term, the number of each record that holds it, once for each time that it does."""
+    return map(_numbers, (fts5 if on_sqlite(db) else postings).occurrences(db, workspace_id, terms))
 
 
 def existing(db: Connection, workspace_id: int, terms: Iterable[str]) -> list[str]:

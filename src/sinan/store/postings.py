@@ -39,11 +39,12 @@ def remove(db: Connection, workspace_id: int, rows: Sequence[tuple[int, str]]) -
     )
 
 
-def occurrences(db: Connection, workspace_id: int, term: str) -> str | None:
+def occurrences(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str | None]:
     return db.exec_driver_sql(
-        f"SELECT {_NUMBERS} {_WITHIN} term = %(term)s",
-        {"workspace": workspace_id, "term": term[:_LENGTH]},
-    ).scalar()
+        f"SELECT (SELECT {_NUMBERS} {_WITHIN} term = left(value, {_LENGTH}))"
+        " FROM json_array_elements_text(%(terms)s::json) WITH ORDINALITY ORDER BY ordinality",
+        {"workspace": workspace_id, "terms": to_json(terms)},
+    ).scalars()
 
 
 def existing(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str]:

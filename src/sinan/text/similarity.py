@@ -19,7 +19,7 @@ _WEAK = 0.25
 _LARGER_OVERLAP = 0.7
 _SUBJECT_ALONE = 0.65
 _ARROW = re.compile("->|=>|→")
-_CACHED_TERMS = 500_000
+_CACHED_TERMS = 150_000
 
 
 @dataclass(frozen=True, slots=True)
