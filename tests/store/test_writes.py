@@ -123,3 +123,13 @@ def test_another_process_can_write_while_the_server_is_busy(tmp_path):
             assert len(names(command)) == 21
 
         assert len({post.result() for post in posts}) == 100
+
+
+def test_the_longest_message_is_stored_found_and_erased_in_a_script_with_most_terms(team):
+    text = "".join(chr(0x4E00 + place * place % 9973) for place in range(25_000))
+
+    id_ = team.app.say("room", text, by="alice")
+
+    assert team.app.search(text[-2:]) == [text]
+    ok(team.app.v1("DELETE", f"/records/{id_}"))
+    assert team.app.search(text[-2:]) == []

@@ -13,9 +13,11 @@ from sinan.store.columns import to_json
 
 _LENGTH = 600
 # As JSON, which the driver passes on whole: it would escape an array's items one by one.
+# It is taken apart once, in FROM. A JSON operator in the select list would parse a record's terms
+# again for each one of them.
 _GIVEN = (
-    f"SELECT left(term, {_LENGTH}) AS term, (item->>0)::integer AS number"
-    " FROM json_array_elements(%(rows)s::json) item, string_to_table(item->>1, ' ') term"
+    f"SELECT left(term, {_LENGTH}) AS term, item.key::integer AS number"
+    " FROM json_each_text(%(rows)s::json) item, string_to_table(item.value, ' ') term"
 )
 _NUMBERS = "rtrim(string_agg(repeat(number || ',', count), ''), ',')"
 _WITHIN = "FROM postings WHERE workspace_id = %(workspace)s AND"
@@ -74,5 +76,5 @@ def holding_all(db: Connection, workspace_id: int, terms: set[str]) -> Iterable[
 
 
 def _given(workspace_id: int, rows: Sequence[tuple[int, str]]) -> dict[str, object]:
-    numbered = [(id_ - base_id(workspace_id), terms) for id_, terms in rows]
+    numbered = {id_ - base_id(workspace_id): terms for id_, terms in rows}
     return {"workspace": workspace_id, "rows": to_json(numbered)}
