@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
 from sinan.errors import NotFound, Unauthenticated
-from sinan.store import signals
+from sinan.store import migrate, signals
 from sinan.store.columns import now, random_id
 from sinan.store.tables import keys, peers, workspaces
 
@@ -45,7 +45,10 @@ class Key:
 _KEYS = select(keys, workspaces.c.name.label("workspace"), peers.c.name.label("peer")).select_from(
     keys.outerjoin(workspaces).outerjoin(peers, peers.c.id == keys.c.peer_id)
 )
-_BY_DIGEST = _KEYS.where(keys.c.digest == bindparam("digest"))
+# Every request looks its key up, so the store's format is checked here at no further cost.
+_BY_DIGEST = _KEYS.add_columns(migrate.FORMAT.scalar_subquery().label("format")).where(
+    keys.c.digest == bindparam("digest")
+)
 
 
 def digest_of(secret: str) -> str:
@@ -69,6 +72,7 @@ def with_digest(db: Connection, digest: str) -> Key:
     row = db.execute(_BY_DIGEST, {"digest": digest}).first()
     if row is None:
         raise Unauthenticated("This key is not known here, or has been revoked.")
+    migrate.require_known(row.format)
     if row.expires_at is not None and row.expires_at <= now():
         raise Unauthenticated("This key has expired.")
     return _key(row)

@@ -63,7 +63,7 @@ class Gate:
             if message.get("status") in _BEFORE_THE_ROUTE_CHECKS:
                 try:
                     await self._authenticate(secret)
-                except (Unauthenticated, *DATABASE_FAULTS) as error:
+                except (SinanError, *DATABASE_FAULTS) as error:
                     answered = True
                     await response_for(error)(scope, receive, send)
             if not answered:

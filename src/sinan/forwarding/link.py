@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
+from sinan.store import migrate
 from sinan.store.database import Database, Lease
 from sinan.upstream.honcho import Honcho
 
@@ -20,7 +21,7 @@ class Link:
     honcho: Honcho
     #: How long an unanswered write is given to land, and withdrawals to gather into one purge.
     patience: float
-    #: With one, a write stores nothing once another replica has taken forwarding over.
+    #: With one, a write stores nothing once another replica, or a newer release, has taken over.
     lease: Lease | None = None
 
     async def read(
@@ -38,6 +39,7 @@ class Link:
         def fenced(db: Connection) -> T:
             if self.lease:
                 self.lease.require(db)
+                migrate.require_known(db.execute(migrate.FORMAT).scalar_one())
             return job(db, *args, **kwargs)
 
         return await asyncio.wrap_future(self.database.submit(fenced))

@@ -11,7 +11,7 @@ from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller, caller_for
 from sinan.access.viewers import viewer_of
 from sinan.config import WebhookSettings
-from sinan.errors import SinanError
+from sinan.errors import Forbidden, NotFound, Unauthenticated
 from sinan.propagation import serving, subscriptions
 from sinan.propagation.judging import STORED, Event, judge
 from sinan.records.notices.events import wake_webhooks
@@ -62,7 +62,7 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
         key = keys.with_digest(db, hook.key_digest)
         caller = caller_for(db, key, hook.workspace, hook.peer, tuple(json.loads(hook.audiences)))
         viewer = viewer_of(db, caller)
-    except SinanError as refusal:
+    except (Unauthenticated, Forbidden, NotFound) as refusal:
         db.execute(update(deliveries).where(mine, _WAITING).values(failure=str(refusal)))
         _schedule(db, webhook_id, None)
         return None

@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from alembic.script import ScriptDirectory
-
 from sinan.cli.checks.finding import Check, Finding
 from sinan.config import Settings
 from sinan.store import documents
-from sinan.store.migrate import MIGRATIONS
+from sinan.store.migrate import known_formats
 from sinan.store.sqlite import FILE_NAME
 
 CHECK = Check("database")
@@ -77,7 +75,7 @@ def _contents(path: Path) -> Finding:
 
 
 def of_format(revision: str, soundness: str) -> Finding:
-    known = [script.revision for script in ScriptDirectory(MIGRATIONS).walk_revisions()]
+    known = known_formats()
     if revision not in known:
         return CHECK.failed(
             f"The store has format {revision}; this release knows up to {known[0]}.",
