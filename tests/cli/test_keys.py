@@ -1,5 +1,11 @@
 import json
 
+import pytest
+
+from sinan.cli.server import running
+from sinan.config import Settings
+from sinan.errors import SetupError
+from tests.support.stores import store_settings
 from tests.support.team import Client, Team, ok, serving
 
 
@@ -50,6 +56,26 @@ def test_resetting_the_admin_key_ends_the_old_one_while_serving(sinan, tmp_path)
         assert team.admin.v1("GET", "/status").status_code == 401
         ok(Client(server.http, team.workspace, reset.stdout.rstrip("\n")).v1("GET", "/status"))
         ok(team.app.v1("GET", "/status"))
+
+
+def test_a_server_that_starts_with_a_reset_admin_key_does_not_revive_it(sinan, tmp_path, caplog):
+    with serving(tmp_path) as server:
+        team = Team(server.http)
+    new = sinan("keys", "reset-admin", "--data-dir", tmp_path, "--yes").stdout.rstrip("\n")
+
+    with serving(tmp_path) as server:
+        assert team.admin.on(server).v1("GET", "/status").status_code == 401
+        ok(Client(server.http, team.workspace, new).v1("GET", "/status"))
+    assert "admin_key (SINAN_ADMIN_KEY) is ignored" in caplog.text
+
+
+def test_a_workspaces_key_is_refused_as_the_admin_key(sinan, tmp_path):
+    with serving(tmp_path) as server:
+        key = Team(server.http).app.key
+    settings = Settings(data_dir=tmp_path, port=0, admin_key=key, **store_settings(tmp_path))
+
+    with pytest.raises(SetupError, match="a key of a workspace"), running(settings):
+        pass
 
 
 def test_resetting_in_the_wrong_place_makes_no_store(sinan, tmp_path):

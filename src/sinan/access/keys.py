@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
-from sinan.errors import NotFound, Unauthenticated
+from sinan.errors import NotFound, SetupError, Unauthenticated
 from sinan.store import migrate, signals
-from sinan.store.columns import now, random_id
+from sinan.store.columns import moment_at, now, random_id
 from sinan.store.tables import keys, peers, workspaces
 
 ADMIN = "admin"
@@ -118,11 +118,28 @@ def has_admin_key(db: Connection) -> bool:
     return db.scalar(select(keys.c.id).where(keys.c.id == ADMIN)) is not None
 
 
-def set_admin_key(db: Connection, secret: str) -> None:
-    """There is one admin key: this replaces the last."""
+def set_admin_key(db: Connection, secret: str) -> bool:
+    """There is one admin key: this replaces the last. False for one that was reset, which stays
+    ended. It writes nothing if the key is known, so a server can start on a full disk."""
+    if known := db.execute(select(keys).where(keys.c.digest == digest_of(secret))).first():
+        if known.workspace_id is not None:
+            raise SetupError(
+                "Setting admin_key (SINAN_ADMIN_KEY) holds a key of a workspace. "
+                "Commands take such a key in SINAN_KEY."
+            )
+        return bool(known.id == ADMIN)
     db.execute(delete(keys).where(keys.c.id == ADMIN))
     db.execute(insert(keys).values(id=ADMIN, digest=digest_of(secret), created_at=now()))
     signals.send(db, [signals.key(ADMIN)])
+    return True
+
+
+def reset_admin_key(db: Connection) -> str:
+    """Returns a new one. The last is kept as expired: some server's settings may still hold it."""
+    ended = {"id": random_id(), "expires_at": moment_at(0)}
+    db.execute(update(keys).where(keys.c.id == ADMIN).values(ended))
+    set_admin_key(db, secret := new_secret())
+    return secret
 
 
 def _key(row: Row[Any]) -> Key:

@@ -105,14 +105,13 @@ def reset_admin(
 
     with plain_errors():
         settings = load_settings(config, data_dir=data_dir)
-        secret = keys.new_secret()
         with closing(open_database(settings, create=False)) as database, plain_faults(database):
             if not yes:
                 typer.confirm(f"End the admin key of {database.where}?", abort=True, err=True)
-            database.write(lambda db: keys.set_admin_key(db, secret))
+            secret = database.write(keys.reset_admin_key)
     remark("The old admin key has ended. This is the new one, shown only once:")
     say(secret)
-    remark("If the server starts with admin_key (SINAN_ADMIN_KEY) set, change that too: it wins.")
+    remark("Where admin_key (SINAN_ADMIN_KEY) is set, change it: the old key is ignored there.")
 
 
 def _rights(key: dict[str, Any]) -> str | None:

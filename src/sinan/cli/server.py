@@ -1,5 +1,6 @@
 """Runs the application on a socket, in the foreground or beside other work."""
 
+import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -15,6 +16,8 @@ from sinan.errors import SetupError
 from sinan.inference.cache import models_on
 from sinan.store.database import Database
 from sinan.store.opening import open_database, plain_faults
+
+log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 20
 
@@ -98,14 +101,12 @@ def _listen(host: str, port: int) -> socket.socket:
 def _settle_admin_key(database: Database, settings: Settings) -> str | None:
     if settings.admin_key is not None:
         secret = settings.admin_key.get_secret_value()
-        database.write(lambda db: keys.set_admin_key(db, secret))
+        if not database.write(lambda db: keys.set_admin_key(db, secret)):
+            log.warning("Setting admin_key (SINAN_ADMIN_KEY) is ignored: that key has been reset.")
         return None
 
     def make_unless_there(db: Connection) -> str | None:
         """In one write, since replicas may start together."""
-        if keys.has_admin_key(db):
-            return None
-        keys.set_admin_key(db, secret := keys.new_secret())
-        return secret
+        return None if keys.has_admin_key(db) else keys.reset_admin_key(db)
 
     return database.write(make_unless_there)
