@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from sinan.cli.main import app
 from sinan.errors import SetupError
+from tests.memory.agents import SHARED, fetch, recall, remember
 from tests.support.honcho_view import eventually
 from tests.support.stores import POSTGRES, postgres_only
 from tests.support.team import Team, ok, serving
@@ -80,6 +81,18 @@ def test_while_it_is_read_only_writes_get_503_and_reads_go_on(account, team):
     recovers(team)
 
 
+def test_while_it_is_read_only_a_peer_recalls_what_it_has_had_before(account, team):
+    alice, bob = team["alice"], team["bob"]
+    fetch(bob, remember(alice, "Heron port -> 80", **SHARED))
+    fetch(bob, remember(alice, "Heron port -> 81", **SHARED))
+    account.alter("SET default_transaction_read_only = on")
+    account.disconnect()
+
+    assert [hit["text"] for hit in recall(bob, "Heron port")["hits"]] == ["Heron port -> 81"]
+    for _ in range(2):  # that it was told could not be noted
+        assert "[CORRECTED]" in bob.context("Heron port")["text"]
+
+
 def test_with_too_many_connections_requests_get_503(account, team):
     account.alter("CONNECTION LIMIT 0")
     account.disconnect()
@@ -133,10 +146,15 @@ def test_a_command_says_in_one_line_that_it_is_read_only(account, tmp_path, comm
     assert "read-only" in line
 
 
-def test_a_server_that_cannot_store_its_admin_key_says_why(account, tmp_path):
-    with serving(tmp_path, database_url=account.url):
-        pass
+def test_while_it_is_read_only_a_server_starts_unless_its_admin_key_is_new(
+    account, tmp_path, monkeypatch
+):
+    with serving(tmp_path, database_url=account.url) as server:
+        team = Team(server.http)
     account.alter("SET default_transaction_read_only = on")
 
+    with serving(tmp_path, database_url=account.url) as server:
+        ok(team.admin.on(server).v1("GET", "/status"))
+    monkeypatch.setattr("tests.support.team.ADMIN_KEY", "another-admin-key")
     with pytest.raises(SetupError, match="read-only"), serving(tmp_path, database_url=account.url):
         pass

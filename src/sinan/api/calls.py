@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from sinan.access.callers import Caller, Credentials, identify
+from sinan.api.errors import DATABASE_FAULTS, reported
 from sinan.api.fields import Name, PathName
 from sinan.api.services import Services
 from sinan.conversations.workspaces import ensure_workspace
@@ -61,6 +62,15 @@ class Call(Visit):
 
     async def write(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.services.write(lambda db: service(db, self._caller(db), *args, **kwargs))
+
+    async def try_to_write(
+        self, service: Service[P, object], *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """A write that follows a read, and is not worth the answer when the disk is full."""
+        try:
+            await self.write(service, *args, **kwargs)
+        except DATABASE_FAULTS as fault:
+            reported(fault)
 
     async def create(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A write that, under the admin key, brings the workspace into being."""

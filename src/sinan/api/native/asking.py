@@ -123,7 +123,7 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
 
     answer = await call.serve(read)
     if body.reinforce and used:
-        await call.write(strength.reinforce, used)
+        await call.try_to_write(strength.reinforce, used)
     return answer
 
 

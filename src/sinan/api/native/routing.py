@@ -141,7 +141,7 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     # After Honcho has answered, so that records are judged as of the answer and not the wait.
     found = await call.serve(read)
     if found.bookmark:
-        await call.write(unseen.keep, found.bookmark)
+        await call.try_to_write(unseen.keep, found.bookmark)
     failures = [f"honcho: {failure}" for failure in dict.fromkeys(honcho.failures)]
     return Context(
         text=found.text,
