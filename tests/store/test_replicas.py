@@ -117,6 +117,30 @@ def test_an_unreachable_database_is_named_without_its_password(tmp_path):
         assert "hunter2" not in str(refusal.value)
 
 
+def test_a_move_is_refused_where_a_replica_may_remember_another_workspace(tmp_path):
+    with serving(tmp_path, database_url=None) as before:
+        Team(before.http)
+    with serving(tmp_path) as replica:
+        ok(Team(replica.http).app.v3("DELETE", ""))
+
+        with pytest.raises(SetupError, match="has had workspaces"):
+            move(tmp_path, replica.database, lambda *_: None)
+
+
+def test_a_move_that_is_interrupted_can_be_run_again(tmp_path):
+    def interrupt_near_the_end(done, total):
+        if done == total:
+            raise TimeoutError
+
+    with serving(tmp_path, database_url=None) as before:
+        Team(before.http).app.say("room", "Heron is late", by="alice")
+    with closing(database_in(tmp_path)) as target:
+        with pytest.raises(TimeoutError):
+            move(tmp_path, target, interrupt_near_the_end)
+
+        assert move(tmp_path, target, lambda *_: None) == 1
+
+
 def test_a_sqlite_store_moves_whole(tmp_path):
     def answers(clients):
         asked = {"query": "Heron 截止", "reinforce": False}

@@ -1,4 +1,4 @@
-"""Copies a whole SQLite store into an empty PostgreSQL one: all of it, or nothing."""
+"""Copies a whole SQLite store into an unused PostgreSQL one: all of it, or nothing."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ from sinan.store.sqlite import FILE_NAME, SqliteDatabase
 _ROWS_AT_ONCE = 2000
 _TABLES = [table for table in tables.metadata.sorted_tables if table is not tables.scrubs]
 _LAST_ID = text("SELECT seq FROM sqlite_sequence WHERE name = :table")
-_CONTINUE_AFTER = text("SELECT setval(pg_get_serial_sequence(:table, 'id'), :last)")
+_SEQUENCE = text("SELECT pg_get_serial_sequence(:table, 'id')")
 
 #: Given the rows copied so far, and how many there are.
 Progress = Callable[[int, int], None]
@@ -51,8 +51,15 @@ def _copy(source: Connection, db: Connection, progress: Progress) -> None:
     if deleted := _count(db, tables.upstream_workspaces):  # each stays until Honcho has forgotten
         raise SetupError(
             f"The PostgreSQL store has yet to purge {deleted} deleted workspace(s) from Honcho. "
-            "Run a server on it with honcho.url set until that is done, or move to another "
+            "Run a server on it with honcho.url set until that is done, and move to another "
             "database_schema. Nothing was changed."
+        )
+    # A replica's caches would take a moved workspace for the deleted one that had its id.
+    ids = db.scalar(_SEQUENCE, {"table": tables.workspaces.name})
+    if db.exec_driver_sql(f"SELECT is_called OR last_value > 1 FROM {ids}").scalar():
+        raise SetupError(
+            "The PostgreSQL store has had workspaces. Stop its servers and drop its schema, or "
+            "move to another database_schema. Nothing was changed."
         )
     for table in reversed(_TABLES):  # a server that was started on it has made an admin key
         db.execute(table.delete())
@@ -69,7 +76,9 @@ def _copy(source: Connection, db: Connection, progress: Progress) -> None:
             # Ids that were once given out stay used: a rule may still name them.
             given = source.scalar(_LAST_ID, {"table": table.name})
             if last := given or source.scalar(select(func.max(column))):
-                db.execute(_CONTINUE_AFTER, {"table": table.name, "last": last})
+                sequence = db.scalar(_SEQUENCE, {"table": table.name})
+                # Unlike setval, this is undone if the move fails.
+                db.exec_driver_sql(f"ALTER SEQUENCE {sequence} RESTART WITH {last + 1:d}")
 
 
 def _count(db: Connection, table: Table) -> int:
