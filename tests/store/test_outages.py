@@ -190,3 +190,25 @@ def test_cuts_amid_writes_lose_nothing_acknowledged_and_leave_no_half_batch(cabl
     assert set(names) >= {name for name, status in statuses.items() if status == 201}
     drain(team)
     assert View(honcho, team.workspace).texts() == stored
+
+
+def test_queued_writes_do_not_each_wait_for_a_database_that_is_silent(tmp_path):
+    with (
+        cable_to(store_settings(tmp_path)["database_url"] + "&connect_timeout=2") as cable,
+        serving(tmp_path, database_url=cable.url) as server,
+        ThreadPoolExecutor(12) as threads,
+    ):
+        team = Team(server.http)
+        team.session("room", "alice")
+        alice = team["alice"]
+        ok(post(alice, "before"))
+        cable.ignored = []
+        cable.cut()
+
+        answers = list(threads.map(lambda text: post(alice, text), ["during"] * 12))
+
+        assert {answer.status_code for answer in answers} == {503}
+        assert len(cable.ignored) < len(answers)
+        cable.mend()
+        eventually(lambda: post(alice, "after").is_success)
+        assert listed(alice) == ["before", "after"]

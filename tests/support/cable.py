@@ -19,6 +19,8 @@ class Cable(socketserver.ThreadingTCPServer):
         # In the clear, so that `cut_at_commit` can read it.
         self.url = f"{relayed.geturl()}&sslmode=disable&gssencmode=disable"
         self._lock, self._ends, self._is_cut, self._trap = threading.Lock(), set(), False, None
+        #: While this is a list, a new connection is added to it, and never answered.
+        self.ignored = None
 
     def cut(self):
         with self._lock:
@@ -26,13 +28,18 @@ class Cable(socketserver.ThreadingTCPServer):
             _hang_up(*self._ends)
 
     def mend(self):
-        self._is_cut, self._trap = False, None
+        self._is_cut, self._trap, self.ignored = False, None, None
 
     def cut_at_commit(self, of, *, delivered):
         """Cuts as the transaction that holds the bytes `of` commits. No answer gets back."""
         self._trap = (of, delivered)
 
     def finish_request(self, client, _address):
+        if self.ignored is not None:
+            self.ignored.append(client)
+            while client.recv(65_536):
+                pass
+            return
         with socket.create_connection(self._database) as database:
             with self._lock:
                 if self._is_cut:

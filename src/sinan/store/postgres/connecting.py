@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,6 +36,7 @@ _SERVER = {
     "enable_seqscan": "off",
     "jit": "off",
 }
+_SLOW_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -79,3 +81,24 @@ class Address:
             "Setting database_url is not a valid PostgreSQL URL. "
             "Percent-encode any special character in its password."
         )
+
+
+class Connector:
+    """Makes a pool's connections. After a slow failure, it fails at once for a moment.
+
+    Otherwise every queued request would wait out its own timeout, one after another.
+    """
+
+    def __init__(self, address: Address) -> None:
+        self._address, self._next_attempt = address, 0.0
+
+    def connect(self) -> Connection:
+        began = time.monotonic()
+        if began < self._next_attempt:
+            raise psycopg.OperationalError("it did not answer a moment ago")
+        try:
+            return self._address.connect()
+        except psycopg.OperationalError:
+            if (ended := time.monotonic()) - began > _SLOW_SECONDS:
+                self._next_attempt = ended + _SLOW_SECONDS
+            raise

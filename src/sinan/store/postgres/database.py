@@ -16,7 +16,7 @@ from sqlalchemy.schema import CreateSchema
 from sinan.errors import NotFound, SetupError
 from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease
 from sinan.store.migrate import migrate
-from sinan.store.postgres.connecting import Address
+from sinan.store.postgres.connecting import Address, Connector
 from sinan.store.postgres.leases import AdvisoryLease
 from sinan.store.postgres.relay import Relay
 from sinan.store.writer import Writer
@@ -31,7 +31,7 @@ class PostgresDatabase(Database):
         self._address = address = Address(url, schema)
         engine = create_engine(
             "postgresql+psycopg://",
-            creator=address.connect,
+            creator=Connector(address).connect,
             isolation_level="AUTOCOMMIT",
             pool_size=10,
             max_overflow=20,
