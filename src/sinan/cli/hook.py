@@ -16,14 +16,13 @@ from http.client import HTTPConnection, HTTPSConnection
 from typing import Any, NoReturn
 from urllib.parse import quote, urlsplit
 
-_DEFAULT_URL = "http://127.0.0.1:8700"
+from sinan.cli.identity import DEFAULT_URL, IDENTITY, headers_for, refuse_empty
+
 # Of the time allowed, this much is left for the interpreter to start and stop.
 _SPARE_SECONDS = 0.1
 # A long prompt is mostly pasted text, with the request at one end.
 _END_LENGTH = 2000
 _MAX_INPUT_BYTES = 2**26
-# An empty one of these is refused: dropping it would widen the answer.
-_IDENTITY = ("key", "peer", "audience")
 
 
 class _Failure(Exception):
@@ -80,7 +79,7 @@ def _parser() -> _Parser:
     }.items():
         variable = f"SINAN_{name.upper().replace('-', '_')}"
         default = os.environ.get(variable)
-        if name not in _IDENTITY:
+        if name not in IDENTITY:
             default = default or None
         parser.add_argument(f"--{name}", default=default, help=f"{meaning} ({variable})")
     parser.add_argument("--scope", help="the premises at hand, such as repo=billing")
@@ -93,9 +92,7 @@ def _parser() -> _Parser:
 
 def _digest(options: argparse.Namespace, deadline: float) -> str:
     query, conversation = _prompt_of(_read_input())
-    for name in _IDENTITY:
-        if getattr(options, name) == "":
-            raise _Failure(f"--{name} (SINAN_{name.upper()}) is empty")
+    refuse_empty(options)
     key, workspace = options.key, options.workspace
     if key is None:
         key = os.environ.get("SINAN_ADMIN_KEY") or None
@@ -105,16 +102,15 @@ def _digest(options: argparse.Namespace, deadline: float) -> str:
     elif key is None:
         raise _Failure("give a key, in SINAN_KEY or with --key")
     else:
-        url = urlsplit(options.url or _DEFAULT_URL)
+        url = urlsplit(options.url or DEFAULT_URL)
         if url.scheme not in ("http", "https") or not url.hostname:
-            raise _Failure(f"--url (SINAN_URL) must be an address such as {_DEFAULT_URL}")
+            raise _Failure(f"--url (SINAN_URL) must be an address such as {DEFAULT_URL}")
         connection = (HTTPSConnection if url.scheme == "https" else HTTPConnection)(url.netloc)
         prefix = url.path.rstrip("/")
     key = key.strip()
     if not (key.isascii() and key.isprintable()):  # or the error would quote it
         raise _Failure("a key is printable ASCII")
-    named = {"Sinan-Peer": options.peer, "Sinan-Audience": options.audience}
-    headers = {"Authorization": f"Bearer {key}"} | {h: n for h, n in named.items() if n is not None}
+    headers = headers_for(key, options.peer, options.audience)
 
     def ask(method: str, path: str, body: object = None) -> Any:
         connection.request(method, prefix + path, json.dumps(body) if body else None, headers)

@@ -24,13 +24,12 @@ import typer
 
 from sinan import errors
 from sinan.cli.exits import plain_errors
+from sinan.cli.identity import DEFAULT_URL, IDENTITY, headers_for, refuse_empty
 
 if TYPE_CHECKING:
     import httpx
 
 P = ParamSpec("P")
-
-DEFAULT_URL = "http://127.0.0.1:8700"
 
 _option = partial(typer.Option, rich_help_panel="Server")
 Url = Annotated[str, _option(envvar="SINAN_URL", help="Where Sinan listens.")]
@@ -58,8 +57,6 @@ _ERRORS: dict[int, type[errors.SinanError]] = {
     501: errors.NotServed,
 }
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
-#: Dropping one of these would widen the answer, or send a write to another peer or store.
-_IDENTITY = ("key", "peer", "audience")
 #: The server's advice names its headers, which a command sets with flags.
 _FLAGS = {
     "the Sinan-Peer header": "--peer (SINAN_PEER)",
@@ -81,11 +78,7 @@ class Remote:
     def __post_init__(self) -> None:
         self.url = self.url.rstrip("/")
         self.key = self.key and self.key.strip()
-        for option in _IDENTITY:
-            if getattr(self, option) == "":
-                raise errors.Invalid(
-                    f"--{option} (SINAN_{option.upper()}) is empty. Give it a value, or unset it."
-                )
+        refuse_empty(self)
         if not re.fullmatch(
             r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?(/[\w./~%-]*)?", self.url
         ):
@@ -103,10 +96,7 @@ class Remote:
     def headers(self) -> dict[str, str]:
         if self.key is None:
             raise errors.Unauthenticated("Give a key, in SINAN_KEY or with --key.")
-        named = {"Sinan-Peer": self.peer, "Sinan-Audience": self.audience}
-        return {"Authorization": f"Bearer {self.key}"} | {
-            header: name for header, name in named.items() if name
-        }
+        return headers_for(self.key, self.peer, self.audience)
 
     @property
     def is_local(self) -> bool:
@@ -261,7 +251,7 @@ def _keep_empty_variables(where: dict[str, Any]) -> dict[str, Any]:
     unflagged = {"key": os.environ.get("SINAN_ADMIN_KEY") or None}
     return where | {
         name: ""
-        for name in _IDENTITY
+        for name in IDENTITY
         if os.environ.get(f"SINAN_{name.upper()}") == "" and where[name] == unflagged.get(name)
     }
 
