@@ -1,6 +1,7 @@
 """Subscriptions, and the events of new records: `matched` and `shared`."""
 
 import pytest
+from sqlalchemy import event
 
 from tests.memory.agents import SHARED, remember
 from tests.support.events import heard, inbox, subscribe
@@ -176,3 +177,26 @@ def test_subscriptions_are_limited(team, monkeypatch):
     monkeypatch.setattr("sinan.propagation.subscriptions.MAX_SUBSCRIPTIONS", 1)
     subscribe(team["bob"], "Heron")
     assert team["bob"].v1("POST", "/subscriptions", {"entities": ["Orion"]}).status_code == 409
+
+
+def test_long_texts_are_matched_without_looking_up_every_phrase(room, server):
+    def filler(seed):
+        return "".join(chr(0x4E00 + (seed + place * place) % 997) for place in range(2000))
+
+    name = "苍鹭项目的第二阶段验收会议纪要稿"
+    subscribe(room["bob"], *("鼎" * length for length in range(1, 16)), name, "blue sky")
+    texts = [filler(1) + name, name[:-1] + filler(2), filler(3) + " Blue  sky", filler(4) + " blue"]
+    batch = [{"peer_id": "alice", "content": text} for text in texts]
+    sent = []
+
+    def note(_connection, _cursor, statement, parameters, *_):
+        sent.extend(str(parameters) if "subscribed_names" in statement else "")
+
+    event.listen(server.database.engine, "before_cursor_execute", note)
+    try:
+        ok(room["alice"].v3("POST", "/sessions/room/messages", {"messages": batch}))
+    finally:
+        event.remove(server.database.engine, "before_cursor_execute", note)
+
+    assert heard(room["bob"]) == [("matched", texts[0]), ("matched", texts[2])]
+    assert 0 < len(sent) < 10 * sum(map(len, texts))

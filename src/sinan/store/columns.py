@@ -111,3 +111,24 @@ def among(column: ColumnElement[Any], values: Iterable[Any] | str) -> ColumnElem
     if isinstance(values, str):
         return _Among(column, bindparam(values, type_=_Values))
     return _Among(column, bindparam(None, list(values), type_=_Values))
+
+
+class _Each(FunctionElement[Any]):
+    name = "each"
+    inherit_cache = True
+
+
+@compiles(_Each, "sqlite")
+def _each_on_sqlite(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
+    return f"json_each({compiler.process(element.clauses, **options)})"
+
+
+@compiles(_Each, "postgresql")
+def _each_on_postgres(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
+    return f"json_array_elements_text(({compiler.process(element.clauses, **options)})::json)"
+
+
+def each_of(parameter: str) -> ColumnElement[str]:
+    """A column with a row for each of the texts that are given as the named parameter."""
+    given = _Each(bindparam(parameter, type_=_Values))
+    return given.table_valued(sqlalchemy.column("value", sqlalchemy.Text)).c.value

@@ -1,16 +1,16 @@
 """Which subscriptions a record matches.
 
 A subscription is stored under keys, and a record is turned into every key that it could answer
-to. So matching is one look-up, whose cost follows the record and the matches alone.
+to. So matching is a look-up, whose cost follows the record and the matches alone.
 """
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, exists, select
 
 from sinan.records.aliases import aliases_of
 from sinan.records.record import Record
-from sinan.store.columns import among
+from sinan.store.columns import among, each_of
 from sinan.store.tables import subscribed_names, subscriptions, workspaces
 from sinan.text.entities import short_forms
 from sinan.text.names import is_ordinary
@@ -18,6 +18,8 @@ from sinan.text.terms import entity_key, segments
 
 #: A name of more words than this is matched only where it is one of a record's entities.
 LONGEST_PHRASE = 16
+# Past this many phrases, it pays to ask which of them any name continues.
+_FEW_PHRASES = 500
 
 _LENGTHS = select(workspaces.c.subscribed_lengths).where(workspaces.c.id == bindparam("workspace"))
 _MATCHES = (
@@ -26,6 +28,14 @@ _MATCHES = (
     .where(
         subscribed_names.c.workspace_id == bindparam("workspace"),
         among(subscribed_names.c.key, "keys"),
+    )
+)
+_GIVEN = each_of("phrases")
+_CONTINUED = select(_GIVEN).where(
+    exists().where(
+        subscribed_names.c.workspace_id == bindparam("workspace"),
+        # A space parts a key's words, and ! is the next character.
+        subscribed_names.c.key.between(_GIVEN + " ", _GIVEN + "!"),
     )
 )
 
@@ -53,7 +63,9 @@ def subscribers(db: Connection, workspace_id: int, records: Sequence[Record]) ->
     lengths = [length for length in range(1, LONGEST_PHRASE + 1) if in_use >> length & 1]
     entities = list({name for record in records for name in record.entities})
     aliases = aliases_of(db, workspace_id, entities) if entities else {}
-    keys = [set(_keys_of_record(record, lengths, aliases)) for record in records]
+    keys = _phrases(db, workspace_id, [segments(record.text) for record in records], lengths)
+    for held, record in zip(keys, records, strict=True):
+        held.update(_keys_of_entities(record, aliases))
     matches: dict[str, list[tuple[int, int | None]]] = {}
     asked = {"workspace": workspace_id, "keys": set().union(*keys)}
     for key, peer_id, webhook_id in db.execute(_MATCHES, asked):
@@ -67,13 +79,32 @@ def subscribers(db: Connection, workspace_id: int, records: Sequence[Record]) ->
     return found
 
 
-def _keys_of_record(
-    record: Record, lengths: list[int], aliases: dict[str, list[str]]
-) -> Iterator[str]:
-    words = segments(record.text)
-    for length in lengths:
-        for start in range(len(words) - length + 1):
-            yield " ".join(words[start : start + length])
+def _phrases(
+    db: Connection, workspace_id: int, texts: list[list[str]], lengths: list[int]
+) -> list[set[str]]:
+    """Each text's runs of words of those lengths, less some that no subscribed name can be."""
+    found: list[set[str]] = [set() for _ in texts]
+    starts: list[Sequence[int]] = [range(len(words)) for words in texts]
+    longest = max(lengths, default=0)
+    for length in range(1, longest + 1):
+        runs = [
+            [" ".join(words[at : at + length]) for at in places if at + length <= len(words)]
+            for words, places in zip(texts, starts, strict=True)
+        ]
+        if length in lengths:
+            for held, phrases in zip(found, runs, strict=True):
+                held.update(phrases)
+        if length < longest and sum(map(len, runs)) > _FEW_PHRASES:
+            asked = {"workspace": workspace_id, "phrases": set().union(*runs)}
+            continued = set(db.scalars(_CONTINUED, asked))
+            starts = [
+                [at for at, phrase in zip(places, phrases, strict=False) if phrase in continued]
+                for places, phrases in zip(starts, runs, strict=True)
+            ]
+    return found
+
+
+def _keys_of_entities(record: Record, aliases: dict[str, list[str]]) -> Iterator[str]:
     for entity in record.entities:
         yield from map(_as_words, short_forms(entity))
         for name in (entity, *aliases.get(entity_key(entity), ())):
