@@ -108,6 +108,38 @@ def test_while_a_purge_waits_derived_reads_are_withheld(scene, standin):
     assert "MARK" in ok(unconcerned)["representation"]
 
 
+def test_the_purge_of_a_hidden_message_changes_nothing_that_is_derived(scene, standin, gateway):
+    ok(scene.app.v1("PUT", "/peers/bob/access", {"guest": True}))
+    scene.tell("s", "alice", visibility="workspace")
+    hidden = scene.last
+    scene.tell("s", "bob", visibility="workspace")  # which goes to Honcho under a stand-in
+    scene.chatter("s", "alice")
+    scene.settle()
+
+    def shown():
+        return [
+            ok(scene["bob"].v3("GET", "/sessions/s/summaries")),
+            ok(scene["bob"].v3("GET", "/sessions/s/context?peer_target=alice")),
+            ok(scene["bob"].v3("POST", "/peers/bob/representation", {"session_id": "s"})),
+            ok(scene.app.heard_in("s").v3("GET", "/sessions/s/summaries")),
+        ]
+
+    before, (_, shared) = shown(), scene.upstream("s")
+    assert before[0]["short_summary"]
+    standin.in_progress = 1
+    try:
+        gateway.requests.clear()
+        ok(scene.app.v1("DELETE", f"/records/{hidden}"))
+        eventually(lambda: any("/queue/status" in each.path for each in gateway.requests))
+        assert scene["alice"].v3("GET", "/sessions/s/summaries").status_code == 503
+        assert shown() == before
+    finally:
+        standin.in_progress = 0
+    scene.settle()
+    assert shown() == before
+    assert shared in scene.upstream("s")
+
+
 def test_in_an_outage_context_still_answers_and_writes_are_kept(scene, gateway):
     scene.chatter("s", "alice")
     drain(scene.team)

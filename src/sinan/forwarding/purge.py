@@ -15,7 +15,8 @@ from functools import partial
 
 from sqlalchemy import Connection, delete, func, select, update
 
-from sinan.forwarding import departed, written
+from sinan.access.rules import Visibility
+from sinan.forwarding import departed, taint, written
 from sinan.forwarding.link import Link
 from sinan.forwarding.placement import Place, places
 from sinan.forwarding.queue import State
@@ -90,12 +91,22 @@ def _begin(db: Connection, workspace_id: int) -> None:
     for session_id, first, since in earliest.all():
         # Later ones go too, and earlier ones take no more, or the replay would be out of order.
         of_session = update(upstream_sessions).where(_UPSTREAM.session_id == session_id)
+        if not _concerns_guests(db, session_id, first):
+            of_session = of_session.where(~_UPSTREAM.for_guests)
         db.execute(of_session.values(sealed=True))
         db.execute(
             of_session.where(_UPSTREAM.id >= first, _UPSTREAM.purge_stage.is_(None)).values(
                 purge_stage=Stage.DELETING, withdrawn_at=since
             )
         )
+
+
+def _concerns_guests(db: Connection, session_id: int, first: int) -> bool:
+    """If not, their upstream sessions are left alone, and they see nothing of the purge."""
+    theirs = _UPSTREAM.for_guests & _UPSTREAM.withdrawn_at.is_not(None)
+    replayed_to_them = ~_UPSTREAM.for_guests & taint.holds_message(Visibility.SESSION)
+    from_first = _UPSTREAM.session_id == session_id, _UPSTREAM.id >= first
+    return db.scalar(select(_UPSTREAM.id).where(*from_first, theirs | replayed_to_them)) is not None
 
 
 async def _delete(link: Link, doomed: Sequence[Place]) -> None:

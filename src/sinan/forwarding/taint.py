@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, Connection, exists, select, update
 
+from sinan.access.rules import Visibility
 from sinan.forwarding import written
 from sinan.store.columns import among, now
 from sinan.store.tables import (
@@ -27,38 +28,43 @@ _HAS_GUEST = exists().where(
     peers.c.id == upstream_members.c.peer_id,
     peers.c.guest,
 )
-_HAS_WORKSPACE_MESSAGE = exists().where(
-    rules.c.workspace_id == upstream_sessions.c.workspace_id,
-    rules.c.session_id == upstream_sessions.c.session_id,
-    rules.c.definition.contains('"workspace"'),  # a visibility is the only string in a rule
-    exists()
-    .where(
-        outbox.c.upstream_session_id == upstream_sessions.c.id,
-        records.c.id == outbox.c.record_id,
-        records.c.rule == rules.c.number,
-    )
-    .correlate(upstream_sessions, rules),
-)
 _MARKED = upstream_sessions.c.withdrawn_at.is_not(None)
+
+
+def holds_message(visibility: Visibility) -> ColumnElement[bool]:
+    """Whether an upstream session has, or may have, a message of that visibility."""
+    return exists().where(
+        rules.c.workspace_id == upstream_sessions.c.workspace_id,
+        rules.c.session_id == upstream_sessions.c.session_id,
+        rules.c.definition.contains(f'"{visibility}"'),  # the only string in a rule
+        exists()
+        .where(
+            outbox.c.upstream_session_id == upstream_sessions.c.id,
+            records.c.id == outbox.c.record_id,
+            records.c.rule == rules.c.number,
+        )
+        .correlate(upstream_sessions, rules),
+    )
+
 
 TAINTED: ColumnElement[bool] = (
     _MARKED
     | ~exists().where(sessions.c.id == upstream_sessions.c.session_id)
     # A member was made a guest, or a message's visibility was changed to `workspace`.
-    | (_HAS_GUEST & _HAS_WORKSPACE_MESSAGE)
+    | (_HAS_GUEST & holds_message(Visibility.WORKSPACE))
 )
 
 
-def session_is_withheld(db: Connection, session_id: int) -> bool:
-    """Whether its summaries and conclusions must not be served now."""
-    tainted = select(upstream_sessions.c.id).where(TAINTED)
+def session_is_withheld(db: Connection, session_id: int, *parts: ColumnElement[bool]) -> bool:
+    """Whether the summaries and conclusions of those parts of it must not be served now."""
+    tainted = select(upstream_sessions.c.id).where(TAINTED, *parts)
     return db.scalar(tainted.where(upstream_sessions.c.session_id == session_id)) is not None
 
 
 def peer_is_withheld(db: Connection, peer_id: int) -> bool:
     """Whether what Honcho derived from this peer's perspective must not be served now."""
     seats = upstream_members.alias()
-    ever_in = select(seats.c.upstream_session_id).where(seats.c.peer_id == peer_id)
+    ever_in = select(seats.c.upstream_session_id).filter_by(peer_id=peer_id, stand_in=False)
     tainted = select(upstream_sessions.c.id).where(TAINTED)
     return db.scalar(tainted.where(upstream_sessions.c.id.in_(ever_in))) is not None
 

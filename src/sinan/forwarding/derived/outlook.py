@@ -10,7 +10,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer, may_read
-from sinan.access.rules import Visibility, decode_rule
+from sinan.access.rules import Grant, Rule, Visibility, decode_rule
 from sinan.access.viewers import load_reader, viewer_of
 from sinan.errors import Forbidden, Invalid, NotFound, Unavailable
 from sinan.forwarding import departed, taint, written
@@ -31,6 +31,7 @@ from sinan.store.tables import (
 )
 from sinan.upstream.derived import MAX_ALLOWLIST
 
+_NOBODY = 0
 _WITHHELD = "Honcho is being made to forget something that this draws on. Try again shortly."
 _OVERTAKEN = "What this draws on changed while Honcho was answering. Ask again."
 _CLOSED_PAIR = (
@@ -170,13 +171,20 @@ def servable(
 ) -> list[Place]:
     who = (peer, viewer.reader.peer) if viewer.reader else (None, None)
     id_ = joined_session(db, caller, session, *who)
-    if taint.session_is_withheld(db, id_):
+
+    def reads(visibility: Visibility) -> bool:
+        return may_read(viewer, Rule(Grant(_NOBODY, id_, visibility)))
+
+    # A refusal would tell of a withdrawal, so a part where it may have been of something hidden
+    # is left out instead.
+    parts = [] if reads(Visibility.WORKSPACE) else [upstream_sessions.c.for_guests]
+    if reads(Visibility.SESSION) and taint.session_is_withheld(db, id_, *parts):
         raise Unavailable(_WITHHELD)
     return readable_places(db, caller, viewer, id_)
 
 
 def readable_places(db: Connection, caller: Caller, viewer: Viewer, session_id: int) -> list[Place]:
-    """The session's upstream sessions in which the viewer may read every message."""
+    """The session's upstream sessions that are not tainted, and whose every message it may read."""
     in_session = select(rules.c.number, rules.c.definition).where(
         rules.c.workspace_id == caller.workspace_id, rules.c.session_id == session_id
     )
@@ -186,7 +194,7 @@ def readable_places(db: Connection, caller: Caller, viewer: Viewer, session_id: 
         if (rule := decode_rule(definition)).grant.visibility is not Visibility.PRIVATE
         and not may_read(viewer, rule)
     ]
-    here = upstream_sessions.c.session_id == session_id
+    here = (upstream_sessions.c.session_id == session_id) & ~taint.TAINTED
     holds_barred = exists().where(
         outbox.c.upstream_session_id == upstream_sessions.c.id,
         records.c.id == outbox.c.record_id,
