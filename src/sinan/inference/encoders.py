@@ -30,13 +30,16 @@ _NOT_EMBEDDINGS = "its API answered with something other than embeddings"
 
 
 class Encoder(Protocol):
-    """Thread-safe. A text's vector depends on that text alone. Both methods raise ModelError."""
+    """Thread-safe. A text's vector depends on that text alone. Its methods raise ModelError."""
 
     #: Vectors can be compared only if this is the same.
     identity: str
     max_tokens: int
 
     def query(self, text: str) -> Vectors: ...
+
+    def queries(self, texts: Sequence[str]) -> Vectors:
+        """A row each, for at most eight parts of one query. An API gets them in one request."""
 
     def documents(self, texts: Sequence[str]) -> Vectors:
         """A row each. Pass only the parts of one record: an API may batch them."""
@@ -62,6 +65,9 @@ class LocalEncoder:
     def query(self, text: str) -> Vectors:
         return self._runtime.run(self._query_prefix + text)
 
+    def queries(self, texts: Sequence[str]) -> Vectors:
+        return np.stack([self.query(text) for text in texts])
+
     def documents(self, texts: Sequence[str]) -> Vectors:
         return np.stack([self._runtime.run(self._document_prefix + text) for text in texts])
 
@@ -81,8 +87,11 @@ class RemoteEncoder:
         self.max_tokens = MOST_TOKENS
 
     def query(self, text: str) -> Vectors:
-        vector: Vectors = self._ask([self._query_prefix + text], _QUERY_SECONDS)[0]
+        vector: Vectors = self.queries([text])[0]
         return vector
+
+    def queries(self, texts: Sequence[str]) -> Vectors:
+        return self._ask([self._query_prefix + text for text in texts], _QUERY_SECONDS)
 
     def documents(self, texts: Sequence[str]) -> Vectors:
         texts = [self._document_prefix + text for text in texts]

@@ -21,7 +21,10 @@ from sinan.store.fulltext import Numbers
 #: The closeness from which a record is relevant though it shares no word with the query.
 NEAR = 0.6
 
-_WEIGHT = 0.6  # the most that meaning adds, as a share of the best score for words
+_WEIGHT = 0.6  # what the nearest record gains, as a share of the best score for words
+# Each further line of a conversation brings words that match by chance, so meaning counts for more.
+_WEIGHT_A_LINE = 0.2
+_MOST_WEIGHT = 1.4
 # Where words match poorly, it is a share of this much for each of the topic's first two words.
 _LEAST_A_WORD = 3.0
 _WORDS_COUNTED = 2
@@ -44,18 +47,18 @@ class Fusion:
         return cls(view, wording, meaning) if meaning else None
 
     def nearest(self, count: int, within: Mask | None) -> Numbers:
-        numbers, closeness = self.meaning.numbers, self.meaning.closeness
+        numbers, standing = self.meaning.numbers, self.meaning.standing
         if within is not None:
-            closeness = closeness * within.take(numbers)
-        return numbers.take(bm25.best(closeness, count, numbers))
+            standing = standing * within.take(numbers)
+        return numbers.take(bm25.best(standing, count, numbers))
 
     def near(self, numbers: Numbers) -> Mask:
-        return self.meaning.of(numbers) >= NEAR
+        return self.meaning.closeness_of(numbers) >= NEAR
 
     def lead(self, numbers: Numbers) -> Scores:
         """From 0 for a record as near as most to 1 for the nearest, and 0 if it has no vector."""
         usual, top = self._usual_and_top
-        above = np.nan_to_num(self.meaning.of(numbers) - usual).clip(0)
+        above = np.nan_to_num(self.meaning.standing_of(numbers) - usual).clip(0)
         lead: Scores = np.square(above / max(top - usual, 1e-9))
         return lead
 
@@ -73,16 +76,17 @@ class Fusion:
             held += weights[term] * self.view.holds(term, numbers)
             total += weights[term]
         share = held / (total or 1.0)
-        return np.where(np.isnan(self.meaning.of(numbers)), share, share**_STEEPNESS)
+        return np.where(np.isnan(self.meaning.closeness_of(numbers)), share, share**_STEEPNESS)
 
     def worth(self, best_by_words: float) -> float:
         """What a lead of 1 adds."""
         words = sum(sorted(self.wording.weights[term] for term in self.wording.topic))
-        sureness = min(max(self._usual_and_top[1], 0.0), 1.0)
+        sureness = min(max(float(self.meaning.closeness.max()), 0.0), 1.0)
         least = _LEAST_A_WORD * min(max(words, 1.0), _WORDS_COUNTED) * sureness
-        return _WEIGHT * max(best_by_words, least)
+        weight = min(_WEIGHT + _WEIGHT_A_LINE * max(self.meaning.lines - 1, 0), _MOST_WEIGHT)
+        return weight * max(best_by_words, least)
 
     @cached_property
     def _usual_and_top(self) -> tuple[float, float]:
-        closeness = self.meaning.closeness
-        return float(closeness.sum()) / (len(closeness) + _UNSEEN_RECORDS), float(closeness.max())
+        standing = self.meaning.standing
+        return float(standing.sum()) / (len(standing) + _UNSEEN_RECORDS), float(standing.max())

@@ -1,8 +1,8 @@
 """A loaded embedder: how records and queries become vectors, and how near they then are."""
 
-import hashlib
 import threading
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 from cachetools import LRUCache
@@ -12,20 +12,15 @@ from sqlalchemy import Connection
 from sinan.inference.encoders import Encoder
 from sinan.inference.failures import ModelError
 from sinan.search.catalog import Mask
+from sinan.search.excerpts import Excerpts
 from sinan.search.gauge import Gauge
 from sinan.search.vectors import Packed, VectorCache, pack
 from sinan.store.changes import Head
 from sinan.store.fulltext import Numbers
-from sinan.text.documents import split
-from sinan.text.tokens import count_tokens
 
-# One vector blurs a long text, so each passage of about this many tokens gets its own.
-_PART_TOKENS = 160
-_QUERY_TOKENS = 300
-_MOST_PARTS = 256
-# A model's own tokenizer may count more tokens than ours.
-_SAFE_SHARE = 0.7
-_QUERIES_KEPT = 1000
+_QUERY_VECTORS_KEPT = 1000
+# A bland record is near to any chat. It loses this share of its nearness to the average record.
+_BLANDNESS = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +31,23 @@ class Meaning:
     numbers: Numbers
     #: See `Gauge.closeness`.
     closeness: NDArray[np.float64]
+    #: What to rank by. Unlike closeness, it depends on the other visible records.
+    standing: NDArray[np.float64]
+    #: How many of the query's lines were compared beside the whole.
+    lines: int
 
-    def of(self, numbers: Numbers) -> NDArray[np.float64]:
+    def closeness_of(self, numbers: Numbers) -> NDArray[np.float64]:
         """NaN for a record that has no vector yet."""
+        return self._of(self.closeness, numbers)
+
+    def standing_of(self, numbers: Numbers) -> NDArray[np.float64]:
+        """NaN for a record that has no vector yet."""
+        return self._of(self.standing, numbers)
+
+    def _of(self, values: NDArray[np.float64], numbers: Numbers) -> NDArray[np.float64]:
         places = self.numbers.searchsorted(numbers)
         embedded = self.numbers.take(places, mode="clip") == numbers
-        return np.where(embedded, self.closeness.take(places, mode="clip"), np.nan)
+        return np.where(embedded, values.take(places, mode="clip"), np.nan)
 
 
 class Space:
@@ -50,13 +56,13 @@ class Space:
     def __init__(self, encoder: Encoder, gauge: Gauge, generation: str) -> None:
         self.encoder, self.gauge, self.generation = encoder, gauge, generation
         self.cache = VectorCache(generation, len(gauge.probe))
+        self._excerpts = Excerpts(encoder.max_tokens)
         self._lock = threading.Lock()
-        self._queries: LRUCache[tuple[int, bytes], Packed] = LRUCache(_QUERIES_KEPT)
+        self._queries: LRUCache[tuple[int, bytes], Packed] = LRUCache(_QUERY_VECTORS_KEPT)
 
     def embed(self, text: str) -> bytes:
         """A record's vectors, one for each passage. Raises ModelError."""
-        length = self._length(text, _PART_TOKENS)
-        parts = [part for part in split(text, length) if part.strip()][:_MOST_PARTS]
+        parts = self._excerpts.passages(text)
         return self._packed(self.encoder.documents(parts)).tobytes() if parts else b""
 
     def compare(
@@ -66,26 +72,32 @@ class Space:
         rows = self.cache.rows(db, workspace_id, head).among(visible)
         if not (len(rows.places) and query.strip()):
             return None
-        numbers, cosines = rows.scan(self._query(workspace_id, query))
-        return Meaning(numbers, self.gauge.closeness(cosines))
+        lines = self._excerpts.lines(query)
+        queries = self._query_vectors(workspace_id, [self._excerpts.whole(query), *lines])
+        if not lines:
+            numbers, cosines = rows.scan(queries)
+            closeness = self.gauge.closeness(cosines[0])
+            return Meaning(numbers, closeness, closeness, lines=0)
+        numbers, cosines = rows.scan(np.vstack([rows.centre(), queries]))
+        to_centre, to_whole, to_lines = cosines[0], cosines[1], cosines[2:]
+        # One vector blurs a conversation. Its last turn is the one to be answered, though the
+        # subject may have been named in any.
+        closeness = self.gauge.closeness((to_whole + to_lines[0] + to_lines.max(axis=0)) / 3)
+        bland = self.gauge.closeness(to_centre)
+        standing = closeness - _BLANDNESS * (bland - bland.mean())
+        return Meaning(numbers, closeness, standing, len(lines))
 
-    def _query(self, workspace_id: int, text: str) -> Packed:
-        """One request may ask several times. Of a long query the model reads both ends."""
-        key = workspace_id, hashlib.sha256(text.encode(errors="replace")).digest()
+    def _query_vectors(self, workspace_id: int, texts: list[str]) -> Packed:
+        """One request may ask several times, and an agent's next one repeats most of the lines."""
+        keys = [(workspace_id, sha256(text.encode(errors="replace")).digest()) for text in texts]
         with self._lock:
-            known = self._queries.get(key)
-        if known is None:
-            if len(text) > (length := self._length(text, _QUERY_TOKENS)):
-                text = f"{text[: length // 3]} … {text[length // 3 - length :]}"
-            known = self._packed(self.encoder.query(text))
+            known = {key: self._queries[key] for key in keys if key in self._queries}
+        if new := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+            vectors = self._packed(self.encoder.queries(list(new.values())))
+            known.update(zip(new, map(np.copy, vectors), strict=True))
             with self._lock:
-                self._queries[key] = known
-        return known
-
-    def _length(self, text: str, tokens: int) -> int:
-        """How many of this text's characters make so many tokens, or as many as the model reads."""
-        most = min(tokens, _SAFE_SHARE * self.encoder.max_tokens)
-        return max(int(len(text) * most / max(count_tokens(text), 1)), 1)
+                self._queries.update(known)
+        return np.stack([known[key] for key in keys])
 
     def _packed(self, vectors: NDArray[np.float32]) -> Packed:
         if vectors.shape[-1] != len(self.gauge.probe):

@@ -24,6 +24,7 @@ _BYTES = 2**30
 _BYTES_AROUND_MATRIX = 2000
 # Below this share of the rows, copying the wanted ones out is quicker than scanning them all.
 _SPARSE = 0.3
+_ROWS_AVERAGED = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,23 +48,29 @@ class Selection:
     rows: Rows
     places: NDArray[np.intp]
 
-    def scan(self, query: Packed) -> tuple[Numbers, Cosines]:
-        """Its records, ascending, each with the cosine of its best part.
+    def centre(self) -> Packed:
+        """The mean direction of its own rows, from an even sample. It must have some."""
+        count = min(len(self.places), _ROWS_AVERAGED)
+        sample = self.places.take(np.arange(count) * len(self.places) // count)
+        return pack((self.rows.packed[sample] * self.rows.scales[sample, None]).mean(axis=0))
+
+    def scan(self, queries: Packed) -> tuple[Numbers, Cosines]:
+        """Its records, ascending, and a row for each query: the cosine of each one's best part.
 
         The products are whole numbers, so no result depends on which other rows there are.
         """
         rows, places = self.rows, self.places
         if len(places) < _SPARSE * len(rows.numbers):
-            products = _products(query, rows.packed.take(places, axis=0))
+            products = _products(queries, rows.packed.take(places, axis=0))
         else:
-            products = _products(query, rows.packed).take(places)
-        cosines = products * rows.scales.take(places) * _scales(query[None])
+            products = _products(queries, rows.packed).take(places, axis=1)
+        cosines = products * rows.scales.take(places) * _scales(queries)[:, None]
         numbers = rows.numbers.take(places)
         further = numbers[1:] == numbers[:-1]
         if not further.any():
             return numbers, cosines
         starts = np.flatnonzero(np.concatenate([[True], ~further]))
-        return numbers.take(starts), np.maximum.reduceat(cosines, starts)
+        return numbers.take(starts), np.maximum.reduceat(cosines, starts, axis=1)
 
 
 @dataclass
@@ -175,8 +182,8 @@ def _empty(capacity: int, width: int) -> Rows:
     )
 
 
-def _products(query: Packed, rows: Packed) -> Cosines:
-    return np.asarray(simsimd.cdist(rows, query[None], "dot")).ravel().astype(np.float32)
+def _products(queries: Packed, rows: Packed) -> Cosines:
+    return np.asarray(simsimd.cdist(rows, queries, "dot")).T.astype(np.float32, order="C")
 
 
 def _scales(rows: Packed) -> NDArray[np.float32]:
