@@ -146,7 +146,7 @@ def find_dates(text):
 
 def compare_claims(text):
     stored, claim = f"Bob has {text[:-1]} tea", f"Bob has {text[:-1]} coffee"
-    for compare in (claims.check, claims.succession, claims.referral, claims.leaning):
+    for compare in (claims.check, claims.succession, claims.referral, claims.overlap):
         compare(stored, claim)
 
 

@@ -23,7 +23,10 @@ def test_any_two_claims_can_be_compared(subject, one, other):
 
     assert claims.check(stored, claim).relation in claims.Relation
     assert claims.succession(stored, claim) in claims.Succession
-    assert claims.referral(stored, claim) | claims.leaning(stored, claim) in ~claims.Referral(0)
+    plain = claims.plain(stored), claims.plain(claim)
+    assert claims.referral(*plain) in claims.Referral.EITHER
+    assert claims.overlap(*plain) in claims.Overlap
+    assert (claims.full_name(*plain, [stored]) or "") in plain[1]
     assert claims.check(stored, stored).relation is claims.Relation.SUPPORTS
     assert claims.topic(stored)
 

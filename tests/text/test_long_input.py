@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from sinan.text.caching import text_cache
-from sinan.text.claims import Referral, leaning
+from sinan.text.claims import Overlap, overlap
 from sinan.text.unicode import normalised
 
 
@@ -33,8 +33,8 @@ def test_long_texts_push_each_other_out_of_a_cache_and_leave_the_short():
     assert computed == [*texts, "first long"]
 
 
-def test_claims_too_long_for_a_referral_lean_no_way():
+def test_claims_too_long_for_a_referral_overlap_slightly():
     short, long = (f"The ports are {', '.join(map(str, range(n)))}" for n in (5, 200))
 
-    assert leaning(short, short) is Referral.YES
-    assert leaning(long, long) is Referral.NONE
+    assert overlap(short, short) is Overlap.WHOLE
+    assert overlap(long, long) is Overlap.SLIGHT

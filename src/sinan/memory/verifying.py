@@ -82,7 +82,8 @@ def verify(
     hearing = _Hearing(view, Cue.read(view, claim), scope_for(caller, scope), as_of)
     found = hearing.decide(settings.threshold)
     if entailer and entailer.ready:
-        found = hearing.appeal(found, Consultation(entailer, claim), settings.threshold)
+        model = Consultation(entailer, claim, hearing.summaries())
+        found = hearing.appeal(found, model, settings.threshold)
 
     messages = view.on(MESSAGES)
     within = None if as_of is None else messages.columns.occurred_at <= microseconds(as_of)
@@ -179,6 +180,9 @@ class _Hearing:
 
     def _revise(self, witness: Witness, finding: Finding) -> None:
         self._current = [replace(w, finding=finding) if w is witness else w for w in self._current]
+
+    def summaries(self) -> list[str]:
+        return [witness.memory.summary for witness in self._current + self._elsewhere]
 
     def closest(self) -> Witness | None:
         near = (w for w in self._current + self._elsewhere if w.similarity > 0)

@@ -5,12 +5,14 @@ from pathlib import Path
 import pytest
 
 from sinan.text.claims import (
+    Overlap,
     Referral,
     Relation,
     Succession,
     check,
+    full_name,
     index_words,
-    leaning,
+    overlap,
     referral,
     succession,
     topic,
@@ -52,13 +54,48 @@ def test_a_model_is_believed_only_about_wording(expected, stored, claim):
     assert referral(stored, claim) is Referral[expected.upper()]
 
 
-def test_words_lean_to_yes_if_all_are_on_record_and_to_no_for_a_rival_value():
-    stored = "Shot in Oslo in 2015, the film opened at a festival."
-    assert leaning(stored, "The film was shot in 2015.") is Referral.YES
-    assert leaning(stored, "The film was made in 2012.") is Referral.NO
-    assert leaning(stored, "The film was made in Bern.") is Referral.NO
-    assert leaning(stored, "The film was made in 2015.") is Referral.NONE
-    assert leaning(stored, "The film was not shot in 2015.") is Referral.NONE
+@pytest.mark.parametrize(
+    ("claim", "expected"),
+    [
+        ("The film was shot in 2015.", Overlap.WHOLE),
+        ("The film was shot in 2012.", Overlap.DETAIL),
+        ("The film was not shot in 2015.", Overlap.DETAIL),
+        ("The film was made in 2012.", Overlap.RIVAL),
+        ("The film was made in Bern.", Overlap.RIVAL),
+        ("The film was made in 2015.", Overlap.SLIGHT),
+        ("The film is a comedy.", Overlap.SLIGHT),
+    ],
+)
+def test_how_much_of_a_claim_a_record_has(claim, expected):
+    assert overlap("Shot in Oslo in 2015, the film opened at a festival.", claim) is expected
+
+
+def test_another_sentence_does_not_make_a_brief_record_detailed():
+    stored = "Mei is a tall nurse. The workshop takes place in the glass room beside the canteen."
+    assert overlap(stored, "Mei is a tall cyclist.") is Overlap.SLIGHT
+
+
+def test_a_surname_stands_for_the_one_full_name_that_has_it():
+    stored, claim = "Okafor wrote the runbook.", "Chidi Okafor wrote the runbook."
+    assert full_name(stored, claim, ["Chidi Okafor is on call."]) == "Chidi Okafor"
+    assert full_name(stored, claim, ["Ngozi Okafor is on call."]) is None
+
+
+@pytest.mark.parametrize(
+    ("stored", "claim"),
+    [
+        ("Maria Lopez signed.", "Elena Lopez signed."),
+        ("M. Lopez signed.", "Elena Lopez signed."),
+        ('Daniel "Dan" Lopez signed.', "Elena Lopez signed."),
+        ("Ines de Souza signed.", "Paulo Souza signed."),
+        ("Okafor signed.", "Okafor Logistics signed."),
+        ("Kafka restarted.", "Legacy Kafka restarted."),
+        ("Kafka restarted.", "EU Kafka restarted."),
+        ("The team uses Kafka.", "The team uses Confluent Kafka."),
+    ],
+)
+def test_part_of_another_name_is_no_surname(stored, claim):
+    assert full_name(stored, claim, []) is None
 
 
 def test_statements_that_leave_each_other_open_never_displace_each_other():

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from sinan.text.caching import text_cache
 from sinan.text.claims.consequences import consequences
-from sinan.text.claims.markup import beside, unmarked
+from sinan.text.claims.markup import beside, plain
 from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
 from sinan.text.claims.roles import clause_of, pivot_of
-from sinan.text.claims.scanning import normal, scan, spelling
+from sinan.text.claims.scanning import scan, spelling
 from sinan.text.claims.vocabulary import PRONOUNS, key_of
 
 MAX_CLAUSES = 12  # the rest is read as one, which bounds the work of comparing
@@ -26,7 +26,7 @@ _UNDONE = frozenset({"future", "duty", "can"})
 @text_cache(4096, short=500)
 def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
-    text = unmarked(normal(text.encode("utf-8", "replace").decode()))
+    text = plain(text)
     said = _statement(text)
     if not all(map(_reports_a_fact, said.clauses)):
         return said
@@ -97,11 +97,19 @@ def _parts(tokens: list[Token]) -> list[list[Token]]:
                 ends = ends and _holds_arrow(parts[-1])
             else:
                 ends = token.tag is Tag.STOP or _starts_clause(token, parts[-1], ahead, chinese)
+                rest = tokens[index : index + 40]
+                ends = ends and not _interrupts_the_subject(parts[-1][:40], rest)
         if ends:
             parts.append([token] if token.tag is Tag.RELATIVE else [])
         else:
             parts[-1].append(token)
     return parts
+
+
+def _interrupts_the_subject(behind: list[Token], ahead: list[Token]) -> bool:
+    """Whether this is inside a bracket that stands before the verb: "Mei (ops; Oslo) is away"."""
+    before, after = ([t.text for t in side if t.text in ("(", ")")] for side in (behind, ahead))
+    return before[-1:] == ["("] and after[:1] == [")"] and pivot_of(behind) is None
 
 
 def _is_a_sentence(joint: Token, ahead: list[Token]) -> bool:
@@ -188,7 +196,8 @@ def _completed(part: list[Token], before: Clause) -> list[Token]:
         opening.text in "小老" and part[1:2] and part[1].tag is Tag.NAME
     )
     if opening.chinese and not named and pivot_of(part) in (None, 1):
-        return _copies([term for term in subject if term.owner] or subject) + part
+        owners = [term for term in subject if term.owner and before.frame is not Frame.ACTIVE]
+        return _copies(owners or subject) + part
     return part
 
 

@@ -1,4 +1,4 @@
-"""Markdown, which agents write in. It changes how a statement looks, and seldom what it says."""
+"""Markdown and tokenisers change how a statement looks, and seldom what it says."""
 
 import re
 
@@ -11,19 +11,32 @@ _MARKED = re.compile(
     r"|(?<![A-Za-z0-9*_/])(?P<mark>\*{1,3}|_)(?![\s./])(?P<stressed>[^*_]{1,400})(?<![\s/])"
     r"(?P=mark)(?![A-Za-z0-9*_/])"
 )
+# How the Penn Treebank, and the corpora and tokenisers that follow it, write punctuation.
+_ESCAPES = {"-LRB- ": "(", " -RRB-": ")", "-LSB- ": "[", " -RSB-": "]"}
+_ESCAPE = re.compile("|".join(_ESCAPES))
+_SPACED_QUOTE = re.compile(r"`` ([^`]{1,200}) (?:``|'')")
+_SPACED_MARK = re.compile(r" ([,.;]|'s)(?= |$)")
 _CODE = re.compile(r"`([^`]{1,200})`")
 _WORD = re.compile(r"[A-Za-z]+")
 _WORDS = re.compile(r"[A-Za-z]+(?:[ -][A-Za-z]+)*")
 _WHOLE_NUMBER = re.compile(r"(?:0|[1-9]\d*)(?: ?[A-Za-z%]{1,12})?")
 
 
-def unmarked(text: str) -> str:
+def plain(text: str) -> str:
     """Normal text without a bullet, emphasis or what is struck out. Code keeps its backticks."""
+    text = normal(text.encode("utf-8", "replace").decode())
+    if text.endswith(" ."):  # only a tokeniser puts a space there
+        text = _untokenised(text)
     if bullet := _BULLET.match(text):
         text = text[bullet.end() :]
     if (whole := _MARKED.fullmatch(text.rstrip(".。"))) and whole["struck"]:
         return f"formerly {whole['struck']}"
     return " ".join(_MARKED.sub(_without_marks, text).split())
+
+
+def _untokenised(text: str) -> str:
+    text = _SPACED_QUOTE.sub(r'"\1"', _SPACED_MARK.sub(r"\1", text))
+    return _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], text)
 
 
 def _without_marks(marked: re.Match[str]) -> str:
@@ -43,14 +56,14 @@ def beside(text: str, other: str) -> str:
     """Code is compared letter for letter, so it loses its backticks if the other has it bare."""
     if "`" not in text:
         return text
-    bare = set(_WORD.findall(_CODE.sub(" ", unmarked(normal(other)))))
+    bare = set(_WORD.findall(_CODE.sub(" ", plain(other))))
 
     def unquoted(code: re.Match[str]) -> str:
         words = code[1]
         shared = _WORDS.fullmatch(words) and bare.issuperset(_WORD.findall(words))
         return words if shared and not _is_grammar(words) else code[0]
 
-    return _CODE.sub(unquoted, unmarked(normal(text)))
+    return _CODE.sub(unquoted, plain(text))
 
 
 def _is_grammar(words: str) -> bool:

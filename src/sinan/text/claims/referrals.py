@@ -4,22 +4,27 @@ A model is good at wording, and bad at who, how many and whether. It takes one n
 plan for a fact and a second hobby for a denial of the first. So these stay with the structure.
 """
 
-from enum import Flag, auto
-from itertools import groupby, pairwise
+from dataclasses import replace
+from enum import Enum, Flag, auto
+from itertools import groupby
 
 import regex
 
 from sinan.text.claims.alignment import Alignment, align, excludes, gives
-from sinan.text.claims.clauses import read_both
-from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag, Token
-from sinan.text.claims.reservations import dropped_head, other_standing
+from sinan.text.claims.checking import check
+from sinan.text.claims.clauses import read, read_both
+from sinan.text.claims.model import TIME, VERB, Clause, Statement, Tag, Token
+from sinan.text.claims.names import joined
+from sinan.text.claims.narrowing import is_narrower, subject_of
+from sinan.text.claims.outcomes import Relation
+from sinan.text.claims.reservations import other_standing, reservation
 from sinan.text.claims.swaps import swapped
 from sinan.text.claims.values import holds_several
-from sinan.text.claims.vocabulary import PEOPLE, RESTRICTIVE, TRIAL_SETTINGS
 
 _PLAIN_TERMS = 12  # in a longer record, the parser often cannot tell where the subject ends
+_BRIEF_TERMS = 5  # a record this short holds one fact
 _MOST_TERMS = 120
-_FOR_WHOM = ("for", "towards")
+_SENTENCE_END = regex.compile(r"(?<!\b\p{Lu}\p{Ll}?)[.!] (?=[\p{Lu}《])|。")
 # In these, no name, hedge or denial would be noticed.
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]", regex.V1)
 
@@ -33,47 +38,80 @@ class Referral(Flag):
     EITHER = YES | NO
 
 
+class Overlap(Enum):
+    """How much of a claim's wording a record has."""
+
+    WHOLE = auto()
+    DETAIL = auto()  # it says much, with the claim's verb and more of its words than the subject
+    RIVAL = auto()  # the claim has another name or figure
+    SLIGHT = auto()
+
+
+_SETTLED = {Relation.SUPPORTS: Referral.YES, Relation.CONTRADICTS: Referral.NO}
+
+
 def referral(stored: str, claim: str) -> Referral:
-    """For a pair that `check` neither supports nor contradicts."""
+    """For `plain` texts, of which `check` found neither support nor contradiction."""
     if _OTHER_SCRIPT.search(claim):
         return Referral.NONE
+    stored, claim = joined(stored, claim)
     record, claimed = read_both(stored, claim)
-    size = len(_terms(record))
-    if record.keys.isdisjoint(claimed.keys) or size + len(_terms(claimed)) > _MOST_TERMS:
+    if record.keys.isdisjoint(claimed.keys) or _too_long(record, claimed):
         return Referral.NONE
+    if settled := _SETTLED.get(check(stored, claim).relation):
+        return settled  # only the names stood in the way
+    plain = _size(stored, claimed) <= _PLAIN_TERMS
     allowed = Referral.EITHER
     for clause in claimed.clauses:
         if not _has_subject(record, clause):
             return Referral.NONE
         if not all(_has(record, term) for term in _exact_terms(clause)):
             allowed &= ~Referral.YES
-        if not all(_has(record, term) for term in _subject(clause)):
+        if not all(_has(record, term) for term in subject_of(clause)):
             allowed &= ~Referral.NO
         most = max(len(ours.keys & clause.keys) for ours in record.clauses)
         for ours in record.clauses:
             if len(ours.keys & clause.keys) == most:
-                if (ours.as_written or clause.as_written) and swapped(align(ours, clause)):
+                turned = (ours.as_written or clause.as_written) and "kind" not in clause.marks
+                if turned and swapped(align(ours, clause)):
                     return Referral.NONE
                 found = align(ours.as_written or ours, clause.as_written or clause)
-                allowed &= _left_open(found, plain=size <= _PLAIN_TERMS)
+                allowed &= _left_open(found, plain=plain)
+            elif (
+                clause.verb and clause.verb.key in ours.keys and holds_several(align(ours, clause))
+            ):
+                allowed &= ~Referral.NO
     return allowed
 
 
-def leaning(stored: str, claim: str) -> Referral:
-    """The answer that the words alone point to, however they are put together."""
+def overlap(stored: str, claim: str) -> Overlap:
+    """What the words alone say, however they are put together."""
+    stored, claim = joined(stored, claim)
     record, claimed = read_both(stored, claim)
-    if len(_terms(record)) + len(_terms(claimed)) > _MOST_TERMS:
-        return Referral.NONE
-    missing = [term for term in _terms(claimed) if not _has(record, term)]
-    if any(clause.negated for clause in (*record.clauses, *claimed.clauses)):
-        return Referral.NONE
-    if not missing:
-        return Referral.YES
-    rival = any(
-        term.tag is Tag.NAME or any(excludes(ours, term) for ours in _terms(record))
-        for term in missing
-    )
-    return Referral.NO if rival else Referral.NONE
+    if _too_long(record, claimed):
+        return Overlap.SLIGHT
+    ours, theirs = _terms(record), _terms(claimed)
+    missing = [term for term in theirs if not _has(record, term)]
+    denies = any(clause.negated for clause in (*record.clauses, *claimed.clauses))
+    if not missing and not denies:
+        return Overlap.WHOLE
+    subject = {term.key for clause in claimed.clauses for term in subject_of(clause)}
+    meets = any(term.key not in subject for term in theirs if term not in missing)
+    other_verb = any(term.role == VERB for term in missing)
+    if meets and not other_verb and _size(stored, claimed) > _BRIEF_TERMS:
+        return Overlap.DETAIL
+    rival = any(t.tag is Tag.NAME or any(excludes(each, t) for each in ours) for t in missing)
+    return Overlap.RIVAL if rival and not denies else Overlap.SLIGHT
+
+
+def _too_long(record: Statement, claimed: Statement) -> bool:
+    return len(_terms(record)) + len(_terms(claimed)) > _MOST_TERMS
+
+
+def _size(stored: str, claimed: Statement) -> int:
+    """The terms in the record's nearest sentence. Other sentences make it no harder to read."""
+    sentences = map(read, _SENTENCE_END.split(stored))
+    return len(_terms(max(sentences, key=lambda each: len(each.keys & claimed.keys))))
 
 
 def _terms(statement: Statement) -> list[Token]:
@@ -89,11 +127,6 @@ def _has(record: Statement, term: Token) -> bool:
     if term.tag is Tag.NAME:  # names are not stemmed
         return any(ours.text.casefold() == term.text.casefold() for ours in terms)
     return term.key in record.keys
-
-
-def _subject(clause: Clause) -> list[Token]:
-    terms = (clause.as_written or clause).terms
-    return [term for term in terms if term.topical and term.role != TIME and not term.aside]
 
 
 def _exact_terms(clause: Clause) -> list[Token]:
@@ -112,18 +145,22 @@ def _unknown_names(terms: list[Token]) -> list[Token]:
 
 
 def _has_subject(record: Statement, claim: Clause) -> bool:
-    subject = _subject(claim)
+    subject = subject_of(claim)
     names = [term for term in subject if term.tag is not Tag.WORD] + _unknown_names(subject)
     return bool(subject) and all(_has(record, term) for term in names or subject)
 
 
 def _left_open(found: Alignment, *, plain: bool) -> Referral:
     stored, claim = found.stored, found.claim
-    if stored.moods != claim.moods or other_standing(stored, claim) or swapped(found):
+    if _moods(found) != claim.moods or swapped(found) or is_narrower(found, plain=plain):
         return Referral.NONE
-    if (plain and not found.missing) or _is_narrower(found, plain=plain):
+    if other_standing(stored, replace(claim, marks=claim.marks - {"only"})):
+        return Referral.NONE
+    if plain and not found.missing and reservation(found):
         return Referral.NONE  # the words agree, and it is something else that does not
     allowed = Referral.EITHER
+    if "only" in claim.marks - stored.marks or _was_so_then(found):
+        allowed &= ~Referral.YES
     if stored.negated != claim.negated:
         if not (found.missing and found.extra):
             allowed &= ~Referral.YES
@@ -132,33 +169,22 @@ def _left_open(found: Alignment, *, plain: bool) -> Referral:
     return allowed
 
 
-def _is_narrower(found: Alignment, *, plain: bool) -> bool:
-    """Whether the record is about a part, a relative or a special case of the claim's subject."""
+def _was_so_then(found: Alignment) -> bool:
+    """An intern in 2019 is not one now."""
+    stored, claim = found.stored, found.claim
+    dated = "past" in stored.marks and any(term.tag is Tag.MOMENT for term in found.extra)
+    standing = claim.equates and "present" in claim.marks
+    return dated and standing and bool(found.missing) and not stored.changed
+
+
+def _moods(found: Alignment) -> frozenset[str]:
+    """The record's. "A former pilot from Oslo" is a pilot no more, but still from Oslo."""
     stored = found.stored
-    extra = [term for term in found.extra if not term.aside]
-    kept = {ours for ours, _ in found.pairs}
-    near = {term.phrase + step for term in kept for step in (-1, 0, 1)}
-    if any(term.key in RESTRICTIVE and (plain or term.phrase in near) for term in extra):
-        return True
-    if any(term.text.lower() in TRIAL_SETTINGS for term in extra):
-        return True
-    limited = stored.negated or stored.marks & {"can", "only"}
-    if limited and any(not t.topical and t.role not in (VERB, OBJECT) for t in extra):
-        return True  # what is denied or allowed at night says nothing of the day
-    if plain and any(term.role in _FOR_WHOM for term in extra):
-        return True
-    named = any(term.tag is Tag.NAME for term in _subject(found.claim))
-    if not named or (plain and stored.frame is not Frame.FRAGMENT):
-        return any(t.topical and t.role != TIME for t in extra) or bool(
-            plain and dropped_head(found)
-        )
-    return any(
-        term.topical
-        and term in kept
-        and following in extra
-        and (following.key in PEOPLE or (term.owner and not following.owner))
-        for term, following in pairwise(stored.terms)
-    )
+    said = [term for term in stored.terms if not term.topical]
+    if "kind" not in stored.marks or "present" not in stored.marks or not said:
+        return stored.moods
+    noun = [term for term in said if term.phrase == said[0].phrase][-1]
+    return stored.moods - {"former"} if noun in found.extra else stored.moods
 
 
 def _may_both_hold(found: Alignment, *, plain: bool) -> bool:

@@ -7,6 +7,7 @@ from sinan.text.claims.alignment import Alignment
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
 from sinan.text.claims.vocabulary import (
     CLASSIFIERS,
+    ORDINALS,
     RESTRICTIVE,
     RESULTING,
     SOLE,
@@ -33,12 +34,8 @@ def reservation(found: Alignment) -> str | None:
             return f"the record is about {quoted([t for t in stored.terms if t.topical])}"
         if term.role == VERB and not _describes(found):
             return f"the record says {quoted([term])}"
-        # The third album is still an album, but the third largest is not the largest.
-        ranks = term.key in ("second", "third") and (
-            "kind" in claim.marks or claim.frame is Frame.PASSIVE
-        )
-        harmless = ranks or term.key == _USUALLY or _only_dates(term, stored)
-        if (term.key in RESTRICTIVE and not harmless) or term.text.lower() in TRIAL_SETTINGS:
+        harmless = term.key == _USUALLY or _only_dates(term, stored)
+        if (restricts(term, found) and not harmless) or term.text.lower() in TRIAL_SETTINGS:
             return f"the record is limited by {quoted([term])}"
     if any(theirs is claim.verb and ours.role == "to" for ours, theirs in found.pairs):
         return "the record does not say that it happens"  # "is ready to be deployed"
@@ -66,6 +63,12 @@ def reservation(found: Alignment) -> str | None:
     if head := dropped_head(found):
         return f"the record speaks of {quoted(head)}"
     return other_standing(stored, claim)
+
+
+def restricts(term: Token, found: Alignment) -> bool:
+    """The third album is still an album, but the third largest is not the largest."""
+    counts = "kind" in found.claim.marks or found.claim.frame is Frame.PASSIVE
+    return term.key in RESTRICTIVE and not (counts and term.key in ORDINALS)
 
 
 def _is(stored: Token, claimed: Token) -> bool:

@@ -41,6 +41,7 @@ _LAPSED = (
     r"outdated|obsolete|stale|superseded|reverted|wrong|incorrect|not true|no longer(?: true)?"
     r"|not any ?more|cancell?ed|已?(?:过时|废弃|作废|失效|取消|回滚)|有误"
 )
+_SENTENCE = r"(?:^|(?<=\. )|(?<=。))((?:[^.。]|\.(?! )){1,300})"
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -66,6 +67,8 @@ _REWRITES = [
         (rf"^(.*)[(\[](?:{_UNSURE})[)\]][.。]?$", r"perhaps \1"),
         (rf"^\[?(?:{_LAPSED})(?: ?:|\]) ?", "formerly "),
         (rf"^(.*)[(\[](?:{_LAPSED})[)\]][.。]?$", r"formerly \1"),
+        (rf"{_SENTENCE}[(\[](?:{_UNSURE})[)\]](?=\. |。.)", r"perhaps \1"),
+        (rf"{_SENTENCE}[(\[](?:{_LAPSED})[)\]](?=\. |。.)", r"formerly \1"),
         (r"^([^=>→]+) = (?=[^=>→]+$)", r"\1 is "),
         (r"\b((?:prefer(?:s|red)?|chose|picked) (?!to )(?:\S+ ){1,3})over\b", r"\1rather than"),
         (r"\b(prefers? (?!to )(?:\S+ ){1,2})to(?= \S+(?: \S+)?$)", r"\1rather than"),

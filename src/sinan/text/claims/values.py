@@ -43,7 +43,7 @@ _QUALITY = re.compile(
 )
 _PERSONAL = PRONOUNS | {key_of("i"), key_of("we"), key_of("you")}
 _OPEN_ENDED = frozenset(
-    map(key_of, ("have", "use", "fix", "call", "review", "test", "cite", "调用"))
+    map(key_of, ("have", "use", "fix", "call", "review", "test", "cite", "chair", "调用", "主持"))
 )
 
 

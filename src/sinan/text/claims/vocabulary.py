@@ -88,6 +88,7 @@ TITLES = _TRAITS["title"]
 STATED_BY = {key_of(row[0]): frozenset(map(key_of, row[1:])) for row in rows("attributes")}
 SHIFTS = _TRAITS["shift"]
 LISTED = frozenset().union(*(_TRAITS[name] for name in _TRAITS.keys() - {"time", "collective"}))
+ORDINALS = frozenset(("second", "third"))  # the restrictive ones
 # Where a thing is only tried out. These match as written, since "staging" stems to "stage".
 TRIAL_SETTINGS = frozenset(("staging", "sandbox", "dev", "locally", "本地"))
 
