@@ -92,7 +92,7 @@ def remember(
     settings.require_enabled()
     caller = replace(caller, peer_id=ensure_peer(db, caller.workspace_id, peer))
     recent = _Recent(db, viewer_of(db, caller), caller.workspace_id, prepared.head)
-    results = []
+    results: list[Remembered] = []
     for position, (draft, found) in enumerate(zip(drafts, prepared.candidates, strict=True)):
         if results:
             recent.refresh(results[-1])
