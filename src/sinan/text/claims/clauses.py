@@ -23,7 +23,7 @@ _WIDE_MOODS = frozenset({"condition", "question"})
 _UNDONE = frozenset({"future", "duty", "can"})
 
 
-@text_cache(4096, short=500)
+@text_cache(2048, short=500)
 def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
     text = plain(text)

@@ -243,7 +243,7 @@ def _add_words(found: list[Token], text: str, start: int, end: int) -> int:
     return end
 
 
-@text_cache(50_000, short=80)
+@text_cache(10_000, short=80)
 def _word(word: str) -> Token:
     """A pattern to copy tokens from."""
     folded = _fold(word)
