@@ -289,3 +289,30 @@ def test_bad_input_is_refused_by_name(alice, fields, cause):
 def test_remembering_needs_a_peer(team):
     assert team.app.v1("POST", "/memories", {"summary": "I like tea"}).status_code == 403
     assert fetch(team["mei"], remember(team.app.naming("mei"), "I like tea"))["owner_peer"] == "mei"
+
+
+def test_every_field_comes_back_under_its_own_name(alice):
+    fields = {
+        "summary": "Snapshots come before migrations",
+        "kind": "procedure",
+        "detail": "the detail",
+        "tags": ["a-tag"],
+        "scope": "env=staging",
+        "source": "the source",
+        "confidence": "low",
+        "importance": 0.25,
+        "editable_by": "readers",
+        "verify_cmd": "the command",
+        "verify_expect": "the expectation",
+        "verify_artifact": "the artifact",
+        "verify_result": "fail",
+        "guard_trigger": "the trigger",
+        "guard_action": "the action",
+    }
+    times = {"occurred_at": "2024-03-01T00:00:00Z", "verified_at": "2024-04-02T00:00:00Z"}
+
+    found = fetch(alice, remember(alice, entities=["Heron"], **fields, **times))
+
+    assert {name: found[name] for name in fields | times} == fields | times
+    assert "Heron" in found["entities"]
+    assert (found["author"], found["version"], found["state"]) == ("alice", 1, "current")

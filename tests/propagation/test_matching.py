@@ -1,7 +1,7 @@
 """Subscriptions, and the events of new records: `matched` and `shared`."""
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy.event import listen, remove
 
 from tests.memory.agents import SHARED, remember
 from tests.support.events import heard, inbox, subscribe
@@ -192,11 +192,11 @@ def test_long_texts_are_matched_without_looking_up_every_phrase(room, server):
     def note(_connection, _cursor, statement, parameters, *_):
         sent.extend(str(parameters) if "subscribed_names" in statement else "")
 
-    event.listen(server.database.engine, "before_cursor_execute", note)
+    listen(server.database.engine, "before_cursor_execute", note)
     try:
         ok(room["alice"].v3("POST", "/sessions/room/messages", {"messages": batch}))
     finally:
-        event.remove(server.database.engine, "before_cursor_execute", note)
+        remove(server.database.engine, "before_cursor_execute", note)
 
     assert heard(room["bob"]) == [("matched", texts[0]), ("matched", texts[2])]
     assert 0 < len(sent) < 10 * sum(map(len, texts))
