@@ -13,7 +13,7 @@ MOST_MEMORIES = 4  # for one claim
 _YES = {Overlap.WHOLE: 0.9, Overlap.DETAIL: 0.98, Overlap.RIVAL: 0.99, Overlap.SLIGHT: 0.99}
 _YES_BOTH_WAYS = 0.95
 # A model takes a second fact for a denial of the first, unless it is very sure or the two meet.
-_NO = {Overlap.WHOLE: 0.95, Overlap.DETAIL: 0.5, Overlap.RIVAL: 0.8, Overlap.SLIGHT: 0.95}
+_NO = {Overlap.WHOLE: 0.95, Overlap.DETAIL: 0.8, Overlap.RIVAL: 0.8, Overlap.SLIGHT: 0.95}
 _NO_AGAINST_SUPPORT = 0.99
 _DOUBTED = 0.5
 
