@@ -8,7 +8,8 @@ from sinan.text.caching import text_cache
 from sinan.text.claims.consequences import consequences
 from sinan.text.claims.markup import beside, plain
 from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
-from sinan.text.claims.roles import clause_of, pivot_of
+from sinan.text.claims.pivots import pivot_of
+from sinan.text.claims.roles import clause_of
 from sinan.text.claims.scanning import scan, spelling
 from sinan.text.claims.vocabulary import PRONOUNS, key_of
 

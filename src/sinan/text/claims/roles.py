@@ -14,98 +14,14 @@ from sinan.text.claims.model import (
     Tag,
     Token,
 )
-from sinan.text.claims.vocabulary import CLASSES, LIGHT, PRONOUNS, SHIFTS, TIMES, VERBS, key_of
+from sinan.text.claims.pivots import BEFORE_A_NOUN, POSSESSIVES, denials_in, pivot_of
+from sinan.text.claims.vocabulary import PRONOUNS, SHIFTS, TIMES, key_of
 
 _MOVE = key_of("move")
 
 _TRANSFERS = frozenset(map(key_of, ("buy", "borrow", "receive", "rent")))
-_BEFORE_A_NOUN = (Tag.ARTICLE, Tag.PREPOSITION, Tag.POSSESSIVE)
-_POSSESSIVES = frozenset(("my", "our", "your", "his", "her", "its", "their"))
 _BOUNDS = {"至少": ">=", "最多": "<=", "大约": "~"}  # these may stand before the verb
-_ASPECTS = ("已", "已经", "未", "尚未")  # whatever follows these is a verb
 _PROGRESS = {"being": "underway", "正在": "underway", "已": "done", "已经": "done", "了": "done"}
-_MODALS = ("can", "duty", "future")
-
-
-def pivot_of(tokens: list[Token]) -> int | None:
-    """Where the predicate starts: the arrow, the copula, an auxiliary or the verb."""
-    for index, token in enumerate(tokens):
-        if token.tag is Tag.ARROW:
-            return index
-    if any(token.chinese for token in tokens):
-        return _chinese_pivot(tokens)
-    best, best_score, bracketed = None, 0, False
-    for index, token in enumerate(tokens[1:], 1):
-        bracketed = token.text == "(" or (bracketed and token.text != ")")
-        before = tokens[index - 1]
-        after = tokens[index + 1] if index + 1 < len(tokens) else None
-        if bracketed:
-            continue
-        if token.tag is Tag.RELATIVE and best is not None:
-            break
-        if token.tag in (Tag.COPULA, Tag.AUXILIARY) or token.text in ("has", "have", "had"):
-            return index if best_score < 4 or tokens[0].verbal else best
-        if token.tag is not Tag.WORD or before.tag in _BEFORE_A_NOUN or token.agent:
-            continue
-        if before.text.lower() in _POSSESSIVES:
-            continue
-        if before.tag is Tag.NOT or (before.tag is Tag.MARK and before.key in _MODALS):
-            if index > 1 and token.key not in TIMES:
-                return index
-            continue
-        plural = before.text.endswith("s") or before.text.lower() in ("i", "we", "you", "they")
-        known = token.key in VERBS
-        score = 2 if token.verbal else (plural or before.tag is Tag.MOOD) * (1 + known)
-        if score and token.key not in TIMES:
-            follows = after is not None and after.tag is not Tag.WORD and after.key != "of"
-            opens = after is not None and after.text.lower() in ("a", "an", "the", *_POSSESSIVES)
-            score += follows + 2 * opens + (known and token.past and before.tag is Tag.NAME)
-            score += before.text.lower() in ("i", "we", "you", "they", "he", "she")
-            if score > best_score and (best is None or best_score < 2 or index == best + 1):
-                best, best_score = index, score
-    return best
-
-
-def _chinese_pivot(tokens: list[Token]) -> int | None:
-    first = next((index for index, token in enumerate(tokens) if token.is_content), len(tokens))
-    later = range(first + 1, len(tokens))
-    for index in later:
-        if tokens[index].tag is Tag.COPULA:
-            stressed = tokens[-1].tag is Tag.POSSESSIVE and any(
-                t.verbal or t.key == "by" for t in tokens[index:-1]
-            )
-            if not stressed:
-                return index
-            later = range(index + 1, len(tokens))  # 是…的 only stresses what it encloses
-            break
-    agent = next((index for index in later if tokens[index].key == "by"), None)
-    if agent is not None:  # the verb follows 被 or 由
-        later = range(agent + 1 + (tokens[agent].text == "由"), len(tokens))
-    best, best_score = None, 0
-    for index in later:
-        token, before = tokens[index], tokens[index - 1]
-        if token.tag is not Tag.WORD or not (token.verbal or before.text in _ASPECTS):
-            continue
-        after = tokens[index + 1] if index + 1 < len(tokens) else None
-        score = 3 + (token.key in CLASSES or token.key in LIGHT) + 2 * (token.key in SHIFTS)
-        score += 2 * (before.tag in (Tag.NOT, Tag.MARK, Tag.FILLER, Tag.MOOD))
-        score -= 2 * (before.tag in (Tag.POSSESSIVE, Tag.PREPOSITION))
-        # What stands before 不, 会 or 已 is still the subject.
-        score -= 2 * any(
-            t.tag in (Tag.NOT, Tag.MARK) and t.text != "过" for t in tokens[index : index + 3]
-        )
-        if after is not None:
-            score += 3 * (after.text in ("了", "过", "着")) + (after.tag is Tag.PREPOSITION)
-            score += after.measure is not None
-            score -= 2 * (after.tag is Tag.POSSESSIVE and index + 2 < len(tokens))
-        if score > best_score or (agent is not None and score == best_score):
-            best, best_score = index, score
-    if best is None and agent is not None:
-        return next(
-            (index for index in reversed(later) if index > agent + 1 and tokens[index].is_content),
-            None,
-        )
-    return best
 
 
 def clause_of(tokens: list[Token]) -> Clause:
@@ -121,6 +37,8 @@ def clause_of(tokens: list[Token]) -> Clause:
 def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     pivot = pivot_of(tokens)
     frame, verb, marks = _predicate(tokens, pivot)
+    for denial in denials_in(tokens[: pivot or 0]):
+        denial.tag = Tag.WORD
     if pivot is None:
         pivot = next(
             (i for i, t in enumerate(tokens) if i and (t.measure or t.tag is Tag.PREPOSITION)),
@@ -160,7 +78,7 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
         small = (
             t
             for t in tokens[:pivot]
-            if not t.is_content and (t.tag not in _BEFORE_A_NOUN or t.key == "a")
+            if not t.is_content and (t.tag not in BEFORE_A_NOUN or t.key == "a")
         )
         clause.topic_grammar = tuple(token.text.lower() for token in small)
     clause.marks = frozenset(marks)
@@ -230,7 +148,7 @@ def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
                 token.key in TIMES or token.tag is Tag.MOMENT
             ):
                 token.role = TIME
-            if token.text.lower() in _POSSESSIVES:
+            if token.text.lower() in POSSESSIVES:
                 token.owner, phrase = True, phrase + 1
             if bound and isinstance(token.measure, Amount) and token.measure.bound == "=":
                 token.measure = token.measure.bounded(bound)
@@ -278,9 +196,7 @@ def _orient(clause: Clause, tokens: list[Token], pivot: int) -> set[str]:
     """Reads "Yuki is the author of the paper" as "the author of the paper is Yuki"."""
     left = [term for term in clause.terms if term.topical]
     right = [term for term in clause.terms if not term.topical]
-    opening = next(
-        (t for t in tokens[pivot + 1 :] if t.is_content or t.tag in _BEFORE_A_NOUN), None
-    )
+    opening = next((t for t in tokens[pivot + 1 :] if t.is_content or t.tag in BEFORE_A_NOUN), None)
     if opening is None or not left or not right:
         return set()
     if opening.key == "a":
