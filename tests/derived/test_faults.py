@@ -108,13 +108,35 @@ def test_while_a_purge_waits_derived_reads_are_withheld(scene, standin):
     assert "MARK" in ok(unconcerned)["representation"]
 
 
-def test_the_purge_of_a_hidden_message_changes_nothing_that_is_derived(scene, standin, gateway):
+def test_a_hidden_message_takes_no_summary_from_a_guest_that_joined_late(scene):
+    scene.chatter("s", "alice")
+    scene.settle()
+    ok(scene.app.v1("PUT", "/peers/gus/access", {"guest": True}))
+    ok(scene.app.v3("POST", "/sessions/s/peers", {"gus": {}}))
+    scene.settle()
+    before = ok(scene["gus"].v3("GET", "/sessions/s/summaries"))
+    assert before["short_summary"]
+
+    scene.tell("s", "alice", visibility="workspace")
+    scene.settle()
+
+    assert ok(scene["gus"].v3("GET", "/sessions/s/summaries")) == before
+
+
+@pytest.mark.parametrize("opened", [False, True])
+def test_the_purge_of_a_hidden_message_changes_nothing_that_is_derived(
+    scene, standin, gateway, opened
+):
     ok(scene.app.v1("PUT", "/peers/bob/access", {"guest": True}))
     scene.tell("s", "alice", visibility="workspace")
     hidden = scene.last
     scene.tell("s", "bob", visibility="workspace")  # which goes to Honcho under a stand-in
+    beside = scene.last
     scene.chatter("s", "alice")
     scene.settle()
+    if opened:
+        ok(scene.app.v1("PUT", f"/records/{beside}/access", {"visibility": "session"}))
+        scene.settle()
 
     def shown():
         return [

@@ -8,12 +8,16 @@ member is replaced by a stand-in, a name that no client can ask as.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, exists, insert, or_, select, update
 
+from sinan.access.rules import Visibility
 from sinan.store.columns import among, now, random_id
 from sinan.store.tables import (
     members,
+    outbox,
     peers,
+    records,
+    rules,
     sessions,
     upstream_members,
     upstream_peers,
@@ -59,6 +63,22 @@ def places(db: Connection, *where: ColumnElement[bool]) -> list[Place]:
     return [Place(*row) for row in db.execute(_PLACES.where(*where))]
 
 
+def holds_message(visibility: Visibility) -> ColumnElement[bool]:
+    """Whether an upstream session has, or may have, a message of that visibility."""
+    return exists().where(
+        rules.c.workspace_id == upstream_sessions.c.workspace_id,
+        rules.c.session_id == upstream_sessions.c.session_id,
+        rules.c.definition.contains(f'"{visibility}"'),  # the only string in a rule
+        exists()
+        .where(
+            outbox.c.upstream_session_id == upstream_sessions.c.id,
+            records.c.id == outbox.c.record_id,
+            records.c.rule == rules.c.number,
+        )
+        .correlate(upstream_sessions, rules),
+    )
+
+
 def present_members(db: Connection, session_id: int) -> list[Member]:
     """A peer whose access has ended counts as having left."""
     rows = db.execute(
@@ -84,7 +104,10 @@ def place_for(db: Connection, session_id: int, readers: Collection[Member]) -> P
         upstream_sessions.c.for_guests == for_guests,
         ~upstream_sessions.c.sealed,
     )
-    for place in places(db, *is_open):
+    # A guest is served what it may wholly read from before it joined, so that takes no more.
+    kept_out = not for_guests and any(member.guest for member in present_members(db, session_id))
+    unmixed = [~holds_message(Visibility.SESSION)] if kept_out else []
+    for place in places(db, *is_open, *unmixed):
         ever = db.scalars(
             select(upstream_members.c.peer_id).where(
                 upstream_members.c.upstream_session_id == place.id, ~upstream_members.c.stand_in

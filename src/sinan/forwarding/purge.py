@@ -16,9 +16,9 @@ from functools import partial
 from sqlalchemy import Connection, delete, func, select, update
 
 from sinan.access.rules import Visibility
-from sinan.forwarding import departed, taint, written
+from sinan.forwarding import departed, written
 from sinan.forwarding.link import Link
-from sinan.forwarding.placement import Place, places
+from sinan.forwarding.placement import Place, holds_message, places
 from sinan.forwarding.queue import State
 from sinan.store.columns import among
 from sinan.store.tables import (
@@ -104,7 +104,7 @@ def _begin(db: Connection, workspace_id: int) -> None:
 def _concerns_guests(db: Connection, session_id: int, first: int) -> bool:
     """If not, their upstream sessions are left alone, and they see nothing of the purge."""
     theirs = _UPSTREAM.for_guests & _UPSTREAM.withdrawn_at.is_not(None)
-    replayed_to_them = ~_UPSTREAM.for_guests & taint.holds_message(Visibility.SESSION)
+    replayed_to_them = ~_UPSTREAM.for_guests & holds_message(Visibility.SESSION)
     from_first = _UPSTREAM.session_id == session_id, _UPSTREAM.id >= first
     return db.scalar(select(_UPSTREAM.id).where(*from_first, theirs | replayed_to_them)) is not None
 

@@ -9,12 +9,10 @@ from sqlalchemy import ColumnElement, Connection, exists, select, update
 
 from sinan.access.rules import Visibility
 from sinan.forwarding import written
+from sinan.forwarding.placement import holds_message
 from sinan.store.columns import among, now
 from sinan.store.tables import (
-    outbox,
     peers,
-    records,
-    rules,
     sessions,
     upstream_members,
     upstream_peers,
@@ -29,23 +27,6 @@ _HAS_GUEST = exists().where(
     peers.c.guest,
 )
 _MARKED = upstream_sessions.c.withdrawn_at.is_not(None)
-
-
-def holds_message(visibility: Visibility) -> ColumnElement[bool]:
-    """Whether an upstream session has, or may have, a message of that visibility."""
-    return exists().where(
-        rules.c.workspace_id == upstream_sessions.c.workspace_id,
-        rules.c.session_id == upstream_sessions.c.session_id,
-        rules.c.definition.contains(f'"{visibility}"'),  # the only string in a rule
-        exists()
-        .where(
-            outbox.c.upstream_session_id == upstream_sessions.c.id,
-            records.c.id == outbox.c.record_id,
-            records.c.rule == rules.c.number,
-        )
-        .correlate(upstream_sessions, rules),
-    )
-
 
 TAINTED: ColumnElement[bool] = (
     _MARKED

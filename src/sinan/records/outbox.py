@@ -5,12 +5,12 @@ Entries are written with or without an upstream, so a store that ran alone can c
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, Select, delete, insert, select, update
+from sqlalchemy import Connection, Select, delete, exists, insert, select, update
 
 from sinan.access.rules import Visibility
 from sinan.records.record import Record, RecordType
 from sinan.store.columns import among, now
-from sinan.store.tables import outbox, upstream_members, upstream_sessions
+from sinan.store.tables import members, outbox, peers, upstream_members, upstream_sessions
 
 _ADD = insert(outbox)
 
@@ -42,6 +42,22 @@ def withdraw(db: Connection, record_ids: Sequence[int]) -> None:
     entries = among(outbox.c.record_id, record_ids)
     _mark(db, select(outbox.c.upstream_session_id).where(entries))
     db.execute(delete(outbox).where(entries))
+
+
+def open_to_guests(db: Connection, record_id: int) -> None:
+    """Has a message that was kept from guests sent again, to where they are.
+
+    Left there, it would reach them when a hidden message beside it is withdrawn, and so show that.
+    """
+    has_guest = exists().where(
+        members.c.session_id == outbox.c.session_id,
+        members.c.present,
+        peers.c.id == members.c.peer_id,
+        peers.c.guest,
+    )
+    _mark(
+        db, select(outbox.c.upstream_session_id).where(outbox.c.record_id == record_id, has_guest)
+    )
 
 
 def withdraw_seats(db: Connection, peer_id: int) -> None:

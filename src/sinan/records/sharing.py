@@ -10,7 +10,7 @@ from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.access.policy import Reason, Viewer, decide
-from sinan.access.rules import Rule, Sharing
+from sinan.access.rules import Rule, Sharing, Visibility
 from sinan.access.viewers import load_reader, load_readers
 from sinan.errors import Invalid
 from sinan.records import outbox, reading, rulebook, versions
@@ -65,6 +65,8 @@ def share(db: Connection, caller: Caller, record: Record, sharing: Sharing) -> R
         outbox.add(db, [changed])
     elif not outbox.may_forward(changed):
         outbox.withdraw(db, [record.id])
+    elif (old.visibility, grant.visibility) == (Visibility.WORKSPACE, Visibility.SESSION):
+        outbox.open_to_guests(db, record.id)
     audit.note(
         db,
         caller,
