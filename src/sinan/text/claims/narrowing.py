@@ -26,9 +26,9 @@ def subject_of(clause: Clause) -> list[Token]:
 
 def _is_a_special_case(found: Alignment) -> bool:
     """Staging says nothing of production, nor what is denied or allowed at night of the day."""
-    extra = [term for term in found.extra if not term.aside]
-    if any(term.text.lower() in TRIAL_SETTINGS for term in extra):
+    if any(term.text.lower() in TRIAL_SETTINGS for term in found.extra):
         return True
+    extra = [term for term in found.extra if not term.aside]
     limited = found.stored.negated or bool(found.stored.marks & {"can", "only"})
     return limited and any(not t.topical and t.role not in (VERB, OBJECT) for t in extra)
 

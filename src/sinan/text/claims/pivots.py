@@ -1,6 +1,6 @@
 """Where a clause's subject ends and its predicate starts."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from sinan.text.claims.model import Tag, Token
 from sinan.text.claims.vocabulary import CLASSES, LIGHT, SHIFTS, TIMES, VERBS
@@ -10,6 +10,7 @@ POSSESSIVES = frozenset(("my", "our", "your", "his", "her", "its", "their"))
 _ASPECTS = ("已", "已经", "未", "尚未")  # whatever follows these is a verb
 _MODALS = ("can", "duty", "future")
 _JOINTS = (Tag.RELATIVE, Tag.COMMA, Tag.AND, Tag.STOP)
+_LONGEST_LABEL = 4
 
 
 def pivot_of(tokens: list[Token]) -> int | None:
@@ -26,22 +27,19 @@ def pivot_of(tokens: list[Token]) -> int | None:
     return later or pivot
 
 
-def denials_in(subject: list[Token]) -> list[Token]:
-    """Those that say which thing is meant: "the job that does not run at night", 不在北京的服务."""
-    first = next(
-        (i for i, t in enumerate(subject) if t.tag is Tag.RELATIVE or t.text == "whose"), 0
-    )
-    if first:
-        inside = subject[first : max(i for i, t in enumerate(subject) if t.is_content or not i)]
-    else:
-        ends = (i for i, t in enumerate(subject) if t.chinese and t.tag is Tag.POSSESSIVE)
-        inside = subject[: max(ends, default=0)]
-    return [token for token in inside if token.tag is Tag.NOT]
+def restriction_in(subject: list[Token]) -> list[Token]:
+    """The stretch that says which thing is meant: "the job that ran at night", 不在北京的服务."""
+    for index, (before, token) in enumerate(pairwise(subject), 1):
+        if before.is_content and (token.tag is Tag.RELATIVE or token.text == "whose"):
+            last = max(i for i, each in enumerate(subject) if each.is_content)
+            return subject[index + 1 : last + 1]
+    ends = (i for i, token in enumerate(subject) if token.chinese and token.tag is Tag.POSSESSIVE)
+    return subject[: max(ends, default=0)]
 
 
 def _after_a_relative(tokens: list[Token], pivot: int) -> int | None:
     """The main verb of "The job that runs at 02:00 backs up the store"."""
-    said = [token for token in tokens[:pivot] if token.tag is not Tag.FILLER]
+    said = [token for token in tokens[:pivot] if token.tag not in (Tag.FILLER, Tag.MARK, Tag.NOT)]
     relative = len(said) > 1 and said[-1].tag is Tag.RELATIVE and said[-2].is_content
     whose = any(token.text == "whose" for token in said[-4:])
     if not (relative or whose) or any(token.tag is Tag.COMMA for token in said):
@@ -55,23 +53,26 @@ def _after_a_relative(tokens: list[Token], pivot: int) -> int | None:
 def _after_a_label(tokens: list[Token], pivot: int) -> int | None:
     """The main verb of 端口为8080的服务已经下线."""
     link, *rest = tokens[pivot:]
-    if link.tag is not Tag.COPULA or len(rest) < 4 or rest[1].tag is not Tag.POSSESSIVE:
+    value = list(takewhile(lambda token: token.is_content, rest[:_LONGEST_LABEL]))
+    start = pivot + len(value) + 2
+    rest = tokens[start:]
+    if not (link.tag is Tag.COPULA and value and rest and tokens[start - 1].tag is Tag.POSSESSIVE):
         return None
-    value, _, *rest = rest
-    if not value.is_content or value.tag is Tag.WORD:
-        return None
+    coded = all(token.tag in (Tag.CODE, Tag.AMOUNT, Tag.MOMENT) for token in value)
     marked = [
         index
         for index, (word, after) in enumerate(pairwise(rest))
-        if index and word.tag is Tag.WORD and (after.text == "了" or after.tag is Tag.PREPOSITION)
+        if index
+        and word.tag is Tag.WORD
+        and (after.text == "了" or (coded and after.tag is Tag.PREPOSITION))
     ]
     later = _chinese_pivot(rest) or next(iter(marked), None)
     if later is None:
         return None
     # In 会场是3楼的产品演示厅, 演示 only looks like a verb.
-    sure = later in marked or (link.text == "为" and value.tag is not Tag.NAME)
+    sure = later in marked or (coded and link.text == "为")
     sure |= rest[later].tag is Tag.COPULA or rest[later - 1].text in (*_ASPECTS, "不", "没")
-    return pivot + 3 + later if sure else None
+    return start + later if sure else None
 
 
 def _english_pivot(tokens: list[Token]) -> int | None:

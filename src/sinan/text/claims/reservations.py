@@ -25,6 +25,8 @@ _LONGEST_QUOTE = 60
 
 def reservation(found: Alignment) -> str | None:
     stored, claim, extra = found.stored, found.claim, found.extra
+    if trial := [term for term in extra if term.text.lower() in TRIAL_SETTINGS]:
+        return f"the record is limited by {quoted(trial[:1])}"
     for term in extra:
         if term.aside or is_middle_name(term, found):
             continue
@@ -35,7 +37,7 @@ def reservation(found: Alignment) -> str | None:
         if term.role == VERB and not _describes(found):
             return f"the record says {quoted([term])}"
         harmless = term.key == _USUALLY or _only_dates(term, stored)
-        if (restricts(term, found) and not harmless) or term.text.lower() in TRIAL_SETTINGS:
+        if restricts(term, found) and not harmless:
             return f"the record is limited by {quoted([term])}"
     if any(theirs is claim.verb and ours.role == "to" for ours, theirs in found.pairs):
         return "the record does not say that it happens"  # "is ready to be deployed"

@@ -14,13 +14,14 @@ from sinan.text.claims.model import (
     Tag,
     Token,
 )
-from sinan.text.claims.pivots import BEFORE_A_NOUN, POSSESSIVES, denials_in, pivot_of
+from sinan.text.claims.pivots import BEFORE_A_NOUN, POSSESSIVES, pivot_of, restriction_in
 from sinan.text.claims.vocabulary import PRONOUNS, SHIFTS, TIMES, key_of
 
 _MOVE = key_of("move")
 
 _TRANSFERS = frozenset(map(key_of, ("buy", "borrow", "receive", "rent")))
 _BOUNDS = {"至少": ">=", "最多": "<=", "大约": "~"}  # these may stand before the verb
+_TELLING = ("was", "did", "by")
 _PROGRESS = {"being": "underway", "正在": "underway", "已": "done", "已经": "done", "了": "done"}
 
 
@@ -37,8 +38,7 @@ def clause_of(tokens: list[Token]) -> Clause:
 def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     pivot = pivot_of(tokens)
     frame, verb, marks = _predicate(tokens, pivot)
-    for denial in denials_in(tokens[: pivot or 0]):
-        denial.tag = Tag.WORD
+    _spell_out(restriction_in(tokens[: pivot or 0]))
     if pivot is None:
         pivot = next(
             (i for i, t in enumerate(tokens) if i and (t.measure or t.tag is Tag.PREPOSITION)),
@@ -84,6 +84,16 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     clause.marks = frozenset(marks)
     clause.keys = frozenset(term.key for term in clause.terms)
     return clause
+
+
+def _spell_out(restriction: list[Token]) -> None:
+    """Makes its denial, tense and voice terms of the subject: they are not the main verb's."""
+    for token in restriction:
+        english = not token.chinese
+        if token.tag is Tag.NOT or (english and (token.tag is Tag.MARK or token.key in _TELLING)):
+            token.tag = Tag.WORD
+        elif english and token is restriction[0] and token.past:
+            token.key = f"did {token.key}"
 
 
 def _flips(term: Token, clause: Clause) -> bool:
