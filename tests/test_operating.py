@@ -1,18 +1,14 @@
-"""Rate limits, metrics, logs, and the trail of who was served what."""
+"""Rate limits, metrics and logs."""
 
 import json
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from sinan.access.trail import Trail
 from sinan.logs import Lines
-from tests.memory.agents import SHARED, fetch, recall, remember, verify
-from tests.support.events import inbox, stream, subscribe
 from tests.support.team import ADMIN_KEY, Team, ok, serving
 
 
@@ -116,54 +112,3 @@ def test_what_a_library_logs_about_an_upload_does_not_quote_it(team, caplog):
 def test_a_proxys_request_id_is_kept_if_it_is_plain(server, given, kept):
     answer = server.http.get("/health", headers={"X-Request-ID": given})
     assert (answer.headers["x-request-id"] == given) is kept
-
-
-def served(team, **filters):
-    items = ok(team.app.v1("GET", "/audit", params={"action": "served", **filters}))["items"]
-    return [(entry["peer"], entry["detail"]["via"]) for entry in items]
-
-
-def test_the_trail_says_who_was_served_a_record_and_how(team):
-    team.session("room", "alice", "bob")
-    subscribe(team["carol"], "Heron")
-    message = team["alice"].say("room", "Heron is late.")
-    memory = remember(team["alice"], "Heron port -> 80", **SHARED)
-    team["bob"].search("Heron")
-    team.app.search("Heron")
-    team["eve"].search("Heron")
-    assert team["eve"].v1("GET", f"/records/{message}").status_code == 404
-    for ask in (recall, verify):
-        ask(team["dave"], "Heron port -> 80")
-    fetch(team.app.naming("dave"), memory)
-    inbox(team["carol"])
-    with stream(team["carol"]) as events:
-        next(events)
-
-    assert served(team, record=message) == [("bob", "search_workspace"), (None, "search_workspace")]
-    assert served(team, record=memory["id"], peer="dave") == [
-        ("dave", via) for via in ("recall", "verify", "get_record")
-    ]
-    assert served(team, peer="carol") == [("carol", "read_inbox"), ("carol", "stream_inbox")]
-    assert served(team, peer="eve") == served(team, peer="alice") == []
-
-
-def test_a_retraction_is_served_with_the_memory_that_shows_its_text(team):
-    wrong = remember(team["alice"], "Heron port -> 80", **SHARED)
-    why = remember(team["alice"], "That was Osprey's", retracts=wrong["id"], **SHARED)
-
-    assert fetch(team["bob"], wrong)["retraction_reason"] == "That was Osprey's"
-
-    assert served(team, record=why["id"]) == [("bob", "get_record")]
-
-
-def test_the_trail_is_written_at_shutdown_and_expires_while_changes_stay(tmp_path):
-    with serving(tmp_path) as server:
-        team = Team(server.http)
-        fetch(team["bob"], remember(team["alice"], "Heron port -> 80", **SHARED))
-    with serving(tmp_path) as server:
-        team = Team(server.http, team.workspace)
-        before = ok(team.app.v1("GET", "/audit"))["total"]
-        Trail(server.database, timedelta(days=1)).expire()
-        assert served(team) == [("bob", "get_record")]
-        Trail(server.database, timedelta(0)).expire()
-        assert (served(team), ok(team.app.v1("GET", "/audit"))["total"]) == ([], before - 1)

@@ -1,7 +1,7 @@
 """Who was served which record: the audit log's entries for reads.
 
 So that a read waits for no disk, they are gathered in memory and written every second, and at
-shutdown. `kill -9` can lose that last second.
+shutdown. `kill -9` can lose that last second, and what is waiting for the writer.
 """
 
 import logging
@@ -17,7 +17,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from sinan.access.audit import Action
 from sinan.access.callers import Caller
-from sinan.store.columns import among, batches, now
+from sinan.store.columns import among, now
 from sinan.store.database import Database
 from sinan.store.tables import audit, workspaces
 
@@ -27,6 +27,7 @@ _FLUSH_SECONDS = 1.0
 _EXPIRE_SECONDS = 3600
 # While the database cannot be written, the entries past this many are dropped and counted.
 _MOST_WAITING = 200_000
+_ADDED_AT_ONCE, _MOST_ADDED_AT_ONCE = 250, 10_000
 _EXPIRED_AT_ONCE = 2000
 _ADD = insert(audit).values(action=Action.SERVED.value)
 
@@ -57,11 +58,17 @@ class Trail:
                     self.dropped += 1
 
     def flush(self) -> None:
-        """In small writes, between which others get their turn."""
+        """In small writes, between which others get their turn.
+
+        Turns come seldom in a long queue, so there each takes more, or the trail would fall behind.
+        """
         with self._flushing:
             with self._lock:
                 entries = list(self._waiting.items())
-            for batch in batches(entries, 250):
+            while entries:
+                size = min(_ADDED_AT_ONCE * (1 + self._database.writer.queued), _MOST_ADDED_AT_ONCE)
+                batch = entries[:size]
+                del entries[:size]
                 self._database.submit(partial(_store, entries=batch), chore=True).result()
                 with self._lock:
                     for serving, moment in batch:
