@@ -29,6 +29,13 @@ def consolidated(client, summary, **fields):
     return episode, maintain(client, "consolidate", min_uses=1)["items"][0]["id"]
 
 
+def compressed(client, **fields):
+    """The ids of three episodes and of their summary."""
+    jobs = ("build", "lint", "sync")
+    ids = [remember(client, f"{job} failed", kind="episode", **fields) for job in jobs]
+    return ids, maintain(client, "compress", ids=ids, summary="jobs often fail")["id"]
+
+
 def test_a_readable_memory_changes_nothing_on_v3(team):
     alice = team["alice"]
     team.session("room", "alice")
@@ -142,10 +149,48 @@ def test_a_hidden_version_does_not_choose_the_survivor_of_a_merge(team):
     assert maintain(bob.heard_in("room"), "merge", ids=[newer, older])["survivor"] == older
 
 
+NAMED = PRIVATE | {"allowed_peers": ["bob", "carol"], "allowed_groups": ["ops"]}
+NARROWINGS = {
+    "a group deleted": lambda team, _: ok(team.app.v1("DELETE", "/groups/ops")),
+    "a peer erased": lambda team, _: ok(
+        team.app.v1("POST", "/peers/carol/erase", {"dry_run": False})
+    ),
+    "a reader dropped": lambda team, id_: share(team.app, id_, NAMED | {"allowed_peers": ["bob"]}),
+}
+
+
+@pytest.mark.parametrize("narrowing", ["a group deleted", "a peer erased"])
+def test_narrowing_does_not_open_the_successor_of_a_hidden_summary(team, narrowing):
+    team.group("ops", "dave")
+    episodes, summary = compressed(team["alice"], **NAMED)
+    share(team["alice"], episodes[0], PRIVATE)
+    successor = remember(team["alice"], "jobs fail because of Bob", supersedes=summary)
+    NARROWINGS[narrowing](team, successor)
+    assert ok(team["alice"].v1("GET", f"/records/{successor}"))["allowed_peers"] == []
+    assert team["bob"].v1("GET", f"/records/{successor}").status_code == 404
+
+
+@pytest.mark.parametrize("narrowing", NARROWINGS)
+def test_narrowing_does_not_reopen_a_retired_summary(team, narrowing):
+    team.group("ops", "dave")
+    episodes, summary = compressed(team["alice"], **NAMED)
+    remember(team["alice"], "that was no pattern", retracts=summary)
+    for rule in (PRIVATE, NAMED):
+        share(team["alice"], episodes[0], rule)
+    NARROWINGS[narrowing](team, summary)
+    assert team["bob"].v1("GET", f"/records/{summary}").status_code == 404
+
+
+def test_only_its_owner_corrects_a_memory_whose_source_is_shared_differently(team):
+    episode, lesson = consolidated(team["alice"], "port -> 80", editable_by="readers", **WORKSPACE)
+    share(team["alice"], episode, PRIVATE | {"allowed_peers": ["bob"]})
+    correction = {"summary": "port -> 81", "supersedes": lesson}
+    assert team["bob"].v1("POST", "/memories", correction).status_code == 403
+
+
 def test_erasing_one_compressed_episode_brings_the_others_back(team):
     alice = team["alice"]
-    ids = [remember(alice, f"{what} failed", kind="episode") for what in ("build", "lint", "sync")]
-    maintain(alice, "compress", ids=ids, summary="jobs often fail")
+    ids, _ = compressed(alice)
     maintain(alice, "delete", id=ids.pop())
     assert {each["id"] for each in ok(alice.v1("GET", "/memories"))["items"]} == set(ids)
 

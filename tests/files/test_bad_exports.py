@@ -43,6 +43,7 @@ def changed(number, old, new):
         (changed(16, '"v1m2"', '"v1m1"'), 16, "Record v1m1 is on an earlier line"),
         (changed(17, '"limits"', '"limit"'), 17, "access.limit: Extra inputs"),
         (changed(17, '"v1m1"', '"v1m3"'), 17, "record v1m3, which is missing or comes later"),
+        (changed(17, '[{"id":"v1m1"}]', "[]"), 17, "`limits` need `sources`"),
         (changed(19, '"version":2', '"version":1'), 19, "Versions rise"),
         (changed(20, ',"erased":true', ""), 20, "record v1k3"),
         (changed(20, "env=staging", "staging"), 20, "key=value"),

@@ -46,7 +46,8 @@ def correct(
         _require_unchanged_access(db, draft, first, one_rule)
     elif own is not None:
         placement = own
-    elif not one_rule:
+    elif not one_rule or first.record.rule.limits:
+        # Limits follow a record's sources, and a successor has none.
         private = Rule(Grant(first.record.rule.grant.owner, None, Visibility.PRIVATE))
         placement = Placement(first.owner, private, None)
     if draft.session and (own is None or first.owner != caller.peer):
@@ -142,6 +143,11 @@ def _require_correctable(caller: Caller, memory: Memory) -> None:
 def _require_unchanged_access(db: Connection, draft: Draft, theirs: Memory, one_rule: bool) -> None:
     if not one_rule:
         raise Invalid("The memories to correct are shared differently. Correct each apart.")
+    if theirs.record.rule.limits:
+        raise Forbidden(
+            f"Memory {theirs.id} is shared differently from its sources, so only its owner, "
+            f"{theirs.owner}, may correct it."
+        )
     kept, stated = rulebook.sharing_of(db, theirs.record.rule.grant), draft.sharing
     changes_rule = stated is not None and (
         stated.visibility is not kept.visibility

@@ -31,6 +31,7 @@ def share(db: Connection, caller: Caller, record: Record, sharing: Sharing) -> R
     """Replaces the rule of a record that the caller may manage.
 
     What was made from it follows. A memory's earlier versions narrow with it, and never widen.
+    A record that holds has the limits of its sources, and one that has ended keeps all it ever had.
     """
     old, changed = record.rule.grant, record
     if record.type is RecordType.MESSAGE:
@@ -45,20 +46,19 @@ def share(db: Connection, caller: Caller, record: Record, sharing: Sharing) -> R
 
     earlier = sorted(versions.with_other_versions(db, [record.id]) - {record.id})
     derived = sorted(versions.made_from(db, [record.id, *earlier]))
-    changed = _store_rule(db, changed, _within_sources(db, record.id, Rule(grant)))
+    affected = select(records.c.id).where(among(records.c.id, [record.id, *derived]))
+    ended = set(db.scalars(affected.where(records.c.ended_at.is_not(None))))
+    kept = map(Rule, record.rule.limits if record.id in ended else ())
+    changed = _store_rule(db, changed, _within_sources(db, record.id, Rule(grant).within(*kept)))
     for version in _each(db, earlier):
         _store_rule(db, version, version.rule.within(Rule(grant)))
-    ended = select(records.c.id).where(
-        among(records.c.id, derived), records.c.ended_at.is_not(None)
-    )
-    never_widened = set(db.scalars(ended))
     for other in _each(db, derived):
-        own = other.rule if other.id in never_widened else Rule(other.rule.grant)
+        own = other.rule if other.id in ended else Rule(other.rule.grant)
         _store_rule(db, other, _within_sources(db, other.id, own))
     changes.log(db, caller.workspace_id, [record.id, *earlier, *derived])
     if record.type is RecordType.MEMORY:
         reliance.after_narrowing(db, [record.id, *derived])
-    if db.scalar(select(records.c.ended_at).where(records.c.id == record.id)) is None:
+    if record.id not in ended:
         announcing.announce_widened(db, changed, before=record.rule)
 
     if not outbox.may_forward(record):

@@ -224,6 +224,9 @@ class _Seen:
         self._require_access(record.access)
         if record.access.owner.startswith(lines.DELETED):
             raise Invalid("A record's owner must be a peer that exists.")
+        ended = isinstance(record, lines.Memory) and record.ended_at is not None
+        if record.access.limits and not (record.sources or ended):
+            raise Invalid("`limits` need `sources`, unless the record has an `ended_at`.")
 
     def _add_version(self, memory: lines.Memory, where: str) -> None:
         latest, state, _ = self._latest.get(memory.id, (0, "overridden", ""))
