@@ -33,7 +33,11 @@ def compressed(client, **fields):
     """The ids of three episodes and of their summary."""
     jobs = ("build", "lint", "sync")
     ids = [remember(client, f"{job} failed", kind="episode", **fields) for job in jobs]
-    return ids, maintain(client, "compress", ids=ids, summary="jobs often fail")["id"]
+    return ids, maintain(client, "compress", ids=ids, summary="job failures -> common")["id"]
+
+
+def current_ids(client):
+    return {each["id"] for each in ok(client.v1("GET", "/memories"))["items"]}
 
 
 def test_a_readable_memory_changes_nothing_on_v3(team):
@@ -188,11 +192,37 @@ def test_only_its_owner_corrects_a_memory_whose_source_is_shared_differently(tea
     assert team["bob"].v1("POST", "/memories", correction).status_code == 403
 
 
-def test_erasing_one_compressed_episode_brings_the_others_back(team):
+@pytest.mark.parametrize("loss", ["narrowed", "erased"])
+@pytest.mark.parametrize("lost", ["an episode", "the summary", "its next version"])
+def test_episodes_come_back_to_a_reader_that_loses_their_summary(team, lost, loss):
     alice = team["alice"]
-    ids, _ = compressed(alice)
-    maintain(alice, "delete", id=ids.pop())
-    assert {each["id"] for each in ok(alice.v1("GET", "/memories"))["items"]} == set(ids)
+    episodes, summary = compressed(alice, **WORKSPACE)
+    if lost == "its next version":
+        assert remember(alice, "job failures -> rare", **WORKSPACE) == summary
+    id_ = episodes.pop() if lost == "an episode" else summary
+    if loss == "narrowed":
+        share(alice, id_, PRIVATE)
+    else:
+        maintain(alice, "delete", id=id_)
+    assert current_ids(team["bob"]) == set(episodes)
+    checked = ok(team["bob"].v1("POST", "/verify", {"claim": "build failed"}))
+    assert checked["verdict"] == "substantiated"
+
+
+def test_an_episode_that_is_shared_beyond_its_summary_comes_back(team):
+    episodes, summary = compressed(team["alice"])
+    share(team["alice"], episodes[0], WORKSPACE)
+    assert current_ids(team["bob"]) == {episodes[0]}
+    assert current_ids(team["alice"]) == {episodes[0], summary}
+
+
+def test_episodes_stay_folded_while_their_readers_have_the_summary(team):
+    team.group("ops", "dave")
+    _, summary = compressed(team["alice"], **NAMED)
+    share(team["alice"], summary, NAMED | WORKSPACE)
+    for narrowing in ("a group deleted", "a peer erased"):
+        NARROWINGS[narrowing](team, summary)
+    assert current_ids(team["bob"]) == {summary}
 
 
 def test_the_past_does_not_tell_a_hidden_retraction_from_a_hidden_successor(team):

@@ -141,6 +141,10 @@ class World:
         for episode in episodes:
             self._change(episode, state="folded", successor=id_)
 
+    def restored(self, label):
+        """Notes that the step before has unfolded it."""
+        self._change(label, state="current", successor=None)
+
     def share(self, label, by="app", **rule):
         ok(self.caller(by).client.v1("PUT", f"/records/{self.notes[label].id}/access", rule))
 
@@ -154,7 +158,7 @@ class World:
         if (erased := self.notes[label]).state == "folded":
             for note in self.notes.values():
                 if note.successor == erased.successor:
-                    self._change(note.label, state="current", successor=None)
+                    self.restored(note.label)
 
     def clone(self, session, name, copies, by="app"):
         """`copies` gives the label of each record that must be copied, and of its copy."""

@@ -32,6 +32,13 @@ class Grant:
     peers: frozenset[int] = frozenset()
     groups: frozenset[int] = frozenset()
 
+    def covers(self, other: "Grant") -> bool:
+        """Whether it admits all whom the other does, whoever joins, leaves or becomes a guest."""
+        named = self.owner == other.owner and self.peers >= other.peers
+        alike = (self.visibility, self.session) == (other.visibility, other.session)
+        unnamed = alike or other.visibility is Visibility.PRIVATE
+        return named and self.groups >= other.groups and unnamed
+
 
 @dataclass(frozen=True, slots=True)
 class Rule:
@@ -44,6 +51,11 @@ class Rule:
         """This rule, narrowed so that it admits nobody whom one of the others refuses."""
         grants = {grant for other in others for grant in (other.grant, *other.limits)}
         return replace(self, limits=(self.limits | grants) - {self.grant})
+
+    def covers(self, other: "Rule") -> bool:
+        """Whether every reader of the other is sure to be one of its own."""
+        theirs = (other.grant, *other.limits)
+        return all(any(map(grant.covers, theirs)) for grant in (self.grant, *self.limits))
 
     def encode(self) -> str:
         """Equal rules have the same text."""

@@ -70,7 +70,6 @@ def erase_person(db: Connection, caller: Caller, request: Request) -> Tally:
             db.execute(update(t.keys).filter_by(id=key.id).values(speaks_for=rest))
 
     inheriting.detach_unshared(db, plan.heirlooms)
-    versions.unfold(db, workspace_id, sorted(plan.doomed))
     erasing.erase(db, caller, sorted(plan.doomed))
     if plan.heir_id is not None:
         inheriting.hand_over(db, workspace_id, plan.peer_id, plan.heir_id)

@@ -20,11 +20,8 @@ def erase_record(db: Connection, caller: Caller, public_id: str) -> None:
 
 def reach(db: Connection, record_ids: Iterable[int]) -> set[int]:
     """All that erasing these takes."""
-    return _with_all_made_from(db, versions.with_other_versions(db, record_ids))
-
-
-def _with_all_made_from(db: Connection, asked: set[int]) -> set[int]:
-    found, new = set(asked), asked
+    new = versions.with_other_versions(db, record_ids)
+    found = set(new)
     while new := versions.made_from(db, new) - found:
         found |= (new := versions.with_other_versions(db, new))
     return found
@@ -32,12 +29,9 @@ def _with_all_made_from(db: Connection, asked: set[int]) -> set[int]:
 
 def erase(db: Connection, caller: Caller, record_ids: Sequence[int]) -> None:
     """Gone from every read once this commits; `store.scrub` then clears the files."""
-    asked = versions.with_other_versions(db, record_ids)
-    found = _with_all_made_from(db, asked)
-    if found != asked:
-        # Nobody asked to lose these summaries, so what they stood for must not stay out of sight.
-        versions.unfold(db, caller.workspace_id, sorted(found - asked))
-    doomed = sorted(found)
+    doomed = sorted(reach(db, record_ids))
+    # What a summary stood for must not stay out of sight without it.
+    versions.unfold(db, caller.workspace_id, sorted(versions.folded_under(db, doomed)))
     for ids in batches(doomed):
         rows = db.execute(
             select(

@@ -24,7 +24,10 @@ from sinan.store.tables import memories, peers, records, sources
 
 def change_access(db: Connection, caller: Caller, public_id: str, sharing: Sharing) -> Sharing:
     record = reading.get_to_manage(db, caller, public_id, "change its access")
-    return rulebook.sharing_of(db, share(db, caller, record, sharing).rule.grant)
+    changed = share(db, caller, record, sharing)
+    if record.type is RecordType.MEMORY:
+        _unfold_uncovered(db, record)
+    return rulebook.sharing_of(db, changed.rule.grant)
 
 
 def share(db: Connection, caller: Caller, record: Record, sharing: Sharing) -> Record:
@@ -123,6 +126,18 @@ def readers(db: Connection, caller: Caller, public_id: str) -> dict[str, Reason]
             if (reason := decide(Viewer(loaded[peer.id]), rule)).allows:
                 found[peer.name] = reason
     return found
+
+
+def _unfold_uncovered(db: Connection, changed: Record) -> None:
+    """An episode stays folded only while all its readers may read its summary.
+
+    `strike` needs none of this, since it takes the same readers from both.
+    """
+    own = versions.with_other_versions(db, [changed.id])
+    folded = versions.folded_under(db, own | versions.made_from(db, own))
+    rules = reading.rules_of(db, {*folded, *folded.values()})
+    uncovered = [id_ for id_, summary in folded.items() if not rules[summary].covers(rules[id_])]
+    versions.unfold(db, changed.workspace_id, sorted(uncovered))
 
 
 def _each(db: Connection, ids: list[int]) -> Iterator[Record]:

@@ -29,10 +29,10 @@ def set_demoted(db: Connection, workspace_id: int, ids: Sequence[int], demoted: 
     changes.log(db, workspace_id, ids)
 
 
-def unfold(db: Connection, workspace_id: int, summary_ids: Sequence[int]) -> None:
-    """Makes current again the memories that were compressed into one of these."""
+def folded_under(db: Connection, summary_ids: Iterable[int]) -> dict[int, int]:
+    """The memories that were compressed into one of these, each with its summary."""
     folded = (
-        select(records.c.id)
+        select(records.c.id, sources.c.record_id)
         .join(memories, memories.c.record_id == records.c.id)
         .join(sources, sources.c.source_id == records.c.id)
         .where(
@@ -41,7 +41,12 @@ def unfold(db: Connection, workspace_id: int, summary_ids: Sequence[int]) -> Non
             records.c.demoted,
         )
     )
-    if ids := db.scalars(folded).all():
+    return {row.id: row.record_id for row in db.execute(folded)}
+
+
+def unfold(db: Connection, workspace_id: int, ids: Sequence[int]) -> None:
+    """Makes folded memories current again."""
+    if ids:
         restored = {"state": "current", "successor_id": None, "successor_public_id": None}
         db.execute(update(memories).where(among(memories.c.record_id, ids)), restored)
         set_demoted(db, workspace_id, ids, demoted=False)

@@ -90,6 +90,7 @@ a compressed memory is no wider than any of its episodes:
   - compress: [pattern, [outage, rollback, hotfix], alice]
   - share: [pattern, {visibility: workspace}]
   - share: [outage, {visibility: workspace}]
+  - restored: [outage]
   - expect:
       records: [outage,    rollback, hotfix,  pattern]
       bob:     [workspace, private,  private, source_hidden]
