@@ -237,3 +237,25 @@ def test_the_past_does_not_tell_a_hidden_retraction_from_a_hidden_successor(team
 
     assert held(alice) == {"deploy port -> 8080"}
     assert len(held(team["bob"])) != 1
+
+
+@pytest.mark.parametrize("how", ["supersedes", "retracts"])
+@pytest.mark.parametrize("hidden", ["from the start", "by widening", "by narrowing", "by erasing"])
+def test_the_past_does_not_date_a_hidden_successor(team, how, hidden):
+    alice, first = team["alice"], PRIVATE if hidden == "by widening" else WORKSPACE
+    old = remember(alice, "port -> 80", occurred_at="2024-01-01T00:00:00Z", **first)
+    rule = PRIVATE if hidden == "from the start" else {}
+    new = remember(alice, "it moved", occurred_at="2024-06-01T00:00:00Z", **{how: old}, **rule)
+    share(alice, old, WORKSPACE)
+    share(alice, new, PRIVATE)
+    if hidden == "by erasing":
+        maintain(alice, "delete", id=new)
+
+    def past(client, month):
+        asked = {"claim": "port -> 80", "as_of": f"2024-{month}-01T00:00:00Z"}
+        answer = ok(client.v1("POST", "/verify", asked))
+        return answer["verdict"], len(answer["superseded_matches"])
+
+    assert past(team["bob"], "03") == past(team["bob"], "09") == ("unsubstantiated", 1)
+    if how == "supersedes" and hidden != "by erasing":
+        assert (past(alice, "03"), past(alice, "09")) == (("substantiated", 0), ("contradicted", 1))

@@ -9,6 +9,7 @@ from datetime import datetime
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import select
 
 from sinan.memory import facets, loading
@@ -20,7 +21,7 @@ from sinan.search.catalog import Mask, Standing
 from sinan.search.index import View
 from sinan.search.wording import bounded
 from sinan.store import changes
-from sinan.store.columns import microseconds
+from sinan.store.columns import among, microseconds
 from sinan.store.tables import memories
 from sinan.text import claims
 from sinan.text.entities import identifiers
@@ -131,22 +132,31 @@ def holding_at(view: View, moment: datetime | None, *, demoted: bool = False) ->
         held |= standing == Standing.DEMOTED
     if moment is not None:
         at = microseconds(moment)
-        held |= (standing == Standing.ENDED) & (view.columns.ended_at > at)
+        held |= (standing == Standing.ENDED) & (_ended_at(view) > at)
         held &= view.columns.occurred_at <= at
         held[loading.interrupted(view, moment)] = False
-        retracted = select(memories.c.record_id, memories.c.successor_id).where(
-            changes.ids_in(view.caller.workspace_id, memories.c.record_id),
-            memories.c.state == State.RETRACTED,
-        )
-        for id_, retraction in view.db.execute(retracted):  # to those who know, it never held
-            if view.visible[view.number_of(retraction)]:
-                held[view.number_of(id_)] = False
     return held & view.visible
 
 
 def ended_by(view: View, moment: datetime | None) -> Mask:
     ended: Mask = (view.columns.standing == Standing.ENDED) & view.visible
-    return ended if moment is None else ended & (view.columns.ended_at <= microseconds(moment))
+    return ended if moment is None else ended & (_ended_at(view) <= microseconds(moment))
+
+
+def _ended_at(view: View) -> NDArray[np.int64]:
+    """A retracted memory never held. Nor did a withdrawn one: its end would date its successor."""
+    retired = select(*memories.c["record_id", "state", "successor_id"]).where(
+        changes.ids_in(view.caller.workspace_id, memories.c.record_id),
+        among(memories.c.state, [State.SUPERSEDED, State.RETRACTED]),
+    )
+    never_held = [
+        view.number_of(id_)
+        for id_, state, successor in view.db.execute(retired)
+        if state == State.RETRACTED or not view.visible[view.number_of(successor)]
+    ]
+    ended_at = view.columns.ended_at.copy()
+    ended_at[never_held] = view.columns.occurred_at[never_held]
+    return ended_at
 
 
 def newest_first(mask: Mask) -> list[int]:

@@ -93,10 +93,7 @@ def add_to_history(db: Connection, caller: Caller, current: Memory, late: NewMem
 
 def retire(db: Connection, caller: Caller, old: Memory, state: State, successor: Record) -> None:
     """Superseded, it held until its successor did. Retracted, it never held."""
-    if successor.rule != old.record.rule:  # some readers may learn only that it ended now
-        until = now()
-    else:
-        until = old.record.occurred_at if state is State.RETRACTED else successor.occurred_at
+    until = old.record.occurred_at if state is State.RETRACTED else successor.occurred_at
     versions.end(db, caller.workspace_id, old.record.id, max(until, old.record.occurred_at))
     _set(db, [old], state=state, **_pointing_at(successor))
 
