@@ -147,6 +147,15 @@ def test_a_namesake_inherits_nothing(office):
     assert last["metadata"] == {"visibility": "private", "allowed_peers": ["carol"]}
 
 
+def test_a_namesake_inherits_no_count_of_digests(team):
+    named = team.app.naming("alice")
+    named.context("before she exists")
+    team["alice"].context("tea")
+    erase(team)
+    assert maintain(named, "status")["digests"]["served"] == 0
+    assert maintain(team.key(peer="alice"), "status")["digests"]["served"] == 0
+
+
 def test_those_who_relied_on_its_memories_are_told(office):
     served = fetch(office["bob"], remember(office["alice"], "Kite region -> west", **SHARED))
     cursor = ok(office["bob"].v1("GET", "/inbox"))["cursor"]

@@ -259,3 +259,13 @@ def test_the_past_does_not_date_a_hidden_successor(team, how, hidden):
     assert past(team["bob"], "03") == past(team["bob"], "09") == ("unsubstantiated", 1)
     if how == "supersedes" and hidden != "by erasing":
         assert (past(alice, "03"), past(alice, "09")) == (("substantiated", 0), ("contradicted", 1))
+
+
+def test_a_session_made_again_inherits_no_count_of_digests(team):
+    team.session("room", "bot")
+    bot = team["bot"].heard_in("room")
+    bot.context("tea")
+    assert maintain(bot, "status")["digests"]["served"] == 1
+    ok(team.app.v3("DELETE", "/sessions/room"))
+    team.session("room", "bot")
+    assert maintain(bot, "status")["digests"]["served"] == 0

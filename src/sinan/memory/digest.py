@@ -9,6 +9,7 @@ from enum import StrEnum
 from cachetools import LRUCache
 
 from sinan.access.callers import Caller
+from sinan.access.policy import Viewer
 from sinan.memory import facets, loading
 from sinan.memory.cues import Cue, holding_at
 from sinan.memory.memory import Guard, Memory
@@ -118,22 +119,25 @@ class Tally:
     """How often each caller's digest came up empty since the server started.
 
     It is kept apart for each audience, since what one hides must not show in another's count.
+    It goes by ids, so that a namesake inherits nothing, and a peer that has none is not counted.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._counts: LRUCache[object, Counter[bool]] = LRUCache(10_000)
 
-    def note(self, caller: Caller, *, empty: bool) -> None:
-        with self._lock:
-            self._counts.setdefault(self._key(caller), Counter())[empty] += 1
+    def note(self, caller: Caller, viewer: Viewer, *, empty: bool) -> None:
+        if caller.peer is None or caller.peer_id is not None:
+            with self._lock:
+                self._counts.setdefault(self._key(caller, viewer), Counter())[empty] += 1
 
-    def of(self, caller: Caller) -> tuple[int, int]:
+    def of(self, caller: Caller, viewer: Viewer) -> tuple[int, int]:
         """How many digests it was given, and how many held no memory."""
         with self._lock:
-            counts = self._counts.get(self._key(caller), Counter())
+            counts = self._counts.get(self._key(caller, viewer), Counter())
             return counts.total(), counts[True]
 
     @staticmethod
-    def _key(caller: Caller) -> object:
-        return caller.workspace_id, caller.peer, frozenset(caller.audiences)
+    def _key(caller: Caller, viewer: Viewer) -> object:
+        sessions = frozenset(audience.session for audience in viewer.audiences)
+        return caller.workspace_id, caller.peer, caller.peer_id, sessions

@@ -98,7 +98,7 @@ def build_context(
     if digest.nearest and not shown:
         shown = guess = _fitting(view.viewer, [digest.nearest], low_confidence_line, room)
     if settings.memory_enabled:  # only now, since a search may make the read begin again
-        tally.note(caller, empty=not digest.entries)
+        tally.note(caller, view.viewer, empty=not digest.entries)
     text = frame([block.line for block in shown])
     warnings = [_injection(block) for block in shown if block.line.findings]
     return Context(

@@ -5,6 +5,7 @@ from fastapi import Body
 from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
+from sinan.access.viewers import viewer_of
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Page
 from sinan.api.native import maintain_models as models
@@ -49,7 +50,7 @@ async def maintain_status(call: AnyCall, body: Nothing) -> models.MemoryStatus:
 
     def read(db: Connection, caller: Caller) -> models.MemoryStatus:
         found = inspecting.status(db, caller, call.services.index)
-        served, empty = call.services.tally.of(caller)
+        served, empty = call.services.tally.of(caller, viewer_of(db, caller))
         return models.MemoryStatus(
             health=found.health,
             thresholds=models.Thresholds(
