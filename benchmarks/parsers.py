@@ -95,6 +95,7 @@ UNITS = [
     *("w{n} ", "Ab{n} ", "{n} kg ", "{n}, ", "Ab is w{n} and ", "k{n}=v;", "{han}", "{han}的"),
     *("\u0301\u0316", "Ab{n}'s ", "from w{n} to ", "w{n} or ", "项目是，"),
     *("`a` ", "`{n}` ", "**a ", "*a* ", "~~a"),
+    *("(old) ", "a (draft). b. ", "(if a, ", "a (not w{n}) "),
 ]
 EXPORT = Path(__file__).parents[1] / "tests/files/version_1.jsonl"
 FIELDS = {"id": Field(column("id"), Kind.TEXT), "metadata": Field(column("m"), Kind.DOCUMENT)}

@@ -6,6 +6,7 @@ import pytest
 
 from sinan.text.caching import text_cache
 from sinan.text.claims import Overlap, overlap
+from sinan.text.claims.names import joined
 from sinan.text.unicode import normalised
 
 
@@ -38,3 +39,10 @@ def test_claims_too_long_for_a_referral_overlap_slightly():
 
     assert overlap(short, short) is Overlap.WHOLE
     assert overlap(long, long) is Overlap.SLIGHT
+
+
+def test_names_are_joined_only_in_texts_that_a_model_could_be_given():
+    few, many = (", ".join(["Ada Quill"] * n) for n in (2, 100))
+
+    assert joined(few, few) == ("《Ada Quill》, 《Ada Quill》",) * 2
+    assert joined(many, many) == (many, many)

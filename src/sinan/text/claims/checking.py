@@ -35,6 +35,7 @@ _MOODS = {
     "advice": "advice",
     "question": "a question",
     "either": "a choice",
+    "limit": "about some cases only",
 }
 _USUALLY, _PEOPLE = key_of("usually"), key_of("people")
 

@@ -1,16 +1,18 @@
-"""Tokens as clauses: where one fact ends and the next begins, and what the next leaves unsaid."""
+"""Tokens as clauses: where one fact ends and the next begins, and what standing each has."""
 
 import re
-from copy import copy
 from dataclasses import replace
+from typing import NamedTuple
 
 from sinan.text.caching import text_cache
 from sinan.text.claims.consequences import consequences
+from sinan.text.claims.labels import stretches
 from sinan.text.claims.markup import beside, plain
-from sinan.text.claims.model import Clause, Frame, Statement, Tag, Token
-from sinan.text.claims.pivots import pivot_of
+from sinan.text.claims.model import TIME, Clause, Statement, Tag, Token
+from sinan.text.claims.pivots import OPENS_A_PREDICATE, pivot_of
 from sinan.text.claims.roles import clause_of
 from sinan.text.claims.scanning import scan, spelling
+from sinan.text.claims.subjects import completed, singles_out
 from sinan.text.claims.vocabulary import PRONOUNS, key_of
 
 MAX_CLAUSES = 12  # the rest is read as one, which bounds the work of comparing
@@ -18,10 +20,15 @@ MAX_CLAUSES = 12  # the rest is read as one, which bounds the work of comparing
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”')
 _TRUTH = frozenset(map(key_of, ("true", "correct", "confirm", "case", "属实", "真的")))
 _GRAMMAR = (Tag.PREPOSITION, Tag.AND, Tag.STOP, Tag.RELATIVE, Tag.COMMA)
-_OPENS_A_PREDICATE = (Tag.COPULA, Tag.AUXILIARY, Tag.NOT, Tag.MARK, Tag.MOOD)
 # These govern the whole sentence, wherever they stand.
 _WIDE_MOODS = frozenset({"condition", "question"})
 _UNDONE = frozenset({"future", "duty", "can"})
+_SINCE_THEN = frozenset(("目前", "当前", "后来", "已", "已经"))
+
+
+class _Part(NamedTuple):
+    joint: Token | None  # what parts it from the one before
+    tokens: list[Token]
 
 
 @text_cache(2048, short=500)
@@ -52,7 +59,11 @@ def _reports_a_fact(clause: Clause) -> bool:
 
 
 def _statement(text: str) -> Statement:
-    tokens = scan(text)
+    tokens: list[Token] = []
+    for stretch in stretches(text):
+        for token in scan(stretch.text):
+            token.labels = stretch.moods
+            tokens.append(token)
     while tokens and tokens[-1].tag is Tag.STOP:
         tokens.pop()
     grammar = tuple(token.key for token in tokens if token.tag in _GRAMMAR)
@@ -64,46 +75,70 @@ def _statement(text: str) -> Statement:
     )
     wording |= {token.text.lower() for token in tokens if token.key in PRONOUNS}
     wording |= set(_QUOTED.findall(text))
-    whole = any(token.tag is Tag.MOOD and token.key in _WIDE_MOODS for token in tokens)
-    clauses: list[Clause] = []
-    for part in [tokens] if whole else _parts(tokens):
-        clause = clause_of(_completed(part, clauses[-1]) if clauses else part)
-        if clauses:
-            clause.moods |= clauses[-1].moods & {"report", "hedge", "plan"}
-        if clause.terms or clause.moods:
-            clauses.append(clause)
-    for clause in clauses[1:]:
-        if all(term.topical for term in clause.terms):  # "..., but that is unconfirmed"
-            clauses[0].moods |= clause.moods
-        elif clause.negated and clause.terms[-1].key in _TRUTH:  # "..., but that is wrong"
-            clauses[0].moods |= {"report"}
-    for clause in clauses:
-        if clause.as_written:
-            clause.as_written.moods = clause.moods
+    clauses = _clauses(tokens)
     keys = frozenset().union(*(clause.keys for clause in clauses))
     return Statement(spelling(text), tuple(clauses), keys, grammar, wording)
 
 
-def _parts(tokens: list[Token]) -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
+def _clauses(tokens: list[Token]) -> list[Clause]:
+    whole = any(token.tag is Tag.MOOD and token.key in _WIDE_MOODS for token in tokens)
+    clauses: list[Clause] = []
+    for part in [_Part(None, tokens)] if whole else _parts(tokens):
+        clause = clause_of(completed(part.tokens, clauses[-1]) if clauses else part.tokens)
+        clause.labels = frozenset().union(*(token.labels for token in part.tokens))
+        if clauses:
+            clause.moods |= _carried(clauses[-1], part, clause)
+        if clause.terms or clause.moods:
+            clauses.append(clause)
+    for clause in clauses[1:]:
+        if all(term.topical for term in clause.terms):  # "..., but that is unconfirmed"
+            clauses[0].moods |= clause.moods - {"limit"}
+        elif clause.negated and clause.terms[-1].key in _TRUTH:  # "..., but that is wrong"
+            clauses[0].moods |= {"report"}
+    for clause in clauses:
+        clause.moods |= clause.labels
+        if clause.as_written:
+            clause.as_written.moods = clause.moods
+    return clauses
+
+
+def _carried(before: Clause, part: _Part, clause: Clause) -> frozenset[str]:
+    """The moods that a clause has from the one before it."""
+    moods = before.moods & {"report", "hedge", "plan"}
+    if part.joint is None:
+        return moods
+    if singles_out(part.joint, before):
+        return moods | {"limit"}
+    # Chinese has no tense: 以前 holds until the sentence ends or names another time.
+    if part.joint.tag is Tag.COMMA and any(token.chinese for token in part.tokens):
+        later = any(token.role == TIME or token.text in _SINCE_THEN for token in part.tokens)
+        if not (later or clause.changed):
+            return moods | (before.moods & {"former"})
+    return moods
+
+
+def _parts(tokens: list[Token]) -> list[_Part]:
+    parts = [_Part(None, [])]
     arrows = sum(token.tag is Tag.ARROW for token in tokens)
     chinese = any(token.chinese for token in tokens)
     for index, token in enumerate(tokens):
-        ends = False
-        if token.tag in _GRAMMAR[1:] and len(parts) < MAX_CLAUSES and parts[-1]:
+        ends, behind = False, parts[-1].tokens
+        if token.tag in _GRAMMAR[1:] and len(parts) < MAX_CLAUSES and behind:
             ahead = _stretch(tokens, index + 1)
             if arrows:
                 ends = token.tag is not Tag.AND and arrows > 1 and _holds_arrow(ahead)
                 ends = ends or token.text in (";", "。", ".") or _is_a_sentence(token, ahead)
-                ends = ends and _holds_arrow(parts[-1])
+                ends = ends and _holds_arrow(behind)
             else:
-                ends = token.tag is Tag.STOP or _starts_clause(token, parts[-1], ahead, chinese)
+                ends = token.tag is Tag.STOP or _starts_clause(token, behind, ahead, chinese)
                 rest = tokens[index : index + 40]
-                ends = ends and not _interrupts_the_subject(parts[-1][:40], rest)
-        if ends:
-            parts.append([token] if token.tag is Tag.RELATIVE else [])
+                ends = ends and not _interrupts_the_subject(behind[:40], rest)
+        if not ends:
+            behind.append(token)
+        elif token.tag is Tag.RELATIVE:
+            parts.append(_Part(behind[-1] if behind[-1].tag is Tag.COMMA else token, [token]))
         else:
-            parts[-1].append(token)
+            parts.append(_Part(token, []))
     return parts
 
 
@@ -138,8 +173,12 @@ def _starts_clause(joint: Token, behind: list[Token], ahead: list[Token], chines
         return joint.tag is Tag.COMMA
     first = ahead[0]
     if joint.tag is Tag.RELATIVE:
-        return joint.text != "that" or first.verbal or first.tag in _OPENS_A_PREDICATE
-    if first.tag in _OPENS_A_PREDICATE:
+        if joint.text != "that" or first.verbal or first.tag in OPENS_A_PREDICATE:
+            return True
+        # "...is a wrapper for the library that Mei wrote"
+        tags = [token.tag for token in behind[-6:]]
+        return Tag.COPULA in tags and Tag.PREPOSITION in tags[tags.index(Tag.COPULA) :]
+    if first.tag in OPENS_A_PREDICATE:
         return True
     if joint.tag is Tag.AND and first.verbal and len(ahead) > 1:
         return not (behind[-1].verbal and behind[-1].past and first.past)
@@ -169,43 +208,3 @@ def _is_parallel(joint: Token, behind: list[Token], ahead: list[Token]) -> bool:
     if behind[0].chinese:
         return joint.tag is Tag.COMMA and pivot is None and behind[0].is_content
     return pivot == first - 1
-
-
-def _completed(part: list[Token], before: Clause) -> list[Token]:
-    """The part, with the subject that it omits or replaces by a pronoun."""
-    if not part or not before.terms:
-        return part
-    subject = [term for term in before.terms if term.topical and not term.aside][:12]
-    first = part[0]
-    if first.tag is Tag.RELATIVE:
-        last = before.terms[-1].phrase
-        nearest = [term for term in before.terms if term.phrase == last][:12]
-        describes = before.frame is Frame.COPULA and all(t.tag is Tag.WORD for t in nearest[-1:])
-        return _copies(subject if describes else nearest) + part[1:]
-    if first.key in PRONOUNS and first.is_content:
-        owners = [term for term in subject if term.owner]
-        if first.text.lower() in ("his", "her", "its", "their", "其"):
-            return [*_copies(owners or subject), Token(Tag.POSSESSIVE, "'s", "'s"), *part[1:]]
-        return _copies(subject) + part[1:]
-    opening = next((token for token in part if token.tag is not Tag.FILLER), first)
-    if opening.tag is Tag.NOT and not any(t.verbal or t.tag is Tag.COPULA for t in part):
-        link = copy(before.verb) if before.verb else Token(Tag.COPULA, "is", "is")
-        return [*_copies(subject), part[0], link, *part[1:]]  # "..., not coffee"
-    if opening.verbal or opening.tag in (*_OPENS_A_PREDICATE, Tag.PREPOSITION):
-        return _copies(subject) + part
-    named = opening.tag is Tag.NAME or (
-        opening.text in "小老" and part[1:2] and part[1].tag is Tag.NAME
-    )
-    if opening.chinese and not named and pivot_of(part) in (None, 1):
-        owners = [term for term in subject if term.owner and before.frame is not Frame.ACTIVE]
-        return _copies(owners or subject) + part
-    return part
-
-
-def _copies(terms: list[Token]) -> list[Token]:
-    copies: list[Token] = []
-    for index, term in enumerate(terms):
-        copies.append(Token(term.tag, term.key, term.text, term.measure, term.chinese))
-        if term.owner and index + 1 < len(terms) and not terms[index + 1].owner:
-            copies.append(Token(Tag.POSSESSIVE, "'s", "'s"))
-    return copies

@@ -33,6 +33,7 @@ class Tag(Enum):
 
 CONTENT = (Tag.WORD, Tag.NAME, Tag.CODE, Tag.AMOUNT, Tag.MOMENT)
 SUBJECT, OBJECT, ATTRIBUTE, VERB, TIME = "subject", "object", "attribute", "verb", "time"
+DENIED = "not "  # opens the key of a term that a bracket denies: "Postgres (not MySQL)"
 
 
 @dataclass(slots=True, eq=False)
@@ -57,6 +58,8 @@ class Token:
     topical: bool = False  # part of what the clause is about, not of what is said about it
     owner: bool = False  # "Mei" in "Mei's car"
     aside: bool = False  # between commas or brackets
+    bracket: int = 0  # which of the clause's brackets it is in, from 1
+    labels: frozenset[str] = frozenset()  # the moods that labels give its sentence
 
     @property
     def is_content(self) -> bool:
@@ -80,6 +83,7 @@ class Clause:
     verb: Token | None = None
     negated: bool = False
     moods: frozenset[str] = frozenset()  # why it is not a plain assertion: "hedge", "plan"...
+    labels: frozenset[str] = frozenset()  # those of its moods that a label gave
     marks: frozenset[str] = frozenset()  # "now", "also", "only", "past", "future", "shift"...
     former: list[Token] = field(default_factory=list)  # "Vim" in "switched from Vim to Emacs"
     keys: frozenset[str] = frozenset()

@@ -9,14 +9,15 @@ import regex
 from sinan.text.claims.clauses import read
 from sinan.text.claims.markup import plain
 from sinan.text.claims.model import CONTENT
-from sinan.text.claims.vocabulary import sense_of
-from sinan.text.lexicon import ALSO_NAMES, CALENDAR, is_everyday, is_ordinary
+from sinan.text.claims.vocabulary import is_personal, sense_of
+from sinan.text.lexicon import CALENDAR, is_everyday
 
 _WORD = r"\p{Lu}(?:[\p{L}\p{N}]|['-](?!s\b)\p{L})*+"
 # An initial, a nickname or a particle does not end a name.
 _GIVEN = rf"""(?:\p{{Lu}}\.|{_WORD}(?: ["“]{_WORD}["”]| (?:d[aeiu]|del|v[ao]n|der|bin|al))?)"""
 _RUN = regex.compile(rf"(?<![\w`/.《-])(?:{_GIVEN} ){{0,7}}{_WORD}(?![\w`/》]|[-.]\w)")
 _TITLE = regex.compile(r'["“](\p{Lu}[^"“”`《》]{0,70})["”]')
+_MOST_NAMES = 120  # a pair with more is too long for a model, however they are joined
 
 
 def names_in(text: str) -> list[str]:
@@ -44,7 +45,7 @@ def full_name(stored: str, claim: str, memories: Iterable[str]) -> str | None:
         return None
     clauses = (clause.as_written or clause for clause in read(claim).clauses)
     subject = {term.text for clause in clauses for term in clause.terms if term.topical}
-    if surname not in subject or not _is_personal(given) or is_everyday(surname.lower()):
+    if surname not in subject or not is_personal(given) or is_everyday(surname.lower()):
         return None
     known = chain(ours, theirs, *(names_in(plain(text)) for text in memories))
     rivals = (each for each in known if surname in each.split() and each not in (name, surname))
@@ -61,12 +62,14 @@ def joined(stored: str, claim: str) -> tuple[str, str]:
 
     The words of a title then count as no grammar, and a middle name as no further detail.
     """
+    if len(names_in(stored)) + len(names_in(claim)) > _MOST_NAMES:
+        return stored, claim
     for title in _TITLE.finditer(stored):
         if " " in title[1] and _whole(title[1]).search(claim):
             stored = stored.replace(title[0], f"《{title[1]}》")
             claim = _marked(claim.replace(title[0], title[1]), title[1], title[1])
-    ours = names_in(stored)
-    for name in names_in(claim):
+    ours = dict.fromkeys(names_in(stored))
+    for name in dict.fromkeys(names_in(claim)):
         spellings = [each for each in ours if _is_fuller(each, name)]
         if spellings and " " in name:
             claim = _marked(claim, name, name)
@@ -80,15 +83,7 @@ def _is_fuller(spelling: str, name: str) -> bool:
     *ours, last = (word.strip('"“”') for word in spelling.split())
     *theirs, surname = name.split()
     added = [word for word in ours if word not in theirs]
-    return last == surname and [w for w in ours if w in theirs] == theirs and _is_personal(added)
-
-
-def _is_personal(words: list[str]) -> bool:
-    """The "Legacy" of "Legacy Atlas" is no given name, and neither is "EU"."""
-    lower = [word.lower() for word in words]
-    return not any(len(word) > 1 and word.isupper() for word in words) and all(
-        word in ALSO_NAMES or not is_ordinary(word) for word in lower
-    )
+    return last == surname and [w for w in ours if w in theirs] == theirs and is_personal(added)
 
 
 def _whole(name: str) -> re.Pattern[str]:

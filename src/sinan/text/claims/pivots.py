@@ -6,6 +6,7 @@ from sinan.text.claims.model import Tag, Token
 from sinan.text.claims.vocabulary import CLASSES, LIGHT, SHIFTS, TIMES, VERBS
 
 BEFORE_A_NOUN = (Tag.ARTICLE, Tag.PREPOSITION, Tag.POSSESSIVE)
+OPENS_A_PREDICATE = (Tag.COPULA, Tag.AUXILIARY, Tag.NOT, Tag.MARK, Tag.MOOD)
 POSSESSIVES = frozenset(("my", "our", "your", "his", "her", "its", "their"))
 _ASPECTS = ("已", "已经", "未", "尚未")  # whatever follows these is a verb
 _MODALS = ("can", "duty", "future")

@@ -13,7 +13,7 @@ import regex
 from sinan.text.claims.alignment import Alignment, align, excludes, gives
 from sinan.text.claims.checking import check
 from sinan.text.claims.clauses import read, read_both
-from sinan.text.claims.model import TIME, VERB, Clause, Statement, Tag, Token
+from sinan.text.claims.model import DENIED, TIME, VERB, Clause, Statement, Tag, Token
 from sinan.text.claims.names import joined
 from sinan.text.claims.narrowing import is_narrower, subject_of
 from sinan.text.claims.outcomes import Relation
@@ -66,6 +66,8 @@ def referral(stored: str, claim: str) -> Referral:
         if not _has_subject(record, clause):
             return Referral.NONE
         if not all(_has(record, term) for term in _exact_terms(clause)):
+            allowed &= ~Referral.YES
+        if any(DENIED + key in record.keys for key in clause.keys):
             allowed &= ~Referral.YES
         if not all(_has(record, term) for term in subject_of(clause)):
             allowed &= ~Referral.NO

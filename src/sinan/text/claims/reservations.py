@@ -1,7 +1,7 @@
 """Why a record that has all of a claim's terms may still not say it."""
 
 import re
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from sinan.text.claims.alignment import Alignment
 from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
@@ -12,6 +12,7 @@ from sinan.text.claims.vocabulary import (
     RESULTING,
     SOLE,
     TRIAL_SETTINGS,
+    is_personal,
     key_of,
 )
 
@@ -27,6 +28,10 @@ def reservation(found: Alignment) -> str | None:
     stored, claim, extra = found.stored, found.claim, found.extra
     if trial := [term for term in extra if term.text.lower() in TRIAL_SETTINGS]:
         return f"the record is limited by {quoted(trial[:1])}"
+    if borrowed := _out_of_a_bracket(found):
+        return f"the record has {quoted(borrowed)} only in a bracket"
+    if given := _value_passed_over(found):
+        return f"the record gives {quoted([given])}"
     for term in extra:
         if term.aside or is_middle_name(term, found):
             continue
@@ -67,6 +72,39 @@ def reservation(found: Alignment) -> str | None:
     return other_standing(stored, claim)
 
 
+def _out_of_a_bracket(found: Alignment) -> list[Token]:
+    """What the claim takes from a bracket for the main value: Ben, of "Mei (backup: Ben)".
+
+    It may repeat a whole bracket along with what that follows, or use the bracket's own verb.
+    """
+    claimed, extra, terms = dict(found.pairs), set(found.extra), found.stored.terms
+    host = None
+    for number, run in groupby(terms, lambda term: term.bracket):
+        group = list(run)
+        if not number:
+            host = group[-1]
+            continue
+        used = [term for term in group if term in claimed and not claimed[term].bracket]
+        whole = host not in extra and extra.isdisjoint(group)
+        own_verb = group[0] in claimed and claimed[group[0]].role == VERB
+        if used and not (whole or own_verb):
+            return used
+    return []
+
+
+def _value_passed_over(found: Alignment) -> Token | None:
+    """Postgres, if the claim takes MySQL from "database -> Postgres, migrated from MySQL"."""
+    if not (found.stored.equates and found.claim.equates):
+        return None
+    claimed = dict(found.pairs)
+    said = [term for term in found.stored.terms if not term.topical]
+    taken = next((index for index, term in enumerate(said) if term in claimed), 0)
+    if not taken or said[0].tag is Tag.WORD or said[taken].tag is not said[0].tag:
+        return None
+    remark = (term for term in said[1:taken] if term.phrase != said[0].phrase)
+    return said[0] if any(term.tag is Tag.WORD for term in remark) else None
+
+
 def restricts(term: Token, found: Alignment) -> bool:
     """The third album is still an album, but the third largest is not the largest."""
     counts = "kind" in found.claim.marks or found.claim.frame is Frame.PASSIVE
@@ -94,6 +132,8 @@ def _skips_the_object(found: Alignment) -> bool:
 def is_middle_name(term: Token, found: Alignment) -> bool:
     terms = found.stored.terms[:5]
     if term.tag is not Tag.NAME or term.chinese or term not in terms[1:-1]:
+        return False
+    if not is_personal([term.text]):
         return False
     name = [each for each in terms if each.phrase == term.phrase]
     kept = {ours for ours, _ in found.pairs}

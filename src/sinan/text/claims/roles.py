@@ -5,6 +5,7 @@ from dataclasses import replace
 from sinan.text.claims.amounts import Amount
 from sinan.text.claims.model import (
     ATTRIBUTE,
+    DENIED,
     OBJECT,
     SUBJECT,
     TIME,
@@ -60,7 +61,7 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     marks |= {_PROGRESS[token.text] for token in tokens if token.text in _PROGRESS}
     if clause.negated and tokens[-1].text == "了" and any(t.text == "不" for t in negations):
         marks.add("now")
-    clause.moods = frozenset(t.key for t in tokens if t.tag is Tag.MOOD and not t.aside)
+    clause.moods = _moods(tokens)
     if frame is Frame.COPULA and inverting:
         marks |= _orient(clause, tokens, pivot)
     if clause.equates:
@@ -84,6 +85,15 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     clause.marks = frozenset(marks)
     clause.keys = frozenset(term.key for term in clause.terms)
     return clause
+
+
+def _moods(tokens: list[Token]) -> frozenset[str]:
+    """Between commas, "if QA passes" is about the clause, but "who thinks a lot" is not."""
+    outside = [token for token in tokens if not token.bracket]  # the rest is read as labels
+    describes = any(token.aside and token.tag is Tag.RELATIVE for token in outside)
+    reaching = () if describes else ("hedge", "condition", "report")
+    moods = (token for token in outside if token.tag is Tag.MOOD)
+    return frozenset(mood.key for mood in moods if not mood.aside or mood.key in reaching)
 
 
 def _spell_out(restriction: list[Token]) -> None:
@@ -144,11 +154,12 @@ def _predicate(tokens: list[Token], pivot: int | None) -> tuple[Frame, Token | N
 def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
     """Groups the terms into phrases, each with the role that its position or preposition gives."""
     role, phrase, aside, owned, topical = SUBJECT, 0, False, False, True
-    bracketed, bound, link = False, None, ""
+    bound, link = None, ""
+    _mark_brackets(tokens)
     for index, token in enumerate(tokens):
         if index == pivot or token is clause.verb:
             role, phrase, aside, owned, topical = OBJECT, phrase + 1, False, False, False
-        token.aside = aside or bracketed
+        token.aside = aside or bool(token.bracket)
         if token.is_content:
             token.role, token.phrase, token.topical, token.owner = role, phrase, topical, owned
             token.link = link
@@ -185,8 +196,12 @@ def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
                 if token.chinese and clause.terms and not modifies and not clause.equates:
                     topical = False
         elif token.tag is Tag.COMMA:
-            bracketed = token.text == "(" or (bracketed and token.text != ")")
-            if token.text not in "()" and index < pivot and clause.frame is not Frame.ARROW:
+            if (
+                token.text not in "()"
+                and not token.bracket
+                and index < pivot
+                and clause.frame is not Frame.ARROW
+            ):
                 if role != SUBJECT and all(term.role != SUBJECT for term in clause.terms):
                     role = SUBJECT  # "In 2019, Mei..."
                     for term in clause.terms:
@@ -200,6 +215,20 @@ def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
             clause.terms.append(token)
         if token.tag is not Tag.FILLER:
             phrase += 1
+
+
+def _mark_brackets(tokens: list[Token]) -> None:
+    """Numbers the brackets, and marks the keys of what they deny."""
+    number, depth, denied = 0, 0, False
+    for token in tokens:
+        token.bracket = number if depth else 0
+        if token.text == "(":
+            number, depth = number + (not depth), depth + 1
+        elif token.text == ")" and depth:
+            depth -= 1
+        denied = bool(depth) and (denied or token.tag is Tag.NOT)
+        if denied and token.is_content:
+            token.key, token.measure = DENIED + token.key, None
 
 
 def _orient(clause: Clause, tokens: list[Token], pivot: int) -> set[str]:

@@ -31,19 +31,6 @@ _FIGURE_START = re.compile(
     r"|us[d$]|eur|gbp|rmb|cny)",
     re.IGNORECASE,
 )
-_UNSURE = (
-    r"hypothesis|(?:my |best |just a )?guess|assumption|assumed|theory|idea|proposal|proposed|todo"
-    r"|planned|goal|tentative|maybe|probably|unsure|not sure|un(?:confirmed|verified|tested)|tb[cd]"
-    r"|not (?:yet )?(?:confirmed|verified|tested)|\?"
-    r"|猜测|推测|暂定|待定|存疑|[待未](?:确认|验证|核实|证实)"
-)
-_LAPSED = (
-    r"outdated|obsolete|stale|superseded|reverted|wrong|incorrect|not true|no longer(?: true)?"
-    r"|not any ?more|cancell?ed|已?(?:过时|废弃|作废|失效|取消|回滚)|有误"
-)
-_SENTENCE = r"(?:^|(?<=\. )|(?<=[。;]))((?:[^.。;]|\.(?! )){1,300})"
-# A label may be one of several items in a bracket.
-_BRACKET, _BRACKET_END = r"[(\[](?:[^()\[\]]{1,40}[;,] ?)?", r"(?:[;,][^()\[\]]{1,40})?[)\]]"
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -62,16 +49,8 @@ _REWRITES = [
             r" instead of \1",
         ),
         (r"\(was (\d[^,()]{0,20})\)\.?$", r"instead of \1"),
-        (r"\((?:原来|原先|之前|以前|原)[是为]?([^,()]{1,12})\)。?$", r" instead of \1"),
+        (r"\((?:原来|原先|之前|以前|原)[是为在]?([^,()]{1,12})\)。?$", r" instead of \1"),
         (r"\banything but\b", "not"),
-        # A label or a bracket that takes the whole sentence back, or leaves it open.
-        # At the end it may cover several sentences, and a hedge carries over to them all.
-        (rf"^(?:{_UNSURE}) ?: ?(?=\S+ \S+ |.*[是了])", "perhaps "),
-        (rf"^(.*)[(\[](?:{_UNSURE})[)\]][.。]?$", r"perhaps \1"),
-        (rf"^\[?(?:{_LAPSED})(?: ?:|\]) ?", "formerly "),
-        (rf"^(.*)[(\[](?:{_LAPSED})[)\]][.。]?$", r"perhaps formerly \1"),
-        (rf"{_SENTENCE}{_BRACKET}(?:{_UNSURE}){_BRACKET_END}", r"perhaps \1"),
-        (rf"{_SENTENCE}{_BRACKET}(?:{_LAPSED}){_BRACKET_END}", r"formerly \1"),
         (r"^([^=>→]+) = (?=[^=>→]+$)", r"\1 is "),
         (r"\b((?:prefer(?:s|red)?|chose|picked) (?!to )(?:\S+ ){1,3})over\b", r"\1rather than"),
         (r"\b(prefers? (?!to )(?:\S+ ){1,2})to(?= \S+(?: \S+)?$)", r"\1rather than"),

@@ -1,6 +1,7 @@
 """What a later statement does to an earlier one. In doubt, both are kept."""
 
 from sinan.text.claims.alignment import Alignment, align
+from sinan.text.claims.arrows import overrides
 from sinan.text.claims.checking import check, compare
 from sinan.text.claims.clauses import read_both
 from sinan.text.claims.model import TIME, VERB, Clause, Frame, Statement, Tag, Token
@@ -10,6 +11,7 @@ from sinan.text.claims.values import Rivalry, adds_a_tool, rivalry, takes_over
 from sinan.text.claims.vocabulary import (
     CLASSES,
     CLASSIFIERS,
+    FOR_A_WHILE,
     LIGHT,
     TRIAL_SETTINGS,
     key_of,
@@ -17,7 +19,6 @@ from sinan.text.claims.vocabulary import (
 )
 
 _WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list", "done"})
-_FOR_A_WHILE = frozenset(map(key_of, ("until", "temporarily", "暂时", "临时")))
 _TAKE = key_of("take")
 
 
@@ -30,10 +31,16 @@ def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
         return Succession.APART
     if _restates(old, new):
         return Succession.RESTATES
-    if all(any(_ends(o, n, events) for n in new.clauses + new.implied) for o in old.clauses):
+    ended = (any(_ends(o, n, events) for n in new.clauses + new.implied) for o in old.clauses)
+    if not _lacks_its_main_verb(old) and all(ended):
         return Succession.REPLACES
     relations = (check(earlier, later).relation, check(later, earlier).relation)
     return Succession.CONFLICTS if Relation.CONTRADICTS in relations else Succession.APART
+
+
+def _lacks_its_main_verb(said: Statement) -> bool:
+    """If none is found in "Plans that cost $10 include support", $10 passes for the value."""
+    return "which" in said.grammar and any(c.frame is Frame.FRAGMENT for c in said.clauses)
 
 
 def _restates(old: Statement, new: Statement) -> bool:
@@ -100,7 +107,7 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
     if old.keys.isdisjoint(new.keys) or {"member", "also"} & (old.marks | new.marks):
         return False
     if old.frame is Frame.ARROW and new.frame is Frame.ARROW:
-        return _topic(old) == _topic(new) != [] and not new.moods & {"question", "hedge"}
+        return overrides(old, new)
     if old.moods or new.moods or "future" in new.marks - old.marks:
         return False
     declared = new.changed or new.frame is Frame.ARROW
@@ -119,7 +126,7 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
         return False
     if any(term.text.lower() in TRIAL_SETTINGS for term in (*extra, *found.missing)):
         return False
-    if any(term.key in _FOR_A_WHILE for term in found.missing):
+    if any(term.key in FOR_A_WHILE for term in found.missing):
         return False
     if any(term.aside for term in old.terms) or ("list" in old.marks and found.extra):
         return False
@@ -165,13 +172,3 @@ def _says_how_often(term: Token) -> bool:
 def _is_one_value(terms: list[Token]) -> bool:
     """Several phrases hold several facts, and a new value ends only one of them."""
     return len({(term.role, term.phrase) for term in terms if not term.owner}) == 1
-
-
-def _topic(clause: Clause) -> list[str]:
-    topic = [term for term in clause.terms if term.topical]
-    # "Port of the proxy" is "proxy's port"; every other order tells subjects apart.
-    if len({term.phrase for term in topic if term.owner}) == 1:
-        topic.sort(key=lambda term: not term.owner)
-    words = [t.key if t.measure or t.tag is Tag.CODE else t.text.casefold() for t in topic]
-    links = [term.role for term in topic if term.role in ("from", "to", "by")]
-    return words + links + sorted(clause.topic_grammar)

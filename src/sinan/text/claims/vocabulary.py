@@ -9,6 +9,7 @@ from sinan.text.caching import text_cache
 from sinan.text.claims.model import Tag
 from sinan.text.claims.tables import rows
 from sinan.text.irregular import BASE_FORMS
+from sinan.text.lexicon import ALSO_NAMES, is_ordinary
 
 _stemmers = threading.local()  # a Stemmer is not safe to share between threads
 
@@ -89,6 +90,7 @@ STATED_BY = {key_of(row[0]): frozenset(map(key_of, row[1:])) for row in rows("at
 SHIFTS = _TRAITS["shift"]
 LISTED = frozenset().union(*(_TRAITS[name] for name in _TRAITS.keys() - {"time", "collective"}))
 ORDINALS = frozenset(("second", "third"))  # the restrictive ones
+FOR_A_WHILE = frozenset(map(key_of, ("until", "temporarily", "暂时", "临时")))
 # Where a thing is only tried out. These match as written, since "staging" stems to "stage".
 TRIAL_SETTINGS = frozenset(("staging", "sandbox", "dev", "locally", "本地"))
 
@@ -101,3 +103,11 @@ _RIVALS = {
 
 def are_alternatives(one: str, other: str) -> bool:
     return other in _RIVALS.get(one, ())
+
+
+def is_personal(words: list[str]) -> bool:
+    """The "Legacy" of "Legacy Atlas" is no given name, and neither is "EU"."""
+    lower = [word.lower() for word in words]
+    return not any(len(word) > 1 and word.isupper() for word in words) and all(
+        word in ALSO_NAMES or not is_ordinary(word) for word in lower
+    )
