@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from sinan.inference.encoders import Encoder
 from sinan.inference.failures import ModelError
 from sinan.search.catalog import Mask
-from sinan.search.excerpts import Excerpts
+from sinan.search.clipping import Clipper
 from sinan.search.gauge import Gauge
 from sinan.search.vectors import Packed, VectorCache, pack
 from sinan.store.changes import Head
@@ -56,13 +56,13 @@ class Space:
     def __init__(self, encoder: Encoder, gauge: Gauge, generation: str) -> None:
         self.encoder, self.gauge, self.generation = encoder, gauge, generation
         self.cache = VectorCache(generation, len(gauge.probe))
-        self._excerpts = Excerpts(encoder.max_tokens)
+        self._clipper = Clipper(encoder.max_tokens)
         self._lock = threading.Lock()
         self._queries: LRUCache[tuple[int, bytes], Packed] = LRUCache(_QUERY_VECTORS_KEPT)
 
     def embed(self, text: str) -> bytes:
         """A record's vectors, one for each passage. Raises ModelError."""
-        parts = self._excerpts.passages(text)
+        parts = self._clipper.passages(text)
         return self._packed(self.encoder.documents(parts)).tobytes() if parts else b""
 
     def compare(
@@ -72,8 +72,8 @@ class Space:
         rows = self.cache.rows(db, workspace_id, head).among(visible)
         if not (len(rows.places) and query.strip()):
             return None
-        lines = self._excerpts.lines(query)
-        queries = self._query_vectors(workspace_id, [self._excerpts.whole(query), *lines])
+        lines = self._clipper.lines(query)
+        queries = self._query_vectors(workspace_id, [self._clipper.whole(query), *lines])
         if not lines:
             numbers, cosines = rows.scan(queries)
             closeness = self.gauge.closeness(cosines[0])

@@ -18,7 +18,7 @@ _SAFE_SHARE = 0.7
 
 
 @dataclass(frozen=True, slots=True)
-class Excerpts:
+class Clipper:
     #: The most that the model reads.
     max_tokens: int
 
