@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from sinan.store.scrub import Scrubber
 from tests.support.stores import sqlite_only
 from tests.support.team import Team, ok, serving
@@ -81,6 +83,32 @@ def test_a_retry_brings_back_nothing_that_was_withdrawn(team):
     ok(team.app.v1("PUT", f"/records/{narrowed}/access", {"visibility": "private"}))
     assert ok(send(team.app)) == []
     assert len(team["alice"].search("tea")) == 1
+
+
+def test_a_retry_leaves_out_what_the_caller_lost_by_leaving(team):
+    team.session("room", "alice", "relay")
+    relay = team.key(peer="relay", speaks_for=["alice"])
+    assert len(ok(send(relay))) == 2
+    ok(team.app.v3("DELETE", "/sessions/room/peers", ["relay"]))
+    assert ok(send(relay)) == []
+
+
+def test_a_retry_does_not_tell_what_became_of_a_message_that_was_always_hidden(team):
+    team.session("room", "alice", "relay")
+    relay = team.key(peer="relay", speaks_for=["alice"])
+    erased, shared = first = ok(send(relay, visibility="private"))
+    ok(team.app.v1("DELETE", f"/records/{erased['id']}"))
+    rule = {"visibility": "private", "allowed_peers": ["bob"]}
+    ok(team.app.v1("PUT", f"/records/{shared['id']}/access", rule))
+    assert ok(send(relay, visibility="private")) == first
+
+
+@pytest.mark.parametrize("peer", [None, "alice"])
+def test_a_retry_by_a_workspace_key_leaves_out_an_erased_private_message(team, peer):
+    app = team.app.naming(peer) if peer else team.app
+    erased, kept = ok(send(app, visibility="private"))
+    ok(team.app.v1("DELETE", f"/records/{erased['id']}"))
+    assert ok(send(app, visibility="private")) == [kept]
 
 
 @sqlite_only

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, update
 
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer, may_read
-from sinan.access.rules import Rule, Sharing, Visibility
-from sinan.access.viewers import load_reader
+from sinan.access.rules import Rule, Sharing, Visibility, decode_rule
+from sinan.access.viewers import viewer_of
 from sinan.conversations import messages, sessions
 from sinan.errors import Forbidden
 from sinan.records import adding, idempotency, indexing, membership, reading, rulebook, sharing
@@ -42,6 +42,38 @@ class Draft:
     created_at: datetime | None
 
 
+class _Receipt(NamedTuple):
+    """What an answer says of a message beyond what the request did."""
+
+    id: int
+    public_id: str
+    occurred_at: str
+    rule: str
+    was_readable: bool
+
+    @classmethod
+    def of(cls, record: Record, viewer: Viewer) -> "_Receipt":
+        at, rule = record.occurred_at.isoformat(), record.rule
+        return cls(record.id, record.public_id, at, rule.encode(), may_read(viewer, rule))
+
+    def message(self, item: Draft, session: str) -> Record:
+        rule = decode_rule(self.rule)
+        return Record(
+            id=self.id,
+            public_id=self.public_id,
+            type=RecordType.MESSAGE,
+            text=item.analysis.text,
+            owner=item.author,
+            session=session,
+            occurred_at=datetime.fromisoformat(self.occurred_at),
+            token_count=item.analysis.token_count,
+            entities=[],
+            metadata=item.metadata,
+            rule=rule,
+            session_id=rule.grant.session,
+        )
+
+
 def draft(
     author: str,
     text: str,
@@ -66,7 +98,7 @@ def post(
 ) -> list[Record]:
     """All of the messages or none."""
     if attempt and (earlier := idempotency.earlier_result(db, caller, attempt)):
-        return _answer_again(db, caller, drafts, earlier)
+        return _answer_again(db, caller, name, drafts, earlier)
     found = sessions.find(db, caller, name)
     session = (found or sessions.create(db, caller, name, {})).ref
     authors = _authors(db, caller, session, [item.author for item in drafts])
@@ -99,7 +131,9 @@ def post(
     added = adding.add(db, caller.workspace_id, new)
     announce(db, added)
     if attempt:
-        idempotency.keep(db, caller, attempt, [[each.id, each.rule.encode()] for each in added])
+        peer_id = authors.get(caller.peer or "", caller.peer_id)  # it may be new
+        viewer = viewer_of(db, replace(caller, peer_id=peer_id))
+        idempotency.keep(db, caller, attempt, [_Receipt.of(each, viewer) for each in added])
     return added
 
 
@@ -134,17 +168,24 @@ def _authors(
 
 
 def _answer_again(
-    db: Connection, caller: Caller, drafts: Sequence[Draft], earlier: list[tuple[int, str]]
+    db: Connection, caller: Caller, session: str, drafts: Sequence[Draft], earlier: list[list[Any]]
 ) -> list[Record]:
     """The first answer, less any message that has since been erased or withdrawn from the caller.
 
-    A key may post what it cannot read, so the metadata comes from the request, not the store.
+    A key may post what it cannot read, and must not learn what became of that. So the answer is
+    made from the request, not the store. A workspace key can tell by id what exists in any case.
     """
-    viewer = Viewer(None if caller.peer is None else load_reader(db, caller.peer_id))
-    stored = reading.load_unchecked(db, [id_ for id_, _ in earlier])
+    viewer, receipts = viewer_of(db, caller), [_Receipt(*each) for each in earlier]
+    rules = reading.rules_of(db, [receipt.id for receipt in receipts])
+
+    def is_repeated(receipt: _Receipt) -> bool:
+        rule = rules.get(receipt.id)
+        if receipt.was_readable:
+            return rule is not None and may_read(viewer, rule)
+        return rule is not None or not caller.is_manager
+
     return [
-        replace(record, metadata=item.metadata)
-        for item, (id_, rule) in zip(drafts, earlier, strict=True)
-        if (record := stored.get(id_))
-        and (record.rule.encode() == rule or may_read(viewer, record.rule))
+        receipt.message(item, session)
+        for item, receipt in zip(drafts, receipts, strict=True)
+        if is_repeated(receipt)
     ]
