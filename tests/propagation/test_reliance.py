@@ -199,6 +199,32 @@ def test_a_merged_duplicate_is_withdrawn_once(team):
     assert withdrawn(team["carol"]) == [duplicate["id"]]
 
 
+@pytest.mark.parametrize("loss", ["deleted", "narrowed"])
+@pytest.mark.parametrize("moved", [False, True])
+def test_nothing_more_is_heard_of_a_withdrawn_duplicate(team, loss, moved):
+    _, duplicate = merged(team)
+    if moved:
+        remember(team["alice"], "Heron deadline -> 9 May", **SHARED)
+    LOSSES[loss](team, duplicate)
+    remember(team["alice"], NEW, **SHARED)
+    assert [type_ for type_, _ in heard(team["carol"])] == ["corrected"] * moved + ["withdrawn"]
+
+
+def test_a_duplicate_that_went_with_its_survivor_is_not_withdrawn_again(team):
+    kept, duplicate = merged(team)
+    for made in (kept, duplicate):
+        LOSSES["deleted"](team, made)
+    assert withdrawn(team["carol"]) == [duplicate["id"]]
+
+
+def test_a_restored_duplicate_does_not_share_the_fate_of_its_survivors_successor(team):
+    kept, duplicate = merged(team)
+    successor = remember(team["alice"], NEW, supersedes=kept["id"])
+    maintain(team["alice"], "undemote", ids=[duplicate["id"]])
+    remember(team["alice"], "Heron is cancelled", supersedes=successor["id"])
+    assert heard(team["carol"]) == [("corrected", NEW)]
+
+
 def test_a_restored_duplicate_no_longer_shares_its_survivors_fate(team):
     kept, duplicate = merged(team)
     maintain(team["alice"], "undemote", ids=[duplicate["id"]])

@@ -111,8 +111,8 @@ def demote(
     if into:
         reliance.fold(db, reliance.on_records(db, [m.record.id for m in group]), into)
     for memory in group:
-        if memory.state is State.FOLDED and memory.successor:
-            reliance.unfold(db, memory.id, memory.successor.id)
+        if memory.state is State.FOLDED:
+            reliance.unfold(db, memory.record)
 
 
 def absorb(db: Connection, caller: Caller, memory: Memory, said: Content, at: datetime) -> bool:

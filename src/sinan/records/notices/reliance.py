@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, Text, bindparam, cast, delete, insert, select
 
 from sinan.access.policy import Viewer, may_read
 from sinan.access.viewers import load_readers
@@ -33,6 +33,14 @@ _ROWS = select(served.c.peer_id, served.c.record_id, served.c.known).order_by(se
 _OF_PEER = _ROWS.where(served.c.peer_id == bindparam("peer"))
 _ON_RECORDS = _ROWS.where(among(served.c.record_id, "ids"))
 _OF_PEER_ON_RECORDS = _OF_PEER.where(among(served.c.record_id, "ids"))
+_NAMING = _ROWS.where(
+    among(served.c.peer_id, "peers"),
+    served.c.record_id != bindparam("but"),
+    cast(served.c.known, Text).contains(bindparam("id")),
+)
+_NOT_DEMOTED = select(records.c.id, records.c.public_id).where(
+    among(records.c.id, "ids"), ~records.c.demoted
+)
 _RULE = select(records.c.rule).where(records.c.id == bindparam("id"))
 _ONE = delete(served).where(
     served.c.peer_id == bindparam("peer"), served.c.record_id == bindparam("record")
@@ -83,6 +91,8 @@ def correct(db: Connection, reliances: Sequence[Reliance], successor: Record) ->
 def end(db: Connection, reliances: Sequence[Reliance]) -> list[Notice]:
     """Returns what to send. A folded duplicate rests on two records, and is withdrawn once."""
     _drop(db, reliances)
+    for public_id, peer_ids in _perhaps_folded(db, reliances).items():
+        _release(db, peer_ids, public_id)
     distinct = {(each.peer_id, each.known.public_id): each.known for each in reliances}
     return [
         Notice(peer_id, None, [Reading(EventType.WITHDRAWN, [known])])
@@ -115,11 +125,10 @@ def fold(db: Connection, reliances: Sequence[Reliance], survivor: Record) -> lis
     return added
 
 
-def unfold(db: Connection, duplicate_id: str, survivor_id: int) -> None:
-    """A restored memory stands on its own again."""
-    found = on_records(db, [survivor_id])
-    _drop(db, found)
-    keep(db, [each for each in found if each.known.public_id != duplicate_id])
+def unfold(db: Connection, duplicate: Record) -> None:
+    """A restored memory stands on its own again, whatever has become of its survivor."""
+    peer_ids = {each.peer_id for each in on_records(db, [duplicate.id])}
+    _release(db, peer_ids, duplicate.public_id, but=duplicate.id)
 
 
 def after_narrowing(db: Connection, record_ids: Collection[int]) -> None:
@@ -139,6 +148,26 @@ def withdraw_unreadable(db: Connection, reliances: Sequence[Reliance]) -> None:
         rules = reading.rules_of(db, {each.record_id for each in batch})
         lost += [r for r in batch if not may_read(Viewer(readers[r.peer_id]), rules[r.record_id])]
     withdraw(db, lost)
+
+
+def _perhaps_folded(db: Connection, reliances: Sequence[Reliance]) -> dict[str, set[int]]:
+    """The memories among these that may rest on further records, each with its peers."""
+    if not reliances:
+        return {}
+    ids = {each.record_id for each in reliances}
+    standing = {row.id: row.public_id for row in db.execute(_NOT_DEMOTED, {"ids": ids})}
+    found: dict[str, set[int]] = {}
+    for each in reliances:
+        if standing.get(each.record_id) != each.known.public_id:
+            found.setdefault(each.known.public_id, set()).add(each.peer_id)
+    return found
+
+
+def _release(db: Connection, peer_ids: Collection[int], public_id: str, but: int = 0) -> None:
+    """These peers no longer rely on the memory, wherever it has come to rest."""
+    rows = _found(db.execute(_NAMING, {"peers": peer_ids, "id": public_id, "but": but}))
+    _drop(db, rows)
+    keep(db, [each for each in rows if each.known.public_id != public_id])
 
 
 def _able(db: Connection, reliances: Sequence[Reliance], record: Record) -> set[int]:
