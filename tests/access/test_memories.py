@@ -106,6 +106,27 @@ def test_a_retry_shows_no_neighbour_that_has_been_narrowed(team):
     assert ok(team["bob"].v1(*request, headers=once))["neighbours"] == []
 
 
+def test_a_retry_under_another_audience_is_a_conflict(team):
+    team.session("room", "bot", "bob")
+    secret = remember(team["bot"], "port -> 80")
+    request = ("POST", "/memories", {"summary": "port -> 81"} | WORKSPACE)
+    once = {"Idempotency-Key": "once"}
+    assert secret in team["bot"].v1(*request, headers=once).text
+    assert team["bot"].heard_in("room").v1(*request, headers=once).status_code == 409
+
+
+def test_a_retry_warns_of_no_memory_that_its_audience_has_lost(team):
+    team.session("room", "bot", "bob")
+    bot = team["bot"].heard_in("room")
+    stale = remember(bot, "port -> 80")
+    request = ("POST", "/memories", {"summary": "port -> 81"} | WORKSPACE)
+    once = {"Idempotency-Key": "once"}
+    for _ in range(2):
+        assert stale in ok(bot.v1(*request, headers=once))["warnings"][0]
+    share(bot, stale, PRIVATE)
+    assert stale not in str(ok(bot.v1(*request, headers=once)))
+
+
 def test_a_source_keeps_its_id_when_it_is_overridden(team):
     alice = team["alice"]
     episode, lesson = consolidated(alice, "deploy port -> 8080")

@@ -130,8 +130,12 @@ IdempotencyKey = Annotated[
 def attempt_of(
     call: Call, request: Request, header: str | None, body: BaseModel, file: bytes = b""
 ) -> Attempt | None:
-    """Bodies are the same if they mean the same, however they were spaced or ordered."""
+    """Bodies are the same if they mean the same, however they were spaced or ordered.
+
+    The audience is part of the meaning: an answer that was made for one is not for another.
+    """
     if header is None:
         return None
-    meaning = json.dumps(body.model_dump(mode="json"), sort_keys=True).encode()
+    stated = [call.credentials.audiences, body.model_dump(mode="json")]
+    meaning = json.dumps(stated, sort_keys=True).encode()
     return Attempt.of(header, request.scope["path"], meaning + file, call.credentials.secret)

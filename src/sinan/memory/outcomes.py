@@ -28,5 +28,7 @@ class Remembered:
     retracted: list[str] = field(default_factory=list)
     folded: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    #: The record ids of the memories that are named in `warnings` alone, by their public ids.
+    warned_of: dict[str, int] = field(default_factory=dict)
     neighbours: list[Nearby] = field(default_factory=list)
     scope_only_matches: list[Nearby] = field(default_factory=list)

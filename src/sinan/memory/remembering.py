@@ -22,7 +22,7 @@ from sinan.memory.memory import Memory, State
 from sinan.memory.outcomes import Nearby, Outcome, Remembered
 from sinan.memory.settings import MemorySettings, read_settings
 from sinan.memory.storing import NewMemory, Placement
-from sinan.records import idempotency, rulebook
+from sinan.records import idempotency, reading, rulebook
 from sinan.records.idempotency import Attempt
 from sinan.records.peers import ensure_peer
 from sinan.records.record import RecordType
@@ -86,7 +86,8 @@ def remember(
 ) -> list[Remembered]:
     """All of the drafts, in order, or none."""
     if attempt and (earlier := idempotency.earlier_result(db, caller, attempt)):
-        return [_from_json(result) for result in earlier]
+        viewer = viewer_of(db, caller)
+        return [_still_readable(db, viewer, _from_json(result)) for result in earlier]
     peer = caller.require_peer("remember")
     settings = read_settings(db, caller)
     settings.require_enabled()
@@ -209,7 +210,8 @@ def _write(
     touched = {result.id, *result.superseded, *result.retracted, *result.folded}
     others = [memory for memory in near if memory.id not in touched]
     neighbours, apart = _neighbours(draft.summary, content.scope, others, scores)
-    return replace(result, neighbours=neighbours, scope_only_matches=apart)
+    warned_of = {m.id: m.record.id for m in others if any(m.id in w for w in result.warnings)}
+    return replace(result, warned_of=warned_of, neighbours=neighbours, scope_only_matches=apart)
 
 
 def _shortlist(cue: Cue, near: list[Memory], *subsets: list[Memory]) -> list[Memory]:
@@ -245,6 +247,13 @@ def _neighbours(
             neighbours.append(Nearby(memory.record.id, score, conflict))
     neighbours.sort(key=lambda nearby: not nearby.conflict)
     return neighbours[:NEIGHBOURS], apart
+
+
+def _still_readable(db: Connection, viewer: Viewer, result: Remembered) -> Remembered:
+    """Without the warnings about memories that have since been hidden or erased."""
+    readable = {record.id for record in reading.load(db, viewer, list(result.warned_of.values()))}
+    lost = [id_ for id_, record_id in result.warned_of.items() if record_id not in readable]
+    return replace(result, warnings=[w for w in result.warnings if not any(i in w for i in lost)])
 
 
 def _from_json(stored: dict[str, Any]) -> Remembered:

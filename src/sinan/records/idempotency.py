@@ -34,7 +34,7 @@ def earlier_result(db: Connection, caller: Caller, attempt: Attempt) -> Any:
     query = select(idempotency).where(idempotency.c.digest == _digest(caller, attempt))
     row = db.execute(query).first()
     if row is not None and row.body_digest != attempt.body_digest:
-        raise Conflict("This Idempotency-Key was already used with a different body.")
+        raise Conflict("This Idempotency-Key was already used with a different body or audience.")
     return row and row.result
 
 
