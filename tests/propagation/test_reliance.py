@@ -193,6 +193,21 @@ def test_a_merged_duplicate_is_corrected_with_its_survivor(team, served, kind):
     assert (event["type"], event["text"], event["about"]) == ("corrected", NEW, [duplicate["id"]])
 
 
+@pytest.mark.parametrize("readers", [None, [], ["carol"]])
+def test_a_duplicate_is_linked_only_through_a_survivor_that_is_in_sight(team, readers):
+    team.session("room", "carol", "dave")
+    kept, duplicate = merged(team, served="never")
+    successor = remember(team["alice"], NEW, supersedes=kept["id"])
+    if readers is not None:
+        set_access(team["alice"], kept, visibility="private", allowed_peers=readers)
+    fetch(team["carol"], duplicate)
+    remember(team["alice"], "Heron is cancelled", supersedes=successor["id"])
+
+    told = [("corrected", "Heron is cancelled")]
+    assert heard(team["carol"]) == ([] if readers == [] else told)
+    assert heard(team["carol"].heard_in("room")) == (told if readers is None else [])
+
+
 def test_a_merged_duplicate_is_withdrawn_once(team):
     _, duplicate = merged(team)
     ok(team.app.v1("PUT", "/peers/carol/access", {"guest": True}))

@@ -6,6 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, and_, bindparam, select
 
 from sinan.access.callers import Caller
+from sinan.access.policy import Viewer
+from sinan.access.viewers import load_reader
 from sinan.memory.memory import State
 from sinan.records import reading
 from sinan.records.notices import events, reliance
@@ -24,7 +26,8 @@ _HOLDING = (
     .where(among(records.c.id, "ids"), records.c.ended_at.is_(None))
 )
 _FATE = (
-    select(records.c.id, records.c.public_id, memories.c.state, memories.c.successor_public_id)
+    select(records.c.id, records.c.public_id, records.c.rule)
+    .add_columns(*memories.c["state", "successor_id", "successor_public_id"])
     .join_from(records, memories)
     .where(among(records.c.public_id, "ids"))
 )
@@ -46,10 +49,11 @@ def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
     if not given:
         return
     peer_id = own_id(db, caller)
+    viewer = Viewer(load_reader(db, peer_id))
     unchanged, folded = [], []
     fates = _fates(db, [known.public_id for known in given])
     for known in given:
-        latest = _followed(db, fates.get(known.public_id))
+        latest = _followed(db, viewer, fates.get(known.public_id))
         relying = Reliance(peer_id, known.record_id, known)
         if latest is None:
             reliance.withdraw(db, [relying])
@@ -64,29 +68,36 @@ def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
             events.make_last_word(db, peer_id, earlier.record_id)
     reliance.keep(db, unchanged)
     for relying, duplicate in folded:
-        _follow_folds(db, [relying], duplicate)
+        _follow_folds(db, viewer, relying, duplicate)
     reliance.withdraw_unreadable(db, reliance.of_peer(db, peer_id, ids))
 
 
-def _follow_folds(db: Connection, relying: list[Reliance], fate: Fate) -> None:
-    while fate.state == State.FOLDED and (survivor := _latest(db, fate.successor_public_id)):
-        relying, fate = reliance.fold(db, relying, _record(db, survivor)), survivor
-        if not relying:
-            return
+def _follow_folds(db: Connection, viewer: Viewer, relying: Reliance, duplicate: Fate) -> None:
+    fate = duplicate
+    while fate.state in (State.FOLDED, State.SUPERSEDED) and (next_ := _next(db, viewer, fate)):
+        # An audience that may not hear of a link is not told what lies beyond it.
+        relying, fate = reliance.moved(relying, relying.record_id, next_.rule), next_
+        if fate.state not in (State.SUPERSEDED, State.RETRACTED):
+            if not (added := reliance.fold(db, [relying], _record(db, fate))):
+                return
+            (relying,) = added
 
 
 def _fates(db: Connection, public_ids: list[str]) -> dict[str, Fate]:
     return {fate.public_id: fate for fate in db.execute(_FATE, {"ids": public_ids})}
 
 
-def _latest(db: Connection, public_id: str) -> Fate | None:
-    return _followed(db, _fates(db, [public_id]).get(public_id))
+def _next(db: Connection, viewer: Viewer, fate: Fate) -> Fate | None:
+    """The last version of its successor. A hidden successor leads no further than an erased one."""
+    if not reading.load(db, viewer, [fate.successor_id]):
+        return None
+    return _fates(db, [fate.successor_public_id]).get(fate.successor_public_id)
 
 
-def _followed(db: Connection, fate: Fate | None) -> Fate | None:
+def _followed(db: Connection, viewer: Viewer, fate: Fate | None) -> Fate | None:
     """The record that holds in a memory's place, however many corrections later."""
     while fate and fate.state == State.SUPERSEDED:
-        fate = _fates(db, [fate.successor_public_id]).get(fate.successor_public_id)
+        fate = _next(db, viewer, fate)
     return None if fate and fate.state == State.RETRACTED else fate
 
 

@@ -81,11 +81,16 @@ def correct(db: Connection, reliances: Sequence[Reliance], successor: Record) ->
     )
     moving = [each for each in reliances if each.peer_id in able]
     _drop(db, moving)
-    keep(db, [_moved(each, successor.id, rule) for each in moving])
+    keep(db, [moved(each, successor.id, rule) for each in moving])
     return [
         Notice(peer_id, successor.id, [Reading(EventType.CORRECTED, about)], rule=rule)
         for peer_id, about in known_by_peer(moving).items()
     ] + end(db, [each for each in reliances if each.peer_id not in able])
+
+
+def moved(reliance: Reliance, record_id: int, rule: int) -> Reliance:
+    known = reliance.known._replace(rules=sorted({*reliance.known.rules, rule}))
+    return Reliance(reliance.peer_id, record_id, known)
 
 
 def end(db: Connection, reliances: Sequence[Reliance]) -> list[Notice]:
@@ -173,11 +178,6 @@ def _release(db: Connection, peer_ids: Collection[int], public_id: str, but: int
 def _able(db: Connection, reliances: Sequence[Reliance], record: Record) -> set[int]:
     readers = load_readers(db, {each.peer_id for each in reliances})
     return {id_ for id_, reader in readers.items() if may_read(Viewer(reader), record.rule)}
-
-
-def _moved(reliance: Reliance, record_id: int, rule: int) -> Reliance:
-    known = reliance.known._replace(rules=sorted({*reliance.known.rules, rule}))
-    return Reliance(reliance.peer_id, record_id, known)
 
 
 def _found(rows: Iterable[Sequence[Any]]) -> list[Reliance]:
