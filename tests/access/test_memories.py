@@ -155,6 +155,21 @@ def test_a_hidden_version_does_not_decide_when_a_late_value_held(team, late):
     assert [hit["text"] for hit in hits] == ["deploy port -> 7070"]
 
 
+def test_a_peer_named_only_by_a_hidden_rule_changes_no_neighbour(server):
+    def neighbours(team):
+        alice = team["alice"]
+        # Its detail ranks it under the others, so only a search of its own rule finds it.
+        remember(alice, "Heron port -> 81", detail=" ".join(f"step{n}" for n in range(100)))
+        for part in ("mirror", "relay", "proxy", "cache", "edge", "gate", "node"):
+            remember(alice, f"Heron port Heron port Heron {part} -> 81", **WORKSPACE)
+        written = {"summary": "Heron port -> 81", "allowed_peers": ["newcomer"]}
+        return [each["text"] for each in ok(alice.v1("POST", "/memories", written))["neighbours"]]
+
+    twin = Team(server.http)
+    remember(twin["bob"], "tea -> green", allowed_peers=["newcomer"])
+    assert neighbours(twin) == neighbours(Team(server.http))
+
+
 def test_a_hidden_consolidation_does_not_show_in_an_audience(team):
     team.session("room", "alice", "bob")
     episode, lesson = consolidated(team["bob"], "deploy port -> 8080", **ROOM)

@@ -44,11 +44,15 @@ def memory_grant(
 
 def known_number(db: Connection, caller: Caller, session_id: int | None, sharing: Sharing) -> int:
     """The number of the rule that `memory_grant` would give the caller, or 0. It writes nothing."""
+    readers = _ids(db, peers, caller.workspace_id, sharing.allowed_peers)
+    # Not the rule without that peer: whether it exists may depend on a hidden record's rule.
+    if not readers.keys() >= set(sharing.allowed_peers):
+        return 0
     grant = Grant(
         caller.peer_id or 0,
         session_id if sharing.visibility is Visibility.SESSION else None,
         sharing.visibility,
-        frozenset(_ids(db, peers, caller.workspace_id, sharing.allowed_peers).values()),
+        frozenset(readers.values()),
         frozenset(_ids(db, groups, caller.workspace_id, sharing.allowed_groups).values()),
     )
     asked = {"workspace": caller.workspace_id, "digest": _digest(Rule(grant).encode())}
