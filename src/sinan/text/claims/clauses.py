@@ -107,7 +107,7 @@ def _carried(before: Clause, part: _Part, clause: Clause) -> frozenset[str]:
     moods = before.moods & {"report", "hedge", "plan"}
     if part.joint is None:
         return moods
-    if singles_out(part.joint, before):
+    if singles_out(part.joint, part.tokens, before):
         return moods | {"limit"}
     # Chinese has no tense: 以前 holds until the sentence ends or names another time.
     if part.joint.tag is Tag.COMMA and any(token.chinese for token in part.tokens):

@@ -1,5 +1,6 @@
 """The subject that a clause omits, or replaces by a pronoun. In doubt, none is supplied."""
 
+import re
 from copy import copy
 
 from sinan.text.claims.model import OBJECT, TIME, Clause, Frame, Tag, Token
@@ -7,6 +8,7 @@ from sinan.text.claims.pivots import OPENS_A_PREDICATE, pivot_of
 from sinan.text.claims.vocabulary import PEOPLE, PRONOUNS, is_personal
 
 _MOST_TERMS = 12
+_ENDS_IN_S = re.compile(r"\w*(?<![su])s\b")
 _SETTINGS = ("at", "from", TIME)
 
 
@@ -15,8 +17,9 @@ def completed(part: list[Token], before: Clause) -> list[Token]:
         return part
     first = part[0]
     if first.tag is Tag.RELATIVE:
-        written = before.as_written or before
-        return _copies(_subject(written) if _describes(before) else _nearest(before)) + part[1:]
+        describes = _describes(part, before)
+        noun = _subject(before.as_written or before) if describes else _nearest(before)
+        return _copies(noun) + part[1:]
     if first.key in PRONOUNS and first.is_content:
         return _resolved(first, before.as_written or before) + part[1:]
     subject = _subject(before)
@@ -35,13 +38,13 @@ def completed(part: list[Token], before: Clause) -> list[Token]:
     return part
 
 
-def singles_out(joint: Token, before: Clause) -> bool:
+def singles_out(joint: Token, part: list[Token], before: Clause) -> bool:
     """Whether a clause only says which are meant, as in "We reject files that contain macros"."""
     common = bool(before.terms) and before.terms[-1].tag is Tag.WORD
-    return joint.tag is Tag.RELATIVE and common and not _describes(before)
+    return joint.tag is Tag.RELATIVE and common and not _describes(part, before)
 
 
-def _describes(before: Clause) -> bool:
+def _describes(part: list[Token], before: Clause) -> bool:
     """Whether "that" goes on about the subject: after "is a tool", but not "is in the team"."""
     written = before.as_written or before
     said = [term for term in written.terms if not term.topical]
@@ -49,7 +52,10 @@ def _describes(before: Clause) -> bool:
         return False
     noun = said[-1]
     is_one = bool(before.marks & {"kind", "inverted"}) or said[0].phrase == noun.phrase
-    return is_one and noun.tag is Tag.WORD and noun.role == OBJECT and not noun.owner
+    # "...is an app for engineers that was": the verb is not the engineers'.
+    disagree = all(_ENDS_IN_S.match(word.text) for word in (noun, *part[1:2]))
+    heads = noun.role == OBJECT and not noun.owner
+    return is_one and noun.tag is Tag.WORD and (heads or disagree)
 
 
 def _resolved(pronoun: Token, before: Clause) -> list[Token]:
