@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import func, select
 
+from sinan.store import vectors as kept
 from sinan.store.tables import vectors
 from tests.models.waiting import embedded, note, ready, relevant, status, until
 from tests.support import process
@@ -104,6 +105,33 @@ def test_an_outage_leaves_keyword_search_and_is_made_up_for(api, team, caplog):
     embedded(team)
     assert status(team)["health"] == "ok"
     assert relevant(team.app, "physician") == [DOCTOR]
+
+
+def test_a_failure_stands_until_the_api_has_answered_again(api, team, monkeypatch):
+    note(team, CAR)
+    embedded(team)
+    paused, resumed = threading.Semaphore(0), threading.Semaphore(0)
+
+    def pausing(real):
+        def call(*args):
+            if threading.current_thread().name == "sinan-embedder":
+                paused.release()
+                resumed.acquire(timeout=60)
+            return real(*args)
+
+        return call
+
+    with monkeypatch.context() as patch:
+        patch.setattr(kept, "present_generation", pausing(kept.present_generation))
+        assert paused.acquire(timeout=60)  # the job has found nothing wrong
+        patch.setattr(kept, "behind", pausing(kept.behind))
+        api.status = lambda _: 503
+        relevant(team.app, "physician")
+        resumed.release()
+        assert paused.acquire(timeout=60)
+        health = status(team)["health"]
+    resumed.release()
+    assert "503" in health
 
 
 def test_a_text_that_the_api_refuses_holds_up_no_other(api, team):

@@ -77,13 +77,13 @@ class Embedder:
     def report(self, db: Connection, caller: Caller) -> Report:
         """Its count includes private records, so it is for the workspace's manager."""
         caller.require_manager("read the status")
-        failure, space = self.failure, self.space
+        failure, space, state = self.failure, self.space, self.state
         generation = space.generation if space else vectors.present_generation(db)
         pending = vectors.pending(db, caller.workspace_id, generation or "")
         problem = self.stalled.get(caller.workspace_id)
         if failure:
             problem = f"{failure} Search is by keyword only."
-        return Report(self.settings.embedder, self.state, pending, problem, self.replaced_another)
+        return Report(self.settings.embedder, state, pending, problem, self.replaced_another)
 
     def fail(self, error: ModelError) -> None:
         failure = f"The embedder {self.settings.embedder} failed: {str(error).rstrip('.')}."

@@ -120,13 +120,14 @@ class _Worker:
         if self._encoder is None:
             self._encoder = load_encoder(settings, ModelCache(settings.cache_dir, self.stopping))
             _lower_priority()  # only now, or the threads that serve queries would inherit it
-        space = embedder.space
+        space, failed = embedder.space, embedder.failure
         if space is None or (self._take_check() and not _answers_as_before(space)):
             space = embedder.space = self._adopt(self._encoder)
         with self._database.read() as db:
             if vectors.present_generation(db) != space.generation:
                 raise ModelError("another server has since given this store another embedder")
-        embedder.failure = None
+        if failed:  # a failure that a search has met since then has not been checked
+            embedder.failure = None
         return space
 
     def _take_check(self) -> bool:
