@@ -49,11 +49,10 @@ def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
     if not given:
         return
     peer_id = own_id(db, caller)
-    viewer = Viewer(load_reader(db, peer_id))
     unchanged, folded = [], []
     fates = _fates(db, [known.public_id for known in given])
     for known in given:
-        latest = _followed(db, viewer, fates.get(known.public_id))
+        latest = _followed(db, peer_id, fates.get(known.public_id))
         relying = Reliance(peer_id, known.record_id, known)
         if latest is None:
             reliance.withdraw(db, [relying])
@@ -68,13 +67,13 @@ def note(db: Connection, caller: Caller, given: Sequence[Known]) -> None:
             events.make_last_word(db, peer_id, earlier.record_id)
     reliance.keep(db, unchanged)
     for relying, duplicate in folded:
-        _follow_folds(db, viewer, relying, duplicate)
+        _follow_folds(db, peer_id, relying, duplicate)
     reliance.withdraw_unreadable(db, reliance.of_peer(db, peer_id, ids))
 
 
-def _follow_folds(db: Connection, viewer: Viewer, relying: Reliance, duplicate: Fate) -> None:
+def _follow_folds(db: Connection, peer_id: int, relying: Reliance, duplicate: Fate) -> None:
     fate = duplicate
-    while fate.state in (State.FOLDED, State.SUPERSEDED) and (next_ := _next(db, viewer, fate)):
+    while fate.state in (State.FOLDED, State.SUPERSEDED) and (next_ := _next(db, peer_id, fate)):
         # An audience that may not hear of a link is not told what lies beyond it.
         relying, fate = reliance.moved(relying, relying.record_id, next_.rule), next_
         if fate.state not in (State.SUPERSEDED, State.RETRACTED):
@@ -87,17 +86,17 @@ def _fates(db: Connection, public_ids: list[str]) -> dict[str, Fate]:
     return {fate.public_id: fate for fate in db.execute(_FATE, {"ids": public_ids})}
 
 
-def _next(db: Connection, viewer: Viewer, fate: Fate) -> Fate | None:
+def _next(db: Connection, peer_id: int, fate: Fate) -> Fate | None:
     """The last version of its successor. A hidden successor leads no further than an erased one."""
-    if not reading.load(db, viewer, [fate.successor_id]):
+    if not reading.load(db, Viewer(load_reader(db, peer_id)), [fate.successor_id]):
         return None
     return _fates(db, [fate.successor_public_id]).get(fate.successor_public_id)
 
 
-def _followed(db: Connection, viewer: Viewer, fate: Fate | None) -> Fate | None:
+def _followed(db: Connection, peer_id: int, fate: Fate | None) -> Fate | None:
     """The record that holds in a memory's place, however many corrections later."""
     while fate and fate.state == State.SUPERSEDED:
-        fate = _next(db, viewer, fate)
+        fate = _next(db, peer_id, fate)
     return None if fate and fate.state == State.RETRACTED else fate
 
 

@@ -30,15 +30,11 @@ def _topic(clause: Clause) -> list[str]:
     return words + links + sorted(clause.topic_grammar)
 
 
-def _value(clause: Clause) -> list[Token]:
-    return [term for term in clause.terms if not term.topical]
-
-
 def _setting(clause: Clause) -> set[str]:
     """Where the value holds: "9090 in staging", "9090 (EU only)", but not "-> staging"."""
     return {
         term.key
-        for term in _value(clause)[1:]
+        for term in clause.said[1:]
         if (term.bracket and "limit" in clause.labels)
         or (term.text.lower() in TRIAL_SETTINGS and (term.bracket or term.role in ("at", "for")))
     }
@@ -46,7 +42,7 @@ def _setting(clause: Clause) -> set[str]:
 
 def _after_a_figure(clause: Clause) -> list[Token]:
     """Words after a figure qualify it. After a word, they may be the rest of the value."""
-    value = _value(clause)
+    value = clause.said
     return value[1:] if value and value[0].measure else []
 
 

@@ -25,7 +25,7 @@ def called_off(found: Alignment) -> Token | None:
         return None
     if "past" in claim.marks:  # it may well have been set for Monday
         return None
-    said = [term for term in claim.terms if not term.topical]
+    said = claim.said
     when = [term for term in said if term.role == TIME or term.tag is Tag.MOMENT]
     where = [term for term in said if term.role == "at" and word.key == _CANCEL]
     verbs = [term for term in said if term.role == VERB and term.key in _TAKES_PLACE]

@@ -93,6 +93,11 @@ class Clause:
     as_written: "Clause | None" = None
 
     @property
+    def said(self) -> list[Token]:
+        """What it says about its topic."""
+        return [term for term in self.terms if not term.topical]
+
+    @property
     def equates(self) -> bool:
         return self.frame is Frame.ARROW or self.frame is Frame.COPULA
 

@@ -17,7 +17,7 @@ _WORD = r"\p{Lu}(?:[\p{L}\p{N}]|['-](?!s\b)\p{L})*+"
 _GIVEN = rf"""(?:\p{{Lu}}\.|{_WORD}(?: ["“]{_WORD}["”]| (?:d[aeiu]|del|v[ao]n|der|bin|al))?)"""
 _RUN = regex.compile(rf"(?<![\w`/.《-])(?:{_GIVEN} ){{0,7}}{_WORD}(?![\w`/》]|[-.]\w)")
 _TITLE = regex.compile(r'["“](\p{Lu}[^"“”`《》]{0,70})["”]')
-_MOST_NAMES = 120  # a pair with more is too long for a model, however they are joined
+MOST_TERMS = 120  # in a pair that a model is given; each name is at least one
 
 
 def names_in(text: str) -> list[str]:
@@ -62,7 +62,7 @@ def joined(stored: str, claim: str) -> tuple[str, str]:
 
     The words of a title then count as no grammar, and a middle name as no further detail.
     """
-    if len(names_in(stored)) + len(names_in(claim)) > _MOST_NAMES:
+    if len(names_in(stored)) + len(names_in(claim)) > MOST_TERMS:
         return stored, claim
     for title in _TITLE.finditer(stored):
         if " " in title[1] and _whole(title[1]).search(claim):

@@ -14,7 +14,7 @@ from sinan.text.claims.alignment import Alignment, align, excludes, gives
 from sinan.text.claims.checking import check
 from sinan.text.claims.clauses import read, read_both
 from sinan.text.claims.model import DENIED, TIME, VERB, Clause, Statement, Tag, Token
-from sinan.text.claims.names import joined
+from sinan.text.claims.names import MOST_TERMS, joined
 from sinan.text.claims.narrowing import is_narrower, subject_of
 from sinan.text.claims.outcomes import Relation
 from sinan.text.claims.reservations import other_standing, reservation
@@ -23,7 +23,6 @@ from sinan.text.claims.values import holds_several
 
 _PLAIN_TERMS = 12  # in a longer record, the parser often cannot tell where the subject ends
 _BRIEF_TERMS = 5  # a record this short holds one fact
-_MOST_TERMS = 120
 _SENTENCE_END = regex.compile(r"(?<!\b\p{Lu}\p{Ll}?)[.!] (?=[\p{Lu}《])|。")
 # In these, no name, hedge or denial would be noticed.
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]", regex.V1)
@@ -107,7 +106,7 @@ def overlap(stored: str, claim: str) -> Overlap:
 
 
 def _too_long(record: Statement, claimed: Statement) -> bool:
-    return len(_terms(record)) + len(_terms(claimed)) > _MOST_TERMS
+    return len(_terms(record)) + len(_terms(claimed)) > MOST_TERMS
 
 
 def _size(stored: str, claimed: Statement) -> int:
@@ -182,7 +181,7 @@ def _was_so_then(found: Alignment) -> bool:
 def _moods(found: Alignment) -> frozenset[str]:
     """The record's. "A former pilot from Oslo" is a pilot no more, but still from Oslo."""
     stored = found.stored
-    said = [term for term in stored.terms if not term.topical]
+    said = stored.said
     if "kind" not in stored.marks or "present" not in stored.marks or not said:
         return stored.moods
     noun = [term for term in said if term.phrase == said[0].phrase][-1]

@@ -97,7 +97,7 @@ def _value_passed_over(found: Alignment) -> Token | None:
     if not (found.stored.equates and found.claim.equates):
         return None
     claimed = dict(found.pairs)
-    said = [term for term in found.stored.terms if not term.topical]
+    said = found.stored.said
     taken = next((index for index, term in enumerate(said) if term in claimed), 0)
     if not taken or said[0].tag is Tag.WORD or said[taken].tag is not said[0].tag:
         return None

@@ -234,7 +234,7 @@ def _mark_brackets(tokens: list[Token]) -> None:
 def _orient(clause: Clause, tokens: list[Token], pivot: int) -> set[str]:
     """Reads "Yuki is the author of the paper" as "the author of the paper is Yuki"."""
     left = [term for term in clause.terms if term.topical]
-    right = [term for term in clause.terms if not term.topical]
+    right = clause.said
     opening = next((t for t in tokens[pivot + 1 :] if t.is_content or t.tag in BEFORE_A_NOUN), None)
     if opening is None or not left or not right:
         return set()

@@ -47,7 +47,7 @@ def singles_out(joint: Token, part: list[Token], before: Clause) -> bool:
 def _describes(part: list[Token], before: Clause) -> bool:
     """Whether "that" goes on about the subject: after "is a tool", but not "is in the team"."""
     written = before.as_written or before
-    said = [term for term in written.terms if not term.topical]
+    said = written.said
     if written.frame is not Frame.COPULA or not said:
         return False
     noun = said[-1]
