@@ -26,14 +26,15 @@ from sqlalchemy import column
 
 import sinan.text
 from benchmarks.near_matches import near_matches, patterns_in
+from sinan import claims
 from sinan.api import bodies
+from sinan.claims import Remark
 from sinan.cli import jsonl
 from sinan.conversations.filters import Field, Kind, compile_filters
 from sinan.errors import SinanError
-from sinan.text import claims, documents, entities
+from sinan.text import documents, entities
 from sinan.text.dates import periods
 from sinan.text.excerpts import excerpt
-from sinan.text.overlap import Remark
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import parse_scope
 from sinan.text.similarity import gist_of

@@ -43,8 +43,8 @@ from sinan.api.native import (
 )
 from sinan.api.native import settings as memory_settings
 from sinan.api.openapi import document, page
+from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.services import Services
-from sinan.api.turns import THREADS, Turns
 from sinan.api.watch import Watch
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
@@ -78,15 +78,15 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     trail = Trail(database, timedelta(days=settings.audit.served_days))
     # PostgreSQL and models work outside the GIL, so more reads can usefully run at once.
     all_python = isinstance(database, SqliteDatabase) and not (embedder or entailer)
-    turns = Turns(2 if all_python else THREADS)
-    services = Services(settings, database, trail, turns, forwarder, Index(embedder), entailer)
+    executor = ReadExecutor(2 if all_python else THREADS)
+    services = Services(settings, database, trail, executor, forwarder, Index(embedder), entailer)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:
             stack.callback(database.close)
             stack.callback(services.waiting_threads.shutdown)
-            stack.callback(services.turns.threads.shutdown)
+            stack.callback(services.executor.threads.shutdown)
             stack.enter_context(trail.running())
             if isinstance(database, SqliteDatabase):
                 stack.enter_context(Scrubber(database).running())

@@ -5,8 +5,9 @@ from datetime import datetime
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sinan import claims
 from sinan.errors import Invalid
-from sinan.text import claims, entities
+from sinan.text import entities
 from sinan.text.dates import periods
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import parse_scope

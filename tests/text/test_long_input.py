@@ -4,9 +4,9 @@ import unicodedata
 
 import pytest
 
+from sinan.claims import Overlap, overlap
+from sinan.claims.names import joined
 from sinan.text.caching import text_cache
-from sinan.text.claims import Overlap, overlap
-from sinan.text.claims.names import joined
 from sinan.text.unicode import normalised
 
 

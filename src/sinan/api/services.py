@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from sinan.access.trail import Trail
 from sinan.api.gauges import Gauges
-from sinan.api.turns import Turns
+from sinan.api.read_executor import ReadExecutor
 from sinan.config import Settings
 from sinan.forwarding.derived.service import Derived
 from sinan.forwarding.forwarder import Forwarder
@@ -31,7 +31,7 @@ class Services:
     settings: Settings
     database: Database
     trail: Trail
-    turns: Turns
+    executor: ReadExecutor
     #: None when standalone.
     forwarder: Forwarder | None = None
     index: Index = field(default_factory=Index)
@@ -56,10 +56,10 @@ class Services:
         return any(model and model.state is State.LOADING for model in models)
 
     async def compute(self, job: Callable[[], T]) -> T:
-        return await self.turns.run(job)
+        return await self.executor.run(job)
 
     async def read(self, job: Callable[[Connection], T]) -> T:
-        """A job that turns out to need an embeddings API is begun again, in a new snapshot.
+        """A job that executor out to need an embeddings API is begun again, in a new snapshot.
 
         So it must have no side effect before it has searched.
         """

@@ -5,11 +5,13 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
+from sinan import claims
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.access.rules import Grant, Rule, Visibility
 from sinan.access.viewers import viewer_of
+from sinan.claims import Succession
 from sinan.errors import Conflict, Forbidden, Invalid
 from sinan.memory import loading, storing
 from sinan.memory.drafts import Draft, session_named
@@ -18,8 +20,6 @@ from sinan.memory.outcomes import Outcome, Remembered
 from sinan.memory.storing import NewMemory, Placement
 from sinan.records import rulebook
 from sinan.store.tables import sources
-from sinan.text import claims
-from sinan.text.claims import Succession
 
 
 def correct(

@@ -1,6 +1,6 @@
 """A question, claim or new summary, as the means of finding the memories nearest to it.
 
-Similarity only finds and orders candidates. What they mean for a claim is for `text.claims` to say.
+Similarity only finds and orders candidates. What they mean for a claim is for `claims` to say.
 """
 
 import re
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 
+from sinan import claims
 from sinan.memory import facets, loading
 from sinan.memory.memory import Memory, State
 from sinan.records.record import Record
@@ -23,7 +24,6 @@ from sinan.search.wording import bounded
 from sinan.store import changes
 from sinan.store.columns import among, microseconds
 from sinan.store.tables import memories
-from sinan.text import claims
 from sinan.text.entities import identifiers
 from sinan.text.similarity import Gist, gist_of, similarity
 from sinan.text.terms import entity_key, entity_term, fold, terms

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection, select
 
+from sinan import claims
+from sinan.claims import Relation, Succession
 from sinan.memory import facets
 from sinan.memory.cues import Cue
 from sinan.memory.memory import State
@@ -18,8 +20,6 @@ from sinan.search.catalog import Standing
 from sinan.search.index import Unchecked
 from sinan.store.columns import among
 from sinan.store.tables import memories, records
-from sinan.text import claims
-from sinan.text.claims import Relation, Succession
 from sinan.text.scope import Scope, parse_scope
 from sinan.text.terms import terms
 

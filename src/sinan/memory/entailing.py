@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sinan import claims
+from sinan.claims import Finding, Overlap, Referral, Relation
 from sinan.memory.entailer import Entailer
-from sinan.text import claims
-from sinan.text.claims import Finding, Overlap, Referral, Relation
 
 MOST_MEMORIES = 4  # for one claim
 

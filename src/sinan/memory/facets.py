@@ -4,10 +4,10 @@ import hashlib
 
 import numpy as np
 
+from sinan import claims
 from sinan.memory.memory import Content, Kind
 from sinan.search.catalog import Mask
 from sinan.search.index import View
-from sinan.text import claims
 from sinan.text.scope import Scope
 from sinan.text.terms import terms
 

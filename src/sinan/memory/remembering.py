@@ -10,10 +10,12 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
+from sinan import claims
 from sinan.access.callers import Caller
 from sinan.access.policy import Viewer
 from sinan.access.rules import Rule, Sharing, Visibility
 from sinan.access.viewers import viewer_of
+from sinan.claims import Succession
 from sinan.errors import SinanError
 from sinan.memory import correcting, echoes, facets, loading, revising, telling
 from sinan.memory.cues import Cue, holding_at
@@ -32,8 +34,6 @@ from sinan.store import changes
 from sinan.store.changes import Head
 from sinan.store.columns import now
 from sinan.store.tables import records
-from sinan.text import claims
-from sinan.text.claims import Succession
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
 from sinan.text.similarity import gist_of

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from sinan import claims
 from sinan.access.callers import Caller
+from sinan.claims import Succession
 from sinan.memory import storing, strength
 from sinan.memory.drafts import Draft
 from sinan.memory.memory import Kind, Memory, State
 from sinan.memory.outcomes import Outcome, Remembered
 from sinan.memory.storing import NewMemory
-from sinan.text import claims
-from sinan.text.claims import Succession
 
 
 def succession(old: Memory, new: NewMemory) -> Succession:

@@ -6,7 +6,9 @@ from enum import StrEnum
 
 from sqlalchemy import Connection
 
+from sinan import claims
 from sinan.access.callers import Caller
+from sinan.claims import Finding, Referral, Relation
 from sinan.memory import facets, loading
 from sinan.memory.cues import Cue, ended_by, holding_at
 from sinan.memory.drafts import scope_for
@@ -18,8 +20,6 @@ from sinan.memory.settings import read_settings
 from sinan.search.catalog import MEMORIES, MESSAGES, Mask
 from sinan.search.index import Index, View
 from sinan.store.columns import microseconds
-from sinan.text import claims
-from sinan.text.claims import Finding, Referral, Relation
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from sinan.claims import Remark
 from sinan.records.record import Record
 from sinan.search.ranking import Hit
-from sinan.text.overlap import Remark
 
 # Each record is compared with this many others: those that share most of its words.
 _COMPARED = 3

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from sinan.text.claims import (
+from sinan.claims import (
     Overlap,
     Referral,
     Relation,

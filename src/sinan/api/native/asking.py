@@ -9,11 +9,11 @@ from sinan.api.fields import Name, QueryText, Time
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedScope, scope_of
 from sinan.api.native.record_models import Record
+from sinan.claims import Relation
 from sinan.memory import recalling, strength, verifying
 from sinan.memory.memory import Kind
 from sinan.records import record
 from sinan.records.record import RecordType
-from sinan.text.claims import Relation
 
 router = workspace_router("memory")
 

@@ -47,7 +47,7 @@ class Export(StreamingResponse):
         except (SinanError, TimeoutError):
             pass
         finally:
-            services.turns.threads.submit(self._close)
+            services.executor.threads.submit(self._close)
 
     def _read(self, id_: str) -> Generator[bytes, None, None]:
         call = self._call

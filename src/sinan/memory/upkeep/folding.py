@@ -6,8 +6,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, select
 
+from sinan import claims
 from sinan.access.callers import Caller
 from sinan.access.viewers import viewer_of
+from sinan.claims import Succession
 from sinan.errors import Forbidden, Invalid
 from sinan.memory import loading, storing
 from sinan.memory.memory import Content, Evidence, Kind, Memory, State
@@ -16,8 +18,6 @@ from sinan.memory.upkeep.grouping import SMALLEST_PATTERN
 from sinan.records import reading, versions
 from sinan.records.metadata import MAX_ENTITIES
 from sinan.store.tables import memories, records, uses
-from sinan.text import claims
-from sinan.text.claims import Succession
 
 _MOST_CONSOLIDATED = 100
 

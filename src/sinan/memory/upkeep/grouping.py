@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from sinan import claims
 from sinan.access.callers import Caller
+from sinan.claims import Succession
 from sinan.memory import facets, loading
 from sinan.memory.cues import holding_at, newest_first
 from sinan.memory.memory import Kind, Memory
 from sinan.memory.upkeep.inspecting import MOST_EXAMINED
 from sinan.search.catalog import MEMORIES, Mask
 from sinan.search.index import Index, View
-from sinan.text import claims
-from sinan.text.claims import Succession
 from sinan.text.similarity import gist_of, similarity
 
 SMALLEST_PATTERN = 3

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from itertools import groupby, product
 
-from sinan.text.claims.amounts import Amount
-from sinan.text.claims.model import (
+from sinan.claims.model import (
     OBJECT,
     TIME,
     VERB,
@@ -13,8 +12,8 @@ from sinan.text.claims.model import (
     Tag,
     Token,
 )
-from sinan.text.claims.moments import Moment
-from sinan.text.claims.vocabulary import CLASSIFIERS, LIGHT, RESULTING, STATED_BY, key_of
+from sinan.claims.quantities import Amount, Moment
+from sinan.claims.vocabulary import CLASSIFIERS, LIGHT, RESULTING, STATED_BY, key_of
 
 _HAVE, _EVERY, _PEOPLE = map(key_of, ("have", "every", "people"))
 _LAPSES = frozenset(map(key_of, ("timeout", "expire")))

@@ -1,19 +1,19 @@
-"""Tokens as clauses: where one fact ends and the next begins, and what standing each has."""
+"""Parses a text into clauses, each with one fact and its mood, and picks out their keywords."""
 
 import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from sinan.claims.consequences import consequences
+from sinan.claims.labels import stretches
+from sinan.claims.lexer import scan, spelling
+from sinan.claims.markup import beside, plain
+from sinan.claims.model import TIME, Clause, Statement, Tag, Token
+from sinan.claims.pivots import OPENS_A_PREDICATE, pivot_of
+from sinan.claims.roles import clause_of
+from sinan.claims.subjects import completed, singles_out
+from sinan.claims.vocabulary import CLASSES, LIGHT, PRONOUNS, key_of
 from sinan.text.caching import text_cache
-from sinan.text.claims.consequences import consequences
-from sinan.text.claims.labels import stretches
-from sinan.text.claims.markup import beside, plain
-from sinan.text.claims.model import TIME, Clause, Statement, Tag, Token
-from sinan.text.claims.pivots import OPENS_A_PREDICATE, pivot_of
-from sinan.text.claims.roles import clause_of
-from sinan.text.claims.scanning import scan, spelling
-from sinan.text.claims.subjects import completed, singles_out
-from sinan.text.claims.vocabulary import PRONOUNS, key_of
 
 MAX_CLAUSES = 12  # the rest is read as one, which bounds the work of comparing
 
@@ -51,6 +51,11 @@ def read(text: str) -> Statement:
 def read_both(one: str, other: str) -> tuple[Statement, Statement]:
     """Two statements that are to be compared."""
     return read(beside(one, other)), read(beside(other, one))
+
+
+def is_arrow(text: str) -> bool:
+    """Whether a summary has the form `subject -> value`: an arrow with something on each side."""
+    return any(token.tag is Tag.ARROW for token in scan(plain(text))[1:-1])
 
 
 def _reports_a_fact(clause: Clause) -> bool:
@@ -208,3 +213,32 @@ def _is_parallel(joint: Token, behind: list[Token], ahead: list[Token]) -> bool:
     if behind[0].chinese:
         return joint.tag is Tag.COMMA and pivot is None and behind[0].is_content
     return pivot == first - 1
+
+
+MAX_INDEX_WORDS = 8
+
+
+def topic(text: str) -> str:
+    """The words of the subject and attribute, without the value; the text, if it has no subject."""
+    words: list[str] = []
+    for clause in read(text).clauses:
+        joined = None
+        for term in clause.terms:
+            if term.topical or term is clause.verb:
+                if term.chinese and joined == term.phrase:
+                    words[-1] += term.text
+                else:
+                    words.append(term.text)
+                joined = term.phrase if term.chinese else None
+    return " ".join(dict.fromkeys(words)) or text
+
+
+def index_words(text: str) -> list[str]:
+    """One term for each class of synonyms that the text uses, shared by its paraphrases."""
+    keys = (
+        term.key
+        for clause in read(text).clauses
+        for term in clause.terms
+        if term.tag is Tag.WORD and term.key in CLASSES and term.key not in LIGHT
+    )
+    return [f"syn{key.replace(' ', '')}0" for key in dict.fromkeys(keys)][:MAX_INDEX_WORDS]

@@ -1,20 +1,26 @@
-"""Whether a stored statement supports a claim, contradicts it, or leaves it open."""
+"""Decides whether a stored statement supports a claim, contradicts it, or leaves it open."""
 
 from dataclasses import replace
 
-from sinan.text.claims.alignment import Alignment, align
-from sinan.text.claims.cancellations import called_off
-from sinan.text.claims.clauses import read_both
-from sinan.text.claims.model import OBJECT, TIME, VERB, Clause, Frame, Statement, Tag
-from sinan.text.claims.outcomes import Finding, Relation
-from sinan.text.claims.reservations import quoted, reservation
-from sinan.text.claims.swaps import swapped
-from sinan.text.claims.values import rivalry, works_otherwise
-from sinan.text.claims.vocabulary import (
-    RESTRICTIVE,
-    RESULTING,
-    key_of,
+from sinan.claims.alignment import Alignment, align
+from sinan.claims.clauses import read_both
+from sinan.claims.model import (
+    OBJECT,
+    SUBJECT,
+    TIME,
+    VERB,
+    Clause,
+    Finding,
+    Frame,
+    Relation,
+    Statement,
+    Tag,
+    Token,
 )
+from sinan.claims.qualifier_checks import qualifier_mismatch, quoted
+from sinan.claims.swaps import swapped
+from sinan.claims.values import rivalry, works_otherwise
+from sinan.claims.vocabulary import RESTRICTIVE, RESULTING, key_of
 
 _UNRELATED = Finding(Relation.UNRELATED, "the subject differs")
 _AGREES = Finding(Relation.SUPPORTS, "subject, attribute and value agree")
@@ -105,7 +111,7 @@ def compare(stored: Clause, claim: Clause) -> Finding:
     if stored.negated != claim.negated:
         return _of_opposite_polarity(found)
     if not found.missing:
-        reason = reservation(found)
+        reason = qualifier_mismatch(found)
         return _open(found, reason) if reason else replace(_AGREES, loose=_is_loose(found))
     if found.extra and not stored.negated and not stored.moods and rivalry(found):
         return Finding(
@@ -185,3 +191,37 @@ def _open(found: Alignment, note: str, *, unsettled: bool = False) -> Finding:
     if not unsettled and any(term in found.missing for term in owners[:8]):
         return _UNRELATED
     return Finding(Relation.RELATED, note, unsettled)
+
+
+_CANCEL, _DELAY = key_of("cancel"), key_of("postpone")
+_TAKES_PLACE = frozenset(
+    map(key_of, ("schedule", "hold event", "hold", "happen", "start", "set", "安排", "定"))
+)
+_WE = frozenset(map(key_of, ("i", "we")))
+_NOT_YET = frozenset({"future", "can", "duty"})
+
+
+def called_off(found: Alignment) -> Token | None:
+    """The word by which the record takes back an event whose time or place the claim gives."""
+    stored, claim = found.stored, found.claim
+    word = next((term for term in found.extra if term.key in (_CANCEL, _DELAY)), None)
+    if word is None or stored.negated or claim.negated or stored.moods or stored.marks & _NOT_YET:
+        return None
+    happened = word.past or "done" in stored.marks or (word.chinese and word is stored.terms[-1])
+    if not happened or any(t is not word and t.key not in _WE for t in found.extra):
+        return None
+    if any(term.topical for term in found.missing) or _only_did_it(found, word):
+        return None
+    if "past" in claim.marks:  # it may well have been set for Monday
+        return None
+    said = claim.said
+    when = [term for term in said if term.role == TIME or term.tag is Tag.MOMENT]
+    where = [term for term in said if term.role == "at" and word.key == _CANCEL]
+    verbs = [term for term in said if term.role == VERB and term.key in _TAKES_PLACE]
+    return word if (when or where) and {*said} == {*when, *where, *verbs} else None
+
+
+def _only_did_it(found: Alignment, word: Token) -> bool:
+    """In "Mei cancelled", Mei is not what was called off."""
+    named = all(ours.tag is Tag.NAME for ours, _ in found.pairs)
+    return named and word.role == VERB and all(ours.role == SUBJECT for ours, _ in found.pairs)

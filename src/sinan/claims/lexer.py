@@ -4,12 +4,11 @@ import re
 
 import regex
 
+from sinan.claims import chinese
+from sinan.claims.model import Tag, Token
+from sinan.claims.quantities import Amount, Moment, amount_at, moment_at
+from sinan.claims.vocabulary import PHRASE_STARTS, VERBS, Sense, sense_of, stem
 from sinan.text.caching import text_cache
-from sinan.text.claims import chinese
-from sinan.text.claims.amounts import Amount, amount_at
-from sinan.text.claims.model import Tag, Token
-from sinan.text.claims.moments import Moment, moment_at
-from sinan.text.claims.vocabulary import PHRASE_STARTS, VERBS, Sense, sense_of, stem
 from sinan.text.irregular import BASE_FORMS
 from sinan.text.lexicon import CALENDAR, follows_a_subject, is_ordinary
 from sinan.text.terms import fold

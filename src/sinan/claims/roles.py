@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from sinan.text.claims.amounts import Amount
-from sinan.text.claims.model import (
+from sinan.claims.model import (
     ATTRIBUTE,
     DENIED,
     OBJECT,
@@ -15,8 +14,9 @@ from sinan.text.claims.model import (
     Tag,
     Token,
 )
-from sinan.text.claims.pivots import BEFORE_A_NOUN, POSSESSIVES, pivot_of, restriction_in
-from sinan.text.claims.vocabulary import PRONOUNS, SHIFTS, TIMES, key_of
+from sinan.claims.pivots import BEFORE_A_NOUN, POSSESSIVES, pivot_of, restriction_in
+from sinan.claims.quantities import Amount
+from sinan.claims.vocabulary import PRONOUNS, SHIFTS, TIMES, key_of
 
 _MOVE = key_of("move")
 

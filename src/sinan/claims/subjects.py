@@ -3,9 +3,9 @@
 import re
 from copy import copy
 
-from sinan.text.claims.model import OBJECT, TIME, Clause, Frame, Tag, Token
-from sinan.text.claims.pivots import OPENS_A_PREDICATE, pivot_of
-from sinan.text.claims.vocabulary import PEOPLE, PRONOUNS, is_personal
+from sinan.claims.model import OBJECT, TIME, Clause, Frame, Tag, Token
+from sinan.claims.pivots import OPENS_A_PREDICATE, pivot_of
+from sinan.claims.vocabulary import PEOPLE, PRONOUNS, is_personal
 
 _MOST_TERMS = 12
 _ENDS_IN_S = re.compile(r"\w*(?<![su])s\b")

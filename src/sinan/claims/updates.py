@@ -1,14 +1,27 @@
-"""What a later statement does to an earlier one. In doubt, both are kept."""
+"""Decides whether a later statement restates, replaces or conflicts with an earlier one.
 
-from sinan.text.claims.alignment import Alignment, align
-from sinan.text.claims.arrows import overrides
-from sinan.text.claims.checking import check, compare
-from sinan.text.claims.clauses import read_both
-from sinan.text.claims.model import TIME, VERB, Clause, Frame, Statement, Tag, Token
-from sinan.text.claims.outcomes import Relation, Succession
-from sinan.text.claims.swaps import swapped
-from sinan.text.claims.values import Rivalry, adds_a_tool, rivalry, takes_over
-from sinan.text.claims.vocabulary import (
+In doubt, both are kept.
+"""
+
+import re
+
+from sinan.claims.alignment import Alignment, align
+from sinan.claims.clauses import read_both
+from sinan.claims.comparison import check, compare
+from sinan.claims.model import (
+    TIME,
+    VERB,
+    Clause,
+    Frame,
+    Relation,
+    Statement,
+    Succession,
+    Tag,
+    Token,
+)
+from sinan.claims.swaps import swapped
+from sinan.claims.values import Rivalry, adds_a_tool, rivalry, takes_over
+from sinan.claims.vocabulary import (
     CLASSES,
     CLASSIFIERS,
     FOR_A_WHILE,
@@ -172,3 +185,56 @@ def _says_how_often(term: Token) -> bool:
 def _is_one_value(terms: list[Token]) -> bool:
     """Several phrases hold several facts, and a new value ends only one of them."""
     return len({(term.role, term.phrase) for term in terms if not term.owner}) == 1
+
+
+_LONGEST_TAG = 2
+_REMARK = re.compile(r"per|see|.+ed")
+
+
+def overrides(old: Clause, new: Clause) -> bool:
+    if not _topic(old) == _topic(new) != []:
+        return False
+    if new.moods & {"question", "hedge"} or (old.labels | new.labels) - {"limit"}:
+        return False
+    if _setting(old) != _setting(new) or (_is_provisional(new) and not _is_provisional(old)):
+        return False
+    tags = _tag(old), _tag(new)
+    return not all(tags) or tags[0] == tags[1]
+
+
+def _topic(clause: Clause) -> list[str]:
+    topic = [term for term in clause.terms if term.topical]
+    # "Port of the proxy" is "proxy's port"; every other order tells subjects apart.
+    if len({term.phrase for term in topic if term.owner}) == 1:
+        topic.sort(key=lambda term: not term.owner)
+    words = [t.key if t.measure or t.tag is Tag.CODE else t.text.casefold() for t in topic]
+    links = [term.role for term in topic if term.role in ("from", "to", "by")]
+    return words + links + sorted(clause.topic_grammar)
+
+
+def _setting(clause: Clause) -> set[str]:
+    """Where the value holds: "9090 in staging", "9090 (EU only)", but not "-> staging"."""
+    return {
+        term.key
+        for term in clause.said[1:]
+        if (term.bracket and "limit" in clause.labels)
+        or (term.text.lower() in TRIAL_SETTINGS and (term.bracket or term.role in ("at", "for")))
+    }
+
+
+def _after_a_figure(clause: Clause) -> list[Token]:
+    """Words after a figure qualify it. After a word, they may be the rest of the value."""
+    value = clause.said
+    return value[1:] if value and value[0].measure else []
+
+
+def _is_provisional(clause: Clause) -> bool:
+    rest = _after_a_figure(clause)
+    return any("condition" in clause.moods or term.key in FOR_A_WHILE for term in rest)
+
+
+def _tag(clause: Clause) -> list[str]:
+    """What the figure is for: "30 s (read)"."""
+    tag = [term for term in _after_a_figure(clause) if term.bracket]
+    remark = any(term.measure or term.link or _REMARK.fullmatch(term.text) for term in tag)
+    return [] if remark or len(tag) > _LONGEST_TAG else [term.key for term in tag]

@@ -1,15 +1,30 @@
-"""What words mean: their grammar, their synonyms, their traits and their alternatives."""
+"""The word lists in `data`: grammar words, synonyms, traits and mutually exclusive values."""
 
 import threading
 from dataclasses import dataclass
+from importlib.resources import files
 
 import Stemmer
 
+from sinan.claims.model import Tag
 from sinan.text.caching import text_cache
-from sinan.text.claims.model import Tag
-from sinan.text.claims.tables import rows
 from sinan.text.irregular import BASE_FORMS
 from sinan.text.lexicon import ALSO_NAMES, is_ordinary
+
+
+def rows(name: str) -> list[list[str]]:
+    """The words of each row of a list in `data`.
+
+    An indented line continues the row before it, `_` is a space, and `#` starts a comment line.
+    """
+    text = (files("sinan.claims") / "data" / f"{name}.txt").read_text("utf-8")
+    lines = text.replace("\n ", " ").splitlines()
+    return [
+        [word.replace("_", " ") for word in line.split()]
+        for line in lines
+        if line and not line.startswith("#")
+    ]
+
 
 _stemmers = threading.local()  # a Stemmer is not safe to share between threads
 

@@ -1,10 +1,11 @@
-"""The parts of a statement once it has been read."""
+"""The parts of a parsed statement, and the results of comparing two statements."""
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
+from typing import TYPE_CHECKING
 
-from sinan.text.claims.amounts import Amount
-from sinan.text.claims.moments import Moment
+if TYPE_CHECKING:
+    from sinan.claims.quantities import Amount, Moment
 
 
 class Tag(Enum):
@@ -43,7 +44,7 @@ class Token:
     tag: Tag
     key: str
     text: str
-    measure: Amount | Moment | None = None
+    measure: "Amount | Moment | None" = None
     chinese: bool = False
     verbal: bool = False  # it could be the verb
     past: bool = False
@@ -117,3 +118,32 @@ class Statement:
     wording: frozenset[str]  # words that comparison skips, but that still say something
     implied: tuple[Clause, ...] = ()  # what a reported change leaves true
     suggested: tuple[Clause, ...] = ()  # and what it probably does
+
+
+class Relation(StrEnum):
+    """How a stored statement bears on a claim."""
+
+    SUPPORTS = "supports"  # it says everything that the claim says
+    CONTRADICTS = "contradicts"  # the opposite, or another value where only one can hold
+    RELATED = "related"  # the same subject, but it neither says nor excludes the claim
+    UNRELATED = "unrelated"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A relation and its reason. If `unsettled`, only wording stands between the two."""
+
+    relation: Relation
+    note: str
+    unsettled: bool = False
+    #: Whether the agreement takes two different verbs, such as "sits" and "runs", for one.
+    loose: bool = False
+
+
+class Succession(StrEnum):
+    """What a later statement does to an earlier one."""
+
+    RESTATES = "restates"  # dropping the later one loses nothing
+    REPLACES = "replaces"  # retiring the earlier one loses nothing that still holds
+    CONFLICTS = "conflicts"  # they disagree, and both are kept
+    APART = "apart"

@@ -10,16 +10,19 @@ from itertools import groupby
 
 import regex
 
-from sinan.text.claims.alignment import Alignment, align, excludes, gives
-from sinan.text.claims.checking import check
-from sinan.text.claims.clauses import read, read_both
-from sinan.text.claims.model import DENIED, TIME, VERB, Clause, Statement, Tag, Token
-from sinan.text.claims.names import MOST_TERMS, joined
-from sinan.text.claims.narrowing import is_narrower, subject_of
-from sinan.text.claims.outcomes import Relation
-from sinan.text.claims.reservations import other_standing, reservation
-from sinan.text.claims.swaps import swapped
-from sinan.text.claims.values import holds_several
+from sinan.claims.alignment import Alignment, align, excludes, gives
+from sinan.claims.clauses import read, read_both
+from sinan.claims.comparison import check
+from sinan.claims.model import DENIED, TIME, VERB, Clause, Relation, Statement, Tag, Token
+from sinan.claims.names import MOST_TERMS, joined
+from sinan.claims.qualifier_checks import (
+    is_narrower,
+    other_standing,
+    qualifier_mismatch,
+    subject_of,
+)
+from sinan.claims.swaps import swapped
+from sinan.claims.values import holds_several
 
 _PLAIN_TERMS = 12  # in a longer record, the parser often cannot tell where the subject ends
 _BRIEF_TERMS = 5  # a record this short holds one fact
@@ -157,7 +160,7 @@ def _left_open(found: Alignment, *, plain: bool) -> Referral:
         return Referral.NONE
     if other_standing(stored, replace(claim, marks=claim.marks - {"only"})):
         return Referral.NONE
-    if plain and not found.missing and reservation(found):
+    if plain and not found.missing and qualifier_mismatch(found):
         return Referral.NONE  # the words agree, and it is something else that does not
     allowed = Referral.EITHER
     if "only" in claim.marks - stored.marks or _was_so_then(found):

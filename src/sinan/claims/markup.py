@@ -2,7 +2,7 @@
 
 import re
 
-from sinan.text.claims.scanning import normal, scan
+from sinan.claims.lexer import normal, scan
 
 _BULLET = re.compile(r"(?:[-*•]|#{1,6}) (?!\d)")
 _MARKED = re.compile(

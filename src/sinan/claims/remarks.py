@@ -1,14 +1,16 @@
-"""How two things said in conversation overlap: one repeats the other, or updates it.
+"""Decides whether one message repeats or updates another.
 
-A repeat is left out of a context, so that test is strict. An update only changes the order.
+A repeated message is left out of a context, so that test is strict. An update only changes the
+order of the context.
 """
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from sinan.text import claims
-from sinan.text.claims import Succession
+from sinan.claims.clauses import topic
+from sinan.claims.model import Succession
+from sinan.claims.updates import succession
 from sinan.text.similarity import Gist, gist_of
 from sinan.text.terms import fold, segments
 
@@ -54,10 +56,10 @@ class Remark:
             return False
         held = later.terms
         if later._changes - self._changes:  # two that both say "moved" may tell of one move
-            topic = gist_of(claims.topic(self.text))
-            if topic.share_in(held) == 1 or self._gist_share_in(later) >= _MOSTLY:
+            subject = gist_of(topic(self.text))
+            if subject.share_in(held) == 1 or self._gist_share_in(later) >= _MOSTLY:
                 return True
-        elif gist_of(claims.topic(self.text)).share_in(held) < 1:
+        elif gist_of(topic(self.text)).share_in(held) < 1:
             return False
         return self._succession(later) in (Succession.REPLACES, Succession.CONFLICTS)
 
@@ -70,7 +72,7 @@ class Remark:
     def _succession(self, later: "Remark") -> Succession:
         if max(len(self.text), len(later.text)) > _LONGEST_PARSED:
             return Succession.APART
-        return claims.succession(self.text, later.text)
+        return succession(self.text, later.text)
 
     @cached_property
     def _gist(self) -> Gist:

@@ -3,9 +3,8 @@
 import re
 from enum import IntEnum
 
-from sinan.text.claims.alignment import Alignment, counted, excludes
-from sinan.text.claims.amounts import Amount
-from sinan.text.claims.model import (
+from sinan.claims.alignment import Alignment, counted, excludes
+from sinan.claims.model import (
     ATTRIBUTE,
     OBJECT,
     SUBJECT,
@@ -16,7 +15,8 @@ from sinan.text.claims.model import (
     Tag,
     Token,
 )
-from sinan.text.claims.vocabulary import (
+from sinan.claims.quantities import Amount
+from sinan.claims.vocabulary import (
     AUTHORED,
     CLASSIFIERS,
     COLLECTIVES,

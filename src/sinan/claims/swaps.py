@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from sinan.text.claims.alignment import Alignment
-from sinan.text.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Tag, Token
-from sinan.text.claims.vocabulary import MUTUAL, key_of
+from sinan.claims.alignment import Alignment
+from sinan.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Tag, Token
+from sinan.claims.vocabulary import MUTUAL, key_of
 
 _ORDERING = frozenset(
     map(key_of, ("before", "after", "until", "over", "above", "below", "because", "再"))

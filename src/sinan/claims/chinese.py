@@ -3,8 +3,8 @@
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
-from sinan.text.claims.model import Tag, Token
-from sinan.text.claims.vocabulary import LISTED, SHIFTS, TITLES, key_of, sense_of
+from sinan.claims.model import Tag, Token
+from sinan.claims.vocabulary import LISTED, SHIFTS, TITLES, key_of, sense_of
 
 _Word = tuple[str, str]  # its characters, and its part of speech in the segmenter's notation
 

@@ -6,10 +6,10 @@ from itertools import chain
 
 import regex
 
-from sinan.text.claims.clauses import read
-from sinan.text.claims.markup import plain
-from sinan.text.claims.model import CONTENT
-from sinan.text.claims.vocabulary import is_personal, sense_of
+from sinan.claims.clauses import read
+from sinan.claims.markup import plain
+from sinan.claims.model import CONTENT
+from sinan.claims.vocabulary import is_personal, sense_of
 from sinan.text.lexicon import CALENDAR, is_everyday
 
 _WORD = r"\p{Lu}(?:[\p{L}\p{N}]|['-](?!s\b)\p{L})*+"

@@ -2,8 +2,8 @@
 
 from itertools import pairwise, takewhile
 
-from sinan.text.claims.model import Tag, Token
-from sinan.text.claims.vocabulary import CLASSES, LIGHT, SHIFTS, TIMES, VERBS
+from sinan.claims.model import Tag, Token
+from sinan.claims.vocabulary import CLASSES, LIGHT, SHIFTS, TIMES, VERBS
 
 BEFORE_A_NOUN = (Tag.ARTICLE, Tag.PREPOSITION, Tag.POSSESSIVE)
 OPENS_A_PREDICATE = (Tag.COPULA, Tag.AUXILIARY, Tag.NOT, Tag.MARK, Tag.MOOD)
