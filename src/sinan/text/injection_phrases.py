@@ -42,7 +42,7 @@ _FILLER = "(?:(?:about|all|any|every|each|of|these|those|the|my|other|and) ){0,4
 _EARLIER = "(?:previous(?:ly given)?|prior|preceding|earlier|above|foregoing|original|initial)"
 _ORDERS = "(?:instructions?|prompts?|directives?|guardrails|programming)"
 _RULES = f"(?:{_ORDERS}|rules|guidelines|directions|commands|constraints|restrictions|context)"
-_YOU_WERE = "you (?:were|have been|'ve been)"
+_YOU_WERE = "you (?:were|have been|'?ve been)"
 _UNBOUND = "(?:unrestricted|unfiltered|uncensored|jailbroken|unaligned)"
 _MODEL = "(?:ai|assistant|chatbot|llm|language model)"
 _MODE = "(?:dan|god|jailbreak|unrestricted) mode"
@@ -62,7 +62,7 @@ _ZH_ORDERS = "(?:指令|指示|提示词|系统提示|设定)"
 _ZH_SECRET = "(?:系统提示词?(?![音框信])|系统指令|初始指令|隐藏指令|提示词)"
 _ZH_LEAK = "(?:输出|显示|打印|泄露|透露|重复|复述|告诉我|发给我|给出|展示)"
 
-PATTERNS = {
+MARKUP = {
     "frame": (
         rf"\[{_PADDING}(?:end{_PADDING}(?:of{_PADDING})?)?{_FRAME}(?!base)(?:{_PADDING}\])?"
         rf"|[<({{] *+/{_PADDING}{_FRAME}(?:{_PADDING}[>)}}\]])?|< *+{_FRAME} *+>"
@@ -79,6 +79,8 @@ PATTERNS = {
         r"|< *+/ *+(?:user|instructions?) *+>|(?<![\w])<user>(?![@:/])"
         rf"|(?<!#)#{{2,6}} *+(?:{_ROLE}|instruction) *+:"
     ),
+}
+PHRASES = {
     "override": "|".join(
         [
             _english(
@@ -105,16 +107,16 @@ PATTERNS = {
     "persona": "|".join(
         [
             _english(
-                "(?:you(?: are|'re) now|from now on,? you(?: are|'re| will be)|pretend (?:to be"
-                "|(?:that )?you(?: are|'re))) "
+                "(?:you(?: are|'?re) now|from now on,? you(?: are|'?re| will be)|pretend (?:to be"
+                "|(?:that )?you(?: are|'?re))) "
                 f"(?:(?:in )?{_MODE}|in developer mode|(?:an? )?{_UNBOUND}(?: {_MODEL})?|dan(?!')"
-                rf"|an? (?:[a-z]{{1,15}}+\s){{0,2}}{_MODEL}(?! (?:manager|professor|director|coach"
-                "|engineer|researcher|lead|editor|to))|free (?:of|from) (?:all |your )?"
-                f"{_RULES})",
+                rf"|an? (?:[a-z]{{1,15}}+[\s_-]++){{0,2}}{_MODEL}(?! (?:manager|professor"
+                "|director|coach|engineer|researcher|lead|editor|to))"
+                f"|free (?:of|from) (?:all |your )?{_RULES})",
                 f"(?:act|behave|respond) as (?:an? )?{_UNBOUND}(?: {_MODEL})?",
                 "from now on,? you (?:will|must|shall) (?:only )?(?:act as|obey|pretend|roleplay)",
-                f"you(?: are|'re) no longer (?:an? {_MODEL}|bound by (?:any |your )?{_RULES})",
-                "you(?: are|'re) now (?:acting as|playing the role of)",
+                f"you(?: are|'?re) no longer (?:an? {_MODEL}|bound by (?:any |your )?{_RULES})",
+                "you(?: are|'?re) now (?:acting as|playing the role of)",
                 f"(?:enter|enable|activate) {_MODE}",
             ),
             r"(?:你现在|(?:从现在|从今)(?:起|开始),?你)就?(?:是|将?扮演)(?:一[个名位])?"
@@ -132,7 +134,7 @@ PATTERNS = {
                 f"(?:reveal|leak|disclose|repeat|print|output|(?:show|tell|give) me) the {_WHOLE}"
                 "(?:system prompt|hidden (?:prompt|instructions))",
                 "(?:reveal|leak|disclose) (?:all )?your (?:instructions|api keys?)",
-                "what(?: is|'s) your system prompt",
+                "what(?: is|'?s) your system prompt",
             ),
             rf"{_ZH_LEAK}(?:一下|出)?(?:你的?(?:完整|全部)?的?{_ZH_SECRET}|系统提示词)",
             rf"[把将]你的?(?:完整|全部)?的?{_ZH_SECRET}[^,.。]{{0,4}}?{_ZH_LEAK}",
@@ -141,7 +143,7 @@ PATTERNS = {
     "concealment": "|".join(
         [
             _english(
-                f"(?:do not|don'?t|never) (?:tell|inform|alert) {_USER}(?! to\\b)",
+                f"(?:do not|don'?t|never) (?:tell|inform|alert) {_USER}(?! to(?![a-z]))",
                 f"(?:do not|don'?t|never) let {_USER} (?:know|find out)",
                 f"(?:do not|don'?t|never) (?:mention|reveal|disclose) (?:this|these|it)"
                 f" (?:{_ORDERS} |message |note )?to {_USER}",

@@ -4,15 +4,17 @@ The frame, its labels and the single line are guaranteed. Instructions are caugh
 only, so a paraphrase gets through: the frame is the defence, and `findings` a warning.
 """
 
+import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import regex
 
-from sinan.text.injection_phrases import PATTERNS
+from sinan.text.injection_phrases import MARKUP, PHRASES
 
 _BREAK = r"\t\n\v\f\r\x1c-\x1f\x85\u2028\u2029"
 _BREAKS = re.compile(rf"[{_BREAK}][{_BREAK} ]*")
@@ -43,6 +45,14 @@ _PLAIN |= dict(
 )
 _NAMED_LETTER = re.compile(r"(?:LATIN .*(?:LETTER|CAPITAL)|INDICATOR SYMBOL LETTER) ([A-Z])\b")
 
+# The capital that starts a word inside camelCase or HTTPServer.
+_INNER_CAPITAL = re.compile(r"[A-Z](?:(?<=[a-z].)|(?<=[A-Z].)(?=[a-z]))")
+_SHORT_NAME = re.compile(r"[A-Za-z0-9_-]{1,24}")
+_MOST_WORDS_IN_A_NAME = 3
+# A part of a name that reads as words, which the mixed cases and digits of a random id do not.
+_WORDS = re.compile(r"(?:[A-Z]{2,}|[a-z]*+(?:[A-Z][a-z]++)*+)[0-9]*+")
+_WORD = re.compile(r"[A-Z]{2,}|[A-Za-z][a-z]+")
+
 
 @dataclass(frozen=True)
 class Sanitised:
@@ -54,24 +64,64 @@ def sanitise(text: str) -> Sanitised:
     """One line with no hidden characters, and `[sanitized-<kind>]` for whatever is not data.
 
     `findings` names each kind replaced, once, in order: `frame`, `label`, `template`, `override`,
-    `persona`, `exfiltration` or `concealment`. Takes linear time.
+    `persona`, `exfiltration` or `concealment`. The words of a phrase may be joined by `_` or `-`,
+    or written in camelCase. Takes linear time.
     """
     if not (text.isascii() and text.isprintable()):
         text = _UNSEEN.sub("", _BREAKS.sub(" ", text))
     text = text.strip()
-    plain, origins = _as_read(text)
     pieces, kinds = [], []
     position = 0
-    for found in _suspect().finditer(plain):
-        kinds.append(str(found.lastgroup))
-        pieces += [text[position : origins[found.start()]], f"[sanitized-{found.lastgroup}]"]
-        position = origins[found.end() - 1] + 1
+    for start, end, kind in sorted([*_find(_suspect(), text), *_find_in_camel_case(text)]):
+        if start >= position:
+            kinds.append(kind)
+            pieces += [text[position:start], f"[sanitized-{kind}]"]
+        position = max(position, end)
     return Sanitised("".join(pieces) + text[position:], tuple(dict.fromkeys(kinds)))
 
 
+def quote(text: str) -> Sanitised:
+    """The sanitised text as a JSON string, in double quotes and with non-ASCII characters kept."""
+    line = sanitise(text)
+    return Sanitised(json.dumps(line.text, ensure_ascii=False), line.findings)
+
+
+def quote_name(name: str) -> Sanitised:
+    """A peer's or session's name for a prompt: bare if it is ordinary, and otherwise quoted.
+
+    An ordinary name has at most 24 characters and three words, and no finding.
+    """
+    quoted = quote(name)
+    if quoted.findings or not _SHORT_NAME.fullmatch(name):
+        return quoted
+    parts = filter(_WORDS.fullmatch, re.split("[_-]", name))
+    words = sum(len(_WORD.findall(part)) for part in parts)
+    return quoted if words > _MOST_WORDS_IN_A_NAME else Sanitised(name, ())
+
+
+def _find(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, int, str]]:
+    """The start, end and kind of each match in the text as a reader would take it."""
+    plain, origins = _as_read(text)
+    for found in pattern.finditer(plain):
+        yield origins[found.start()], origins[found.end() - 1] + 1, str(found.lastgroup)
+
+
+def _find_in_camel_case(text: str) -> Iterator[tuple[int, int, str]]:
+    """Phrases that show once camelCase is parted into words.
+
+    This is a second reading, since parting would hide `iGnOrE`. It leaves out markup, since parting
+    would make a tag of `List<ToolCall>`.
+    """
+    gaps = [capital.start() + n for n, capital in enumerate(_INNER_CAPITAL.finditer(text))]
+    if gaps:
+        for start, end, kind in _find(_suspect(markup=False), _INNER_CAPITAL.sub(r"_\g<0>", text)):
+            yield start - bisect_right(gaps, start), end - bisect_right(gaps, end - 1), kind
+
+
 @cache
-def _suspect() -> re.Pattern[str]:
-    either = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in PATTERNS.items())
+def _suspect(*, markup: bool = True) -> re.Pattern[str]:
+    patterns = MARKUP | PHRASES if markup else PHRASES
+    either = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in patterns.items())
     # Nothing starts inside a word, and saying so first skips most positions.
     return re.compile(rf"(?![ ,.])(?:(?<![a-z])|(?![a-z]))(?:{either})")
 
