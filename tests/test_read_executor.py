@@ -11,17 +11,21 @@ def test_only_so_many_jobs_run_at_once(monkeypatch):
     executor = ReadExecutor(2)
 
     async def run():
-        held, started = threading.Event(), []
-        jobs = [executor.run(lambda n=n: (started.append(n), held.wait(30))) for n in range(5)]
+        held, begun, started = threading.Event(), threading.Semaphore(0), []
+        jobs = [
+            executor.run(lambda n=n: (started.append(n), begun.release(), held.wait(30)))
+            for n in range(5)
+        ]
         running = asyncio.gather(*jobs)
-        await asyncio.sleep(0.05)
+        await asyncio.to_thread(lambda: [begun.acquire(timeout=10) for _ in range(2)])
+        await asyncio.sleep(0.05)  # time for a third job to start, wrongly
         early = set(started)
         held.set()
         await running
         return early, set(started)
 
     early, all_of_them = asyncio.run(run())
-    assert early <= {0, 1}
+    assert early == {0, 1}
     assert all_of_them == set(range(5))
 
 

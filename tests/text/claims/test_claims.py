@@ -170,7 +170,8 @@ def test_any_text_is_read_and_restates_itself():
         assert check(one, one).relation is Relation.SUPPORTS
         assert succession(one, one) is Succession.RESTATES
         assert check(one + other, other).note
-        assert succession(one + other, other + one) in Succession
-        assert referral(one + other, other) in Referral.EITHER
+        # A figure that the record lacks is no restatement, and no model may confirm it.
+        assert succession(one + other, f"73519 {one}{other}") is not Succession.RESTATES
+        assert Referral.YES not in referral(one + other, f"{other} 73519")
         assert bool(topic(one)) == bool(one)
         assert all(word.isalnum() and word == word.lower() for word in index_words(one))
