@@ -1,6 +1,7 @@
 """Runs the benchmarks one after another, and keeps what each prints, and the picture, in a folder.
 
-DATA has the folders locomo, madial and fever-symmetric. It needs the extras models and benchmarks.
+DATA has the folders locomo, madial, fever-symmetric and stories. It needs the extras models and
+benchmarks.
 """
 
 import argparse
@@ -22,6 +23,7 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
         "shapes": [],
         "claims": [],
         "fever": [options.data / "fever-symmetric"],
+        "stories": [options.data / "stories" / "stories.jsonl"],
         "latency": [],
     }.items():
         found[module] = [module, *arguments]

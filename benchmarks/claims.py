@@ -4,7 +4,8 @@ import argparse
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import quantiles
@@ -74,7 +75,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return options
 
 
-def run(options: argparse.Namespace, cases: Sequence[Claim]) -> list[Result]:
+@contextmanager
+def connect(options: argparse.Namespace) -> Iterator[httpx.Client]:
+    """Like `harness.connect`, but models include the entailment model, which must load."""
     options.models = options.models or bool(options.entailer)
     settings = {
         "SINAN_MODELS__ENTAILMENT": "true",
@@ -84,6 +87,11 @@ def run(options: argparse.Namespace, cases: Sequence[Claim]) -> list[Result]:
         status = http.get(f"/v1/workspaces/{harness.Workspace(http).name}/status").json()
         if status["entailer"] and status["entailer"]["state"] != "ready":
             raise SystemExit(f"The entailment model is not ready. {status['health']}")
+        yield http
+
+
+def run(options: argparse.Namespace, cases: Sequence[Claim]) -> list[Result]:
+    with connect(options) as http:
         return [judge(http, case) for case in cases]
 
 
