@@ -9,7 +9,7 @@ from itertools import pairwise
 import Stemmer
 
 from benchmarks.cases import Message
-from sinan.text.stopwords import STOP_WORDS
+from sinan.text.lexicon import STOP_WORDS
 
 _K1, _B = 1.2, 0.75
 _STEMMER = Stemmer.Stemmer("english")

@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks import harness, locomo
 from benchmarks.cases import TOP, Case
 from sinan.config import ModelSettings
-from sinan.text.stopwords import STOP_WORDS
+from sinan.text.lexicon import STOP_WORDS
 
 
 class Mem0:

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from sinan.cli.exits import Exit
 from sinan.cli.main import app
+from sinan.cli.terminal import Exit
 from tests.support.process import SINAN
 from tests.support.team import ADMIN_KEY, ok
 

@@ -1,4 +1,4 @@
-"""The `sinan` command. It turns to `hook` before importing what the other commands need."""
+"""The `sinan` command. It runs `hook` without importing what the other commands need."""
 
 import gc
 import sys

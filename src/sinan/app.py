@@ -8,9 +8,8 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from sinan.access.trail import Trail
-from sinan.api import errors, metrics, probes
+from sinan.api import errors, monitoring
 from sinan.api.console import files as console
-from sinan.api.gate import Gate
 from sinan.api.honcho import (
     conclusions,
     context,
@@ -24,6 +23,7 @@ from sinan.api.honcho import (
     workspaces,
 )
 from sinan.api.mcp import routes as mcp
+from sinan.api.middleware import AdmissionMiddleware, LoggingMiddleware
 from sinan.api.native import (
     asking,
     audit,
@@ -45,7 +45,6 @@ from sinan.api.native import settings as memory_settings
 from sinan.api.openapi import document, page
 from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.services import Services
-from sinan.api.watch import Watch
 from sinan.config import Settings
 from sinan.forwarding.forwarder import Forwarder
 from sinan.memory.entailer import entailer_for
@@ -112,14 +111,13 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
-    app.add_middleware(Gate, services=services)
-    app.add_middleware(Watch, gauges=services.gauges)
+    app.add_middleware(AdmissionMiddleware, services=services)
+    app.add_middleware(LoggingMiddleware, metrics=services.metrics)
     errors.install(app)
     document.install(app)
-    app.include_router(probes.router)
+    app.include_router(monitoring.router)
     app.include_router(console.router)
     app.include_router(page.router)
     for surface in _SURFACES:
         app.include_router(surface.router, responses=errors.DOCUMENTED)
-    app.include_router(metrics.router)
     return app

@@ -2,7 +2,7 @@
 
 import httpx
 
-from sinan.cli.sample import write_sample
+from sinan.cli.demo import write_sample
 from tests.support.team import ADMIN_KEY, Team
 
 

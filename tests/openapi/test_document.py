@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from jsonschema import Draft202012Validator
 
-from sinan.api.openapi.examples import EXAMPLES
+from sinan.api.openapi.document import EXAMPLES
 from sinan.api.openapi.schemas import nodes
 from tests.openapi.breaks import breaks
 from tests.openapi.snapshot import RELEASED, SNAPSHOT, read

@@ -7,7 +7,7 @@ import pytest
 from sinan.claims import Overlap, overlap
 from sinan.claims.names import joined
 from sinan.text.caching import text_cache
-from sinan.text.unicode import normalised
+from sinan.text.terms import normalised
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFKC", "NFKD"])

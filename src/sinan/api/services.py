@@ -10,7 +10,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from sinan.access.trail import Trail
-from sinan.api.gauges import Gauges
+from sinan.api.monitoring import Metrics
 from sinan.api.read_executor import ReadExecutor
 from sinan.config import Settings
 from sinan.forwarding.derived.service import Derived
@@ -37,7 +37,7 @@ class Services:
     index: Index = field(default_factory=Index)
     #: None when verify goes by structure alone.
     entailer: Entailer | None = None
-    gauges: Gauges = field(default_factory=Gauges)
+    metrics: Metrics = field(default_factory=Metrics)
     bell: Bell = field(default_factory=Bell)
     tally: Tally = field(default_factory=Tally)
     #: For the reads that wait on an embeddings API, so that they hold up only one another.

@@ -9,10 +9,8 @@ from sinan.claims.model import Tag, Token
 from sinan.claims.quantities import Amount, Moment, amount_at, moment_at
 from sinan.claims.vocabulary import PHRASE_STARTS, VERBS, Sense, sense_of, stem
 from sinan.text.caching import text_cache
-from sinan.text.irregular import BASE_FORMS
-from sinan.text.lexicon import CALENDAR, follows_a_subject, is_ordinary
-from sinan.text.terms import fold
-from sinan.text.unicode import normalised
+from sinan.text.lexicon import BASE_FORMS, CALENDAR, follows_a_subject, is_ordinary
+from sinan.text.terms import fold, normalised
 
 _LETTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 _PIECE = regex.compile(

@@ -1,4 +1,4 @@
-"""Markdown and tokenisers change how a statement looks, and seldom what it says."""
+"""Removes Markdown and tokenisers' spacing, which seldom change what a statement says."""
 
 import re
 

@@ -1,7 +1,7 @@
-"""What a model may decide about a pair that structure left open.
+"""Decides which verdicts of the NLI model to accept, for a pair that the parser left open.
 
 A model is good at wording, and bad at who, how many and whether. It takes one name for another, a
-plan for a fact and a second hobby for a denial of the first. So these stay with the structure.
+plan for a fact and a second hobby for a denial of the first. So the parser decides those.
 """
 
 from dataclasses import replace
@@ -32,7 +32,7 @@ _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]", regex.V1
 
 
 class Referral(Flag):
-    """The answers that would be believed."""
+    """The model's answers that may be accepted for a pair."""
 
     NONE = 0
     YES = auto()

@@ -8,8 +8,7 @@ import Stemmer
 
 from sinan.claims.model import Tag
 from sinan.text.caching import text_cache
-from sinan.text.irregular import BASE_FORMS
-from sinan.text.lexicon import ALSO_NAMES, is_ordinary
+from sinan.text.lexicon import ALSO_NAMES, BASE_FORMS, is_ordinary
 
 
 def rows(name: str) -> list[list[str]]:

@@ -6,10 +6,13 @@ import time
 import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import httpx
+import yaml
 from honcho import Honcho
 from pydantic import SecretStr
 from rich.console import Console
@@ -17,7 +20,6 @@ from rich.panel import Panel
 from rich.text import Text
 
 from sinan.access.keys import new_secret
-from sinan.cli.sample import write_sample
 from sinan.cli.server import running
 from sinan.config import ModelSettings, Settings
 
@@ -44,7 +46,7 @@ _AGENTS = _SESSIONS["launch"]
 
 def demo(port: int) -> None:
     with _throwaway_server(port) as (url, admin), httpx.Client(trust_env=False) as http:
-        _play(Console(highlight=False), http, url, admin)
+        _run_story(Console(highlight=False), http, url, admin)
 
 
 def serve_demo(port: int, *, browse: bool) -> None:
@@ -70,7 +72,7 @@ def serve_demo(port: int, *, browse: bool) -> None:
 
 @contextmanager
 def _throwaway_server(port: int) -> Iterator[tuple[str, str]]:
-    """Its address and its admin key."""
+    """Yields the address and the admin key of a server on a temporary store."""
     admin = new_secret()
     with tempfile.TemporaryDirectory(prefix="sinan-demo-") as folder:
         settings = Settings(
@@ -83,7 +85,7 @@ def _throwaway_server(port: int) -> Iterator[tuple[str, str]]:
             yield server.url, admin
 
 
-def _play(console: Console, http: httpx.Client, url: str, admin: str) -> None:
+def _run_story(console: Console, http: httpx.Client, url: str, admin: str) -> None:
     def post(key: str, route: str, body: object) -> httpx.Response:
         headers = {"Authorization": f"Bearer {key}"}
         answer = http.post(f"{url}/v1/workspaces/demo/{route}", json=body, headers=headers)
@@ -116,3 +118,42 @@ def _play(console: Console, http: httpx.Client, url: str, admin: str) -> None:
         console.print(Panel(answer, title=f"{agent} gets", title_align="left"))
     console.print("\nThe store was temporary, and is gone. To keep one, run: [bold]sinan serve[/]")
     console.print("To look through a larger one in a browser, run: [bold]sinan demo --serve[/]")
+
+
+def write_sample(http: httpx.Client, workspace: str) -> None:
+    """Writes `sample.yaml` through the public API. `http` has the address and the admin key."""
+    sample = yaml.safe_load(Path(__file__).with_name("sample.yaml").read_text(encoding="utf-8"))
+    v1, v3 = f"/v1/workspaces/{workspace}", f"/v3/workspaces/{workspace}"
+
+    def send(method: str, path: str, body: object, peer: str | None = None) -> Any:
+        headers = {"Sinan-Peer": peer} if peer else {}
+        return http.request(method, path, json=body, headers=headers).raise_for_status().json()
+
+    for peer in sample["peers"]:
+        send("POST", f"{v1}/keys", {"peer": peer})
+    for peer in sample["guests"]:
+        send("PUT", f"{v1}/peers/{peer}/access", {"guest": True})
+    for group, members in sample["groups"].items():
+        send("PUT", f"{v1}/groups/{group}", {"members": members})
+    for name, aliases in sample["aliases"].items():
+        send("PUT", f"{v1}/entities/{name}", {"aliases": aliases})
+    for session, members in sample["sessions"].items():
+        send("POST", f"{v3}/sessions", {"id": session, "peers": {peer: {} for peer in members}})
+
+    for row in sample["messages"]:
+        path, at = f"{v3}/sessions/{row.pop('session')}/messages", _ago(row.pop("days"))
+        message = {"peer_id": row.pop("by"), "content": row.pop("text"), "created_at": at}
+        send("POST", path, {"messages": [message | {"metadata": row}]})
+
+    ids: dict[str | None, str] = {}
+    for row in sample["memories"]:
+        owner, label = row.pop("by"), row.pop("label", None)
+        row["occurred_at"] = _ago(row.pop("days"))
+        row |= {field: ids[row[field]] for field in ("supersedes", "retracts") if field in row}
+        ids[label] = send("POST", f"{v1}/memories", row, owner)["id"]
+    for label in sample["shared_afterwards"]:
+        send("PUT", f"{v1}/records/{ids[label]}/access", {"visibility": "workspace"})
+
+
+def _ago(days: int) -> str:
+    return (datetime.now(UTC) - timedelta(days=days)).isoformat()

@@ -9,9 +9,8 @@ from urllib.parse import quote
 
 import typer
 
-from sinan.cli.options import Json
-from sinan.cli.remote import Remote, segment, stated, with_remote
-from sinan.cli.terminal import minute, print_json, print_table, remark, say
+from sinan.cli.remote import Remote, path_segment, with_remote, without_none
+from sinan.cli.terminal import Json, local_time, print_json, print_note, print_table, say
 from sinan.errors import TooMany, Unavailable
 
 app = typer.Typer()
@@ -33,7 +32,9 @@ def subscribe(
     json: Json = False,
 ) -> None:
     """Get an event when another peer writes about something."""
-    made = remote.call("POST", "/subscriptions", stated(entities=entities, webhook_url=webhook_url))
+    made = remote.call(
+        "POST", "/subscriptions", without_none(entities=entities, webhook_url=webhook_url)
+    )
     if json:
         print_json(made)
         return
@@ -55,7 +56,7 @@ def subscriptions(remote: Remote, json: Json = False) -> None:
         (
             (
                 each["id"],
-                minute(each["created_at"]),
+                local_time(each["created_at"]),
                 each["webhook_url"],
                 ", ".join(each["entities"]),
             )
@@ -68,8 +69,8 @@ def subscriptions(remote: Remote, json: Json = False) -> None:
 @with_remote
 def unsubscribe(remote: Remote, subscription: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """End a subscription."""
-    remote.call("DELETE", f"/subscriptions/{segment(subscription)}")
-    remark(f"Ended subscription {subscription}.")
+    remote.call("DELETE", f"/subscriptions/{path_segment(subscription)}")
+    print_note(f"Ended subscription {subscription}.")
 
 
 @app.command()
@@ -84,49 +85,54 @@ def watch(
     json: Json = False,
 ) -> None:
     """Print the peer's inbox, a line for each event, and follow it through outages."""
-    for event in islice((_following if follow else _kept)(remote, after), count):
+    for event in islice((_followed_events if follow else _stored_events)(remote, after), count):
         if json:
             print_json(event)
         else:
             what = f"{event['owner_peer']}: {event['text']}" if event["text"] else ""
-            cells = (minute(event["created_at"]), f"{event['type']:9}", event["record_id"], what)
+            cells = (
+                local_time(event["created_at"]),
+                f"{event['type']:9}",
+                event["record_id"],
+                what,
+            )
             say("  ".join(filter(None, cells)))
 
 
-def _kept(remote: Remote, cursor: str | None) -> Iterator[Event]:
+def _stored_events(remote: Remote, cursor: str | None) -> Iterator[Event]:
     more = True
     while more:
-        page = remote.call("GET", "/inbox", params=stated(after=cursor))
+        page = remote.call("GET", "/inbox", params=without_none(after=cursor))
         yield from page["events"]
         cursor, more = page["cursor"], page["more"]
 
 
-def _following(remote: Remote, cursor: str | None) -> Iterator[Event]:
-    """Each event once, in order. Once it has connected, only a refusal ends it."""
+def _followed_events(remote: Remote, cursor: str | None) -> Iterator[Event]:
+    """Yields each event once, in order. After a first connection, only a refusal ends it."""
     path, delay = f"{remote.base}/inbox/stream", _FIRST_RETRY_SECONDS
     has_connected = is_lost = False
     while True:
-        headers = stated(**{"Last-Event-ID": cursor and quote(cursor)})
+        headers = without_none(**{"Last-Event-ID": cursor and quote(cursor)})
         try:
             with remote.stream("GET", path, headers=headers, timeout=_SILENCE_SECONDS) as response:
                 if is_lost:
-                    remark("Connected again.")
+                    print_note("Connected again.")
                 has_connected, is_lost = True, False
-                for event in _events(response.iter_bytes()):
+                for event in _parse_events(response.iter_bytes()):
                     yield event
                     cursor, delay = event["id"], _FIRST_RETRY_SECONDS
         except (Unavailable, TooMany):
             if not has_connected:
                 raise
             if not is_lost:
-                remark("The connection is lost. Trying again until it is back.")
+                print_note("The connection is lost. Trying again until it is back.")
             is_lost = True
         time.sleep(delay)
         delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
 
 
-def _events(chunks: Iterable[bytes]) -> Iterator[Event]:
-    """Split as bytes: httpx's lines would also break at a U+2028 or U+0085 in an event's text."""
+def _parse_events(chunks: Iterable[bytes]) -> Iterator[Event]:
+    """Splits the stream as bytes: httpx's lines also break at U+2028 or U+0085 in a text."""
     unfinished = b""
     for chunk in chunks:
         *frames, unfinished = (unfinished + chunk).split(b"\n\n")

@@ -6,10 +6,16 @@ from typing import Annotated
 
 import typer
 
-from sinan.cli.exits import Exit, plain_errors
-from sinan.cli.options import ConfigFile, DataDir, Json
 from sinan.cli.remote import Key, Remote, Workspace, as_manager
-from sinan.cli.terminal import print_json, print_table
+from sinan.cli.terminal import (
+    ConfigFile,
+    DataDir,
+    Exit,
+    Json,
+    exit_on_error,
+    print_json,
+    print_table,
+)
 
 app = typer.Typer()
 
@@ -22,7 +28,7 @@ def status(remote: Remote, json: Json = False) -> None:
     if json:
         print_json(answer)
     else:
-        print_table(("", ""), _flattened("", answer))
+        print_table(("", ""), _flatten("", answer))
     raise typer.Exit(Exit.DONE if answer["health"] == "ok" else Exit.UNHEALTHY)
 
 
@@ -41,11 +47,10 @@ def doctor(
     json: Json = False,
 ) -> None:
     """Check the settings, database, models and Honcho, and say how to fix what is wrong."""
-    from sinan.cli.checks import examine
-    from sinan.cli.checks.finding import Result
+    from sinan.cli.doctor import Result, run_checks
 
-    with plain_errors():
-        findings = list(examine(config, data_dir, url, key, workspace))
+    with exit_on_error():
+        findings = list(run_checks(config, data_dir, url, key, workspace))
     healthy = all(finding.result is not Result.FAILED for finding in findings)
     if json:
         print_json({"ok": healthy, "findings": [asdict(finding) for finding in findings]})
@@ -59,11 +64,11 @@ def doctor(
     raise typer.Exit(Exit.DONE if healthy else Exit.UNHEALTHY)
 
 
-def _flattened(name: str, value: object) -> Iterator[tuple[str, object]]:
+def _flatten(name: str, value: object) -> Iterator[tuple[str, object]]:
     if isinstance(value, list):
         value = dict(enumerate(value, 1)) or None
     if isinstance(value, dict):
         for inner, each in value.items():
-            yield from _flattened(f"{name}.{inner}".lstrip("."), each)
+            yield from _flatten(f"{name}.{inner}".lstrip("."), each)
     else:
         yield name, value

@@ -13,10 +13,19 @@ import threading
 import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPSConnection
+from pathlib import Path
 from typing import Any, NoReturn
 from urllib.parse import quote, urlsplit
 
-from sinan.cli.identity import DEFAULT_URL, IDENTITY, headers_for, refuse_empty
+from sinan.cli.connection import (
+    DEFAULT_PEER,
+    DEFAULT_URL,
+    DEFAULT_WORKSPACE,
+    IDENTITY,
+    AgentFiles,
+    headers_for,
+    refuse_empty,
+)
 
 # Of the time allowed, this much is left for the interpreter to start and stop.
 _SPARE_SECONDS = 0.1
@@ -35,7 +44,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def hook(arguments: list[str], began: float | None = None) -> None:
-    """`began` is when the command started, by `time.monotonic`."""
+    """Runs the command. `began` is when the command started, by `time.monotonic`."""
     began = began or time.monotonic()
     outcome: list[str | Exception] = []
 
@@ -130,7 +139,7 @@ def _digest(options: argparse.Namespace, deadline: float) -> str:
 
 
 def _read_input() -> str:
-    """Not through `sys.stdin`, whose lock a stalled reader would still hold at exit."""
+    """Reads standard input directly: a stalled reader would hold `sys.stdin`'s lock at exit."""
     received = bytearray()
     while chunk := os.read(0, 2**16):
         received += chunk
@@ -148,25 +157,21 @@ def _prompt_of(received: str) -> tuple[str, str | None]:
             prompt, session = str(event.get("prompt") or ""), event.get("session_id")
     if len(prompt) > 2 * _END_LENGTH:
         prompt = f"{prompt[:_END_LENGTH]}\n{prompt[-_END_LENGTH:]}"
-    return _whole(prompt), _whole(str(session)[:512]) if session else None
+    return _without_surrogates(prompt), _without_surrogates(str(session)[:512]) if session else None
 
 
-def _whole(text: str) -> str:
-    """Without halves of surrogate pairs, which the server refuses."""
+def _without_surrogates(text: str) -> str:
+    """Drops halves of surrogate pairs, which the server refuses."""
     return text.encode(errors="ignore").decode()
 
 
 def _local(options: argparse.Namespace) -> tuple[HTTPConnection, str]:
     """A connection to a running `sinan mcp` that has the store open, and the peer's key."""
-    from pathlib import Path
-
-    from sinan.cli.rendezvous import DEFAULT_PEER, DEFAULT_WORKSPACE, Rendezvous
-
     if options.data_dir is None:
         import platformdirs
 
         options.data_dir = platformdirs.user_data_path("sinan", appauthor=False)
-    place = Rendezvous(Path(options.data_dir).expanduser())
+    place = AgentFiles(Path(options.data_dir).expanduser())
     for path in place.sockets():
         line = socket.socket(socket.AF_UNIX)
         if line.connect_ex(str(path)) == 0:

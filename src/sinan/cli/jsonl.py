@@ -1,4 +1,4 @@
-"""A JSON Lines file, for the importers."""
+"""Reads a JSON Lines file for the importers."""
 
 import io
 import json
@@ -30,7 +30,7 @@ _OTHER_FORMATS = {
 
 @contextmanager
 def opened(path: Path, progress: Progress) -> Iterator[Source]:
-    """Reads a nameless copy, so that what is stored is what was checked. `-` is standard input."""
+    """Reads a temporary copy, so that what is stored is what was checked. `-` is standard input."""
     with tempfile.TemporaryFile() as copy:
         try:
             with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:

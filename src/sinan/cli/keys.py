@@ -5,10 +5,19 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from sinan.cli.exits import plain_errors
-from sinan.cli.options import ConfigFile, DataDir, Json, Visibility
-from sinan.cli.remote import Remote, as_manager, segment, stated
-from sinan.cli.terminal import minute, print_json, print_table, remark, say
+from sinan.cli.remote import Remote, as_manager, path_segment, without_none
+from sinan.cli.terminal import (
+    ConfigFile,
+    DataDir,
+    Json,
+    Visibility,
+    exit_on_error,
+    local_time,
+    print_json,
+    print_note,
+    print_table,
+    say,
+)
 from sinan.errors import Invalid
 
 app = typer.Typer(help="Make, list and revoke keys.", no_args_is_help=True)
@@ -44,13 +53,13 @@ def create(
     # Never by leaving something out: an unset variable in a script would make the stronger key.
     if (peer is None) != workspace_key:
         raise typer.BadParameter("name a peer, or give --workspace-key, but not both.")
-    body = stated(
+    body = without_none(
         peer=peer,
         speaks_for=speaks_for,
         create_sessions=create_sessions,
         require_audience=require_audience,
         expires_at=expires_at,
-        defaults=stated(
+        defaults=without_none(
             scope=default_scope,
             visibility=default_visibility,
             allowed_groups=default_group,
@@ -61,7 +70,7 @@ def create(
     if json:
         print_json(made)
     else:
-        remark(f"Made key {made['id']} for {peer or 'the workspace'}. It is shown only once:")
+        print_note(f"Made key {made['id']} for {peer or 'the workspace'}. It is shown only once:")
         say(made["key"])
 
 
@@ -76,7 +85,13 @@ def list_keys(remote: Remote, json: Json = False) -> None:
     print_table(
         ("ID", "PEER", "CREATED", "EXPIRES", "RIGHTS"),
         (
-            (k["id"], k["peer"], minute(k["created_at"]), minute(k["expires_at"]), _rights(k))
+            (
+                k["id"],
+                k["peer"],
+                local_time(k["created_at"]),
+                local_time(k["expires_at"]),
+                _rights(k),
+            )
             for k in keys
         ),
     )
@@ -88,8 +103,8 @@ def revoke(remote: Remote, key_id: Annotated[str, typer.Argument(metavar="ID")])
     """End a key, from the very next request."""
     if key_id.startswith("sk-sinan-"):  # it would go into an address, which proxies log
         raise Invalid("That is a key's secret. Give its id, from `sinan keys list`.")
-    remote.call("DELETE", f"/keys/{segment(key_id)}")
-    remark(f"Revoked key {key_id}.")
+    remote.call("DELETE", f"/keys/{path_segment(key_id)}")
+    print_note(f"Revoked key {key_id}.")
 
 
 @app.command()
@@ -103,15 +118,15 @@ def reset_admin(
     from sinan.config import load_settings
     from sinan.store.opening import open_database, plain_faults
 
-    with plain_errors():
+    with exit_on_error():
         settings = load_settings(config, data_dir=data_dir)
         with closing(open_database(settings, create=False)) as database, plain_faults(database):
             if not yes:
                 typer.confirm(f"End the admin key of {database.where}?", abort=True, err=True)
             secret = database.write(keys.reset_admin_key)
-    remark("The old admin key has ended. This is the new one, shown only once:")
+    print_note("The old admin key has ended. This is the new one, shown only once:")
     say(secret)
-    remark("Where admin_key (SINAN_ADMIN_KEY) is set, change it: the old key is ignored there.")
+    print_note("Where admin_key (SINAN_ADMIN_KEY) is set, change it: the old key is ignored there.")
 
 
 def _rights(key: dict[str, Any]) -> str | None:

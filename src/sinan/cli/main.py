@@ -1,15 +1,15 @@
 """The commands. Each imports what it needs when it runs, so that `--help` answers at once."""
 
+import signal
 from importlib.metadata import version
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from sinan.cli import events, health, keys, memory, transfer
-from sinan.cli.exits import plain_errors
-from sinan.cli.mcp import mcp
-from sinan.cli.moving import move_to_postgres
-from sinan.cli.options import ConfigFile, DataDir
+from sinan.cli.remote import Remote, with_remote
+from sinan.cli.terminal import ConfigFile, DataDir, exit_on_error
+from sinan.errors import Invalid, Unauthenticated
 
 app = typer.Typer(
     help="Sinan: a memory router for teams of agents.",
@@ -22,13 +22,7 @@ app.add_typer(events.app)
 app.add_typer(health.app)
 app.add_typer(keys.app, name="keys")
 app.add_typer(transfer.app)
-_imports = typer.Typer(
-    help="Bring in a FILE, or what is stored elsewhere.",
-    no_args_is_help=True,
-    cls=transfer.FileByDefault,
-)
-_imports.add_typer(transfer.imports)
-app.add_typer(_imports, name="import")
+app.add_typer(transfer.imports, name="import")
 
 
 def _show_version(asked: bool) -> None:
@@ -54,10 +48,10 @@ def serve(
     data_dir: DataDir = None,
 ) -> None:
     """Run the server."""
-    from sinan.cli.serve import serve
+    from sinan.cli.server import serve
     from sinan.config import load_settings
 
-    with plain_errors():
+    with exit_on_error():
         serve(load_settings(config, host=host, port=port, data_dir=data_dir))
 
 
@@ -72,15 +66,46 @@ def demo(
     """Show three agents getting different answers from one throwaway store."""
     from sinan.cli.demo import demo, serve_demo
 
-    with plain_errors():
+    with exit_on_error():
         if serve:
             serve_demo(port, browse=browser)
         else:
             demo(port)
 
 
-app.command()(mcp)
-app.command()(move_to_postgres)
+@app.command()
+@with_remote
+def mcp(remote: Remote, context: typer.Context, data_dir: DataDir = None) -> None:
+    """Serve MCP on standard input and output. With no address and no key, on the local store."""
+    source = context.get_parameter_source("url")
+    is_local = remote.key is None and (source is None or source.name == "DEFAULT")
+    if remote.key is None and not is_local:
+        raise Unauthenticated("Give a key, in SINAN_KEY or with --key.")
+    if data_dir is not None and not is_local:
+        raise Invalid("--data-dir is for the local store, and a key (SINAN_KEY) for a server.")
+
+    import asyncio
+
+    from sinan import logs
+    from sinan.cli import mcp_stdio
+
+    logs.to_stderr(as_json=False)
+
+    async def serve() -> None:
+        if not is_local:
+            await mcp_stdio.serve(mcp_stdio.remote_post(remote))
+            return
+        from sinan.cli.mcp_local import local_store
+
+        async with local_store(data_dir, remote) as post:
+            await mcp_stdio.serve(post)
+
+    # Unwinding would wait for a line of input, and every acknowledged write is on disk already.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(serve())
+
+
+app.command()(transfer.move_to_postgres)
 
 
 @app.command(
@@ -92,45 +117,3 @@ def hook(context: typer.Context) -> None:
     from sinan.cli.hook import hook
 
     hook(context.args)
-
-
-@_imports.command()
-def honcho(
-    workspace: Annotated[str, typer.Argument(help="Its id in the Honcho at honcho.url.")],
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    name: Annotated[str | None, typer.Option("--as", help="Another name for it in Sinan.")] = None,
-    purge_private: Annotated[
-        bool, typer.Option("--purge-private", help="Purge sessions that hold private messages.")
-    ] = False,
-    departed: Annotated[
-        Literal["keep", "purge"] | None,
-        typer.Option(help="What to do in Honcho with sessions that a member has left."),
-    ] = None,
-    open_visibility: Annotated[
-        list[str] | None,
-        typer.Option(help="A value of metadata.visibility that meant no limit, such as public."),
-    ] = None,
-    discard: Annotated[
-        bool, typer.Option("--discard", help="Erase an unfinished import, and stop.")
-    ] = False,
-) -> None:
-    """Adopt a workspace that Honcho already has, with what Honcho has derived."""
-    from sinan.access.rules import Visibility
-    from sinan.cli import importing
-    from sinan.config import load_settings
-    from sinan.transfer.adoption import Choices, Departed
-
-    if Visibility.PRIVATE in (open_visibility or ()):
-        raise typer.BadParameter("private messages stay private.", param_hint="--open-visibility")
-    with plain_errors():
-        settings = load_settings(config, data_dir=data_dir)
-        if discard:
-            raise typer.Exit(importing.discard(settings, workspace))
-        choices = Choices(
-            workspace if name is None else name,
-            purge_private,
-            Departed(departed) if departed else None,
-            open_visibility or (),
-        )
-        raise typer.Exit(importing.import_honcho(settings, workspace, choices))

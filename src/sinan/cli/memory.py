@@ -6,10 +6,17 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from sinan.cli.exits import Exit
-from sinan.cli.options import Json, Visibility
-from sinan.cli.remote import Remote, stated, with_remote
-from sinan.cli.terminal import minute, print_json, print_table, remark, say
+from sinan.cli.remote import Remote, with_remote, without_none
+from sinan.cli.terminal import (
+    Exit,
+    Json,
+    Visibility,
+    local_time,
+    print_json,
+    print_note,
+    print_table,
+    say,
+)
 from sinan.errors import Invalid
 
 app = typer.Typer()
@@ -59,7 +66,7 @@ def remember(
     json: Json = False,
 ) -> None:
     """Store a conclusion: one sentence, ideally `subject -> value`."""
-    body = stated(
+    body = without_none(
         summary=_text(summary),
         detail=detail,
         kind=kind,
@@ -97,7 +104,7 @@ def remember(
     ]
     related += [_row("other scope", near) for near in answer["scope_only_matches"]]
     _print_related(related)
-    remark(*answer["warnings"])
+    print_note(*answer["warnings"])
 
 
 @app.command()
@@ -120,7 +127,7 @@ def recall(
     json: Json = False,
 ) -> None:
     """Find the memories and messages that bear on a question."""
-    body = stated(
+    body = without_none(
         query=_text(query),
         limit=limit,
         types=only and [only],
@@ -143,9 +150,9 @@ def recall(
             ((h["id"], h["type"], h["owner_peer"], _day(h), _in_scope(h)) for h in hits),
         )
     else:
-        remark(f"No record ({answer['reason']}), among {answer['eligible']} that you may read.")
-        remark(*(f"Nearest: {_in_scope(miss)}" for miss in answer["near_misses"]))
-    remark(*answer["warnings"])
+        print_note(f"No record ({answer['reason']}), among {answer['eligible']} that you may read.")
+        print_note(*(f"Nearest: {_in_scope(miss)}" for miss in answer["near_misses"]))
+    print_note(*answer["warnings"])
 
 
 @app.command()
@@ -154,7 +161,9 @@ def verify(
     remote: Remote, claim: _Text, scope: _Scope = None, as_of: _Time = None, json: Json = False
 ) -> None:
     """Check a claim. Exits 0 if substantiated, 10 contradicted, 11 out of scope, 12 no record."""
-    answer = remote.call("POST", "/verify", stated(claim=_text(claim), scope=scope, as_of=as_of))
+    answer = remote.call(
+        "POST", "/verify", without_none(claim=_text(claim), scope=scope, as_of=as_of)
+    )
     if json:
         print_json(answer)
     else:
@@ -192,7 +201,7 @@ def context(
     json: Json = False,
 ) -> None:
     """Print what bears on a question, ready for a prompt."""
-    body = stated(
+    body = without_none(
         query=_text(query), tokens=tokens, limit=limit, scope=scope, conversation=conversation
     )
     answer = remote.call("POST", "/context", body)
@@ -209,7 +218,7 @@ def context(
         )
     elif answer["text"]:
         say(*answer["text"].split("\n"))
-    remark(*answer["warnings"])
+    print_note(*answer["warnings"])
 
 
 def _text(argument: str) -> str:
@@ -226,7 +235,7 @@ def _in_scope(record: dict[str, Any]) -> str:
 
 
 def _day(record: dict[str, Any]) -> str:
-    return str(minute(record.get("occurred_at") or record["created_at"])).split()[0]
+    return str(local_time(record.get("occurred_at") or record["created_at"])).split()[0]
 
 
 def _row(relation: str, record: dict[str, Any]) -> tuple[object, ...]:

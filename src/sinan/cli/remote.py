@@ -1,4 +1,4 @@
-"""How a command finds its server, and asks it.
+"""The HTTP client of the commands, and the options that configure it.
 
     @app.command()
     @with_remote
@@ -23,8 +23,8 @@ from urllib.parse import urlsplit
 import typer
 
 from sinan import errors
-from sinan.cli.exits import plain_errors
-from sinan.cli.identity import DEFAULT_URL, IDENTITY, headers_for, refuse_empty
+from sinan.cli.connection import DEFAULT_URL, IDENTITY, headers_for, refuse_empty
+from sinan.cli.terminal import exit_on_error
 
 if TYPE_CHECKING:
     import httpx
@@ -67,7 +67,7 @@ _FLAGS = {
 
 @dataclass
 class Remote:
-    """A server, and who is asking it. Its fields are the options."""
+    """A server's address and the caller's identity. Each field is a command-line option."""
 
     url: Url = DEFAULT_URL
     key: Key = field(default=None, repr=False)
@@ -212,14 +212,14 @@ class Remote:
         return _ERRORS.get(status, errors.Unavailable if status >= 500 else errors.Invalid)(detail)
 
 
-def segment(id_: str) -> str:
-    """An id as part of a path, where `..` or nothing would name another route."""
+def path_segment(id_: str) -> str:
+    """Checks an id for use in a path, where `..` or an empty id would name another route."""
     if not re.fullmatch(r"[A-Za-z0-9_-]+", id_):
         raise errors.Invalid("An id is made of a-z, A-Z, 0-9, _ and -.")
     return id_
 
 
-def stated(**fields: object) -> dict[str, Any]:
+def without_none(**fields: object) -> dict[str, Any]:
     """A body without the options that were left out, so that the key's defaults apply."""
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -230,7 +230,7 @@ def with_remote(command: Callable[Concatenate[Remote, P], None]) -> Callable[...
 
 
 def as_manager(command: Callable[Concatenate[Remote, P], None]) -> Callable[..., None]:
-    """The same for a command that acts as nobody, whatever SINAN_PEER says."""
+    """Like `with_remote`, for a command that acts as no peer, whatever SINAN_PEER says."""
 
     @wraps(command)
     def advised(remote: Remote, *arguments: P.args, **options: P.kwargs) -> None:
@@ -247,7 +247,7 @@ def as_manager(command: Callable[Concatenate[Remote, P], None]) -> Callable[...,
 
 
 def _keep_empty_variables(where: dict[str, Any]) -> dict[str, Any]:
-    """Typer takes an empty variable for an unset one. Kept, it is refused like an empty flag."""
+    """Restores empty variables, which Typer takes for unset, to be refused like empty flags."""
     unflagged = {"key": os.environ.get("SINAN_ADMIN_KEY") or None}
     return where | {
         name: ""
@@ -267,7 +267,7 @@ def _with_options(
     @wraps(command)
     def run(*arguments: Any, **options: Any) -> None:
         where = prepare({name: options.pop(name) for name in shared})
-        with plain_errors(), closing(Remote(**where)) as remote:
+        with exit_on_error(), closing(Remote(**where)) as remote:
             command(remote, *arguments, **options)
 
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]

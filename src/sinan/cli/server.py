@@ -1,16 +1,21 @@
-"""Runs the application on a socket, in the foreground or beside other work."""
+"""Runs the application on a socket: in the foreground for `sinan serve`, or on a thread."""
 
+import gc
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import uvicorn
 from sqlalchemy import Connection
 
+from sinan import logs
 from sinan.access import keys
 from sinan.app import create_app
+from sinan.cli.connection import url_of
 from sinan.config import Settings
 from sinan.errors import SetupError
 from sinan.inference.cache import models_on
@@ -23,7 +28,7 @@ _DRAIN_SECONDS = 20
 
 
 class Server(uvicorn.Server):
-    """Takes the port and opens the store as it is made, so that either failure is plain."""
+    """Binds the port and opens the store when constructed, so either fails with a clear error."""
 
     def __init__(self, settings: Settings, on_ready: Callable[["Server"], None]) -> None:
         models_on(settings.models)
@@ -34,7 +39,7 @@ class Server(uvicorn.Server):
             on_failure.callback(self.database.close)
             with plain_faults(self.database):
                 #: The admin key, if it was made just now. It cannot be had again.
-                self.new_admin_key = _settle_admin_key(self.database, settings)
+                self.new_admin_key = _ensure_admin_key(self.database, settings)
             on_failure.pop_all()
         self._on_ready = on_ready
         self._app = create_app(settings, self.database)
@@ -52,9 +57,7 @@ class Server(uvicorn.Server):
 
     @property
     def url(self) -> str:
-        host, port = self._socket.getsockname()[:2]
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        return url_of(*self._socket.getsockname()[:2])
 
     def serve_until_stopped(self) -> None:
         self.run([self._socket])
@@ -98,7 +101,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _settle_admin_key(database: Database, settings: Settings) -> str | None:
+def _ensure_admin_key(database: Database, settings: Settings) -> str | None:
     if settings.admin_key is not None:
         secret = settings.admin_key.get_secret_value()
         if not database.write(lambda db: keys.set_admin_key(db, secret)):
@@ -106,7 +109,45 @@ def _settle_admin_key(database: Database, settings: Settings) -> str | None:
         return None
 
     def make_unless_there(db: Connection) -> str | None:
-        """In one write, since replicas may start together."""
+        """Checks and creates in one write, since replicas may start together."""
         return None if keys.has_admin_key(db) else keys.reset_admin_key(db)
 
     return database.write(make_unless_there)
+
+
+def serve(settings: Settings) -> None:
+    logs.configure(settings)
+    server = Server(settings, partial(_announce, settings))
+    _tune_interpreter()
+    server.serve_until_stopped()
+
+
+def _tune_interpreter() -> None:
+    # A thread gives up the GIL at every SQLite call, and by default may wait 5 ms to get it back.
+    sys.setswitchinterval(0.0005)
+    # A full collection of what start-up loaded would stall a request for a tenth of a second.
+    gc.freeze()
+
+
+def _announce(settings: Settings, server: Server) -> None:
+    upstream = settings.honcho.url
+    honcho = f"{upstream.host}:{upstream.port}" if upstream else "none (standalone)"
+    lines = [
+        f"Sinan is listening on {server.url}",
+        f"  Store:  {server.database.where}",
+        f"  Honcho: {honcho}",
+        f"The console is at {server.url}/console, MCP at /mcp, and the API's reference at /docs.",
+        "",
+    ]
+    if server.new_admin_key:
+        lines += [
+            "This is the admin key. It is shown only once, so keep it:",
+            f"  export SINAN_ADMIN_KEY={server.new_admin_key}",
+            "",
+        ]
+    lines += [
+        "Next, make a key for an agent:",
+        f"  sinan keys create alice --workspace team --url {server.url}",
+        "Then give the Honcho SDK that key as api_key, and this address as base_url.",
+    ]
+    print("\n".join(lines), flush=True)

@@ -1,4 +1,4 @@
-"""The commands that move a workspace or a store to and from files."""
+"""`sinan export`, `backup`, `import` and `move-to-postgres`."""
 
 import sys
 from contextlib import closing
@@ -9,11 +9,17 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperGroup
 
-from sinan.cli.exits import plain_errors
-from sinan.cli.options import ConfigFile, DataDir, Json
 from sinan.cli.remote import Remote, as_manager
-from sinan.cli.terminal import print_json, say
-from sinan.errors import NotServed
+from sinan.cli.terminal import (
+    ConfigFile,
+    DataDir,
+    Json,
+    exit_on_error,
+    print_json,
+    progress_bars,
+    say,
+)
+from sinan.errors import NotServed, SetupError
 
 
 class FileByDefault(TyperGroup):
@@ -26,7 +32,9 @@ class FileByDefault(TyperGroup):
 
 
 app = typer.Typer()
-imports = typer.Typer()
+imports = typer.Typer(
+    help="Bring in a FILE, or what is stored elsewhere.", no_args_is_help=True, cls=FileByDefault
+)
 
 _chat_option = partial(typer.Option, rich_help_panel="Chat logs")
 _Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
@@ -48,20 +56,20 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a workspace as JSON Lines, with its private records, access rules and history."""
-    from sinan.cli import saving
+    from sinan.cli import file_export
 
     if str(file) == "-":
         file = None
     elif file is None and sys.stdout.isatty():
         raise typer.BadParameter("name one, or send the output somewhere.", param_hint="FILE")
     if data_dir is None:
-        pieces = saving.from_server(remote)
+        pieces = file_export.from_server(remote)
     elif remote.workspace is None:
         raise typer.BadParameter("say which to export.", param_hint="--workspace")
     else:
-        pieces = saving.from_store(data_dir.expanduser(), remote.workspace)
+        pieces = file_export.from_store(data_dir.expanduser(), remote.workspace)
     with closing(pieces):
-        counts = saving.save_export(pieces, file, replace=force)
+        counts = file_export.save_export(pieces, file, replace=force)
     if file is not None and as_json:
         print_json({"file": str(file), "counts": counts})
     elif file is not None:
@@ -78,10 +86,10 @@ def backup(
     as_json: Json = False,
 ) -> None:
     """Copy the whole store, keys included, and check the copy. The server may be running."""
-    from sinan.cli import saving
+    from sinan.cli import file_export
     from sinan.config import load_settings
 
-    with plain_errors():
+    with exit_on_error():
         settings = load_settings(config, data_dir=data_dir)
         if settings.database_url:
             raise NotServed(
@@ -89,11 +97,53 @@ def backup(
                 f"pg_dump --schema={settings.database_schema} --format=custom."
             )
         folder = settings.data_dir
-        size = saving.back_up(folder, file, replace=force)
+        size = file_export.back_up(folder, file, replace=force)
     if as_json:
         print_json({"file": str(file), "bytes": size})
     else:
         say(f"Wrote and checked {file}: {size:,} bytes, from the store in {folder}.")
+
+
+@imports.command()
+def honcho(
+    workspace: Annotated[str, typer.Argument(help="Its id in the Honcho at honcho.url.")],
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    name: Annotated[str | None, typer.Option("--as", help="Another name for it in Sinan.")] = None,
+    purge_private: Annotated[
+        bool, typer.Option("--purge-private", help="Purge sessions that hold private messages.")
+    ] = False,
+    departed: Annotated[
+        Literal["keep", "purge"] | None,
+        typer.Option(help="What to do in Honcho with sessions that a member has left."),
+    ] = None,
+    open_visibility: Annotated[
+        list[str] | None,
+        typer.Option(help="A value of metadata.visibility that meant no limit, such as public."),
+    ] = None,
+    discard: Annotated[
+        bool, typer.Option("--discard", help="Erase an unfinished import, and stop.")
+    ] = False,
+) -> None:
+    """Adopt a workspace that Honcho already has, with what Honcho has derived."""
+    from sinan.access.rules import Visibility
+    from sinan.cli import honcho_import
+    from sinan.config import load_settings
+    from sinan.transfer.adoption import Choices, Departed
+
+    if Visibility.PRIVATE in (open_visibility or ()):
+        raise typer.BadParameter("private messages stay private.", param_hint="--open-visibility")
+    with exit_on_error():
+        settings = load_settings(config, data_dir=data_dir)
+        if discard:
+            raise typer.Exit(honcho_import.discard(settings, workspace))
+        choices = Choices(
+            workspace if name is None else name,
+            purge_private,
+            Departed(departed) if departed else None,
+            open_visibility or (),
+        )
+        raise typer.Exit(honcho_import.import_honcho(settings, workspace, choices))
 
 
 @imports.command()
@@ -117,7 +167,7 @@ def file(
     as_json: Json = False,
 ) -> None:
     """Import an export or a chat log. `sinan import FILE` does the same."""
-    from sinan.cli import loading
+    from sinan.cli import file_import
     from sinan.config import load_settings
     from sinan.transfer.files.chat_file import Naming
 
@@ -126,19 +176,21 @@ def file(
         name, _, peer = pair.rpartition("=")
         if not name:
             raise typer.BadParameter("write it as NAME=PEER.", param_hint="--speaker")
-        speakers[name] = loading.checked_id(peer, "--speaker")
+        speakers[name] = file_import.checked_id(peer, "--speaker")
     if session is not None:
-        loading.checked_id(session, "--session")
-    with plain_errors(), loading.explained(as_json=as_json):
-        to = loading.Destination(load_settings(config, data_dir=data_dir), workspace)
+        file_import.checked_id(session, "--session")
+    with exit_on_error(), file_import.report_failures(as_json=as_json):
+        to = file_import.Destination(load_settings(config, data_dir=data_dir), workspace)
         if discard:
-            return loading.discard(to)
+            return file_import.discard(to)
         if path is None:
             raise typer.BadParameter("name the file to import.", param_hint="FILE")
         default = "chat" if str(path) == "-" else path.stem
         naming = Naming(session or default, prefix, speakers)
-        report = loading.import_file(to, path, naming, for_chat=bool(session or prefix or speakers))
-    return loading.tell(to, report, as_json=as_json)
+        report = file_import.import_file(
+            to, path, naming, for_chat=bool(session or prefix or speakers)
+        )
+    return file_import.print_report(to, report, as_json=as_json)
 
 
 @imports.command()
@@ -157,10 +209,30 @@ def hippo(
     as_json: Json = False,
 ) -> None:
     """Import hippo-memory's files, with their history and scopes."""
-    from sinan.cli import loading
+    from sinan.cli import file_import
     from sinan.config import load_settings
 
-    with plain_errors(), loading.explained(as_json=as_json):
-        to = loading.Destination(load_settings(config, data_dir=data_dir), workspace)
-        report = loading.import_hippo(to, path, peer, visibility)
-    loading.tell(to, report, as_json=as_json)
+    with exit_on_error(), file_import.report_failures(as_json=as_json):
+        to = file_import.Destination(load_settings(config, data_dir=data_dir), workspace)
+        report = file_import.import_hippo(to, path, peer, visibility)
+    file_import.print_report(to, report, as_json=as_json)
+
+
+def move_to_postgres(config: ConfigFile = None, data_dir: DataDir = None) -> None:
+    """Copy the SQLite store, keys included, into the empty one at database_url."""
+    from sinan.config import load_settings
+    from sinan.store.moving import move
+    from sinan.store.opening import open_database, plain_faults
+
+    with exit_on_error():
+        settings = load_settings(config, data_dir=data_dir)
+        if settings.database_url is None:
+            raise SetupError("Say where to move it, with SINAN_DATABASE_URL.")
+        with (
+            closing(open_database(settings)) as target,
+            plain_faults(target),
+            progress_bars() as show,
+        ):
+            records = move(settings.data_dir, target, partial(show, "Copying"))
+    say(f"Copied {records:,} record(s) to {target.where}. Start the server with these settings.")
+    say(f"The store in {settings.data_dir} is unchanged, and later deletions will not reach it.")

@@ -1,4 +1,7 @@
-"""The folder of converted models. Each is converted once, and then loads with no network."""
+"""The folder of converted models. Each is converted once, and then loads with no network.
+
+A converted model is a folder with an ONNX graph, a tokenizer and a `ModelCard`.
+"""
 
 import hashlib
 import logging
@@ -11,13 +14,48 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel
 
 from sinan.config import ModelSettings
 from sinan.errors import SetupError
-from sinan.inference.card import RECIPE, Task
 from sinan.inference.failures import ModelError
+
+#: Raise this when conversion changes. Models are then converted, and records embedded, again.
+RECIPE = 1
+#: The input limit, even for models that could take more: attention's cost grows with its square.
+MAX_TOKENS = 512
+
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+_CARD = "card.json"
+
+
+class Task(StrEnum):
+    EMBED = "embed"
+    CLASSIFY = "classify"
+
+
+class ModelCard(BaseModel, frozen=True):
+    #: A digest of the weights and settings. The model's name and location play no part.
+    identity: str
+    max_tokens: int
+    query_prompt: str = ""
+    document_prompt: str = ""
+    #: A classifier's labels, in lower case and in the order of its outputs.
+    labels: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / _CARD).read_bytes())
+
+    def write(self, folder: Path) -> None:
+        (folder / _CARD).write_text(self.model_dump_json(), "utf-8")
+
 
 #: Where a conversion that fails leaves its reason.
 FAILURE = "failure.txt"
@@ -33,7 +71,7 @@ def extra_installed() -> bool:
 
 
 def models_on(settings: ModelSettings) -> bool:
-    """Raises SetupError if they are asked for and not installed."""
+    """Whether models are in use. Raises SetupError if they are enabled but not installed."""
     if settings.enabled is False:
         return False
     available = settings.embedder_url is not None or extra_installed()
@@ -47,24 +85,24 @@ def models_on(settings: ModelSettings) -> bool:
 
 @dataclass(frozen=True)
 class ModelCache:
-    """Any number of processes may share one folder."""
+    """Converts models and keeps them. Any number of processes may share one folder."""
 
     folder: Path
     #: Set this to abandon a conversion.
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def converted(self, model: str, task: Task) -> Path:
-        """`model` is a name on the Hugging Face hub or a folder. Raises ModelError."""
+        """The folder of `model`, a Hugging Face name or a path, converted. Raises ModelError."""
         with _as_model_error():
-            target = self.folder / _entry(model, task, self.folder)
+            target = self.folder / _folder_name(model, task, self.folder)
             if not target.is_dir():
                 self._convert(model, task, target)
         return target
 
     def holds(self, model: str, task: Task) -> bool:
-        """Whether `converted` would answer at once. Raises ModelError."""
+        """Whether the model is already converted. Raises ModelError."""
         with _as_model_error():
-            return (self.folder / _entry(model, task, self.folder)).is_dir()
+            return (self.folder / _folder_name(model, task, self.folder)).is_dir()
 
     def _convert(self, model: str, task: Task, target: Path) -> None:
         log.info("Preparing the model %s, once. It will be kept in %s.", model, target)
@@ -81,7 +119,7 @@ class ModelCache:
             sys.executable,
             "-P",
             "-m",
-            "sinan.inference.converting",
+            "sinan.inference.conversion",
             task,
             source,
             str(draft),
@@ -131,7 +169,7 @@ def _folder_of(model: str) -> Path | None:
 
 
 def _files_of(folder: Path, cache: Path) -> list[Path]:
-    """Not those that change while the model does not: Git's, or a cache that lies inside."""
+    """A model's files. Git's, and a cache inside, are skipped: they change while it does not."""
     cache = cache.resolve()
     return sorted(
         path
@@ -142,8 +180,8 @@ def _files_of(folder: Path, cache: Path) -> list[Path]:
     )
 
 
-def _entry(model: str, task: Task, cache: Path) -> str:
-    """A folder whose files have changed is another model."""
+def _folder_name(model: str, task: Task, cache: Path) -> str:
+    """Names a model's cache folder. A local model whose files have changed gets a new name."""
     facts: list[object] = [RECIPE, task.value]
     if folder := _folder_of(model):
         files = _files_of(folder, cache)

@@ -13,19 +13,18 @@ from numpy.typing import NDArray
 
 from sinan.config import ModelSettings
 from sinan.inference import waiting
-from sinan.inference.cache import ModelCache
-from sinan.inference.card import MOST_TOKENS, Task
+from sinan.inference.cache import MAX_TOKENS, ModelCache, Task
 from sinan.inference.failures import ModelError, TextRefused
 
 Vectors = NDArray[np.float32]
 
-# A search goes on by keyword after the first; embedding in the background can wait longer.
+# After a query's timeout, search goes on by keyword. Embedding in the background can wait longer.
 _QUERY_SECONDS = 3
 _DOCUMENT_SECONDS = 60
 # A firewall answers 403 to a text that looks like an attack, and some servers 500 to a long one.
-_ABOUT_THE_TEXT = (400, 403, 413, 422, 500)
+_TEXT_ERROR_STATUSES = (400, 403, 413, 422, 500)
 _TEXTS_A_REQUEST = 8  # some APIs take no more than ten
-_MOST_BYTES = 16 * 2**20
+_MAX_RESPONSE_BYTES = 16 * 2**20
 _NOT_EMBEDDINGS = "its API answered with something other than embeddings"
 
 
@@ -39,10 +38,10 @@ class Encoder(Protocol):
     def query(self, text: str) -> Vectors: ...
 
     def queries(self, texts: Sequence[str]) -> Vectors:
-        """A row each, for at most eight parts of one query. An API gets them in one request."""
+        """A vector for each of at most eight parts of one query. An API gets one request."""
 
     def documents(self, texts: Sequence[str]) -> Vectors:
-        """A row each. Pass only the parts of one record: an API may batch them."""
+        """A vector for each text. Pass only the parts of one record: an API may batch them."""
 
 
 def load_encoder(settings: ModelSettings, cache: ModelCache) -> Encoder:
@@ -84,7 +83,7 @@ class RemoteEncoder:
         self._query_prefix = settings.query_prefix or ""
         self._document_prefix = settings.document_prefix or ""
         self.identity = f"remote {self._model} {self._document_prefix}"
-        self.max_tokens = MOST_TOKENS
+        self.max_tokens = MAX_TOKENS
 
     def query(self, text: str) -> Vectors:
         vector: Vectors = self.queries([text])[0]
@@ -104,7 +103,7 @@ class RemoteEncoder:
         return np.concatenate(answers)
 
     def _ask(self, texts: list[str], seconds: float) -> Vectors:
-        """HTTPX limits each read but not their sum, nor the look-up of a name. Hence the thread."""
+        """Posts on a thread, since HTTPX's timeouts bound neither the total time nor DNS."""
         waiting.require_allowed()
         answer: Future[bytes] = Future()
 
@@ -132,7 +131,7 @@ class RemoteEncoder:
                 content += chunk
                 if time.monotonic() > until:
                     raise TimeoutError
-                if len(content) > _MOST_BYTES:
+                if len(content) > _MAX_RESPONSE_BYTES:
                     raise TextRefused(_NOT_EMBEDDINGS)
         return bytes(content)
 
@@ -150,11 +149,11 @@ def _refusal(answer: httpx.Response) -> ModelError:
         reason += ". Check models.embedder_api_key"
     elif status in (400, 404, 405) or answer.is_redirect:
         reason += ". Check models.embedder_url and models.embedder"
-    return TextRefused(reason) if status in _ABOUT_THE_TEXT else ModelError(reason)
+    return TextRefused(reason) if status in _TEXT_ERROR_STATUSES else ModelError(reason)
 
 
 def _vectors_in(content: bytes, count: int) -> Vectors:
-    """Some models overflow on certain texts, so a bad answer may be about the text."""
+    """Parses an API's answer. A bad one is TextRefused: some models overflow on certain texts."""
     try:
         items = sorted(json.loads(content)["data"], key=lambda item: item.get("index", 0))
         vectors = np.array([item["embedding"] for item in items], np.float32)

@@ -1,3 +1,6 @@
+"""The errors that models raise."""
+
+
 class ModelError(Exception):
     """A model cannot be loaded or gave no answer. The message says why, and holds no user text."""
 

@@ -7,7 +7,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from sinan.inference.card import GRAPH, TOKENIZER, Card
+from sinan.inference.cache import GRAPH, TOKENIZER, ModelCard
 from sinan.inference.failures import ModelError, TextRefused
 
 _CHARACTERS_A_TOKEN = 12  # generous: it only spares tokenizing what truncation would drop
@@ -27,7 +27,7 @@ class Runtime:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         onnxruntime.disable_telemetry_events()
         try:
-            self.card = Card.read(folder)
+            self.card = ModelCard.read(folder)
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
             self._session = onnxruntime.InferenceSession(
                 folder / GRAPH, options, ["CPUExecutionProvider"]
@@ -55,5 +55,5 @@ class Runtime:
         return output
 
     def count_tokens(self, text: str, second: str | None = None) -> int:
-        """At most `card.max_tokens`, which means that the input may have been cut."""
+        """Counts up to `card.max_tokens`. At that count, the input may have been truncated."""
         return len(self._tokenizer.encode(text, second))

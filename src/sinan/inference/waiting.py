@@ -1,4 +1,4 @@
-"""Keeps threads that others depend on from waiting for a model's API."""
+"""Keeps the shared reader threads from blocking on a call to a model's API."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

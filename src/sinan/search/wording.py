@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from sinan.search.analysis import short_term
 from sinan.search.query import LATEST, Query
-from sinan.text import weak_words
-from sinan.text.chinese_words import PAIR_ACROSS_WORDS, cut, has_content, weighted_parts
+from sinan.text import term_weights
 from sinan.text.lexicon import is_everyday
+from sinan.text.term_weights import PAIR_ACROSS_WORDS, cut, has_content, weighted_parts
 from sinan.text.terms import entity_term, terms, unspaced_runs
 
 MAX_TERMS = 200
@@ -35,14 +35,14 @@ class Wording:
 def weigh(query: Query) -> Wording:
     runs = unspaced_runs(query.text)
     weights = _spaced(query, set(terms(" ".join(runs))))
-    dated = {term for term in weights if term in weak_words.TEMPORAL or term[0].isdigit()}
+    dated = {term for term in weights if term in term_weights.TEMPORAL or term[0].isdigit()}
     across: dict[str, float] = {}
     for run in runs:
         words = cut(run)
         for word in filter(has_content, words):
             for term, weight in weighted_parts(word):
                 weights[term] = max(weight, weights.get(term, 0))
-                if weak_words.CHINESE_TIME_CHARACTERS.issuperset(word):
+                if term_weights.CHINESE_TIME_CHARACTERS.issuperset(word):
                     dated.add(term)
         for first, second in pairwise(words):
             if has_content(first) and has_content(second):
@@ -50,7 +50,7 @@ def weigh(query: Query) -> Wording:
     if not weights:  # function words are all that there is to go by
         weights = {term: 1.0 for term in query.terms if len(term) > 1}
 
-    topic = weights.keys() - weak_words.FRAMING - weak_words.LIGHT
+    topic = weights.keys() - term_weights.FRAMING - term_weights.LIGHT
     weights = across | weights
     if query.periods:
         topic -= dated
@@ -85,8 +85,8 @@ def _spaced(query: Query, unspaced: set[str]) -> dict[str, float]:
     everyday = terms(" ".join(word for word in set(query.words) if is_everyday(word)))
     for kind, weight in (
         (everyday, _EVERYDAY),
-        (weak_words.LIGHT, _LIGHT),
-        (weak_words.FRAMING, _FRAMING),
+        (term_weights.LIGHT, _LIGHT),
+        (term_weights.FRAMING, _FRAMING),
     ):
         weights.update(dict.fromkeys(weights.keys() & kind, weight))
     return weights

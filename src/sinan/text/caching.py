@@ -10,7 +10,7 @@ _SHORT_FOR_A_LONG = 32
 
 
 def text_cache(entries: int, short: int) -> Callable[[Callable[[str], T]], Callable[[str], T]]:
-    """Keeps that many results for texts of up to `short` characters, and few for longer ones."""
+    """Caches `entries` results for texts of up to `short` characters, and few for longer ones."""
 
     def decorate(function: Callable[[str], T]) -> Callable[[str], T]:
         many = lru_cache(entries)(function)

@@ -77,7 +77,7 @@ _NOTHING = _Word("", "x")
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
-    """Where the names are, in no particular order. Loads the segmenter only for Chinese text."""
+    """The spans of the names, in no particular order. Loads the segmenter only for Chinese."""
     for marked in _MARKED.finditer(text):
         yield marked.span(marked.lastindex or 0)
     for run in _HAN.finditer(_MARKED.sub(lambda marked: " " * len(marked[0]), text)):
@@ -132,7 +132,7 @@ def _is_coined(word: _Word) -> bool:
 
 
 def _named_thing(window: list[_Word]) -> int:
-    """How many words make a distinctive name and its kind, as in 恒川/物流; or 0."""
+    """The number of words in a distinctive name with its kind, as in 恒川/物流, or else 0."""
     first, second = window[:2]
     if first.text in KINDS or first.text in _NOT_NAMES or first.tag[0] in _FUNCTION_TAGS:
         return 0
@@ -151,7 +151,7 @@ def _named_thing(window: list[_Word]) -> int:
 
 
 def _person(window: list[_Word]) -> int:
-    """How many words make a person's name; or 0."""
+    """The number of words in a person's name, or else 0."""
     (first, tag), (second, second_tag) = window[:2]
     if first in _NOT_NAMES or first + second in _NOT_NAMES:
         return 0

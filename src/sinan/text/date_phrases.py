@@ -86,7 +86,7 @@ CUE_CHARACTERS = "年月日天周期拜季晚早夜"
 
 
 def _number(word: str) -> int:
-    """Of `8`, `8th`, `twenty-first`, `may`, `二十三` or `二〇二三`."""
+    """The value of `8`, `8th`, `twenty-first`, `may`, `二十三` or `二〇二三`."""
     if word[0].isalpha() and word.isascii():
         return sum(_NUMBERS[part] for part in re.split("[ -]", word))
     tens, ten, ones = word.rstrip("stndrh").translate(_ZH_DIGITS).partition("十")
@@ -393,7 +393,7 @@ _OFFSET_BEFORE = re.compile(rf"\b(?:the|{_COUNT}) {_UNIT}s? (?P<side>before|afte
 
 
 def qualify(days: Days, before: str, after: str) -> Days:
-    """What the words around a phrase make of it: `late` June, `two days before` 8 May, 五月`初`."""
+    """Applies the words around a phrase: `late` June, `two days before` 8 May, 五月`初`."""
     if (days.end - days.start).days >= 7:
         if found := _THIRD_BEFORE.search(before) or _THIRD_AFTER.match(after):
             return share(days, _THIRDS[found[found.lastindex or 1]], 3)

@@ -136,7 +136,7 @@ def _is_range(first: _Phrase, last: _Phrase) -> bool:
 
 
 def _range(first: _Phrase, last: _Phrase, today: date) -> Days | None:
-    """From one phrase through the other. An end that has no year takes it from the other end."""
+    """The days from one phrase through the other. An end with no year takes the other's."""
     starts, ends = first.read(today), last.read(today)
     if len(starts) != 1 or len(ends) != 1:
         return None

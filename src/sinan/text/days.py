@@ -1,4 +1,4 @@
-"""Calendar arithmetic on runs of whole days. Off the calendar: ValueError or OverflowError."""
+"""Arithmetic on ranges of whole days. An impossible date raises ValueError or OverflowError."""
 
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -24,7 +24,7 @@ def months_from(year: int, month: int, count: int = 1) -> Days:
 
 
 def shift(day: date, unit: str, count: int) -> date:
-    """A month after 31 January is the last day of February."""
+    """Moves a day by `count` units. A month after 31 January is the last day of February."""
     if unit in _DAYS_IN:
         return day + timedelta(days=count * _DAYS_IN[unit])
     year, month = divmod(day.year * 12 + day.month - 1 + count * _MONTHS_IN[unit], 12)
@@ -63,7 +63,7 @@ def latest(in_year: Callable[[int], Days], today: date) -> Days:
 
 
 def share(days: Days, index: int, parts: int) -> Days:
-    """One of equal parts, in whole months where they divide. The last takes the remainder."""
+    """One of a range's equal parts, in whole months if they divide. The last takes the rest."""
     length = (days.end - days.start).days
     months = round(length / 30.4)
     if months >= parts and months % parts == 0:

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from sinan.text import chinese_names, latin_names
 from sinan.text.latin_names import KINDS, MAX_LENGTH, TITLES
-from sinan.text.lexicon import ALSO_NAMES, CALENDAR, is_everyday
-from sinan.text.stopwords import STOP_WORDS
+from sinan.text.lexicon import ALSO_NAMES, CALENDAR, STOP_WORDS, is_everyday
 from sinan.text.terms import entity_key
 
 MAX_ENTITIES = 200

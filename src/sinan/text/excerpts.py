@@ -11,7 +11,7 @@ _GAP = "…"
 
 
 def excerpt(text: str, wanted: Collection[str], tokens: int) -> str:
-    """About `tokens` at most, around the passage with the rarest of the wanted terms.
+    """Cuts a text to about `tokens`, around the passage with the rarest of the wanted terms.
 
     Empty if not even that passage fits.
     """

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from sinan.text import lexicon
 from sinan.text.identifier_shapes import is_identifier
-from sinan.text.lexicon import ALSO_NAMES, CALENDAR, CHAT, is_ordinary, words
-from sinan.text.stopwords import STOP_WORDS
+from sinan.text.lexicon import ALSO_NAMES, CALENDAR, CHAT, STOP_WORDS, is_ordinary, words
 
 MAX_LENGTH = 100
 _MAX_WORDS = 6
@@ -66,7 +65,7 @@ class Span(NamedTuple):
 
 
 def spans(text: str) -> Iterator[Span]:
-    """Where the names and identifiers are, in order."""
+    """The spans of the names and identifiers, in order."""
     if not text.isascii():
         text = text.translate(_SAME_LENGTH)
     run: list[Span] = []
@@ -153,7 +152,7 @@ def _is_name_word(text: str, start: int, end: int) -> bool:
 
 
 def _is_person(text: str, start: int, end: int) -> bool:
-    """Will, May or June as someone's name."""
+    """Whether Will, May or June is someone's name here."""
     if text[start:end] == "Will":
         return not _opens_sentence(text, start) or _is_subject(text, end)
     if _DATE_AFTER.match(text, end) or _TIME_WORD_BEFORE.search(text, max(0, start - 7), start):

@@ -1,14 +1,53 @@
-"""What kind of English word a word is. Every function takes lower case."""
+"""English word lists, and tests of what kind of word a word is. Functions take lower case."""
 
 import re
 from functools import cache
 from importlib.resources import files
 
-from sinan.text.stopwords import STOP_WORDS
-
 
 def words(listed: str) -> frozenset[str]:
     return frozenset(listed.split())
+
+
+#: Function words, which say nothing about a text's topic.
+STOP_WORDS = words("""
+a about above after again against all also am an and any are as at be because been before being
+below between both but by can cannot could did do does doing down during each few for from further
+had has have having he her here hers herself him himself his how i if in into is it its itself
+just me might more most must my myself no nor not of off on once only or other our ours ourselves
+out over own same shall she should so some such than that the their theirs them themselves then
+there these they this those through to too under until up us very was we were what when where
+which while who whom whose why will with would you your yours yourself yourselves
+""")
+
+
+# Forms that a stemmer cannot bring back to their word: `bought`, `children`. Those that are as
+# often another word (`left`, `rose`, `bit`, `ground`, `lay`) are left out.
+_FORMS = """
+arise arose arisen, awake awoke awoken, beat beaten, become became, begin began begun, bend bent,
+bite bitten, bleed bled, blow blew blown, break broke broken, breed bred, bring brought,
+build built, burn burnt, buy bought, catch caught, choose chose chosen, come came, creep crept,
+deal dealt, dig dug, draw drew drawn, dream dreamt, drink drank drunk, drive drove driven,
+eat ate eaten, fall fell fallen, feed fed, feel felt, fight fought, find found, flee fled,
+fly flew flown, forbid forbade forbidden, forget forgot forgotten, forgive forgave forgiven,
+freeze froze frozen, get got gotten, give gave given, go went gone goes, grow grew grown, hang hung,
+hear heard, hide hid hidden, hold held, keep kept, kneel knelt, know knew known, lead led,
+leap leapt, learn learnt, lend lent, lose lost, make made, mean meant, meet met,
+mistake mistook mistaken, overcome overcame, override overrode overridden,
+overwrite overwrote overwritten, pay paid, rebuild rebuilt, rerun reran, rewrite rewrote rewritten,
+ride rode ridden, ring rang rung, rise risen, run ran, say said, see saw seen, seek sought,
+sell sold, send sent, shake shook shaken, shine shone, shoot shot, show shown, shrink shrank shrunk,
+sing sang sung, sink sank sunk, sleep slept, slide slid, speak spoke spoken, spend spent, spin spun,
+stand stood, steal stole stolen, stick stuck, sting stung, strike struck, swear swore sworn,
+sweep swept, swim swam swum, swing swung, take took taken, teach taught, tear tore torn, tell told,
+think thought thoughts, throw threw thrown, undergo underwent undergone, understand understood,
+undertake undertook undertaken, wake woke woken, wear wore worn, weep wept, win won,
+withdraw withdrew withdrawn, write wrote written,
+child children, foot feet, goose geese, knife knives, man men, mouse mice, shelf shelves,
+tooth teeth, wife wives, wolf wolves, woman women
+"""
+
+BASE_FORMS = {form: base for base, *forms in map(str.split, _FORMS.split(",")) for form in forms}
 
 
 CALENDAR = words("""
@@ -81,7 +120,7 @@ def is_everyday(word: str) -> bool:
 
 
 def is_ordinary(word: str) -> bool:
-    """In the dictionary, or plainly made from a word that is: `refactoring`, `sooo`."""
+    """Whether a word is in the dictionary, or derived from one that is: `refactoring`, `sooo`."""
     if _known(word):
         return True
     if _DRAWN_OUT.search(word):
@@ -103,7 +142,7 @@ def is_ordinary(word: str) -> bool:
 
 
 def could_be_name(word: str) -> bool:
-    """Of an ordinary word: a given name, or an uncommon concrete noun such as `falcon`."""
+    """Whether an ordinary word is also a given name, or an uncommon concrete noun: `falcon`."""
     if word in ALSO_NAMES:
         return True
     if is_everyday(word) or not _known(word) or word.endswith(_ABSTRACT) or _known(word + "ly"):

@@ -21,7 +21,7 @@ def is_ordinary(written: str) -> bool:
 
 
 class Names:
-    """Where two names are written alike, the later one in `known` decides the entity."""
+    """A trie of known names. Of two that are written alike, the later decides the entity."""
 
     def __init__(self, known: Iterable[KnownName]) -> None:
         self._by_key: dict[str, str] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sinan.errors import Invalid
-from sinan.text.unicode import normalised
+from sinan.text.terms import normalised
 
 MAX_PREMISES = 20
 MAX_LENGTH = 1000

@@ -7,9 +7,8 @@ from threading import Lock
 
 from cachetools import LRUCache, cached
 
-from sinan.text import weak_words
-from sinan.text.chinese_words import cut, has_content, weighted_parts
 from sinan.text.lexicon import is_everyday
+from sinan.text.term_weights import FRAMING, LIGHT, cut, has_content, weighted_parts
 from sinan.text.terms import fold, segments, terms, unspaced_runs
 
 _EVERYDAY = 0.75
@@ -24,12 +23,14 @@ _CACHED_TERMS = 150_000
 
 @dataclass(frozen=True, slots=True)
 class Gist:
+    """A text's terms, weighted for comparison."""
+
     #: The terms that carry its meaning, with how much each does.
     weights: Mapping[str, float]
     terms: frozenset[str]
-    #: For `subject -> value`, the subject: a cue that holds all of it asks for the value.
+    #: For `subject -> value`, the subject: a query that holds all of it asks for the value.
     subject: "Gist | None" = None
-    #: Of the text, which the cache holds too.
+    #: The text's length. It counts towards the cache's size, since the text is the key.
     length: int = field(default=0, compare=False)
 
     def share_in(self, other: Collection[str]) -> float:
@@ -38,11 +39,11 @@ class Gist:
         return held / sum(self.weights.values()) if held else 0.0
 
 
-def _room(gist: Gist) -> int:
+def _cache_size(gist: Gist) -> int:
     return len(gist.terms) + gist.length // 50 + 10
 
 
-@cached(LRUCache(_CACHED_TERMS, _room), lock=Lock())
+@cached(LRUCache(_CACHED_TERMS, _cache_size), lock=Lock())
 def gist_of(text: str) -> Gist:
     found = terms(text)
     runs = unspaced_runs(text)
@@ -60,7 +61,7 @@ def gist_of(text: str) -> Gist:
 
 
 def similarity(cue: Gist, text: Gist, also: Collection[str] = frozenset()) -> float:
-    """`also` holds further terms by which the text may be asked for."""
+    """Scores a text against a query. `also` holds further terms that count as the text's."""
     covered = text.share_in(cue.terms)
     if text.subject:
         covered = max(covered, _SUBJECT_ALONE * text.subject.share_in(cue.terms))
@@ -69,6 +70,6 @@ def similarity(cue: Gist, text: Gist, also: Collection[str] = frozenset()) -> fl
 
 
 def _weight(term: str, everyday: set[str]) -> float:
-    if term in weak_words.LIGHT or term in weak_words.FRAMING:
+    if term in LIGHT or term in FRAMING:
         return _WEAK
     return _EVERYDAY if term in everyday else 1.0

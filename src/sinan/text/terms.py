@@ -1,19 +1,33 @@
-"""Text as index terms: English stems, whole compounds, and character n-grams for unspaced scripts.
+"""Normalises text, and splits it into index terms.
 
-Records and queries go through the same functions, so nothing in a query is ever syntax.
+Terms are English stems, whole compounds, and character n-grams for unspaced scripts. Records and
+queries go through the same functions, so nothing in a query is ever syntax.
 """
 
 import re
 import threading
+import unicodedata
 from functools import lru_cache
 from itertools import islice, pairwise, repeat
+from typing import Literal
 
 import regex
 import Stemmer
 
-from sinan.text.irregular import BASE_FORMS
-from sinan.text.stopwords import STOP_WORDS
-from sinan.text.unicode import normalised
+from sinan.text.lexicon import BASE_FORMS, STOP_WORDS
+
+# Sorting a run of combining marks is quadratic. No script needs over 30 in a row (UAX #15).
+# The three Tibetan vowels and two half-width kana marks become such marks when decomposed.
+_MARKS = regex.compile(r"([\P{ccc=0}\u0f73\u0f75\u0f81\uff9e\uff9f]{30})")
+_QUICK_ANYWAY = 200
+
+
+def normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """`unicodedata.normalize` in linear time: a long text's marks are sorted 30 at a time."""
+    if len(text) <= _QUICK_ANYWAY or text.isascii():
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, piece) for piece in _MARKS.split(text))
+
 
 MAX_TERM_LENGTH = 80
 

@@ -90,7 +90,7 @@ _ASCII = re.compile(r"[\x00-\x7f]+")
 
 
 def count_tokens(text: str) -> int:
-    """0 only for "". Joining two texts with a newline adds at most 1 to the sum of their counts."""
+    """Estimates the tokens. Only "" has 0, and joining two texts by a newline adds at most 1."""
     if not text:
         return 0
     # Each end counts as a line end, so a text costs the same alone as it does among other lines.

@@ -7,8 +7,7 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from sinan.config import ModelSettings
-from sinan.inference.cache import ModelCache
-from sinan.inference.card import Task
+from sinan.inference.cache import ModelCache, Task
 from sinan.inference.encoders import load_encoder
 from tests.models.waiting import embedded, note, ready, relevant, status
 from tests.support.team import Team, serving

@@ -1,4 +1,8 @@
-"""Reads a tool's arguments into a /v1 request. A refusal says how to mend the call."""
+"""The arguments of MCP tools: their input schemas, and their validation into /v1 requests.
+
+Schemas have no references and no unions, so that every host and model can read them. A validation
+error says how to correct the call.
+"""
 
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
@@ -8,13 +12,51 @@ from pydantic import BaseModel, ValidationError
 
 from sinan.errors import Invalid
 
+Schema = dict[str, Any]
+
+# Upper bounds on lengths are left to validation: they cost tokens, and swell a model's grammar.
+_KEPT = ("type", "enum", "format", "minimum", "maximum")
+
+
+def object_of(properties: dict[str, Schema], required: list[str]) -> Schema:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }
+
+
+def properties_of(model: type[BaseModel], described: Mapping[str, str]) -> dict[str, Schema]:
+    """The schema of each of the model's fields that has a description."""
+    schema = model.model_json_schema()
+    return {
+        name: _flat(schema["properties"][name], schema.get("$defs", {})) | {"description": text}
+        for name, text in described.items()
+        if name in schema["properties"]
+    }
+
+
+def _flat(schema: Schema, named: Mapping[str, Schema]) -> Schema:
+    if "$ref" in schema:
+        return _flat(named[schema["$ref"].rpartition("/")[2]], named)
+    if "anyOf" in schema:
+        # A list if one is allowed, or else the first form. The others are still accepted.
+        forms = [_flat(form, named) for form in schema["anyOf"]]
+        return next((form for form in forms if form["type"] == "array"), forms[0])
+    flat = {key: schema[key] for key in _KEPT if key in schema}
+    if "items" in schema:
+        flat["items"] = _flat(schema["items"], named)
+    return flat
+
+
 Model = TypeVar("Model", bound=BaseModel)
 
 _PROBLEMS_SHOWN = 5
 
 
 def read(model: type[Model], given: Mapping[str, Any], described: Mapping[str, str]) -> Model:
-    """Only described fields are taken. No refusal repeats a value, which may be secret."""
+    """Validates arguments: only described fields pass. Errors omit values, which may be secret."""
     known = [name for name in described if name in model.model_fields]
     for name in given:
         if name not in known:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from sinan.api.calls import Call
 from sinan.api.mcp import arguments, results
-from sinan.api.mcp.schemas import Schema, object_of, properties_of
+from sinan.api.mcp.arguments import Schema, object_of, properties_of
 from sinan.api.mcp.tool import Effect, Tool, ToolCall
 from sinan.api.native import maintain
 from sinan.api.native import maintain_models as models

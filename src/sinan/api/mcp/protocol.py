@@ -1,4 +1,7 @@
-"""Sinan as the official SDK serves it. The SDK takes long to import, so only its users do."""
+"""Builds the MCP server with the official SDK, for both HTTP and standard input.
+
+The SDK is slow to import, so import this module only where MCP is served.
+"""
 
 import json
 from collections.abc import Awaitable, Callable
@@ -39,7 +42,7 @@ def server_of(
 
 
 def result_of(text: str, *, failed: bool = False) -> types.CallToolResult:
-    """Text alone: a host that is given structured content may show that, without the frame."""
+    """A text-only result. Given structured content, a host may show it without the data frame."""
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
 

@@ -1,3 +1,5 @@
+"""The HTTP routes /mcp and /discipline."""
+
 from collections.abc import Callable
 from typing import Annotated
 
@@ -53,6 +55,6 @@ async def mcp(
 
 def _response_to(body: bytes, call_of: Callable[[], ToolCall]) -> Response:
     # Imported on first use, and off the event loop: the SDK would slow every start by a second.
-    from sinan.api.mcp.exchange import response_to
+    from sinan.api.mcp.handler import response_to
 
     return response_to(body, call_of)

@@ -9,7 +9,7 @@ from fastapi import Request
 
 from sinan.api.calls import Call
 from sinan.api.mcp import arguments
-from sinan.api.mcp.schemas import Schema, object_of, properties_of
+from sinan.api.mcp.arguments import Schema, object_of, properties_of
 
 
 class Effect(Enum):

@@ -63,7 +63,7 @@ def tidy(document: Node) -> None:
 
 
 def nodes(value: object) -> Iterator[Node]:
-    """Every object within it."""
+    """Yields every JSON object within a value, outermost first."""
     if isinstance(value, dict):
         yield value
         value = list(value.values())
@@ -90,7 +90,7 @@ def _add(schemas: Node, name: str, schema: Node) -> None:
 
 
 def _name_choices(schemas: Node, shape: Node, name: str) -> None:
-    """A field's own list of values becomes an enum with a name."""
+    """Turns a field's inline list of values into a named enum."""
     for node in list(nodes(shape)):
         if "enum" in node:
             _add(schemas, name, {"type": node.pop("type"), "enum": node.pop("enum")})

@@ -17,7 +17,7 @@ from sinan.errors import Invalid
 from sinan.memory.memory import Confidence, Editors, Kind, State
 from sinan.store.columns import now
 from sinan.text.scope import parse_scope
-from sinan.text.unicode import normalised
+from sinan.text.terms import normalised
 from sinan.transfer.files import lines
 from sinan.transfer.files.source import Problems
 

@@ -1,4 +1,4 @@
-"""Turns a Hugging Face model into int8 ONNX: the program that `inference.cache` starts.
+"""Converts a Hugging Face model to int8 ONNX. `inference.cache` runs this as a child process.
 
 This is the only module that imports torch. No code that comes with a model is run.
 """
@@ -14,14 +14,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
 from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from sinan.inference.cache import FAILURE
-from sinan.inference.card import GRAPH, MOST_TOKENS, RECIPE, TOKENIZER, Card, Task
+from sinan.inference.cache import FAILURE, GRAPH, MAX_TOKENS, RECIPE, TOKENIZER, ModelCard, Task
 from sinan.inference.failures import ModelError
-from sinan.inference.quantising import quantise
 from sinan.inference.runtime import Runtime
 
 # Tracing can fix a length into the graph, so it is checked on texts both shorter and longer.
@@ -67,9 +68,9 @@ class _Classifier(torch.nn.Module):
 
 def convert_encoder(source: str, folder: Path) -> None:
     model = SentenceTransformer(source, device="cpu", model_kwargs=dict(_LOADING))
-    model.max_seq_length = min(model.max_seq_length or MOST_TOKENS, MOST_TOKENS)
+    model.max_seq_length = min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
     prompts = model.prompts
-    card = Card(
+    card = ModelCard(
         identity="",
         max_tokens=model.max_seq_length,
         query_prompt=prompts.get("query") or "",
@@ -93,7 +94,9 @@ def convert_classifier(source: str, folder: Path) -> None:
     if report["missing_keys"]:
         raise ModelError("it was not trained to classify pairs of texts")
     labels = tuple(label.lower() for _, label in sorted(model.config.id2label.items()))
-    card = Card(identity="", max_tokens=min(tokenizer.model_max_length, MOST_TOKENS), labels=labels)
+    card = ModelCard(
+        identity="", max_tokens=min(tokenizer.model_max_length, MAX_TOKENS), labels=labels
+    )
     typed = getattr(model.config, "type_vocab_size", 0) > 1
     names = ("input_ids", "token_type_ids") if typed else ("input_ids",)
 
@@ -122,7 +125,7 @@ def _save(
     model: torch.nn.Module,
     tokenizer: Any,
     example: dict[str, torch.Tensor],
-    card: Card,
+    card: ModelCard,
     folder: Path,
 ) -> Runtime:
     print("Converting the model to int8 ONNX.", file=sys.stderr, flush=True)
@@ -151,7 +154,7 @@ def _save(
 
 
 def _end_with_parent(folder: Path) -> None:
-    """Standard input closes if the server is killed."""
+    """Cleans up and exits once standard input closes, as it does if the server is killed."""
     os.read(sys.stdin.fileno(), 1)
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
@@ -172,6 +175,127 @@ def main(task: str, source: str, destination: str) -> None:
         reason = " ".join(str(error).split())[:300] or type(error).__name__
         (folder / FAILURE).write_text(reason, "utf-8")
         raise SystemExit(1) from None
+
+
+_RUNTIME_OPS = "com.microsoft"
+_TINY = 1e-12
+_BLOCK = 32
+_LEAST_ROWS = 1000  # of a lookup table that is worth shrinking
+
+
+def quantise(source: Path, destination: Path, *, in_blocks: bool = False) -> None:
+    """Rewrites an ONNX graph to keep its weights as int8 and to multiply in int8.
+
+    `in_blocks` is a little slower and much more exact, for outputs that meet a threshold.
+    """
+    model = onnx.load(source)
+    graph = model.graph
+    weights = {
+        each.name: each
+        for each in graph.initializer
+        if each.data_type == TensorProto.FLOAT and len(each.dims) == 2
+    }
+    _add_constant(graph, "tiny", np.array(_TINY, np.float32))
+    nodes = []
+    for node in graph.node:
+        if node.op_type == "MatMul" and node.input[1] in weights:
+            matrix = numpy_helper.to_array(weights[node.input[1]])
+            blocked = in_blocks and len(matrix) % _BLOCK == 0
+            nodes += (_block_product if blocked else _product)(graph, node, matrix)
+        elif _is_lookup(node, weights):
+            nodes += _lookup(graph, node, numpy_helper.to_array(weights[node.input[0]]))
+        else:
+            nodes.append(node)
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+    used = {name for node in nodes for name in node.input}
+    for name in weights.keys() - used:
+        graph.initializer.remove(weights[name])
+    model.opset_import.append(helper.make_opsetid(_RUNTIME_OPS, 1))
+    onnx.save(model, destination)
+
+
+def _is_lookup(node: onnx.NodeProto, weights: dict[str, TensorProto]) -> bool:
+    return (
+        node.op_type == "Gather"
+        and node.input[0] in weights
+        and weights[node.input[0]].dims[0] >= _LEAST_ROWS
+        and not any(attribute.i for attribute in node.attribute)
+    )
+
+
+def _lookup(
+    graph: onnx.GraphProto, node: onnx.NodeProto, table: NDArray[np.float32]
+) -> list[onnx.NodeProto]:
+    out, tokens = node.output[0], node.input[1]
+    rows, scales = _to_int8(table)
+    return [
+        helper.make_node(
+            "Gather", [_add_constant(graph, f"{out}.rows", rows), tokens], [f"{out}.int8"]
+        ),
+        helper.make_node(
+            "Gather", [_add_constant(graph, f"{out}.scales", scales), tokens], [f"{out}.by"]
+        ),
+        helper.make_node("Cast", [f"{out}.int8"], [f"{out}.float"], to=TensorProto.FLOAT),
+        helper.make_node("Mul", [f"{out}.float", f"{out}.by"], [out]),
+    ]
+
+
+def _product(
+    graph: onnx.GraphProto, node: onnx.NodeProto, matrix: NDArray[np.float32]
+) -> list[onnx.NodeProto]:
+    """Each token is scaled by its own peak first, or one outlier would flatten all the others."""
+    out, tokens = node.output[0], node.input[0]
+    columns, scales = _to_int8(matrix.T)
+    operands = [
+        f"{out}.level",
+        _add_constant(graph, f"{out}.weights", np.ascontiguousarray(columns.T)),
+        _add_constant(graph, f"{out}.scales", scales.ravel()),
+    ]
+    return [
+        helper.make_node("Abs", [tokens], [f"{out}.size"]),
+        helper.make_node("ReduceMax", [f"{out}.size"], [f"{out}.most"], axes=[-1]),
+        helper.make_node("Add", [f"{out}.most", "tiny"], [f"{out}.peak"]),
+        helper.make_node("Div", [tokens, f"{out}.peak"], [f"{out}.level"]),
+        helper.make_node("DynamicQuantizeMatMul", operands, [f"{out}.raw"], domain=_RUNTIME_OPS),
+        helper.make_node("Mul", [f"{out}.raw", f"{out}.peak"], [out]),
+    ]
+
+
+def _block_product(
+    graph: onnx.GraphProto, node: onnx.NodeProto, matrix: NDArray[np.float32]
+) -> list[onnx.NodeProto]:
+    """Each run of channels has its own scale, since a few of DeBERTa's dwarf all the others."""
+    out, (rows, columns) = node.output[0], matrix.shape
+    blocks, scales = _to_int8(matrix.T.reshape(columns, -1, _BLOCK))
+    operands = [
+        node.input[0],
+        _add_constant(graph, f"{out}.weights", (blocks.astype(np.int16) + 128).astype(np.uint8)),
+        _add_constant(graph, f"{out}.scales", scales.reshape(columns, -1)),
+    ]
+    product = helper.make_node(
+        "MatMulNBits",
+        operands,
+        [out],
+        domain=_RUNTIME_OPS,
+        K=rows,
+        N=columns,
+        bits=8,
+        block_size=_BLOCK,
+        accuracy_level=4,  # multiply in int8
+    )
+    return [product]
+
+
+def _to_int8(values: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Rounds to int8, with one scale for each vector along the last axis."""
+    scales = (np.abs(values).max(-1, keepdims=True) / 127).clip(_TINY).astype(np.float32)
+    return np.rint(values / scales).astype(np.int8), scales
+
+
+def _add_constant(graph: onnx.GraphProto, name: str, values: NDArray[np.generic]) -> str:
+    graph.initializer.append(numpy_helper.from_array(values, name))
+    return name
 
 
 if __name__ == "__main__":

@@ -10,9 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from sinan.access.rules import Sharing, Visibility
 from sinan.cli import jsonl
-from sinan.cli.bars import bars
-from sinan.cli.exits import Exit
-from sinan.cli.terminal import print_json, remark, say
+from sinan.cli.terminal import Exit, print_json, print_note, progress_bars, say
 from sinan.config import Settings
 from sinan.errors import Invalid, NotFound, SinanError
 from sinan.store.database import Database
@@ -42,7 +40,7 @@ class Destination:
     @contextmanager
     def store(self) -> Iterator[Database]:
         folder = self.settings.data_dir
-        # Whoever's server is elsewhere must not get a new store here, and think it done.
+        # If the user's server is elsewhere, an import into a new store here would seem to work.
         named = self.settings.database_url or "data_dir" in self.settings.model_fields_set
         if not named and not (folder / FILE_NAME).exists():
             raise NotFound(
@@ -63,8 +61,8 @@ def checked_id(name: str, option: str) -> str:
 
 
 def import_file(to: Destination, path: Path, naming: Naming, *, for_chat: bool) -> Report:
-    """`for_chat` says that options were given which only a chat log takes."""
-    with bars() as show, jsonl.opened(path, show) as source:
+    """Imports an export or a chat log. `for_chat` says that chat-only options were given."""
+    with progress_bars() as show, jsonl.opened(path, show) as source:
         first = next(iter(source("Checking")), None)
         if first is None:
             raise Invalid(f"{path} is empty.")
@@ -114,15 +112,15 @@ def import_hippo(to: Destination, path: Path, peer: str | None, visibility: str 
         if visibility and (file.stem == _SHARED or file == path):
             sharing = Sharing(Visibility(visibility))
         elif file.stem == _SHARED and peer is None:
-            sharing = _among(agents)
+            sharing = _shared_with(agents)
         stores.append(Store(file, owner, sharing))
-    with to.store() as database, bars() as show:
+    with to.store() as database, progress_bars() as show:
         return import_stores(database, stores, workspace, show)
 
 
-def _among(agents: Sequence[str]) -> Sharing:
+def _shared_with(agents: Sequence[str]) -> Sharing:
     if not agents:
-        remark(
+        print_note(
             "sinan: Say who may read shared.db, since no agent's file is imported with it.",
             "  --visibility workspace   every peer of the workspace but guests",
             "  --peer PEER              that peer alone",
@@ -132,7 +130,7 @@ def _among(agents: Sequence[str]) -> Sharing:
 
 
 @contextmanager
-def explained(*, as_json: bool) -> Iterator[None]:
+def report_failures(*, as_json: bool) -> Iterator[None]:
     try:
         yield
     except BadFile as error:
@@ -140,11 +138,11 @@ def explained(*, as_json: bool) -> Iterator[None]:
             print_json({"problems": [problem._asdict() for problem in error.problems]})
         raise
     except KeyboardInterrupt:
-        remark(f"sinan: Interrupted. {_RESUME}")
+        print_note(f"sinan: Interrupted. {_RESUME}")
         raise typer.Exit(Exit.INTERRUPTED) from None
 
 
-def tell(to: Destination, report: Report, *, as_json: bool) -> None:
+def print_report(to: Destination, report: Report, *, as_json: bool) -> None:
     store = place_of(to.settings)
     if as_json:
         print_json({**asdict(report), "store": str(store)})

@@ -1,4 +1,7 @@
-"""Words that are indexed, but say little about what a query is looking for."""
+"""Which index terms say little about a topic, and how much each part of a Chinese word says."""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 from sinan.text.terms import terms
 
@@ -45,3 +48,29 @@ CHINESE_FUNCTION_WORDS = frozenset(_CHINESE_FUNCTION_WORDS.split())
 CHINESE_TIME_CHARACTERS = frozenset(
     "今昨前明后去上下本这个天日号周星期礼拜月年早晚午末一二两三四五六七八九十"
 )
+
+
+# A pair of characters inside a word counts 1.
+PAIR_ACROSS_WORDS = 0.3
+_ONE_CHARACTER_WORD = 0.8
+_CHARACTER_IN_WORD = 0.35
+_PARTICLES = "了过着的"  # the segmenter often leaves one on a word: 买过
+
+
+def cut(run: str) -> list[str]:
+    import rjieba  # loads its dictionary, which a store with no Chinese never needs
+
+    return list(rjieba.cut(run))
+
+
+def has_content(word: str) -> bool:
+    return not (word in CHINESE_FUNCTION_WORDS or CHINESE_FUNCTION_CHARACTERS.issuperset(word))
+
+
+def weighted_parts(word: str) -> Iterator[tuple[str, float]]:
+    alone = len(word.rstrip(_PARTICLES)) == 1
+    for character in word:
+        if character not in CHINESE_FUNCTION_CHARACTERS:
+            yield character, _ONE_CHARACTER_WORD if alone else _CHARACTER_IN_WORD
+    for first, second in pairwise(word):
+        yield first + second, PAIR_ACROSS_WORDS if alone else 1.0

@@ -32,7 +32,7 @@ _REFUSALS: dict[type, str] = {
     errors.SinanError: "Refused: {}",
 }
 
-LISTING = types.ListToolsResult(
+TOOL_LIST = types.ListToolsResult(
     tools=[
         types.Tool(
             name=tool.name,
@@ -50,13 +50,13 @@ LISTING = types.ListToolsResult(
 
 
 def response_to(body: bytes, call_of: Callable[[], ToolCall]) -> Response:
-    """The body is cleaned as on /v1 before the SDK sees it."""
+    """Checks and cleans the body as /v1 does, and then passes it to the SDK."""
     try:
         cleaned = json.dumps(bodies.parse(body), ensure_ascii=False).encode()
     except errors.Invalid as error:
         reply = rejection_of(body, error).model_dump(mode="json", exclude_unset=True)
         return JSONResponse(reply | {"detail": str(error)}, 400)
-    return _Exchange(cleaned, call_of)
+    return _SdkResponse(cleaned, call_of)
 
 
 def _refusal(error: errors.SinanError) -> str:
@@ -64,7 +64,7 @@ def _refusal(error: errors.SinanError) -> str:
     return form.format(sanitise(str(error)).text)
 
 
-class _Exchange(Response):
+class _SdkResponse(Response):
     """Hands the request to the SDK, which writes the response."""
 
     def __init__(self, message: bytes, call_of: Callable[[], ToolCall]) -> None:
@@ -82,13 +82,13 @@ class _Exchange(Response):
             server_of(self._list_tools, self._call_tool),
             json_response=True,
             stateless=True,
-            max_request_body_size=2**62,  # the gate has applied the limit
+            max_request_body_size=2**62,  # the middleware has applied the limit
         )
         async with manager.run():
             await manager.handle_request(scope, receive_cleaned, send)
 
     async def _list_tools(self) -> types.ListToolsResult:
-        return LISTING.model_copy()
+        return TOOL_LIST.model_copy()
 
     async def _call_tool(self, name: str, given: dict[str, Any]) -> types.CallToolResult:
         if name not in TOOLS:

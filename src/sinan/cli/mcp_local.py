@@ -1,4 +1,4 @@
-"""The application inside `sinan mcp`, on the local store, for one peer with no server.
+"""Runs the application inside `sinan mcp`, on the local store, for one peer with no server.
 
 Any number of these may share a store with one `sinan serve`, whose settings they do not know. So
 they run none of the jobs that follow settings: forwarding, embedding, webhooks, expiry of events.
@@ -23,9 +23,9 @@ from sqlalchemy import Connection, insert
 from sinan.access import keys
 from sinan.access.callers import caller_for, workspace_id_of
 from sinan.app import create_app
-from sinan.cli.bridge import Post
+from sinan.cli.connection import DEFAULT_PEER, DEFAULT_WORKSPACE, AgentFiles
+from sinan.cli.mcp_stdio import Post
 from sinan.cli.remote import Remote
-from sinan.cli.rendezvous import DEFAULT_PEER, DEFAULT_WORKSPACE, Rendezvous
 from sinan.config import ModelSettings, Settings, load_settings
 from sinan.conversations.enrolment import create_key
 from sinan.errors import SetupError, SinanError, Unauthenticated
@@ -43,19 +43,19 @@ async def local_store(data_dir: Path | None, who: Remote) -> AsyncIterator[Post]
     if settings.database_url:
         raise SetupError("The store is in PostgreSQL: name its server with --url and --key.")
     data_dir = settings.data_dir
-    place = Rendezvous(data_dir)
+    place = AgentFiles(data_dir)
     workspace, peer = who.workspace or DEFAULT_WORKSPACE, who.peer or DEFAULT_PEER
     async with AsyncExitStack() as stack:
         database = SqliteDatabase(data_dir)
         stack.callback(database.close)
-        key = database.write(partial(_settle_key, place=place, workspace=workspace, peer=peer))
+        key = database.write(partial(_ensure_key, place=place, workspace=workspace, peer=peer))
         print(f"sinan: {peer} in {workspace}, on the store at {database.path}", file=sys.stderr)
         stack.enter_context(Scrubber(database).running())
 
         # Its lifespan, which would start the other jobs, is never entered.
         app = create_app(Settings(data_dir=data_dir, models=ModelSettings(enabled=False)), database)
         stack.enter_context(app.state.services.trail.running())
-        await stack.enter_async_context(_answering_hooks(app, place))
+        await stack.enter_async_context(_hook_socket(app, place))
         headers = Remote(key=key, audience=who.audience).headers
         http = httpx.AsyncClient(transport=httpx.ASGITransport(app), headers=headers)
         await stack.enter_async_context(http)
@@ -69,7 +69,7 @@ async def local_store(data_dir: Path | None, who: Remote) -> AsyncIterator[Post]
         yield post
 
 
-def _settle_key(db: Connection, place: Rendezvous, workspace: str, peer: str) -> str:
+def _ensure_key(db: Connection, place: AgentFiles, workspace: str, peer: str) -> str:
     """The peer's key, made if need be. The store's write lock keeps other processes out."""
     file = place.key_file(workspace, peer)
     with suppress(FileNotFoundError, UnicodeDecodeError, Unauthenticated):
@@ -94,13 +94,13 @@ def _settle_key(db: Connection, place: Rendezvous, workspace: str, peer: str) ->
 class _Listener(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """A signal must end the process, and not this part alone."""
+        """Leaves signals alone: they must end the whole process, and not only this listener."""
         yield
 
 
 @asynccontextmanager
-async def _answering_hooks(app: FastAPI, place: Rendezvous) -> AsyncIterator[None]:
-    """On a Unix socket, since another user could take over a port once this process is killed."""
+async def _hook_socket(app: FastAPI, place: AgentFiles) -> AsyncIterator[None]:
+    """Serves `sinan hook` on a Unix socket: another user could take over a dead process's port."""
     path = place.folder / f"{secrets.token_hex(4)}.sock"
     try:
         _clear_dead_sockets(place)
@@ -123,14 +123,14 @@ async def _answering_hooks(app: FastAPI, place: Rendezvous) -> AsyncIterator[Non
 
 
 def _listen(path: Path) -> socket.socket:
-    # It gets its name only once it listens, or another process could take it for dead.
+    # The socket is renamed only once it listens, or another process could remove it as dead.
     draft = path.with_suffix(".new")
     listener = socket.create_server(str(draft), family=socket.AF_UNIX)
     draft.rename(path)
     return listener
 
 
-def _clear_dead_sockets(place: Rendezvous) -> None:
+def _clear_dead_sockets(place: AgentFiles) -> None:
     for path in place.sockets():
         with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
             probe.setblocking(False)

@@ -2,20 +2,18 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection
+from contextlib import closing
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress, TaskID
 
-from sinan.cli.exits import Exit
+from sinan.cli.terminal import Exit, progress_bars
 from sinan.config import Settings
 from sinan.errors import Conflict, NotFound, SetupError
 from sinan.records.metadata import MAX_NAME_LENGTH, NAME_PATTERN
 from sinan.store.database import Database
 from sinan.store.opening import open_database
-from sinan.transfer import adoption, handover, staging
+from sinan.transfer import handover, staging
 from sinan.transfer.adoption import Adoption, Choices, Outcome
 from sinan.transfer.strays import sessions_written_past_sinan
 from sinan.upstream.connection import Connection
@@ -69,11 +67,12 @@ async def _import(settings: Settings, database: Database, source: str, choices: 
             print(f"Workspace {source} is already adopted, as {earlier}. Nothing was added.")
             if strays := await sessions_written_past_sinan(database, honcho):
                 raise Conflict(
-                    f"Something has written to Honcho past Sinan, in: {_some(strays)}. Sinan has "
-                    "no copy of that, and a purge would lose it. Point every writer at Sinan."
+                    f"Something has written to Honcho past Sinan, in: {_list_names(strays)}. "
+                    "Sinan has no copy of that, and a purge would lose it. "
+                    "Point every writer at Sinan."
                 )
             return Exit.DONE
-        with _bars() as show:
+        with progress_bars(keep=True) as show:
             outcome = await Adoption(database, honcho, show).run(choices)
     finally:
         await connection.close()
@@ -83,33 +82,13 @@ async def _import(settings: Settings, database: Database, source: str, choices: 
     return Exit.DONE
 
 
-@contextmanager
-def _bars() -> Iterator[adoption.Progress]:
-    """Nothing is drawn until there is progress, so an early error stands alone."""
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bars = Progress(*columns, console=Console(stderr=True))
-    tasks: dict[str, TaskID] = {}
-
-    def show(what: str, done: int, total: int) -> None:
-        if what not in tasks:
-            tasks[what] = bars.add_task(what)
-            bars.start()
-        bars.update(tasks[what], completed=done, total=total)
-
-    try:
-        yield show
-    finally:
-        if tasks:
-            bars.stop()
-
-
 def _questions(outcome: Outcome) -> str:
     lines = ["Everything is copied, but the workspace is not adopted until you choose."]
     if private := outcome.undecided_private:
         lines += [
             "",
             f"{sum(outcome.survey.private.values())} message(s) say that they are private, or have "
-            f"a rule that Sinan cannot read, in: {_some(private)}.",
+            f"a rule that Sinan cannot read, in: {_list_names(private)}.",
             "Honcho has read them, and what it derived could repeat them to others.",
             "  --purge-private    has Honcho forget those sessions, and read the rest again",
             "If a word such as `public` in metadata.visibility meant no limit, run with --discard,",
@@ -118,7 +97,7 @@ def _questions(outcome: Outcome) -> str:
     if departed := outcome.undecided_departed:
         lines += [
             "",
-            f"A member has left: {_some(departed)}.",
+            f"A member has left: {_list_names(departed)}.",
             "Its chat and dreams in Honcho still reach what was written there after it left.",
             "  --departed keep    accepts that for the old messages; new ones are out of its reach",
             "  --departed purge   has Honcho forget those sessions, and read them again without it",
@@ -131,19 +110,19 @@ def _summary(outcome: Outcome) -> str:
     survey = outcome.survey
     lines = [f"{survey.peers} peer(s), {survey.sessions} session(s), {survey.messages} message(s)."]
     if outcome.purged:
-        lines.append(f"The server will purge and replay: {_some(outcome.purged)}.")
+        lines.append(f"The server will purge and replay: {_list_names(outcome.purged)}.")
     if outcome.renumbered:
         lines.append(f"{outcome.renumbered} message(s) got a new id, since the store had theirs.")
     if survey.closed:
         lines.append(
             "Sinan takes `closed: true` to mean that only a session's members hear what is said "
-            f"there. Check that this holds for: {_some(survey.closed)}."
+            f"there. Check that this holds for: {_list_names(survey.closed)}."
         )
     lines.append("From now on, write to it only through Sinan.")
     return "\n".join(lines)
 
 
-def _some(names: Collection[str]) -> str:
+def _list_names(names: Collection[str]) -> str:
     more = len(names) - _NAMES_SHOWN
     return ", ".join(sorted(names)[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 

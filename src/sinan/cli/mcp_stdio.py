@@ -19,7 +19,7 @@ from sinan.errors import Invalid, SinanError, Unavailable
 Post = Callable[[bytes], Awaitable[Any]]
 
 
-def posting_to(remote: Remote) -> Post:
+def remote_post(remote: Remote) -> Post:
     headers = {"Accept": "application/json, text/event-stream"}
     if remote.workspace:
         headers["Sinan-Workspace"] = remote.workspace
@@ -29,7 +29,7 @@ def posting_to(remote: Remote) -> Post:
 
 
 async def serve(post: Post) -> None:
-    """Until standard input ends. It outlives a server that is down, and retries no call."""
+    """Serves until standard input ends. Survives a server that is down, and retries no call."""
 
     async def ask(method: str, **params: object) -> Any:
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -45,9 +45,9 @@ async def serve(post: Post) -> None:
             return types.ListToolsResult.model_validate(await ask("tools/list"))
         except Unavailable:
             # A host asks once, as it starts, and the server may come up later.
-            from sinan.api.mcp.exchange import LISTING
+            from sinan.api.mcp.handler import TOOL_LIST
 
-            return LISTING
+            return TOOL_LIST
         except SinanError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 
@@ -59,7 +59,7 @@ async def serve(post: Post) -> None:
         return types.CallToolResult.model_validate(result)
 
     async def checked_lines() -> AsyncIterator[str]:
-        """The SDK would drop one of two `visibility` keys unseen, and name no cause of a fault."""
+        """Validates input: the SDK drops a repeated `visibility` key and explains no error."""
         while line := await asyncio.to_thread(sys.stdin.buffer.readline):
             try:
                 if line.strip():

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from sinan.cli.bars import bars
 from sinan.cli.remote import Remote
+from sinan.cli.terminal import progress_bars
 from sinan.errors import Conflict, NotFound, NotServed, SinanError, Unavailable
 
 _CUT_OFF = "The export was cut off, or did not come from Sinan."
@@ -21,7 +21,7 @@ _RECORD_STARTS = (b'{"type":"message"', b'{"type":"memory"')
 
 @contextmanager
 def private_file(path: Path, *, replace: bool) -> Iterator[Path]:
-    """Yields an empty file of mode 600, which takes `path` once it is written and on disk."""
+    """Yields an empty file of mode 600, and renames it to `path` once it is safely on disk."""
     taken = Conflict(f"{path} exists. Choose another name, or replace it with --force.")
     try:
         if path.exists() and not path.is_file():
@@ -75,7 +75,7 @@ def from_store(folder: Path, workspace: str) -> Generator[bytes, None, None]:
 
 
 def save_export(pieces: Iterable[bytes], path: Path | None, *, replace: bool) -> dict[str, int]:
-    """Returns how many lines there are of each type. With no path they go to standard output."""
+    """Writes an export to `path` or standard output, and counts its lines of each type."""
     if path is None:
         return _copy(pieces, sys.stdout.buffer)
     with private_file(path, replace=replace) as part, part.open("wb") as file:
@@ -86,7 +86,7 @@ def _copy(pieces: Iterable[bytes], file: BinaryIO) -> dict[str, int]:
     written = records = total = 0
     last = unfinished = b""
     try:
-        with bars() as show:
+        with progress_bars() as show:
             for piece in pieces:
                 file.write(piece)
                 *whole, unfinished = (unfinished + piece).split(b"\n")
@@ -110,7 +110,7 @@ def back_up(folder: Path, path: Path, *, replace: bool) -> int:
     The store is not opened as a `Database`, which would migrate it before it had been saved.
     """
     store = _store_in(folder)
-    with private_file(path, replace=replace) as part, bars() as show:
+    with private_file(path, replace=replace) as part, progress_bars() as show:
         try:
             with closing(sqlite3.connect(store, timeout=60)) as db:
                 size = store.stat().st_size
