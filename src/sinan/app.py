@@ -10,18 +10,7 @@ from fastapi import FastAPI
 from sinan.access.trail import Trail
 from sinan.api import errors, monitoring
 from sinan.api.console import files as console
-from sinan.api.honcho import (
-    conclusions,
-    context,
-    messages,
-    peers,
-    perspectives,
-    refused,
-    search,
-    sessions,
-    uploads,
-    workspaces,
-)
+from sinan.api.honcho import context, messages, perspectives, refused, resources, uploads
 from sinan.api.mcp import routes as mcp
 from sinan.api.middleware import AdmissionMiddleware, LoggingMiddleware
 from sinan.api.native import (
@@ -46,7 +35,7 @@ from sinan.api.openapi import document, page
 from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.services import Services
 from sinan.config import Settings
-from sinan.forwarding.forwarder import Forwarder
+from sinan.honcho.forwarder import Forwarder
 from sinan.memory.entailer import entailer_for
 from sinan.propagation.workers import propagating
 from sinan.search.embedder import embedder_for
@@ -58,8 +47,8 @@ from sinan.store.sqlite import SqliteDatabase
 
 # Matched in this order, so the busiest come first.
 _SURFACES = (
-    *(search, messages, routing, memories, asking, inbox),
-    *(context, workspaces, peers, sessions, uploads, perspectives, conclusions),
+    *(messages, routing, memories, asking, inbox),
+    *(context, resources, uploads, perspectives),
     *(records, entities, keys, people, audit, status, maintain, memory_settings, subscriptions),
     me,
     transfer,

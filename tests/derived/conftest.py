@@ -14,7 +14,7 @@ from tests.support.team import Team, serving
 def server(tmp_path_factory, gateway):
     """Its own waits are short, while a busy machine still has long to answer."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sinan.forwarding.forwarder._MAX_PATIENCE_SECONDS", 5 if REAL else 0.5)
+        patch.setattr("sinan.honcho.forwarder._MAX_PATIENCE_SECONDS", 5 if REAL else 0.5)
         with serving(tmp_path_factory.mktemp("store"), honcho={"url": gateway.url}) as running:
             yield running
 

@@ -3,7 +3,7 @@ import time
 import pytest
 from sqlalchemy import select
 
-from sinan.forwarding import taint
+from sinan.honcho import purge_marks
 from sinan.store.tables import peers, sessions
 from tests.support.honcho_view import drain, eventually, status
 from tests.support.team import Team, ok
@@ -24,8 +24,8 @@ def withheld(server):
         return {
             row.name
             for table, test in (
-                (peers, taint.peer_is_withheld),
-                (sessions, taint.session_is_withheld),
+                (peers, purge_marks.peer_is_withheld),
+                (sessions, purge_marks.session_is_withheld),
             )
             for row in db.execute(select(table)).all()
             if test(db, row.id)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sinan.forwarding.taint import told_workspaces
+from sinan.honcho.purge_marks import synced_workspaces
 from tests.support.honcho_gateway import REAL
 from tests.support.honcho_view import drain, eventually, status
 from tests.support.team import Team, ok, serving
@@ -75,7 +75,7 @@ def test_a_server_started_later_does_not_take_it_for_lost(legacy, run_import, ga
         team["alice"].say("s", "new")
         drain(team)
         with server.database.read() as db:
-            assert list(told_workspaces(db)) == [legacy.workspace]
+            assert list(synced_workspaces(db)) == [legacy.workspace]
 
     assert changes(gateway, legacy.workspace) == ["PUT", "POST /sessions/s/messages"]
     assert (legacy.sessions(), legacy.texts()) == (["s"], ["old", "new"])

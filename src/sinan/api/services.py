@@ -13,8 +13,8 @@ from sinan.access.trail import Trail
 from sinan.api.monitoring import Metrics
 from sinan.api.read_executor import ReadExecutor
 from sinan.config import Settings
-from sinan.forwarding.derived.service import Derived
-from sinan.forwarding.forwarder import Forwarder
+from sinan.honcho.derived.honcho_request import DerivedService
+from sinan.honcho.forwarder import Forwarder
 from sinan.inference import waiting
 from sinan.memory.digest import Tally
 from sinan.memory.entailer import Entailer
@@ -46,9 +46,9 @@ class Services:
     )
 
     @property
-    def derived(self) -> Derived | None:
+    def derived(self) -> DerivedService | None:
         """None when standalone."""
-        return Derived(self.forwarder) if self.forwarder else None
+        return DerivedService(self.forwarder) if self.forwarder else None
 
     @property
     def loading_models(self) -> bool:

@@ -33,7 +33,7 @@ def _trailed(route: DecoratedCallable) -> DecoratedCallable:
     @wraps(route)
     async def noting(*arguments: Any, **named: Any) -> Any:
         answer = await route(*arguments, **named)
-        # A route takes its call as it is, or within a desk for what Honcho derived.
+        # A route takes its call as it is, or within a HonchoCall.
         given = (getattr(each, "call", each) for each in (*arguments, *named.values()))
         if call := next((each for each in given if isinstance(each, Call)), None):
             note_served(call, answer, route.__name__)

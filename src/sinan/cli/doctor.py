@@ -17,6 +17,8 @@ from sinan.cli.connection import url_of
 from sinan.cli.remote import LOOPBACK, Remote
 from sinan.config import HonchoSettings, ModelSettings, Settings, load_settings
 from sinan.errors import NotFound, SetupError, SinanError, Unauthenticated
+from sinan.honcho.client import HonchoClient
+from sinan.honcho.connection import Connection, HonchoError
 from sinan.inference.cache import ModelCache, Task, models_on
 from sinan.inference.encoders import load_encoder
 from sinan.inference.entailment import EntailmentModel
@@ -25,9 +27,6 @@ from sinan.memory.entailer import entailer_for
 from sinan.store import documents
 from sinan.store.migrate import known_formats
 from sinan.store.sqlite import FILE_NAME
-from sinan.upstream.connection import Connection
-from sinan.upstream.failures import HonchoError
-from sinan.upstream.honcho import Honcho
 
 
 class Result(StrEnum):
@@ -302,7 +301,7 @@ def _check_honcho(settings: HonchoSettings) -> Iterator[Finding]:
 async def _ping_honcho(settings: HonchoSettings) -> None:
     connection = Connection(settings)
     try:
-        await Honcho(connection).check()
+        await HonchoClient(connection).check()
     finally:
         await connection.close()
 

@@ -10,16 +10,14 @@ import typer
 from sinan.cli.terminal import Exit, progress_bars
 from sinan.config import Settings
 from sinan.errors import Conflict, NotFound, SetupError
+from sinan.honcho.client import HonchoClient, WorkspaceReader
+from sinan.honcho.connection import Connection, HonchoError, Refused
 from sinan.records.metadata import MAX_NAME_LENGTH, NAME_PATTERN
 from sinan.store.database import Database
 from sinan.store.opening import open_database
 from sinan.transfer import handover, staging
 from sinan.transfer.adoption import Adoption, Choices, Outcome
 from sinan.transfer.strays import sessions_written_past_sinan
-from sinan.upstream.connection import Connection
-from sinan.upstream.failures import HonchoError, Refused
-from sinan.upstream.honcho import Honcho
-from sinan.upstream.listing import Listing
 
 _NAMES_SHOWN = 10
 _RESUME = "Run the same command again to resume."
@@ -61,8 +59,8 @@ async def _import(settings: Settings, database: Database, source: str, choices: 
         earlier = handover.adopted_as(db, source)
     connection = Connection(settings.honcho)
     try:
-        await Honcho(connection).check()
-        honcho = Listing(connection, source)
+        await HonchoClient(connection).check()
+        honcho = WorkspaceReader(connection, source)
         if earlier:
             print(f"Workspace {source} is already adopted, as {earlier}. Nothing was added.")
             if strays := await sessions_written_past_sinan(database, honcho):

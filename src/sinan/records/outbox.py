@@ -1,4 +1,4 @@
-"""Which messages Honcho may have. The write path keeps this true; `forwarding` acts on it.
+"""Which messages Honcho may have. The write path keeps this true; `honcho` acts on it.
 
 Entries are written with or without an upstream, so a store that ran alone can catch one up.
 """

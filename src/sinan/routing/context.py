@@ -14,7 +14,7 @@ from sinan.propagation import unseen
 from sinan.propagation.unseen import Bookmark, Unseen
 from sinan.routing import corrections, passages
 from sinan.routing.blocks import Block, BlockType
-from sinan.routing.consulting import Note
+from sinan.routing.honcho_fetch import DerivedText
 from sinan.routing.plan import Plan, make_plan
 from sinan.routing.rendering import (
     FRAME_TOKENS,
@@ -67,7 +67,7 @@ def build_context(
     index: Index,
     tally: Tally,
     request: Request,
-    notes: Sequence[Note],
+    notes: Sequence[DerivedText],
 ) -> Context:
     settings = read_settings(db, caller)
     view = index.view(db, caller, settings.shelf)
@@ -124,7 +124,7 @@ def _fitting(
     return blocks
 
 
-def _derived(notes: Sequence[Note], plan: Plan, room: int) -> list[Block]:
+def _derived(notes: Sequence[DerivedText], plan: Plan, room: int) -> list[Block]:
     """Each may take half of the room that is left, the last all of it, or else is cut to that."""
     blocks = []
     for position, note in enumerate(notes, start=1):

@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
 from sinan.errors import Conflict, NotFound
+from sinan.honcho.client import MANAGED_TAG, Profile, WorkspaceReader
 from sinan.store.columns import batches
 from sinan.store.database import Database
 from sinan.transfer import handover, staging
 from sinan.transfer.drafts import draft_of
 from sinan.transfer.handover import Survey
-from sinan.upstream.listing import CLAIM, Listing, Profile
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Outcome:
 
 
 class Adoption:
-    def __init__(self, database: Database, honcho: Listing, progress: Progress) -> None:
+    def __init__(self, database: Database, honcho: WorkspaceReader, progress: Progress) -> None:
         self._database, self._honcho, self._progress = database, honcho, progress
         self._source = honcho.name
         self._renumbered = 0
@@ -99,7 +99,7 @@ class Adoption:
             raise NotFound(f"Honcho has no workspace {self._source}.")
 
         def put(db: Connection) -> None:
-            if CLAIM.items() <= workspace.metadata.items() and not staging.is_staged(
+            if MANAGED_TAG.items() <= workspace.metadata.items() and not staging.is_staged(
                 db, self._source
             ):
                 raise Conflict(

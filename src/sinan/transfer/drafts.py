@@ -7,14 +7,14 @@ from sinan.access.rules import Visibility
 from sinan.conversations import posting
 from sinan.conversations.posting import Draft
 from sinan.errors import Invalid
+from sinan.honcho.client import ListedMessage
 from sinan.records.metadata import RULE_KEYS, declared_entities, stated_sharing
-from sinan.upstream.listing import Message
 
 #: The metadata key under which keys that Sinan would refuse are kept as they were.
 SET_ASIDE = "imported_metadata"
 
 
-def draft_of(message: Message, open_visibilities: Collection[str]) -> Draft:
+def draft_of(message: ListedMessage, open_visibilities: Collection[str]) -> Draft:
     """Never refuses a message. One whose rule cannot be read is its author's alone.
 
     `open_visibilities` are the words, such as `public`, by which the application meant no limit.

@@ -18,6 +18,7 @@ from sinan.conversations import sessions as conversations
 from sinan.conversations.posting import Draft
 from sinan.conversations.workspaces import delete_workspace
 from sinan.errors import Conflict, NotFound
+from sinan.honcho.client import MANAGED_TAG, ListedMessage, Profile
 from sinan.records import adding, membership, rulebook
 from sinan.records.adding import NewRecord
 from sinan.records.groups import set_group
@@ -26,7 +27,6 @@ from sinan.records.peers import ensure_peers
 from sinan.records.record import RecordType
 from sinan.store.columns import among, now
 from sinan.store.tables import members, outbox, peers, records, sessions, workspaces
-from sinan.upstream.listing import CLAIM, Message, Profile
 
 _OVERTAKEN = "Another import of this workspace is running. Let it finish, or run this one again."
 
@@ -55,7 +55,7 @@ def put_workspace(db: Connection, workspace: Profile) -> None:
     if not is_staged(db, workspace.id):
         db.execute(insert(workspaces).values(name=_staged_name(workspace.id), created_at=now()))
     # A run that was cut off after claiming it has left the claim, which is not the application's.
-    if not CLAIM.items() <= workspace.metadata.items():
+    if not MANAGED_TAG.items() <= workspace.metadata.items():
         _save(db, workspaces, importer(db, workspace.id).workspace_id, workspace)
 
 
@@ -88,7 +88,7 @@ def message_counts(db: Connection, caller: Caller) -> dict[str, int]:
     return {row[0]: row[1] for row in db.execute(query)}
 
 
-def ends_with(db: Connection, caller: Caller, session: str, message: Message) -> bool:
+def ends_with(db: Connection, caller: Caller, session: str, message: ListedMessage) -> bool:
     here = records.c.session_id == conversations.get(db, caller, session).ref.id
     last = db.execute(
         select(records.c.text, records.c.occurred_at)

@@ -2,12 +2,12 @@
 
 from sqlalchemy import Connection, func, select
 
+from sinan.honcho.client import WorkspaceReader
 from sinan.store.database import Database
 from sinan.store.tables import outbox, upstream_sessions, upstream_workspaces
-from sinan.upstream.listing import Listing
 
 
-async def sessions_written_past_sinan(database: Database, honcho: Listing) -> list[str]:
+async def sessions_written_past_sinan(database: Database, honcho: WorkspaceReader) -> list[str]:
     """Sinan notes a message before it sends it, so Honcho is asked first and the store after."""
     theirs = {each.id: await honcho.count_messages(each.id) for each in await honcho.sessions()}
     with database.read() as db:

@@ -1,4 +1,4 @@
-"""What Honcho makes of a session, and how far it has got."""
+"""Routes for a session's context and summaries, and for the status of Honcho's queue."""
 
 from typing import Annotated
 
@@ -7,20 +7,24 @@ from fastapi import Query
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name, PathName
 from sinan.api.honcho.derived_models import (
-    FocusInQuery,
+    DEFAULT_WAIT_SECONDS,
+    AnyHonchoCall,
+    HonchoCall,
+    OptionsInQuery,
     QueueStatus,
     SessionContext,
     SessionSummaries,
     SessionWork,
+    Wait,
+    honcho_request_of,
 )
-from sinan.api.honcho.errands import DEFAULT_WAIT_SECONDS, AnyDesk, Desk, Wait, errand_of
-from sinan.api.honcho.models import Message
-from sinan.api.honcho.restrictions import HonchoRoute
+from sinan.api.honcho.models import HonchoRoute, Message
 from sinan.api.trailing import TrailedRouter
 from sinan.conversations import messages
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.errors import Invalid
-from sinan.forwarding.derived import progress, session_context, summaries, waiting
+from sinan.honcho.derived import queue_status, session_context
+from sinan.honcho.derived.honcho_request import wait_for_own_writes
 
 router = TrailedRouter(
     prefix="/v3/workspaces/{workspace}", tags=["derived"], route_class=HonchoRoute
@@ -31,7 +35,7 @@ router = TrailedRouter(
 async def get_session_context(
     call: AnyCall,
     session: PathName,
-    focus: FocusInQuery,
+    options: OptionsInQuery,
     tokens: Annotated[int, Query(ge=0, le=MAX_CONTEXT_TOKENS)] = MAX_CONTEXT_TOKENS,
     summary: bool = True,
     peer_target: Name | None = None,
@@ -41,28 +45,29 @@ async def get_session_context(
 ) -> SessionContext:
     if peer_perspective and not peer_target:
         raise Invalid("peer_perspective needs a peer_target.")
-    errand = errand_of(call)
-    if errand is None or not (summary or peer_target):
+    request = honcho_request_of(call)
+    if request is None or not (summary or peer_target):
         latest = await call.read(messages.latest, session, tokens)
         return SessionContext(id=session, messages=Message.each(latest, call.workspace))
-    await waiting.for_own_writes(errand, sinan_wait, session)
-    request = session_context.Request(
-        session, tokens, summary, peer_target, peer_perspective, limit_to_session, focus
+    await wait_for_own_writes(request, sinan_wait, session)
+    wanted = session_context.ContextOptions(
+        session, tokens, summary, peer_target, peer_perspective, limit_to_session, options
     )
-    found = await session_context.assemble(errand, request)
+    found = await session_context.assemble(request, wanted)
     return SessionContext(
         id=session,
         messages=Message.each(found.messages, call.workspace),
         summary=found.summary,
-        peer_representation=found.portrait.representation,
-        peer_card=found.portrait.card,
+        peer_representation=found.representation.text,
+        peer_card=found.representation.card,
     )
 
 
 @router.get("/sessions/{session}/summaries")
-async def get_summaries(desk: AnyDesk, session: PathName) -> SessionSummaries:
-    await waiting.for_own_writes(desk.errand, desk.wait, session)
-    return SessionSummaries(id=session, **dict(await summaries.both(desk.errand, session)))
+async def get_summaries(honcho: AnyHonchoCall, session: PathName) -> SessionSummaries:
+    await wait_for_own_writes(honcho.request, honcho.wait, session)
+    found = await session_context.get_summaries(honcho.request, session)
+    return SessionSummaries(id=session, **dict(found))
 
 
 @router.get("/queue/status")
@@ -74,11 +79,11 @@ async def get_queue_status(
     sinan_wait: Wait = DEFAULT_WAIT_SECONDS,
 ) -> QueueStatus:
     """Standalone, there is never any work."""
-    errand = errand_of(call)
-    if errand is None:
+    request = honcho_request_of(call)
+    if request is None:
         await call.read(lambda db, caller: None)
         return QueueStatus()
-    errand = await Desk(call, sinan_wait).caught_up(session_id)
-    found = await progress.measure(errand, session_id, observer_id, sender_id)
+    request = await HonchoCall(call, sinan_wait).after_own_writes(session_id)
+    found = await queue_status.measure(request, session_id, observer_id, sender_id)
     each = {name: SessionWork(session_id=name, **dict(w)) for name, w in found.by_session.items()}
     return QueueStatus(**dict(found.total), sessions=each or None)

@@ -1,16 +1,19 @@
-"""The bodies of the operations that need Honcho's LLM."""
+"""The bodies and route dependencies of the operations that need Honcho's LLM."""
 
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Query
+from fastapi import Depends, Header, Query
 from pydantic import AliasChoices, BaseModel, Field
 
+from sinan.api.calls import AnyCall, Call
 from sinan.api.fields import Name, QueryText
 from sinan.api.honcho.models import Body, Listing, Message
-from sinan.errors import Invalid
-from sinan.forwarding.derived.criteria import listed
-from sinan.forwarding.derived.service import MAX_QUESTION_LENGTH
-from sinan.upstream.derived import Focus, Summaries, Summary, Work
+from sinan.errors import Invalid, NotServed
+from sinan.honcho.derived.chat import MAX_QUESTION_LENGTH
+from sinan.honcho.derived.client import RepresentationOptions, Summaries, Summary, WorkUnits
+from sinan.honcho.derived.conclusions import filter_ids
+from sinan.honcho.derived.honcho_request import HonchoRequest, wait_for_own_writes
 
 Count = Annotated[int, Field(ge=1, le=100)]
 Distance = Annotated[float, Field(ge=0, le=1)]
@@ -21,12 +24,12 @@ class Scoped(Listing):
     target: Name | None = None
 
     def only(self) -> list[str] | None:
-        """The sessions that `filters` holds the answer to."""
+        """The sessions to which `filters` limits the answer."""
         if self.filters is None:
             return None
         if self.filters.keys() != {"session_id"}:
             raise Invalid("Here `filters` takes session_id, and nothing else.")
-        names = listed("session_id", self.filters["session_id"])
+        names = filter_ids("session_id", self.filters["session_id"])
         if self.session_id not in (None, *names):
             raise Invalid("session_id must be among those in `filters`.")
         return names
@@ -108,22 +111,22 @@ class DreamRequest(Body):
     rebuild: bool = False
 
 
-class SessionWork(Work):
+class SessionWork(WorkUnits):
     session_id: str
 
 
-class QueueStatus(Work):
+class QueueStatus(WorkUnits):
     sessions: dict[str, SessionWork] | None = None
 
 
-async def _focus(
+async def _options(
     search_query: QueryText | None = None,
     search_top_k: Annotated[int | None, Query(ge=1, le=100)] = None,
     search_max_distance: Annotated[float | None, Query(ge=0, le=1)] = None,
     include_most_frequent: bool | None = None,
     max_conclusions: Annotated[int | None, Query(ge=1, le=100)] = None,
-) -> Focus:
-    return Focus(
+) -> RepresentationOptions:
+    return RepresentationOptions(
         search_query=search_query,
         search_top_k=search_top_k,
         search_max_distance=search_max_distance,
@@ -132,4 +135,59 @@ async def _focus(
     )
 
 
-FocusInQuery = Annotated[Focus, Depends(_focus)]
+OptionsInQuery = Annotated[RepresentationOptions, Depends(_options)]
+
+
+DEFAULT_WAIT_SECONDS = 2
+MAX_WAIT_SECONDS = 60
+
+Wait = Annotated[
+    float,
+    Header(
+        ge=0,
+        le=MAX_WAIT_SECONDS,
+        description="The most seconds to wait for the caller's own writes to reach Honcho.",
+    ),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class HonchoCall:
+    """A call to a route that needs Honcho, with the seconds that its Sinan-Wait header allows."""
+
+    call: Call
+    wait: float
+
+    @property
+    def request(self) -> HonchoRequest:
+        """Raises if standalone. That is checked late, so that bad input is reported either way."""
+        if request := honcho_request_of(self.call):
+            return request
+        raise NotServed(
+            "This needs Honcho's LLM, and Sinan is running alone: set honcho.url. "
+            "For what is on record, use POST /v1/workspaces/{workspace}/context."
+        )
+
+    def for_session(self, session: str | None) -> HonchoRequest:
+        """The request, with `session` as the audience if the key requires an audience."""
+        if session is None:
+            return self.request
+        credentials = replace(self.request.credentials, named_session=session)
+        return replace(self.request, credentials=credentials)
+
+    async def after_own_writes(self, session: str | None = None) -> HonchoRequest:
+        await wait_for_own_writes(self.request, self.wait)
+        return self.for_session(session)
+
+
+def honcho_request_of(call: Call) -> HonchoRequest | None:
+    derived = call.services.derived
+    return derived.request(call.credentials, call.workspace) if derived else None
+
+
+async def _honcho_call(call: AnyCall, sinan_wait: Wait = DEFAULT_WAIT_SECONDS) -> HonchoCall:
+    await call.read(lambda db, caller: None)  # a wrong key is told that first
+    return HonchoCall(call, sinan_wait)
+
+
+AnyHonchoCall = Annotated[HonchoCall, Depends(_honcho_call)]

@@ -1,29 +1,50 @@
+"""Routes that search, post, list and update messages."""
+
 from functools import partial
 
 from fastapi import Request
 
-from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
+from sinan.api.calls import AnyCall, Call, IdempotencyKey, attempt_of
 from sinan.api.fields import Page, Paging, PathName
 from sinan.api.honcho.models import (
+    HonchoRoute,
     Listing,
     Message,
     MessageBatch,
     MessageOptions,
     MessageUpdate,
+    SearchRequest,
 )
-from sinan.api.honcho.restrictions import HonchoRoute
 from sinan.api.trailing import TrailedRouter
 from sinan.conversations import messages, posting
 from sinan.conversations.posting import Draft
+from sinan.conversations.searching import Search, search_messages
 
-router = TrailedRouter(
-    prefix="/v3/workspaces/{workspace}/sessions/{session}",
-    tags=["messages"],
-    route_class=HonchoRoute,
-)
+router = TrailedRouter(prefix="/v3/workspaces/{workspace}", route_class=HonchoRoute)
 
 # Analysing a text this short takes less time than handing it to a thread.
 _INLINE_LENGTH = 300
+
+
+@router.post("/search", tags=["search"])
+async def search_workspace(call: AnyCall, body: SearchRequest) -> list[Message]:
+    return await _search(call, Search(body.query, body.limit, body.filters))
+
+
+@router.post("/sessions/{session}/search", tags=["search"])
+async def search_session(call: AnyCall, session: PathName, body: SearchRequest) -> list[Message]:
+    return await _search(call, Search(body.query, body.limit, body.filters, session=session))
+
+
+@router.post("/peers/{peer}/search", tags=["search"])
+async def search_peer(call: AnyCall, peer: PathName, body: SearchRequest) -> list[Message]:
+    """Searches the messages that this peer wrote."""
+    return await _search(call, Search(body.query, body.limit, body.filters, author=peer))
+
+
+async def _search(call: Call, search: Search) -> list[Message]:
+    found = await call.read(search_messages, call.services.index, search)
+    return Message.each(found, call.workspace)
 
 
 def draft_of(options: MessageOptions, text: str) -> Draft:
@@ -31,7 +52,7 @@ def draft_of(options: MessageOptions, text: str) -> Draft:
     return posting.draft(options.peer_id, text, options.metadata, configuration, options.created_at)
 
 
-@router.post("/messages", status_code=201)
+@router.post("/sessions/{session}/messages", status_code=201, tags=["messages"])
 async def add_messages(
     call: AnyCall,
     session: PathName,
@@ -50,7 +71,7 @@ async def add_messages(
     return Message.each(await call.create(posting.post, session, drafts, attempt), call.workspace)
 
 
-@router.post("/messages/list")
+@router.post("/sessions/{session}/messages/list", tags=["messages"])
 async def list_messages(
     call: AnyCall, session: PathName, paging: Paging, body: Listing | None = None
 ) -> Page[Message]:
@@ -58,12 +79,12 @@ async def list_messages(
     return Page[Message].of(found, partial(Message.of, workspace=call.workspace))
 
 
-@router.get("/messages/{message}")
+@router.get("/sessions/{session}/messages/{message}", tags=["messages"])
 async def get_message(call: AnyCall, session: PathName, message: str) -> Message:
     return Message.of(await call.read(messages.get_message, session, message), call.workspace)
 
 
-@router.put("/messages/{message}")
+@router.put("/sessions/{session}/messages/{message}", tags=["messages"])
 async def update_message(
     call: AnyCall, session: PathName, message: str, body: MessageUpdate
 ) -> Message:

@@ -1,15 +1,56 @@
-"""The bodies of Honcho's API."""
+"""The bodies of Honcho's API, and the check for misplaced access restrictions.
 
+Honcho ignores unknown fields. An ignored restriction would fail open, so Sinan refuses it.
+"""
+
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Self
 
+from fastapi import Request, Response
 from pydantic import AliasChoices, BaseModel, Field, model_validator
 
+from sinan.api.bodies import CheckedRoute, Handler
 from sinan.api.fields import MAX_MEMBERS, Metadata, Name, QueryText, Time
-from sinan.api.honcho.restrictions import misplaced
 from sinan.conversations.posting import MAX_MESSAGE_LENGTH
 from sinan.conversations.profiles import Edit, Profile
+from sinan.errors import Invalid
+from sinan.records.metadata import RULE_KEYS
 from sinan.records.record import Record
+
+_ADVICE = {
+    **dict.fromkeys(RULE_KEYS, "put it in a message's metadata"),
+    **dict.fromkeys(("scope", "scopes"), "use access rules, groups or an audience"),
+    "sessions": "use the filter session_id, or an audience",
+    "audience": "send the header Sinan-Audience",
+}
+
+
+def _misplaced_restriction(fields: Mapping[str, Any]) -> str | None:
+    """An error message if a field asks for a restriction that would have no effect, else None."""
+    for name, advice in _ADVICE.items():
+        value = fields.get(name)
+        # A session put in no scopes asks for nothing, but a search of no scope asks for no hits.
+        if value is not None and (name, value) != ("scopes", []):
+            return f"`{name}` has no effect here: {advice}"
+    return None
+
+
+class HonchoRoute(CheckedRoute):
+    """Refuses restrictions in the query. Other unknown parameters are ignored, as in Honcho."""
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def handle_restricted(request: Request) -> Response:
+            if fault := _misplaced_restriction(request.query_params):
+                raise Invalid(f"The query parameter {fault}.")
+            if "filters" in request.query_params:
+                raise Invalid("`filters` belongs in the body, and has no effect in the query.")
+            return await handle(request)
+
+        return handle_restricted
+
 
 Instructions = Annotated[str, Field(max_length=10_000)]
 # Honcho also takes `name` and `peer_names`, though its OpenAPI document does not say so.
@@ -22,7 +63,7 @@ class Body(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _restrictions_take_effect(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and (fault := misplaced(fields)):
+        if isinstance(fields, dict) and (fault := _misplaced_restriction(fields)):
             raise ValueError(fault)
         return fields
 

@@ -8,8 +8,7 @@ from sinan.api.bodies import parse
 from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
 from sinan.api.fields import PathName
 from sinan.api.honcho.messages import draft_of
-from sinan.api.honcho.models import Message, MessageOptions
-from sinan.api.honcho.restrictions import HonchoRoute
+from sinan.api.honcho.models import HonchoRoute, Message, MessageOptions
 from sinan.conversations import posting
 from sinan.conversations.posting import MAX_MESSAGE_LENGTH, Draft
 from sinan.errors import Invalid, TooLarge

@@ -15,9 +15,9 @@ from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.memory.settings import MAX_DIGEST_LIMIT
 from sinan.propagation import unseen
 from sinan.records.record import Record
-from sinan.routing import blocks, consulting, context, plan
+from sinan.routing import blocks, context, honcho_fetch, plan
 from sinan.routing.blocks import BlockType
-from sinan.routing.consulting import Consulted, Picks
+from sinan.routing.honcho_fetch import FetchResult, FetchTargets
 
 router = workspace_router("routing")
 
@@ -153,14 +153,14 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     )
 
 
-async def _consult(call: Call, body: ContextRequest) -> Consulted:
+async def _consult(call: Call, body: ContextRequest) -> FetchResult:
     derived = call.services.derived
     if derived is None:
-        return Consulted(failures=["there is no upstream to chat with."] if body.chat else [])
-    picks = Picks([], {})
+        return FetchResult(failures=["there is no upstream to chat with."] if body.chat else [])
+    picks = FetchTargets([], {})
     if body.derived:
-        picks = await call.read(consulting.pick, call.services.index, body.query)
-    return await consulting.consult(
+        picks = await call.read(honcho_fetch.choose_targets, call.services.index, body.query)
+    return await honcho_fetch.fetch(
         derived,
         call.credentials,
         call.workspace,

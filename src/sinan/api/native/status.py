@@ -3,7 +3,7 @@ from pydantic import BaseModel, Field
 from sinan.api.calls import AnyCall
 from sinan.api.native.base import workspace_router
 from sinan.conversations.census import take_census
-from sinan.forwarding import backlog
+from sinan.honcho import backlog
 from sinan.propagation import deliveries
 from sinan.search.embedder import State
 

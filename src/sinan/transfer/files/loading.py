@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, insert, update
 
 from sinan.access.callers import Caller
-from sinan.forwarding.queue import State
-from sinan.forwarding.written import digest_of
+from sinan.honcho.client_writes import digest_of
+from sinan.honcho.message_sync import SyncState
 from sinan.propagation.subscriptions import subscribe
 from sinan.records import aliases, rulebook
 from sinan.records.notices import reliance
@@ -102,7 +102,7 @@ class Loader:
     def _records(self, batch: Sequence[Analysed]) -> None:
         added = storing.add_records(self._db, self._id, self._ids, self._placing, batch)
         these = t.outbox.c.record_id.between(added[0], added[-1])
-        self._db.execute(update(t.outbox).where(these).values(state=State.SENT))
+        self._db.execute(update(t.outbox).where(these).values(state=SyncState.SENT))
 
     def _reliances(self, batch: Sequence[lines.Reliance]) -> None:
         found = [
@@ -136,7 +136,7 @@ class Loader:
             "observer_id": self._ids.peer(line.observer),
             "observed_id": self._ids.peer(line.observed),
             "created_at": line.created_at,
-            "state": State.SENT,
+            "state": SyncState.SENT,
         }
         if isinstance(line, lines.Card):
             return row | {"content": line.lines}

@@ -18,8 +18,8 @@ from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.conversations.workspaces import delete_workspace
 from sinan.errors import Conflict, NotFound
-from sinan.forwarding import placement, written
-from sinan.forwarding.queue import State
+from sinan.honcho import client_writes, session_mapping
+from sinan.honcho.message_sync import SyncState
 from sinan.records.erasing import erase
 from sinan.store import changes
 from sinan.store import tables as t
@@ -189,8 +189,8 @@ def _open(db: Connection, copy: Caller, name: str) -> None:
     audit.note(db, copy, Action.IMPORTED, [Subject()], kind="export")
 
     held = changes.ids_in(id_, t.outbox.c.record_id)
-    db.execute(update(t.outbox).where(held).values(state=State.WAITING))
-    db.execute(update(t.written).filter_by(workspace_id=id_).values(state=State.WAITING))
+    db.execute(update(t.outbox).where(held).values(state=SyncState.WAITING))
+    db.execute(update(t.written).filter_by(workspace_id=id_).values(state=SyncState.WAITING))
     observer, observed = t.peers.alias(), t.peers.alias()
     pairs = (
         select(observer.c.name, observer.c.id, observed.c.name, observed.c.id)
@@ -199,8 +199,8 @@ def _open(db: Connection, copy: Caller, name: str) -> None:
         .where(t.written.c.workspace_id == id_)
     )
     for first, first_id, second, second_id in db.execute(pairs.distinct()).all():
-        placement.introduce(db, id_, {first: first_id, second: second_id})
-        written.note_pair(db, id_, first, second)
+        session_mapping.register_peers(db, id_, {first: first_id, second: second_id})
+        client_writes.register_pair(db, id_, first, second)
 
 
 def _erase_some(db: Connection, copy: Caller) -> bool:

@@ -1,1 +1,0 @@
-"""Delivery of the outbox to Honcho."""

@@ -1,1 +1,0 @@
-"""What Honcho derived, served to those who may read all that it was derived from."""

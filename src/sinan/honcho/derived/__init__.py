@@ -1,0 +1,1 @@
+"""Data that Honcho derived, served only to callers who may read all of its sources."""
