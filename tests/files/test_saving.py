@@ -4,6 +4,7 @@ import json
 import sqlite3
 import stat
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
@@ -119,12 +120,13 @@ def test_a_backup_taken_amid_writes_restores_with_its_keys(tmp_path):
             while not stop.is_set():
                 team.app.say("room", "Meanwhile", by="bob")
 
-        (writer := threading.Thread(target=chatter)).start()
-        try:
-            result = sinan("backup", file, "--data-dir", tmp_path / "store", "--json")
-        finally:
-            stop.set()
-            writer.join()
+        with ThreadPoolExecutor(1) as pool:
+            writing = pool.submit(chatter)
+            try:
+                result = sinan("backup", file, "--data-dir", tmp_path / "store", "--json")
+            finally:
+                stop.set()
+        writing.result()  # raises if a write failed
         assert json.loads(result.stdout) == {"file": str(file), "bytes": file.stat().st_size}
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
         for target, *flags in ([file], [server.database.path, "--force"], [tmp_path, "--force"]):

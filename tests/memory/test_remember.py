@@ -159,7 +159,7 @@ def test_other_premises_live_side_by_side(alice, one, other):
     second = remember(alice, "limit -> 20", scope=other)
 
     assert (second["outcome"], ids(second["scope_only_matches"])) == ("new", [first["id"]])
-    assert not any(neighbour["conflict"] for neighbour in second["neighbours"])
+    assert second["neighbours"] == []
 
 
 def test_one_scope_may_be_spelled_in_many_ways(alice):

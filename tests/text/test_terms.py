@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sinan.text.terms import MAX_TERM_LENGTH, entity_key, segments, terms, unspaced_runs
@@ -45,6 +45,7 @@ def test_spellings_of_a_name_share_a_key():
 
 
 @given(st.text())
+@example('@alice ~bob (ops*) "港" @张三')  # no draw has "@"
 def test_no_term_holds_syntax_or_passes_for_a_special_term(text):
     for term in terms(text):
         assert 0 < len(term) <= MAX_TERM_LENGTH
