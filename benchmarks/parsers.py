@@ -30,8 +30,8 @@ from sinan import claims
 from sinan.api import bodies
 from sinan.claims import Remark
 from sinan.cli import jsonl
-from sinan.conversations.filters import Field, Kind, compile_filters
 from sinan.errors import SinanError
+from sinan.store.filters import Field, Kind, compile_filters
 from sinan.text import documents, entities
 from sinan.text.dates import periods
 from sinan.text.excerpts import excerpt

@@ -25,7 +25,7 @@ import psutil
 
 from benchmarks import harness, servers
 from benchmarks.servers import V1, V3, Server
-from benchmarks.soak_client import Client, Tally, Timing
+from benchmarks.soak_client import Client, DigestCounts, Timing
 
 _ROOM_SIZE = 5
 _ROOMS_EACH = 3
@@ -41,7 +41,7 @@ class Sample(NamedTuple):
 class Watch:
     """Samples the run, and prints a row for each sample."""
 
-    def __init__(self, replicas: Sequence[Server], tally: Tally) -> None:
+    def __init__(self, replicas: Sequence[Server], tally: DigestCounts) -> None:
         self._processes = [psutil.Process(replica.process.pid) for replica in replicas]
         self._tally = tally
         self.samples = [self._sample()]
@@ -94,8 +94,8 @@ def enrol(url: str, admin_key: str, clients: int) -> dict[str, tuple[str, list[s
 
 async def soak(
     options: argparse.Namespace, replicas: list[Server], peers: dict[str, tuple[str, list[str]]]
-) -> Tally:
-    tally, urls = Tally(), [replica.url for replica in replicas]
+) -> DigestCounts:
+    tally, urls = DigestCounts(), [replica.url for replica in replicas]
     writing = running = True
 
     async def work(client: Client) -> None:

@@ -27,7 +27,7 @@ class Timing(NamedTuple):
 
 
 @dataclass
-class Tally:
+class DigestCounts:
     timings: list[Timing] = field(default_factory=list)
     errors: Counter[str] = field(default_factory=Counter)
     leaks: Counter[str] = field(default_factory=Counter)
@@ -44,7 +44,7 @@ class Client:
     rooms: list[str]
     urls: Sequence[str]
     http: aiohttp.ClientSession
-    tally: Tally
+    tally: DigestCounts
     chance: random.Random
     #: Another client, which tries to fetch what this one has just withdrawn.
     neighbour: "Client" = field(init=False)

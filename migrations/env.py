@@ -2,7 +2,9 @@
 
 from alembic import context
 
-from sinan.store.tables import metadata
+from sinan.repository.tables import records
 
-context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+context.configure(
+    connection=context.config.attributes["connection"], target_metadata=records.metadata
+)
 context.run_migrations()

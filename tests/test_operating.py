@@ -82,7 +82,7 @@ def test_a_crash_is_logged_under_its_request_with_no_text_and_no_key(team, logge
     def crash(_db, _workspace, query, *_):
         raise ValueError(f"cannot parse {query}")
 
-    monkeypatch.setattr("sinan.conversations.searching.read_query", crash)
+    monkeypatch.setattr("sinan.conversations.messages.read_query", crash)
     answer = team["alice"].v3("POST", "/search?secret", {"query": "my secret"})
 
     assert answer.status_code == 500

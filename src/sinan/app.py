@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from sinan.access.trail import Trail
+from sinan.access.read_audit import ReadAudit
 from sinan.api import errors, monitoring
 from sinan.api.console import files as console
 from sinan.api.honcho import context, messages, perspectives, refused, resources, uploads
@@ -35,12 +35,12 @@ from sinan.api.openapi import document, page
 from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.services import Services
 from sinan.config import Settings
+from sinan.events import workers as event_workers
 from sinan.honcho.forwarder import Forwarder
-from sinan.memory.entailer import entailer_for
-from sinan.propagation.workers import propagating
+from sinan.memory.entailment import entailer_for
 from sinan.search.embedder import embedder_for
 from sinan.search.embedding import embedding
-from sinan.search.index import Index
+from sinan.search.view import Index
 from sinan.store.database import Database
 from sinan.store.scrub import Scrubber
 from sinan.store.sqlite import SqliteDatabase
@@ -63,11 +63,13 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     forwarder = Forwarder(database, settings.honcho) if settings.honcho.url else None
     embedder = embedder_for(settings.models)
     entailer = entailer_for(settings.models)
-    trail = Trail(database, timedelta(days=settings.audit.served_days))
+    read_audit = ReadAudit(database, timedelta(days=settings.audit.served_days))
     # PostgreSQL and models work outside the GIL, so more reads can usefully run at once.
     all_python = isinstance(database, SqliteDatabase) and not (embedder or entailer)
     executor = ReadExecutor(2 if all_python else THREADS)
-    services = Services(settings, database, trail, executor, forwarder, Index(embedder), entailer)
+    services = Services(
+        settings, database, read_audit, executor, forwarder, Index(embedder), entailer
+    )
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -75,14 +77,14 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
             stack.callback(database.close)
             stack.callback(services.waiting_threads.shutdown)
             stack.callback(services.executor.threads.shutdown)
-            stack.enter_context(trail.running())
+            stack.enter_context(read_audit.running())
             if isinstance(database, SqliteDatabase):
                 stack.enter_context(Scrubber(database).running())
             async with (
                 forwarder.running() if forwarder else nullcontext(),
                 embedding(database, embedder),
                 entailer.running() if entailer else nullcontext(),
-                propagating(database, services.bell, settings),
+                event_workers.running(database, services.notifier, settings),
             ):
                 yield
 

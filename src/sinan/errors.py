@@ -6,6 +6,7 @@ SinanError
 ├── Forbidden         this key may not do that
 ├── NotFound          missing, or hidden from the caller
 ├── Conflict          clashes with what is stored
+├── Changed           changed since the caller saw it (If-Match)
 ├── Gone              a cursor whose events are no longer kept
 ├── TooMany           past a limit of rate or of open requests
 ├── Invalid           bad input
@@ -38,6 +39,10 @@ class NotFound(SinanError):
 
 
 class Conflict(SinanError):
+    pass
+
+
+class Changed(SinanError):
     pass
 
 

@@ -4,7 +4,7 @@ from tests.access.surfaces import V1, Probe, surface
 
 
 def told(events, notes):
-    """Which events a peer gets is for tests/propagation. Here, each shows only what is readable."""
+    """Which events a peer gets is for tests.events. Here, each shows only what is readable."""
     for event in events:
         if event["type"] == "withdrawn":
             assert (event["text"], event["owner_peer"], event["entities"]) == (None, None, [])

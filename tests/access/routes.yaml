@@ -34,6 +34,9 @@ routes:
   DELETE V1/keys/{key}: {may: *managers}
   PUT V1/groups/{group}: {body: {members: [bob]}, may: *managers}
   GET V1/groups: {may: *managers}
+  GET V1/groups/{group}: {may: *managers}
+  GET V1/peers/{peer}/access: {may: *managers}
+  POST V1/memories/{memory}/restore: {may: *needing_no_audience, status: 404} # there is none
   DELETE V1/groups/{group}: {may: *managers}
   PUT V1/peers/{peer}/access: {body: {guest: false}, may: *managers}
   POST V1/peers/{peer}/erase: {body: {dry_run: false}, may: *managers}

@@ -27,6 +27,7 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
     stale = ok(alice.v1("POST", "/memories", fact))["id"]
     fix = {"summary": "Heron lead -> Wei", "tags": ["Heron"], "supersedes": stale}
     ok(app.naming("carol").v1("POST", "/memories", fix))
+    ok(alice.v1("POST", f"/memories/{stale}/restore"))
     ok(app.v1("PATCH", "/settings", {"default_visibility": "workspace"}))
     ok(app.v1("DELETE", f"/keys/{alice.key_id}"))
     assert app.v1("GET", "/export").is_success
@@ -48,6 +49,7 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
         ("deleted", None),
         ("session_deleted", None),
         ("corrected", "carol"),
+        ("restored", "alice"),
         ("settings_changed", None),
         ("key_revoked", None),
         ("exported", None),

@@ -9,10 +9,10 @@ import yaml
 from sqlalchemy import select
 
 from sinan.access.callers import Credentials, identify
-from sinan.access.policy import decide
 from sinan.access.viewers import viewer_of
-from sinan.records.record import UNCHECKED, record_from
-from sinan.store.tables import memories, outbox, records
+from sinan.repository.tables import memories
+from sinan.repository.unfiltered import UnfilteredRecords
+from sinan.store.tables import outbox
 from tests.access.surfaces import V1, Probe, Scene, probes
 from tests.access.world import TOPIC, World
 from tests.support.team import ok
@@ -135,12 +135,12 @@ def check_reasons(server, world, asker, reasons):
     with server.database.read() as db:
         caller = identify(db, Credentials(client.key, client.peer, audiences), client.workspace)
         viewer = viewer_of(db, caller)
-        rows = db.execute(UNCHECKED.where(records.c.workspace_id == caller.workspace_id))
-        known_as = dict(db.execute(select(memories.c.record_id, memories.c.memory_id)).all())
-        decided = {
-            (known_as.get(each.id, each.public_id), each.text): decide(viewer, each.rule)
-            for each in map(record_from, rows)
-        }
+        stored = [
+            each.record
+            for batch in UnfilteredRecords(db, caller.workspace_id).stored()
+            for each in batch
+        ]
+        decided = {(each.public_id, each.text): each.access(viewer) for each in stored}
     assert {n.label: decided.get((n.id, n.text), "erased") for n in notes.values()} == reasons
     if client.peer is None or asker.audience:
         return

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from sinan.records import mentions
+from sinan.repository import peer_records
 from sinan.store.columns import batches
 from sinan.text.terms import segments
 from tests.files.moving import export, imported, saved
@@ -123,8 +123,8 @@ def test_the_search_for_mentions_reads_each_memory_once(team, monkeypatch):
     for number, source in enumerate(sources):
         remember(team["bob"], f"port{number} -> {number}", source=source)
     read = []
-    monkeypatch.setattr(mentions, "batches", partial(batches, size=3))
-    monkeypatch.setattr(mentions, "segments", lambda text: read.append(text) or segments(text))
+    monkeypatch.setattr(peer_records, "batches", partial(batches, size=3))
+    monkeypatch.setattr(peer_records, "segments", lambda text: read.append(text) or segments(text))
 
     assert erase(team, mentions=True)["records_of_others"] == len(sources)
 
@@ -241,11 +241,11 @@ def test_a_summary_of_something_private_is_not_handed_over(team):
     assert readable(team["bob"]) == current(team["bob"]) == failures[1:]
 
 
-def test_its_correction_of_anothers_memory_stays_without_its_name(team):
+def test_with_an_heir_its_correction_of_anothers_memory_stays_without_its_name(team):
     old = remember(team["bob"], "Heron port -> 8080", editable_by="readers", **SHARED)
     new = remember(team["alice"], "Heron port -> 9090", supersedes=[old["id"]])
 
-    erase(team)
+    erase(team, transfer_to="bob")
 
     kept = fetch(team["bob"], new)
     assert (kept["owner_peer"], kept["author"]) == ("bob", None)

@@ -67,7 +67,7 @@ def test_an_idempotency_key_lapses_after_a_day(team, monkeypatch):
     first = ok(send(team.app))
     for hours, same in ((23, True), (25, False)):
         later = datetime.now(UTC) + timedelta(hours=hours)
-        monkeypatch.setattr("sinan.records.idempotency.now", lambda later=later: later)
+        monkeypatch.setattr("sinan.repository.idempotency.now", lambda later=later: later)
         assert (ok(send(team.app)) == first) is same
 
 

@@ -245,11 +245,11 @@ def test_episodes_come_back_to_a_reader_that_loses_their_summary(team, lost, los
     assert checked["verdict"] == "substantiated"
 
 
-def test_an_episode_that_is_shared_beyond_its_summary_comes_back(team):
+def test_an_episode_that_is_shared_beyond_its_summary_is_current_for_its_new_readers(team):
     episodes, summary = compressed(team["alice"])
     share(team["alice"], episodes[0], WORKSPACE)
     assert current_ids(team["bob"]) == {episodes[0]}
-    assert current_ids(team["alice"]) == {episodes[0], summary}
+    assert current_ids(team["alice"]) == {summary}
 
 
 def test_episodes_stay_folded_while_their_readers_have_the_summary(team):

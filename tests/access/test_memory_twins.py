@@ -39,9 +39,9 @@ CLOCK = re.compile(r"(?!2024)\d{4}-\d\d-\d\d([T ][\d:.]+)?")
 @pytest.fixture(autouse=True)
 def clocks(monkeypatch):
     """Strength must not depend on how long a request took, and `forget` must find idle memories."""
-    monkeypatch.setattr("sinan.memory.strength.now", lambda: datetime(2020, 1, 1, tzinfo=UTC))
+    monkeypatch.setattr("sinan.memory.recall.now", lambda: datetime(2020, 1, 1, tzinfo=UTC))
     later = datetime(2200, 1, 1, tzinfo=UTC)
-    monkeypatch.setattr("sinan.memory.upkeep.forgetting.now", lambda: later)
+    monkeypatch.setattr("sinan.memory.maintenance.now", lambda: later)
 
 
 OTHERS = [*((caller, "v1") for caller in CALLERS[1:]), (BOB, "mcp"), (IN_PAIR, "mcp")]

@@ -90,7 +90,7 @@ def prepare(world, route):
     app = world.team.app
     if route == f"DELETE {V1}/keys/{{key}}":
         return {"key": world.team.key().key_id}
-    if route == f"DELETE {V1}/groups/{{group}}":
+    if route in (f"GET {V1}/groups/{{group}}", f"DELETE {V1}/groups/{{group}}"):
         world.group("thing", [])
     if route == f"DELETE {V1}/entities/{{name:path}}":
         ok(app.v1("PUT", "/entities/thing", {"aliases": []}))

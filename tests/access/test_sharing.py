@@ -21,14 +21,14 @@ def test_readers_are_listed_with_their_reasons(team):
     ok(team.app.v1("PUT", "/peers/old/access", {"expires_at": "2020-01-01T00:00:00Z"}))
     rule = {"visibility": "session", "allowed_peers": ["later"], "allowed_groups": ["hr"]}
     record = team["alice"].say("room", "tea", **rule)
-    found = ok(team["alice"].v1("GET", f"/records/{record}/readers"))["items"]
+    found = ok(team.app.v1("GET", f"/records/{record}/readers"))["items"]
     assert {reader["peer"]: reader["reason"] for reader in found} == {
         "alice": "owner",
         "bob": "session",
         "carol": "allowed_groups",
         "later": "allowed_peers",
     }
-    told = ok(team["alice"].v1("GET", f"/records/{record}/access?peer=old"))
+    told = ok(team.app.v1("GET", f"/records/{record}/access?peer=old"))
     assert told == {"allowed": False, "reason": "expired"}
 
 
@@ -118,7 +118,7 @@ def test_setting_an_end_date_leaves_a_guest_a_guest(team):
 
     limits = ok(team.app.v1("PUT", "/peers/bob/access", {"expires_at": "2999-01-01T00:00:00Z"}))
 
-    assert limits == {"guest": True, "expires_at": "2999-01-01T00:00:00Z"}
+    assert limits == {"guest": True, "quarantined": False, "expires_at": "2999-01-01T00:00:00Z"}
     assert team["bob"].search("staff") == []
     assert ok(team.app.v1("PUT", "/peers/bob/access", {"expires_at": None}))["expires_at"] is None
 

@@ -125,6 +125,7 @@ class World:
     def retract(self, label, old, by, **fields):
         self._correct(label, old, by, "new", fields | {"retracts": self.notes[old].id})
         self._change(old, state="retracted")
+        self._change(label, state="note")
 
     def consolidate(self, label, episode, by):
         client, note = self.caller(by).client, self.notes[episode]

@@ -31,7 +31,8 @@ def test_schemas_are_flat_and_every_argument_is_described(tools):
         assert set(schema["required"]) <= schema["properties"].keys()
         for each in schema["properties"].values():
             assert each["description"]
-            assert each.get("items", each)["type"] in ("string", "integer", "number", "boolean")
+            inner = each.get("items") or each.get("additionalProperties") or each
+            assert inner["type"] in ("string", "integer", "number", "boolean")
 
 
 def test_remember_offers_every_field_of_the_route(tools, server):

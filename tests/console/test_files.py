@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from sinan.access.policy import Reason
+from sinan.access.read_policy import Reason
 from sinan.access.rules import Visibility
 from sinan.api import console
 from sinan.api.native.me import KeyKind
 from sinan.api.native.status import Counts, Pending
-from sinan.memory.memory import Confidence, Kind, State
-from sinan.routing.blocks import BlockType
+from sinan.context.blocks import BlockType
+from sinan.repository.models import Confidence, Kind, State
 from sinan.search import embedder
 
 STATIC = Path(console.__file__).with_name("static")

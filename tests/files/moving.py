@@ -41,3 +41,10 @@ def saved(path, lines):
 def workspaces(team):
     found = ok(team.admin.request("POST", "/v3/workspaces/list?size=100&reverse=true"))
     return [each["id"] for each in found["items"]]
+
+
+def in_format_1(lines):
+    """All but the header, less the links that format 2 adds and the ids of erased successors."""
+    _, *rest = ({name: value for name, value in line.items() if name != "links"} for line in lines)
+    erased = {"successor": "erased"}
+    return [line | erased if line.get("successor", {}).get("erased") else line for line in rest]

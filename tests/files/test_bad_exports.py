@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from sinan.store.tables import outbox, upstream_pairs, written
 from sinan.transfer.files import restoring, source
-from tests.files.moving import export, imported, importing, saved, sinan, workspaces
+from tests.files.moving import export, imported, importing, in_format_1, saved, sinan, workspaces
 from tests.files.test_round_trip import VERSION_1
 from tests.support.team import Team, serving
 
@@ -25,7 +25,7 @@ def changed(number, old, new):
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
-        (changed(1, '"version":1', '"version":2,"novel":1'), 1, "newer release"),
+        (changed(1, '"version":1', '"version":3,"novel":1'), 1, "newer release"),
         ("".join(LINES[1:]), 1, "begins with a header"),
         ("".join(LINES[:-1]), 25, "cut off"),
         (TEXT[:-30], 26, "not valid JSON"),
@@ -120,7 +120,9 @@ def test_an_unfinished_copy_is_out_of_reach_and_resumes(cut_off, tmp_path):
         assert states() == {"sent"}
         imported(server, VERSION_1)
 
-        assert export(Team(server.http, "harbour"))[1:] == list(map(json.loads, LINES[1:]))
+        assert in_format_1(export(Team(server.http, "harbour"))) == in_format_1(
+            map(json.loads, LINES)
+        )
         assert states() == {"waiting"}
         with server.database.read() as db:
             assert [row[1:] for row in db.execute(select(upstream_pairs))] == [("alice", "bob")]

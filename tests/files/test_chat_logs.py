@@ -64,7 +64,7 @@ def test_a_log_that_has_grown_adds_only_what_is_new(team, server, tmp_path):
 
 def test_an_import_that_was_cut_off_resumes(team, server, tmp_path, monkeypatch):
     log = [{"role": "user", "content": f"n{n}", "session": "ab"[n % 2]} for n in range(8)]
-    file, draft = saved(tmp_path / "log.jsonl", log), chat_import.posting.draft
+    file, draft = saved(tmp_path / "log.jsonl", log), chat_import.messages.draft
     monkeypatch.setattr(source, "_CHUNK_ITEMS", 3)
 
     def interrupted(author, text, *rest):
@@ -73,7 +73,7 @@ def test_an_import_that_was_cut_off_resumes(team, server, tmp_path, monkeypatch)
         return draft(author, text, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(chat_import.posting, "draft", interrupted)
+        patch.setattr(chat_import.messages, "draft", interrupted)
         assert importing(server, file, "--as", team.workspace).exit_code == 130
 
     assert imported(server, file, "--as", team.workspace)["added"] == 5

@@ -13,7 +13,7 @@ from sinan.store.changes import ids_in
 from sinan.transfer.files import lines as format_
 from tests.access.test_cases import CASES
 from tests.access.world import TOPIC, World
-from tests.files.moving import export, imported, importing, saved, workspaces
+from tests.files.moving import export, imported, importing, in_format_1, saved, workspaces
 from tests.support.team import Team, ok
 
 PEERS = ("alice", "bob", "carol", "gus", "eve", "stranger")
@@ -21,7 +21,17 @@ VERSION_1 = Path(__file__).with_name("version_1.jsonl")
 
 EXPORTED = {
     *("workspaces", "peers", "sessions", "members", "groups", "group_members", "known_names"),
-    *("rules", "records", "memories", "sources", "uses", "served", "subscriptions", "written"),
+    *(
+        "rules",
+        "records",
+        "memories",
+        "sources",
+        "links",
+        "uses",
+        "served",
+        "subscriptions",
+        "written",
+    ),
 }
 REBUILT = {"embedder", "embedded", "vectors", "changes", "subscribed_names", "outbox"}
 LEFT_OUT = {
@@ -186,8 +196,8 @@ def test_a_file_of_version_1_still_opens(elsewhere):
     imported(elsewhere, VERSION_1)
     team = Team(elsewhere.http, "harbour")
 
-    assert (
-        export(team)[1:] == [json.loads(line) for line in VERSION_1.read_bytes().splitlines()][1:]
+    assert in_format_1(export(team)) == in_format_1(
+        map(json.loads, VERSION_1.read_bytes().splitlines())
     )
     assert team["bob"].search("salary") == ["Salary reviews are in March."]
     assert team["carol"].search("salary") == ["My salary is 90k."]

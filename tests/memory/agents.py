@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select, update
 
-from sinan.store.tables import memories, records, uses
+from sinan.repository.tables import memories, records, uses
 from tests.support.team import ok
 
 SHARED = {"visibility": "workspace"}

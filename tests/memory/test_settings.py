@@ -18,6 +18,7 @@ def test_only_a_workspace_key_changes_settings_and_the_rest_stay(team, alice):
         "digest_limit": 3,
         "default_visibility": "private",
         "threshold": 0.5,
+        "secrets": "warn",
     }
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sinan.inference import encoders
-from sinan.memory.digest import Tally
+from sinan.memory.digest import DigestCounts
 from sinan.search import embedding
 from tests.memory.agents import remember
 from tests.models.waiting import embedded, note, ready, relevant, status, until
@@ -102,7 +102,7 @@ def test_searches_that_wait_for_the_api_hold_up_nothing_else(api, team, monkeypa
 
 def test_a_context_that_waits_for_the_api_is_counted_once(team, monkeypatch):
     counted = []
-    monkeypatch.setattr(Tally, "note", lambda *_, empty: counted.append(empty))
+    monkeypatch.setattr(DigestCounts, "note", lambda *_, empty: counted.append(empty))
     assert relevant(team.app, "automobile") == [CAR]
     assert counted == [True]
 

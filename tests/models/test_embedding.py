@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import func, select
 
-from sinan.store import vectors as kept
-from sinan.store.tables import vectors
+from sinan.repository import vectors as kept
+from sinan.repository.tables import vectors
 from tests.models.waiting import embedded, note, ready, relevant, status, until
 from tests.support import process
 from tests.support.team import ADMIN_KEY, Team, ok, serving

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from sinan.access.callers import Credentials, identify
-from sinan.search.index import Index
+from sinan.repository.reader import Reader
 from sinan.search.query import read_query
 from sinan.search.ranking import rank
+from sinan.search.view import Index
 from sinan.store.columns import now
 from tests.support.team import Team, ok
 
@@ -38,18 +39,18 @@ def open_sessions(team):
 
 
 def view_of(db, team, index):
-    return index.view(db, identify(db, Credentials(team["bob"].key), team.workspace))
+    return index.view(Reader(db, identify(db, Credentials(team["bob"].key), team.workspace)))
 
 
 def seen(view):
     """All that a view gives, with records numbered as if there were no hidden ones."""
     numbers = np.flatnonzero(view.visible)
     place = {number: position for position, number in enumerate(numbers.tolist())}
-    queries = [read_query(view.db, view.caller.workspace_id, text, now()) for text in QUERIES]
+    queries = [read_query(view.reader, text, now()) for text in QUERIES]
     return (
         view.size,
         view.mean_term_count,
-        view.columns.occurred_at[numbers].tolist(),
+        view.occurred_at.take(numbers).tolist(),
         [[(place[n], count) for n, count in zip(*view.postings(t), strict=True)] for t in TERMS],
         [[(place[h.number], h.score, h.signals) for h in rank(view, q, 20)] for q in queries],
     )
@@ -121,7 +122,7 @@ def test_hidden_records_change_no_bit_of_a_ranking(server):
     ],
 )
 def test_an_index_that_outgrows_its_room_still_agrees(server, team, monkeypatch, room, size):
-    monkeypatch.setattr(f"sinan.search.{room}", size)
+    monkeypatch.setattr(f"sinan.repository.{room}", size)
     chance, index = random.Random(0), Index()
     open_sessions(team)
     team["bob"]

@@ -9,9 +9,10 @@ from benchmarks import crashes
 from benchmarks.crashes import Lot, Sight, State
 from benchmarks.servers import new_store
 from sinan.config import Settings
-from sinan.records.reading import load_unchecked
+from sinan.repository import rows
+from sinan.repository.tables import records
 from sinan.store.opening import open_database
-from sinan.store.tables import outbox, records
+from sinan.store.tables import outbox
 from tests.support.stores import POSTGRES
 
 SHARED, PRIVATE, ABSENT = State
@@ -28,7 +29,7 @@ def test_what_was_acknowledged_survives_kill_9_and_no_batch_is_half_stored():
         ):
             queued = set(db.scalars(select(outbox.c.record_id)))
             messages = db.scalars(select(records.c.id).where(records.c.type == "message")).all()
-            stored = load_unchecked(db, messages).values()
+            stored = rows.load(db, messages).values()
 
     assert outcome.broken == {}
     assert outcome.acknowledged.total() >= 36

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from sinan.errors import SetupError, Unavailable
-from sinan.store.moving import move
+from sinan.repository.moving import move
 from tests.memory.agents import SHARED, current, fetch, remember
 from tests.support.events import heard, stream, subscribe
 from tests.support.stores import POSTGRES, database_in, postgres_only

@@ -8,8 +8,9 @@ import pytest
 from sqlalchemy import insert, select
 
 from sinan.errors import Invalid, Unavailable
+from sinan.repository.tables import records
 from sinan.store.columns import now
-from sinan.store.tables import records, workspaces
+from sinan.store.tables import workspaces
 from tests.support.process import serve
 from tests.support.stores import database_in, sqlite_only
 from tests.support.team import ADMIN_KEY, Team, ok, serving

@@ -1,1 +1,1 @@
-"""Callers, keys, and the policy, which only decides."""
+"""Callers, keys, the audit log, and the read and write policies, which only decide."""

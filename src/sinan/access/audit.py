@@ -19,6 +19,7 @@ class Action(StrEnum):
     DELETED = "deleted"
     SERVED = "served"
     CORRECTED = "corrected"
+    RESTORED = "restored"
     MEMBER_ADDED = "member_added"
     MEMBER_REMOVED = "member_removed"
     SESSION_CLOSED = "session_closed"

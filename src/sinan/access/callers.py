@@ -122,3 +122,9 @@ def _unexpired(db: Connection, workspace_id: int, peer: str) -> int | None:
     if row is not None and row.expires_at is not None and row.expires_at <= now():
         raise Forbidden(f"The access of peer {peer} has ended.")
     return row.id if row else None
+
+
+def usable_key(db: Connection, credentials: Credentials) -> Key:
+    """The key, unless it or its peer's access has ended."""
+    key = authenticate(db, credentials.secret)
+    return identify(db, credentials, key.workspace).key if key.workspace else key

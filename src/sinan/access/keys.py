@@ -27,6 +27,7 @@ class Rights:
     require_audience: str | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
     expires_at: datetime | None = None
+    read_only: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,7 @@ def issue(
             defaults=rights.defaults,
             created_at=now(),
             expires_at=rights.expires_at,
+            read_only=rights.read_only,
         )
     )
     return key_id, secret
@@ -150,5 +152,6 @@ def _key(row: Row[Any]) -> Key:
         row.require_audience,
         row.defaults,
         row.expires_at,
+        row.read_only,
     )
     return Key(row.id, row.workspace_id, row.workspace, row.created_at, rights)

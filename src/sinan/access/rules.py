@@ -52,6 +52,15 @@ class Rule:
         grants = {grant for other in others for grant in (other.grant, *other.limits)}
         return replace(self, limits=(self.limits | grants) - {self.grant})
 
+    def narrowed_to(self, grant: Grant) -> Self:
+        """This rule, less the readers whom `grant` would not admit. It keeps its owner."""
+        grant = replace(grant, owner=self.grant.owner)
+        if grant.covers(self.grant):
+            return self
+        if self.grant.covers(grant):
+            return replace(self, grant=grant, limits=self.limits - {grant})
+        return self.within(Rule(grant))
+
     def covers(self, other: "Rule") -> bool:
         """Whether every reader of the other is sure to be one of its own."""
         theirs = (other.grant, *other.limits)

@@ -1,12 +1,12 @@
-"""Loads what the policy needs to know about a caller: memberships, groups and audiences."""
+"""Loads what the read policy needs to know about a caller: memberships, groups and audiences."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, select, true
 
 from sinan.access.callers import Caller
-from sinan.access.policy import Audience, Reader, Viewer
+from sinan.access.read_policy import Audience, Principal, Viewer
 from sinan.errors import NotFound
 from sinan.store.columns import among, now
 from sinan.store.tables import group_members, members, peers, sessions
@@ -17,7 +17,7 @@ def _joined(ids: ColumnElement[int], *where: ColumnElement[bool]) -> ColumnEleme
     return select(func.aggregate_strings(cast(ids, Text), ",")).where(*where).scalar_subquery()
 
 
-_READERS = select(
+_PRINCIPALS = select(
     peers.c.id,
     _joined(members.c.session_id, members.c.peer_id == peers.c.id, members.c.present),
     _joined(group_members.c.group_id, group_members.c.peer_id == peers.c.id),
@@ -34,26 +34,48 @@ _MEMBERS = (
 )
 
 
+_QUARANTINED = select(peers.c.id).where(
+    peers.c.workspace_id == bindparam("workspace"), peers.c.quarantined == true()
+)
+
+
 def is_closed(session_metadata: dict[str, object]) -> bool:
     return session_metadata.get("closed") is True
 
 
-def load_readers(db: Connection, peer_ids: Iterable[int]) -> dict[int, Reader]:
+def load_principals(db: Connection, peer_ids: Iterable[int]) -> dict[int, Principal]:
     moment = now()
     return {
-        id_: Reader(id_, _ids(in_sessions), _ids(in_groups), guest, bool(end and end <= moment))
-        for id_, in_sessions, in_groups, guest, end in db.execute(_READERS, {"ids": peer_ids})
+        id_: Principal(id_, _ids(in_sessions), _ids(in_groups), guest, bool(end and end <= moment))
+        for id_, in_sessions, in_groups, guest, end in db.execute(_PRINCIPALS, {"ids": peer_ids})
     }
 
 
-def load_reader(db: Connection, peer_id: int | None) -> Reader:
-    return Reader(None) if peer_id is None else load_readers(db, [peer_id])[peer_id]
+def load_principal(db: Connection, peer_id: int | None) -> Principal:
+    return Principal(None) if peer_id is None else load_principals(db, [peer_id])[peer_id]
+
+
+def quarantined_in(db: Connection, workspace_id: int) -> frozenset[int]:
+    return frozenset(db.scalars(_QUARANTINED, {"workspace": workspace_id}))
+
+
+def has_guests(db: Connection, workspace_id: int) -> bool:
+    guests = select(peers.c.id).filter_by(workspace_id=workspace_id, guest=True)
+    return db.scalar(guests.limit(1)) is not None
+
+
+def viewers_of(db: Connection, workspace_id: int, peer_ids: Collection[int]) -> dict[int, Viewer]:
+    """Each of the peers as it reads with no audience."""
+    if not peer_ids:
+        return {}
+    quarantined = quarantined_in(db, workspace_id)
+    return {id_: Viewer(each, quarantined) for id_, each in load_principals(db, peer_ids).items()}
 
 
 def viewer_of(db: Connection, caller: Caller) -> Viewer:
     """Every read of records starts here."""
     caller.require_audience()
-    reader = None if caller.peer is None else load_reader(db, caller.peer_id)
+    reader = None if caller.peer is None else load_principal(db, caller.peer_id)
     audiences = []
     for name in dict.fromkeys(filter(None, (*caller.audiences, caller.named_session))):
         audience = _audience(db, caller, reader, name)
@@ -61,10 +83,10 @@ def viewer_of(db: Connection, caller: Caller) -> Viewer:
         if audience.session is None and name != caller.named_session:
             raise NotFound(f"The audience, session {name}, was not found.")
         audiences.append(audience)
-    return Viewer(reader, tuple(audiences))
+    return Viewer(reader, quarantined_in(db, caller.workspace_id), tuple(audiences))
 
 
-def _audience(db: Connection, caller: Caller, reader: Reader | None, name: str) -> Audience:
+def _audience(db: Connection, caller: Caller, reader: Principal | None, name: str) -> Audience:
     session = db.execute(_SESSION, {"workspace": caller.workspace_id, "name": name}).first()
     if session is None:
         return Audience(None)
@@ -78,7 +100,7 @@ def _audience(db: Connection, caller: Caller, reader: Reader | None, name: str) 
         session=session.id,
         closed=closed,
         has_guest=any(peer.guest for peer in present),
-        members=frozenset(load_readers(db, needed).values() if needed else ()),
+        members=frozenset(load_principals(db, needed).values() if needed else ()),
     )
 
 

@@ -2,33 +2,42 @@
 
 So a revoked key or a lost membership counts from the very next request, and a write can never
 rest on a right that an earlier write in the same commit took away.
+
+A route that changes something takes a `WriteCall`, since a `Call` has no way to.
 """
 
 import json
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Concatenate, ParamSpec, Self, TypeVar
+from functools import wraps
+from typing import Annotated, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
-from fastapi import Depends, Header, Request
+from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.types import DecoratedCallable
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from sinan.access.callers import Caller, Credentials, identify
+from sinan.access.write_policy import require_writable
+from sinan.api import served
 from sinan.api.errors import DATABASE_FAULTS, reported
 from sinan.api.fields import Name, PathName
 from sinan.api.services import Services
 from sinan.conversations.workspaces import ensure_workspace
 from sinan.errors import NotFound
-from sinan.propagation import serving
-from sinan.records.idempotency import Attempt
-from sinan.records.notices.events import Known
-from sinan.records.record import Record
+from sinan.events import reliance
+from sinan.events.publisher import writer_for
+from sinan.events.storage import Known
+from sinan.repository.idempotency import Attempt
+from sinan.repository.reader import Reader
+from sinan.repository.writer import Writer
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Service = Callable[Concatenate[Connection, Caller, P], T]
+Read = Callable[Concatenate[Reader, P], T]
+Write = Callable[Concatenate[Writer, P], T]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,48 +51,43 @@ class Visit:
 @dataclass(frozen=True, slots=True)
 class Call(Visit):
     workspace: str
+    #: Where a route puts the headers of its answer.
+    response: Response = field(default_factory=Response, kw_only=True)
     #: Who it was when a service last ran.
     identified: deque[Caller] = field(default_factory=lambda: deque(maxlen=1), kw_only=True)
 
-    async def read(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.services.read(lambda db: service(db, self._caller(db), *args, **kwargs))
+    async def read(self, service: Read[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.services.read(lambda db: service(self._reader(db), *args, **kwargs))
 
-    async def serve(self, read: Callable[[Connection, Caller], tuple[T, Sequence[Record]]]) -> T:
-        """A read that gives out text. It returns its answer, and the records that this shows."""
+    async def serve(self, read: Callable[[Reader], T]) -> T:
+        """A read whose caller may rely on the memories that the answer shows, and so is told when
+        one of them changes."""
 
-        def job(db: Connection, caller: Caller) -> tuple[T, list[Known]]:
-            answer, shown = read(db, caller)
-            return answer, serving.unnoted(db, caller, shown)
+        def job(reader: Reader) -> tuple[T, list[Known]]:
+            answer = read(reader)
+            return answer, reliance.unnoted(reader, served.shown_in(answer))
 
         answer, unnoted = await self.read(job)
         if unnoted:
-            await self.write(serving.note, unnoted)
+            await self.note(reliance.note, unnoted)
         return answer
 
-    async def write(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.services.write(lambda db: service(db, self._caller(db), *args, **kwargs))
+    async def note(self, service: Read[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Stores what follows from a read and changes no record, as any key may."""
+        return await self.services.write(lambda db: service(self._reader(db), *args, **kwargs))
 
-    async def try_to_write(
-        self, service: Service[P, object], *args: P.args, **kwargs: P.kwargs
+    async def try_to_note(
+        self, service: Read[P, object], *args: P.args, **kwargs: P.kwargs
     ) -> None:
-        """A write that follows a read, and is not worth the answer when the disk is full."""
+        """The same, for what is not worth the answer when the disk is full."""
         try:
-            await self.write(service, *args, **kwargs)
+            await self.note(service, *args, **kwargs)
         except DATABASE_FAULTS as fault:
             reported(fault)
 
-    async def create(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """A write that, under the admin key, brings the workspace into being."""
-
-        def job(db: Connection) -> T:
-            try:
-                caller = self._caller(db)
-            except NotFound:
-                ensure_workspace(db, self.credentials, self.workspace)
-                caller = self._caller(db)
-            return service(db, caller, *args, **kwargs)
-
-        return await self.services.write(job)
+    def audit_served(self, answer: object, via: str) -> None:
+        if self.identified and (ids := [id_ for id_, _ in served.shown_in(answer)]):
+            self.services.read_audit.note(self.identified[-1], ids, via)
 
     def heard_in(self, audience: str | None) -> Self:
         """With a further audience. Each one narrows the answer."""
@@ -95,6 +99,48 @@ class Call(Visit):
     def _caller(self, db: Connection) -> Caller:
         self.identified.append(caller := identify(db, self.credentials, self.workspace))
         return caller
+
+    def _reader(self, db: Connection) -> Reader:
+        return Reader(db, self._caller(db))
+
+
+@dataclass(frozen=True, slots=True)
+class WriteCall(Call):
+    async def write(self, service: Write[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def job(db: Connection) -> T:
+            require_writable(caller := self._caller(db))
+            return service(writer_for(db, caller), *args, **kwargs)
+
+        return await self.services.write(job)
+
+    async def create(self, service: Write[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """A write that, under the admin key, brings the workspace into being."""
+
+        def job(writer: Writer) -> T:
+            require_writable(writer.caller)
+            return service(writer, *args, **kwargs)
+
+        return await self.get_or_create(job)
+
+    async def get_or_create(self, service: Write[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """The same, except that a read-only key is refused only where the service asks the write
+        policy. Honcho's SDK reads peers and sessions through the routes that create them."""
+
+        def job(db: Connection) -> T:
+            try:
+                caller = self._caller(db)
+            except NotFound:
+                ensure_workspace(db, self.credentials, self.workspace)
+                caller = self._caller(db)
+            return service(writer_for(db, caller), *args, **kwargs)
+
+        return await self.services.write(job)
+
+    async def preview(self, service: Write[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """A dry run. Its transaction is never committed."""
+        return await self.services.read(
+            lambda db: service(writer_for(db, self._caller(db)), *args, **kwargs)
+        )
 
 
 async def _visit(
@@ -115,11 +161,27 @@ async def _visit(
 AnyVisit = Annotated[Visit, Depends(_visit)]
 
 
-async def _call(visit: AnyVisit, workspace: PathName) -> Call:
-    return Call(visit.services, visit.credentials, workspace)
+async def _call(visit: AnyVisit, workspace: PathName, response: Response) -> Call:
+    return Call(visit.services, visit.credentials, workspace, response=response)
+
+
+async def _write_call(visit: AnyVisit, workspace: PathName, response: Response) -> WriteCall:
+    return WriteCall(visit.services, visit.credentials, workspace, response=response)
 
 
 AnyCall = Annotated[Call, Depends(_call)]
+AnyWriteCall = Annotated[WriteCall, Depends(_write_call)]
+
+IfMatch = Annotated[
+    str | None,
+    Header(max_length=1000, description="The ETag that was read. It is a 412 if that has changed."),
+]
+#: The header for a warning that the answer has no field for.
+WARNING = "Sinan-Warning"
+#: For the `responses` of a route that gives one.
+ETAG: dict[int | str, dict[str, Any]] = {
+    200: {"headers": {"ETag": {"description": "For If-Match.", "schema": {"type": "string"}}}}
+}
 
 IdempotencyKey = Annotated[
     str | None,
@@ -133,9 +195,36 @@ def attempt_of(
     """Bodies are the same if they mean the same, however they were spaced or ordered.
 
     The audience is part of the meaning: an answer that was made for one is not for another.
+    A field that a later release adds must be left out while unset, or a retry that spans the
+    upgrade would count as another body.
     """
     if header is None:
         return None
     stated = [call.credentials.audiences, body.model_dump(mode="json")]
     meaning = json.dumps(stated, sort_keys=True).encode()
     return Attempt.of(header, request.scope["path"], meaning + file, call.credentials.secret)
+
+
+class AuditedRouter(APIRouter):
+    """Its routes' answers go to the audit log, whether HTTP calls them or an MCP tool does."""
+
+    def api_route(
+        self, path: str, **options: Any
+    ) -> Callable[[DecoratedCallable], DecoratedCallable]:
+        register = super().api_route(path, **options)
+        if options.get("status_code") == 201:  # it shows the caller what the caller wrote
+            return register
+        return lambda route: register(_audited(route))
+
+
+def _audited(route: DecoratedCallable) -> DecoratedCallable:
+    @wraps(route)
+    async def auditing(*arguments: Any, **named: Any) -> Any:
+        answer = await route(*arguments, **named)
+        # A route takes its call as it is, or within a request for what Honcho derived.
+        given = (getattr(each, "call", each) for each in (*arguments, *named.values()))
+        if call := next((each for each in given if isinstance(each, Call)), None):
+            call.audit_served(answer, route.__name__)
+        return answer
+
+    return cast("DecoratedCallable", auditing)

@@ -23,6 +23,7 @@ _STATUS: dict[type, int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.Gone: 410,
+    errors.Changed: 412,
     errors.TooLarge: 413,
     errors.UnsupportedFile: 415,
     errors.Invalid: 422,

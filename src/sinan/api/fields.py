@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Self, TypeVar
 from fastapi import Depends, Path, Query
 from pydantic import AfterValidator, BaseModel, StringConstraints
 
-from sinan.records.metadata import MAX_NAME_LENGTH, NAME_PATTERN
+from sinan.repository.metadata import MAX_NAME_LENGTH, NAME_PATTERN
 from sinan.store import paging
 from sinan.store.columns import to_json
 

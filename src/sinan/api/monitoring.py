@@ -105,7 +105,7 @@ async def get_metrics(
     except DATABASE_FAULTS:
         metrics.database_up.set(0)
     metrics.writes_queued.set(services.database.writer.queued)
-    metrics.audit_dropped.set(services.trail.dropped)
+    metrics.audit_dropped.set(services.read_audit.dropped)
     return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 

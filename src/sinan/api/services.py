@@ -9,18 +9,18 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from sinan.access.trail import Trail
+from sinan.access.read_audit import ReadAudit
 from sinan.api.monitoring import Metrics
 from sinan.api.read_executor import ReadExecutor
 from sinan.config import Settings
+from sinan.events.notifier import Notifier
 from sinan.honcho.derived.honcho_request import DerivedService
 from sinan.honcho.forwarder import Forwarder
 from sinan.inference import waiting
-from sinan.memory.digest import Tally
-from sinan.memory.entailer import Entailer
-from sinan.propagation.bell import Bell
+from sinan.memory.digest import DigestCounts
+from sinan.memory.entailment import Entailer
 from sinan.search.embedder import State
-from sinan.search.index import Index
+from sinan.search.view import Index
 from sinan.store.database import Database
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ T = TypeVar("T")
 class Services:
     settings: Settings
     database: Database
-    trail: Trail
+    read_audit: ReadAudit
     executor: ReadExecutor
     #: None when standalone.
     forwarder: Forwarder | None = None
@@ -38,8 +38,8 @@ class Services:
     #: None when verify goes by structure alone.
     entailer: Entailer | None = None
     metrics: Metrics = field(default_factory=Metrics)
-    bell: Bell = field(default_factory=Bell)
-    tally: Tally = field(default_factory=Tally)
+    notifier: Notifier = field(default_factory=Notifier)
+    digest_counts: DigestCounts = field(default_factory=DigestCounts)
     #: For the reads that wait on an embeddings API, so that they hold up only one another.
     waiting_threads: ThreadPoolExecutor = field(
         default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-waiting-reader")

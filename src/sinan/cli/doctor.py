@@ -23,7 +23,7 @@ from sinan.inference.cache import ModelCache, Task, models_on
 from sinan.inference.encoders import load_encoder
 from sinan.inference.entailment import EntailmentModel
 from sinan.inference.failures import ModelError
-from sinan.memory.entailer import entailer_for
+from sinan.memory.entailment import entailer_for
 from sinan.store import documents
 from sinan.store.migrate import known_formats
 from sinan.store.sqlite import FILE_NAME

@@ -12,7 +12,7 @@ from sinan.config import Settings
 from sinan.errors import Conflict, NotFound, SetupError
 from sinan.honcho.client import HonchoClient, WorkspaceReader
 from sinan.honcho.connection import Connection, HonchoError, Refused
-from sinan.records.metadata import MAX_NAME_LENGTH, NAME_PATTERN
+from sinan.repository.metadata import MAX_NAME_LENGTH, NAME_PATTERN
 from sinan.store.database import Database
 from sinan.store.opening import open_database
 from sinan.transfer import handover, staging

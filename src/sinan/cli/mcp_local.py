@@ -27,8 +27,9 @@ from sinan.cli.connection import DEFAULT_PEER, DEFAULT_WORKSPACE, AgentFiles
 from sinan.cli.mcp_stdio import Post
 from sinan.cli.remote import Remote
 from sinan.config import ModelSettings, Settings, load_settings
-from sinan.conversations.enrolment import create_key
+from sinan.conversations.api_keys import create_key
 from sinan.errors import SetupError, SinanError, Unauthenticated
+from sinan.events.publisher import writer_for
 from sinan.store.columns import now
 from sinan.store.scrub import Scrubber
 from sinan.store.sqlite import SqliteDatabase
@@ -54,7 +55,7 @@ async def local_store(data_dir: Path | None, who: Remote) -> AsyncIterator[Post]
 
         # Its lifespan, which would start the other jobs, is never entered.
         app = create_app(Settings(data_dir=data_dir, models=ModelSettings(enabled=False)), database)
-        stack.enter_context(app.state.services.trail.running())
+        stack.enter_context(app.state.services.read_audit.running())
         await stack.enter_async_context(_hook_socket(app, place))
         headers = Remote(key=key, audience=who.audience).headers
         http = httpx.AsyncClient(transport=httpx.ASGITransport(app), headers=headers)
@@ -81,7 +82,9 @@ def _ensure_key(db: Connection, place: AgentFiles, workspace: str, peer: str) ->
         db.execute(insert(workspaces).values(name=workspace, created_at=now()))
     # Whoever can open the store's file has an admin's power. The audit log shows the key `local`.
     owner = keys.Key("local", None, None, now(), keys.Rights())
-    _, secret = create_key(db, caller_for(db, owner, workspace, None, ()), keys.Rights(peer))
+    _, secret = create_key(
+        writer_for(db, caller_for(db, owner, workspace, None, ())), keys.Rights(peer)
+    )
     try:
         place.folder.mkdir(mode=0o700, exist_ok=True)
         file.touch(mode=0o600)

@@ -221,7 +221,7 @@ def hippo(
 def move_to_postgres(config: ConfigFile = None, data_dir: DataDir = None) -> None:
     """Copy the SQLite store, keys included, into the empty one at database_url."""
     from sinan.config import load_settings
-    from sinan.store.moving import move
+    from sinan.repository.moving import move
     from sinan.store.opening import open_database, plain_faults
 
     with exit_on_error():

@@ -1,1 +1,1 @@
-"""Workspaces, peers, sessions and messages."""
+"""Workspaces, peers, groups, keys, sessions and messages."""

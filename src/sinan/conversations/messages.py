@@ -1,84 +1,186 @@
-"""Reading a session's messages. To a caller, a session holds just those that it may read."""
+"""Posting, reading and searching messages."""
 
-from sqlalchemy import Column, Connection, Table, Text, cast, func, literal, select
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from sinan.access.callers import Caller
-from sinan.conversations import sessions
-from sinan.conversations.filters import Condition, Field, Filters, Kind, compile_filters
-from sinan.records import reading
-from sinan.records.record import UNCHECKED, Record, RecordType, record_from
-from sinan.store import tables
-from sinan.store.columns import among
-from sinan.store.paging import Page, Paging, page_of
-from sinan.store.tables import records
+import numpy as np
 
+from sinan.access.read_policy import Viewer
+from sinan.access.rules import Sharing, Visibility, decode_rule
+from sinan.access.viewers import load_principal
+from sinan.conversations import membership, sessions
+from sinan.errors import (
+    Invalid,
+    NotFound,
+)
+from sinan.repository import directory, idempotency, messages
+from sinan.repository.analysis import analyse
+from sinan.repository.idempotency import Attempt
+from sinan.repository.metadata import declared_entities, showing, stated_sharing
+from sinan.repository.models import (
+    Mask,
+    Record,
+    RecordType,
+)
+from sinan.repository.reader import Reader, not_found
+from sinan.repository.visibility_mask import MESSAGES
+from sinan.repository.writer import NewMessage, Writer
+from sinan.search.query import read_query
+from sinan.search.ranking import rank
+from sinan.search.view import Index, View
+from sinan.store.columns import (
+    now,
+)
+from sinan.store.filters import Filters
+
+MAX_MESSAGE_LENGTH = 25_000
 MAX_CONTEXT_TOKENS = 100_000
-# Empty messages and metadata cost no tokens, so the budget alone would not bound the answer.
-MAX_CONTEXT_MESSAGES = 20_000
-MAX_CONTEXT_METADATA = 32_000_000  # characters
+_DEFAULT = Sharing(Visibility.SESSION)
 
 
-def filter_conditions(caller: Caller, filters: Filters | None) -> list[Condition]:
-    def name_of(table: Table, reference: Column[int]) -> Field:
-        named = select(table.c.id).where(table.c.workspace_id == caller.workspace_id)
-        return Field(table.c.name, Kind.TEXT, lambda match: reference.in_(named.where(match)))
+class _Receipt(NamedTuple):
+    """What an answer says of a message beyond what the request did."""
 
-    if not filters:
-        return []
-    fields = {
-        "workspace_id": Field(literal(caller.workspace), Kind.TEXT),
-        "session_id": name_of(tables.sessions, records.c.session_id),
-        "peer_id": name_of(tables.peers, records.c.owner_id),
-        "token_count": Field(records.c.token_count, Kind.NUMBER),
-        "created_at": Field(records.c.occurred_at, Kind.TIME),
-        "metadata": Field(records.c.metadata, Kind.DOCUMENT),
-    }
-    return compile_filters(filters, fields)
+    id: int
+    public_id: str
+    occurred_at: str
+    rule: str
+    was_readable: bool
+
+    @classmethod
+    def of(cls, record: Record, viewer: Viewer) -> "_Receipt":
+        at, rule = record.occurred_at.isoformat(), record.rule
+        return cls(record.id, record.public_id, at, rule.encode(), record.is_readable_by(viewer))
+
+    def message(self, item: NewMessage, session: str) -> Record:
+        rule = decode_rule(self.rule)
+        return Record(
+            id=self.id,
+            public_id=self.public_id,
+            type=RecordType.MESSAGE,
+            text=item.analysis.text,
+            owner=item.author,
+            session=session,
+            occurred_at=datetime.fromisoformat(self.occurred_at),
+            token_count=item.analysis.token_count,
+            entities=[],
+            metadata=item.metadata,
+            rule=rule,
+            rule_number=0,
+            session_id=rule.grant.session,
+            author_id=rule.grant.owner,
+            author=item.author,
+        )
 
 
-def readable_messages(db: Connection, caller: Caller, name: str) -> list[Condition]:
-    session = sessions.find(db, caller, name)
-    return reading.readable_in(db, caller, session.profile.id if session else None)
+def draft(
+    author: str,
+    text: str,
+    metadata: dict[str, Any] | None = None,
+    configuration: dict[str, Any] | None = None,
+    created_at: datetime | None = None,
+) -> NewMessage:
+    metadata = metadata or {}
+    stated = stated_sharing(metadata)
+    return NewMessage(
+        author,
+        analyse(text, declared_entities(metadata)),
+        stated or _DEFAULT,
+        showing(metadata, stated) if stated else metadata,
+        configuration or None,
+        created_at,
+    )
 
 
-def get_message(db: Connection, caller: Caller, name: str, public_id: str) -> Record:
-    record = reading.get(db, caller, public_id)
-    if record.type is not RecordType.MESSAGE or record.session != name:
-        raise reading.not_found()
+def post(
+    writer: Writer, name: str, drafts: Sequence[NewMessage], attempt: Attempt | None
+) -> list[Record]:
+    """All of the messages or none.
+
+    A repeated answer leaves out any that has since been erased or withdrawn from the caller. A key
+    may post what it cannot read, and must not learn what became of that. So the answer is made
+    from the request, not the store. A workspace key can tell by id what exists in any case.
+    """
+    if attempt is None:
+        return _post(writer, name, drafts)
+
+    def post_once() -> list[_Receipt]:
+        return [_Receipt.of(each, writer.viewer) for each in _post(writer, name, drafts)]
+
+    receipts = idempotency.once(writer.db, writer.caller, attempt, _Receipt, post_once)
+    readable = {record.id for record in writer.load(receipt.id for receipt in receipts)}
+    return [
+        receipt.message(item, name)
+        for item, receipt in zip(drafts, receipts, strict=True)
+        if (receipt.id in readable if receipt.was_readable else not _is_erased(writer, receipt))
+    ]
+
+
+def _is_erased(reader: Reader, receipt: _Receipt) -> bool:
+    """As far as the caller may know."""
+    try:
+        return reader.caller.is_manager and not reader.handle(receipt.public_id)
+    except NotFound:
+        return True
+
+
+def _post(writer: Writer, name: str, drafts: Sequence[NewMessage]) -> list[Record]:
+    found = directory.find_session(writer.db, writer.workspace_id, name)
+    session = found or sessions.create(writer, name, {}).ref
+    if writer.caller.has_workspace_key:
+        # As in Honcho, posting joins. A private message must not, since members would notice.
+        authors = writer.ensure_peers(item.author for item in drafts)
+        aloud = (d for d in drafts if not found or d.sharing.visibility is not Visibility.PRIVATE)
+        speaking = {item.author: authors[item.author] for item in aloud}
+        present = directory.present_among(writer.db, session.id, speaking.values())
+        if absent := [name for name, id_ in speaking.items() if id_ not in present]:
+            membership.join(writer, session, {name: {} for name in absent})
+    return writer.post(session, drafts)
+
+
+def get_message(reader: Reader, session: str, public_id: str) -> Record:
+    record = reader.get(public_id)
+    if record.type is not RecordType.MESSAGE or record.session != session:
+        raise not_found()
     return record
 
 
-def list_messages(
-    db: Connection, caller: Caller, name: str, filters: Filters | None, paging: Paging
-) -> Page[Record]:
-    """In the order in which they were posted."""
-    query = select(records.c.id).where(
-        *readable_messages(db, caller, name), *filter_conditions(caller, filters)
-    )
-    page = page_of(db, query, [records.c.id], paging, lambda row: int(row.id))
-    found = _load(db, page.items)
-    return Page(found[::-1] if paging.reverse else found, page.total, paging)
+@dataclass(frozen=True, slots=True)
+class Search:
+    query: str
+    limit: int
+    filters: Filters | None = None
+    session: str | None = None
+    author: str | None = None
 
 
-def latest(db: Connection, caller: Caller, name: str, tokens: int) -> list[Record]:
-    """The newest unbroken run of messages that fits the budget, oldest first."""
-    sizes = (
-        select(records.c.id, records.c.token_count, func.length(cast(records.c.metadata, Text)))
-        .where(*readable_messages(db, caller, name))
-        .order_by(records.c.id.desc())
-        .limit(MAX_CONTEXT_MESSAGES)
-    )
-    ids, room = [], MAX_CONTEXT_METADATA
-    with db.execute(sizes) as rows:
-        for id_, token_count, metadata_length in rows:
-            tokens -= token_count
-            room -= metadata_length
-            if tokens < 0 or room < 0:
-                break
-            ids.append(id_)
-    return _load(db, ids)
+def search_messages(reader: Reader, index: Index, search: Search) -> list[Record]:
+    """Best first. As in Honcho there is no floor: the newest messages fill what matches leave."""
+    view = index.view(reader, MESSAGES)
+    within = _scope(view, search)
+    query = read_query(reader, search.query, now())
+    numbers = [hit.number for hit in rank(view, query, search.limit, within, floor=False)]
+    if missing := search.limit - len(numbers):
+        within[numbers] = False
+        numbers += np.flatnonzero(within)[::-1][:missing].tolist()
+    return view.load(numbers)
 
 
-def _load(db: Connection, readable_ids: list[int]) -> list[Record]:
-    query = UNCHECKED.where(among(records.c.id, readable_ids)).order_by(records.c.id)
-    return [record_from(row) for row in db.execute(query)]
+def _scope(view: View, search: Search) -> Mask:
+    reader, within, session_id = view.reader, view.visible.copy(), None
+    filters = dict(search.filters or {})
+    if search.session is not None:
+        session_id = reader.session_id(search.session)
+        within &= view.session.equals(session_id)
+    if search.author is not None:
+        within &= view.owner.equals(reader.peer_id(search.author))
+    if (perspective := filters.pop("peer_perspective", None)) is not None:
+        if not isinstance(perspective, str):
+            raise Invalid("Filter peer_perspective takes the id of one peer.")
+        joined = load_principal(reader.db, reader.peer_id(perspective)).sessions
+        within &= np.isin(view.session.whole(), list(joined))
+    if filters:
+        within &= messages.matching(view, filters, session_id)
+    return within

@@ -1,13 +1,28 @@
-"""Peers' profiles. They are the workspace's directory: every key in it may read them."""
+"""Peers: their profiles, which every key in the workspace may read, and their limits."""
 
-from sqlalchemy import Connection, select
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
-from sinan.access.callers import Caller
+from sqlalchemy import (
+    select,
+    update,
+)
+
+from sinan.access import audit
+from sinan.access.audit import Action, Subject
+from sinan.access.write_policy import Change, Target, authorize
 from sinan.conversations import profiles
-from sinan.conversations.filters import Filters, compile_filters
 from sinan.conversations.profiles import Edit, Profile
-from sinan.errors import Forbidden
-from sinan.records.peers import ensure_peer, peer_id_of
+from sinan.errors import (
+    NotFound,
+)
+from sinan.repository import peer_records
+from sinan.repository.reader import Reader
+from sinan.repository.writer import Writer
+from sinan.store import signals
+from sinan.store.filters import Filters, compile_filters
 from sinan.store.paging import Page, Paging, page_of
 from sinan.store.tables import peers
 
@@ -15,30 +30,66 @@ from sinan.store.tables import peers
 PEER_ORDER = [peers.c.created_at, peers.c.name]
 
 
-def get_or_create(db: Connection, caller: Caller, name: str, edit: Edit) -> tuple[Profile, bool]:
+def get_or_create(writer: Writer, name: str, edit: Edit) -> tuple[Profile, bool]:
     """Also applies the edit. A peer key gets through whenever that changes no other peer."""
-    peer_id = peer_id_of(db, caller.workspace_id, name)
+    peer_id = writer.peer_id(name)
     created = peer_id is None
     if peer_id is None:
-        if not (caller.has_workspace_key or caller.key.rights.create_sessions):
-            raise Forbidden(f"Peer {name} does not exist, and this key may not create peers.")
-        peer_id = ensure_peer(db, caller.workspace_id, name)
-    before = Profile.of(db.execute(select(peers).where(peers.c.id == peer_id)).one())
+        writer.authorize(Change.CREATE_PEER)
+        peer_id = writer.ensure_peers([name])[name]
+    before = Profile.of(writer.db.execute(select(peers).where(peers.c.id == peer_id)).one())
     after = edit.applied_to(before, merge_configuration=False)
     if profiles.differs(before, after):
-        if not (caller.has_workspace_key or name == caller.peer):
-            raise Forbidden(f"This key belongs to {caller.peer}, and may change no other peer.")
-        profiles.save(db, peers, after)
+        authorize(writer.caller, Change.CHANGE_PEER, Target(peers=[name]))
+        profiles.save(writer.db, peers, after)
     return after, created
 
 
-def list_peers(
-    db: Connection, caller: Caller, filters: Filters | None, paging: Paging
-) -> Page[Profile]:
-    caller.require_audience()
+def list_peers(reader: Reader, filters: Filters | None, paging: Paging) -> Page[Profile]:
+    reader.caller.require_audience()
     query = select(peers).where(
-        peers.c.workspace_id == caller.workspace_id,
+        peers.c.workspace_id == reader.workspace_id,
         peers.c.listed,
-        *compile_filters(filters, profiles.filter_fields(peers, caller.workspace)),
+        *compile_filters(filters, profiles.filter_fields(peers, reader.caller.workspace)),
     )
-    return page_of(db, query, PEER_ORDER, paging, Profile.of)
+    return page_of(reader.db, query, PEER_ORDER, paging, Profile.of)
+
+
+@dataclass(frozen=True, slots=True)
+class PeerAccess:
+    guest: bool
+    expires_at: datetime | None
+    quarantined: bool
+
+
+def get_access(reader: Reader, name: str) -> PeerAccess:
+    reader.caller.require_manager("read a peer's access")
+    limits = select(*peers.c["guest", "expires_at", "quarantined"])
+    row = reader.db.execute(limits.where(peers.c.id == reader.peer_id(name))).first()
+    if row is None:
+        raise NotFound(f"Peer {name} not found in workspace {reader.caller.workspace}.")
+    return PeerAccess(*row)
+
+
+def set_access(writer: Writer, name: str, changed: Mapping[str, Any]) -> PeerAccess:
+    """A limit that is not named stays, so that setting one cannot lift another."""
+    writer.authorize(Change.SET_PEER_ACCESS)
+    db, peer_id = writer.db, writer.ensure_peers([name])[name]
+    before = get_access(writer, name)
+    if changed:
+        db.execute(update(peers).where(peers.c.id == peer_id).values(changed))
+        writer.access_changed(lost_by=[peer_id])
+        signals.send(db, [signals.peer(peer_id)])
+    access = get_access(writer, name)
+    if access.quarantined != before.quarantined:
+        peer_records.follow_quarantine(writer, peer_id, quarantined=access.quarantined)
+    audit.note(
+        db,
+        writer.caller,
+        Action.PEER_ACCESS_CHANGED,
+        [Subject(peer=name)],
+        guest=access.guest,
+        expires_at=access.expires_at and access.expires_at.isoformat(),
+        quarantined=access.quarantined,
+    )
+    return access

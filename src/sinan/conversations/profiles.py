@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, Row, Table, literal, update
 
-from sinan.conversations.filters import Field, Kind
+from sinan.store.filters import Field, Kind
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Connection, func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from sinan.access.callers import Caller
+from sinan.access.write_policy import Change
 from sinan.honcho import purge
 from sinan.honcho.client_writes import PENDING
 from sinan.honcho.message_sync import SyncState, unsent
 from sinan.honcho.purge_marks import NEEDS_PURGE
+from sinan.repository.reader import Reader
+from sinan.repository.writer import Writer
 from sinan.store.tables import outbox, sessions, upstream_sessions, written
 
 
@@ -20,31 +23,33 @@ class Backlog:
     parked: dict[str, int] = field(default_factory=dict)
 
 
-def measure(db: Connection, caller: Caller) -> Backlog:
-    caller.require_manager("read the status")
-    waiting = select(func.count()).where(_of(caller, SyncState.WAITING, SyncState.SENDING))
+def measure(reader: Reader) -> Backlog:
+    reader.caller.require_manager("read the status")
+    waiting = select(func.count()).where(_of(reader.caller, SyncState.WAITING, SyncState.SENDING))
     purges = select(func.count(upstream_sessions.c.id)).where(
-        upstream_sessions.c.workspace_id == caller.workspace_id, NEEDS_PURGE
+        upstream_sessions.c.workspace_id == reader.workspace_id, NEEDS_PURGE
     )
-    parked = select(outbox.c.cause, func.count()).where(_of(caller, SyncState.PARKED))
-    causes = {row[0]: row[1] for row in db.execute(parked.group_by(outbox.c.cause))}
-    own = select(func.count(written.c.id)).where(written.c.workspace_id == caller.workspace_id)
-    if refused := db.scalar(own.where(written.c.state == SyncState.PARKED)):
+    parked = select(outbox.c.cause, func.count()).where(_of(reader.caller, SyncState.PARKED))
+    causes = {row[0]: row[1] for row in reader.db.execute(parked.group_by(outbox.c.cause))}
+    own = select(func.count(written.c.id)).where(written.c.workspace_id == reader.workspace_id)
+    if refused := reader.db.scalar(own.where(written.c.state == SyncState.PARKED)):
         causes["Honcho refused the card or conclusion"] = refused
     return Backlog(
-        db.execute(waiting).scalar_one() + db.execute(own.where(PENDING)).scalar_one(),
-        db.execute(purges).scalar_one() + purge.count_erased_peers(db, caller.workspace_id),
+        reader.db.execute(waiting).scalar_one()
+        + reader.db.execute(own.where(PENDING)).scalar_one(),
+        reader.db.execute(purges).scalar_one()
+        + purge.count_erased_peers(reader.db, reader.workspace_id),
         causes,
     )
 
 
-def retry_parked(db: Connection, caller: Caller) -> int:
-    caller.require_manager("retry parked messages")
-    parked = update(outbox).where(_of(caller, SyncState.PARKED))
-    refused = update(written).filter_by(workspace_id=caller.workspace_id, state=SyncState.PARKED)
+def retry_parked(writer: Writer) -> int:
+    writer.authorize(Change.RETRY_FORWARDING)
+    parked = update(outbox).where(_of(writer.caller, SyncState.PARKED))
+    refused = update(written).filter_by(workspace_id=writer.workspace_id, state=SyncState.PARKED)
     return (
-        db.execute(parked.values(state=SyncState.WAITING, cause=None)).rowcount
-        + db.execute(refused.values(state=SyncState.WAITING)).rowcount
+        writer.db.execute(parked.values(state=SyncState.WAITING, cause=None)).rowcount
+        + writer.db.execute(refused.values(state=SyncState.WAITING)).rowcount
     )
 
 

@@ -12,18 +12,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import takewhile
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, func, literal_column, select, update
+from sqlalchemy import ColumnElement, Connection, func, literal_column, select, update
 
-from sinan.access.rules import Visibility, decode_rule
+from sinan.access.rules import Visibility
 from sinan.honcho import config_sync, session_mapping
 from sinan.honcho.client import MAX_BATCH, Message
 from sinan.honcho.connection import Crashed, Refused, Unusable
 from sinan.honcho.session_mapping import UpstreamSession, find_sessions
 from sinan.honcho.sync_io import SyncIO
+from sinan.repository.outbox import Queued, queued
 from sinan.store.columns import among, now
-from sinan.store.tables import outbox, peers, records, rules, sessions, upstream_sessions
+from sinan.store.tables import outbox, sessions, upstream_sessions
 
 log = logging.getLogger(__name__)
 
@@ -55,16 +55,6 @@ def unsent(*states: SyncState) -> ColumnElement[bool]:
     return (outbox.c.state != literal_column("'sent'")) & outbox.c.state.in_(states)
 
 
-_WAITING = (
-    select(records, peers.c.name.label("author"), rules.c.definition)
-    .join_from(outbox, records)
-    .join(peers, peers.c.id == records.c.owner_id)
-    .join(
-        rules, (rules.c.workspace_id == records.c.workspace_id) & (rules.c.number == records.c.rule)
-    )
-    .where(unsent(SyncState.WAITING))
-    .order_by(outbox.c.record_id)
-)
 _TO_PURGE = select(upstream_sessions.c.session_id).where(
     upstream_sessions.c.withdrawn_at.is_not(None)
 )
@@ -88,7 +78,7 @@ def _claim(db: Connection, session_id: int, limit: int) -> _Batch | None:
     """Chooses an upstream session for the oldest waiting messages, and marks them as in flight."""
     if db.scalar(_TO_PURGE.where(upstream_sessions.c.session_id == session_id)):
         return None
-    rows = db.execute(_WAITING.where(outbox.c.session_id == session_id).limit(limit)).all()
+    rows = queued(db, unsent(SyncState.WAITING), outbox.c.session_id == session_id, most=limit)
     if not rows:
         return None
     readers = session_mapping.present_members(db, session_id)
@@ -117,8 +107,7 @@ def _claim(db: Connection, session_id: int, limit: int) -> _Batch | None:
 
 def _ids_in_flight(db: Connection, upstream: UpstreamSession) -> set[str]:
     """The public ids of the batch in flight, except those withdrawn since it was claimed."""
-    query = select(records.c.public_id).join_from(outbox, records).where(_is_in_flight(upstream))
-    return set(db.scalars(query))
+    return {message.public_id for message in queued(db, _is_in_flight(upstream))}
 
 
 def _mark_sent(db: Connection, upstream: UpstreamSession) -> None:
@@ -150,8 +139,8 @@ def _recount(db: Connection, upstream: UpstreamSession, upstream_count: int) -> 
         _update_session(db, upstream, withdrawn_at=now())
 
 
-def _bars_guests(row: Row[*tuple[Any, ...]]) -> bool:
-    return decode_rule(row.definition).grant.visibility is Visibility.WORKSPACE
+def _bars_guests(message: Queued) -> bool:
+    return message.visibility is Visibility.WORKSPACE
 
 
 def _is_in_flight(upstream: UpstreamSession) -> ColumnElement[bool]:

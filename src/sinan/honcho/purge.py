@@ -25,9 +25,9 @@ from sinan.honcho import client_writes
 from sinan.honcho.client import EXPLICIT, HonchoClient
 from sinan.honcho.connection import HonchoError
 from sinan.honcho.message_sync import SyncState
-from sinan.honcho.session_mapping import UpstreamSession, find_sessions, holds_message
+from sinan.honcho.session_mapping import UpstreamSession, find_sessions
 from sinan.honcho.sync_io import SyncIO
-from sinan.records.outbox import withdraw_seats
+from sinan.repository.outbox import holds_message, withdraw_sessions_of
 from sinan.store import scrub
 from sinan.store.columns import among
 from sinan.store.tables import (
@@ -278,7 +278,7 @@ def _finish_erased_peers(db: Connection, erased: Sequence[_ErasedPeer]) -> None:
         if peer_id := db.scalar(namesake):
             # A new peer has this name. Honcho treats the two as one, so its data was cleared too.
             db.execute(update(upstream_peers).where(this).values(peer_id=peer_id, told=None))
-            withdraw_seats(db, peer_id)
+            withdraw_sessions_of(db, peer_id)
         else:
             db.execute(delete(upstream_peers).where(this))
         db.execute(delete(upstream_pairs).where(_pairs_with(workspace_id, peer.name)))

@@ -8,14 +8,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import ColumnElement, Connection, exists, select, update
 
-from sinan.access.callers import Caller
 from sinan.access.rules import Visibility
-from sinan.conversations import members
+from sinan.conversations.membership import Configuration, members_of
 from sinan.conversations.profiles import Profile
 from sinan.conversations.sessions import get as get_session
+from sinan.conversations.sessions import remove_members, set_members
 from sinan.honcho import client_writes
-from sinan.honcho.session_mapping import holds_message
-from sinan.records.membership import Configuration, members_of
+from sinan.repository.outbox import holds_message
+from sinan.repository.writer import Writer
 from sinan.store.columns import among, now
 from sinan.store.tables import (
     peers,
@@ -95,22 +95,20 @@ def reset_workspace(db: Connection, workspace_id: int) -> None:
     db.execute(update(upstream_peers).filter_by(upstream_workspace_id=workspace_id), {"told": None})
 
 
-def remove_members_and_purge(
-    db: Connection, caller: Caller, name: str, names: Sequence[str]
-) -> Profile:
+def remove_members_and_purge(writer: Writer, name: str, names: Sequence[str]) -> Profile:
     """Removes the members, and purges what Honcho derived for them in the session.
 
     Also works for a peer that has already left the session.
     """
-    profile = members.remove_members(db, caller, name, names)
-    _mark_sessions_of(db, profile.id, names)
+    profile = remove_members(writer, name, names)
+    _mark_sessions_of(writer.db, profile.id, names)
     return profile
 
 
 def set_members_and_purge(
-    db: Connection, caller: Caller, name: str, wanted: Mapping[str, Configuration]
+    writer: Writer, name: str, wanted: Mapping[str, Configuration]
 ) -> Profile:
-    before = members_of(db, get_session(db, caller, name).profile.id)
-    profile = members.set_members(db, caller, name, wanted)
-    _mark_sessions_of(db, profile.id, before.keys() - wanted.keys())
+    before = members_of(writer.db, get_session(writer, name).profile.id)
+    profile = set_members(writer, name, wanted)
+    _mark_sessions_of(writer.db, profile.id, before.keys() - wanted.keys())
     return profile

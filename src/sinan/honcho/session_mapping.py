@@ -8,17 +8,15 @@ member is replaced by a stand-in: a peer name that no client can act as.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, exists, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, insert, or_, select, update
 
 from sinan.access.rules import Visibility
 from sinan.honcho.client import MAX_NAME
+from sinan.repository.outbox import holds_message
 from sinan.store.columns import among, now, random_id
 from sinan.store.tables import (
     members,
-    outbox,
     peers,
-    records,
-    rules,
     sessions,
     upstream_members,
     upstream_peers,
@@ -61,22 +59,6 @@ _UPSTREAM_SESSIONS = (
 
 def find_sessions(db: Connection, *where: ColumnElement[bool]) -> list[UpstreamSession]:
     return [UpstreamSession(*row) for row in db.execute(_UPSTREAM_SESSIONS.where(*where))]
-
-
-def holds_message(visibility: Visibility) -> ColumnElement[bool]:
-    """Whether an upstream session has, or may have, a message of that visibility."""
-    return exists().where(
-        rules.c.workspace_id == upstream_sessions.c.workspace_id,
-        rules.c.session_id == upstream_sessions.c.session_id,
-        rules.c.definition.contains(f'"{visibility}"'),  # the only string in a rule
-        exists()
-        .where(
-            outbox.c.upstream_session_id == upstream_sessions.c.id,
-            records.c.id == outbox.c.record_id,
-            records.c.rule == rules.c.number,
-        )
-        .correlate(upstream_sessions, rules),
-    )
 
 
 def present_members(db: Connection, session_id: int) -> list[Member]:

@@ -1,1 +1,1 @@
-"""The memory engine: remember, recall, verify, the digest, and upkeep."""
+"""Remember, recall, verify, the digest, and maintenance."""

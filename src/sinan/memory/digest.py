@@ -3,20 +3,29 @@
 import re
 import threading
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from cachetools import LRUCache
 
-from sinan.access.callers import Caller
-from sinan.access.policy import Viewer
-from sinan.memory import facets, loading
-from sinan.memory.cues import Cue, holding_at
-from sinan.memory.memory import Guard, Memory
-from sinan.memory.recalling import rank_memories
-from sinan.memory.verifying import disagree
-from sinan.search.catalog import Mask
-from sinan.search.index import View
+from sinan.memory.memory_query import (
+    MemoryQuery,
+    conflicting,
+    newest_first,
+    with_the_values_of,
+)
+from sinan.memory.recall import Hit, rank_memories
+from sinan.memory.verify import disagree
+from sinan.repository import analysis
+from sinan.repository.models import (
+    Guard,
+    Mask,
+    Memory,
+    Record,
+)
+from sinan.repository.reader import Reader
+from sinan.search.view import View
 from sinan.text.scope import Scope
 from sinan.text.similarity import gist_of
 
@@ -50,56 +59,99 @@ class Digest:
     nearest: Entry | None = None
 
 
-def make_digest(view: View, query: str, scope: Scope, limit: int, threshold: float) -> Digest:
-    within = holding_at(view, None) & ~facets.conflicting(view, scope)
+def make_digest(view: View, text: str, scope: Scope, limit: int, threshold: float) -> Digest:
+    within = view.holding_at(None) & ~conflicting(view, scope)
     if not within.any():
         return Digest([])
-    cue = Cue.read(view, query)
-    entries = _guards(view, cue, within)[:limit]
-    shown = {entry.memory.id for entry in entries}
-    found = [(hit.memory, hit) for hit in rank_memories(view, cue, within, limit) if hit.memory]
-    passing = [(m, hit) for m, hit in found if hit.passes(threshold) and m.id not in shown]
-    passing = passing[: limit - len(entries)]
-    near = {memory.id: _on_its_topic(view, memory, within, scope) for memory, _ in passing}
-    loaded = {memory.record.id: memory for memory, _ in found}
-    unloaded = {id_ for ids in near.values() for id_ in ids} - loaded.keys()
-    loaded |= {memory.record.id: memory for memory in loading.load(view.db, view.viewer, unloaded)}
-    for memory, hit in passing:
-        why = "holds an identifier in the query" if hit.literal_match else "is like the query"
-        reason = f"{why} (similarity {hit.similarity:.2f})"
-        rivals = [loaded[id_] for id_ in near[memory.id] if id_ in loaded]
-        entries.append(Entry(memory, _standing(memory, rivals, scope), hit.score, reason))
-    if entries or not found:
-        return Digest(entries)
+    query = MemoryQuery.read(view, text)
+    guards = _guards(view, query, within)
+    shown = {entry.memory.id for entry in guards}
+    found = [(hit.memory, hit) for hit in rank_memories(view, query, within, limit) if hit.memory]
+    passing = [
+        Entry(memory, Standing.ASSERTED, hit.score, _why(hit))
+        for memory, hit in found
+        if hit.passes(threshold) and memory.id not in shown
+    ]
+    if entries := share_out(guards + passing, limit):
+        return Digest(_with_standings(view, entries, [m for m, _ in found], within, scope))
+    if not found:
+        return Digest([])
     memory, hit = max(found, key=lambda pair: pair[1].similarity)
     nearest = Entry(memory, Standing.ASSERTED, hit.similarity, "the nearest, under the threshold")
     return Digest([], nearest if hit.similarity >= _NEAR else None)
 
 
-def _guards(view: View, cue: Cue, within: Mask) -> list[Entry]:
-    guards = within & facets.holding(view, facets.GUARD)
-    if not guards.any():
-        return []
+def share_out(entries: Sequence[Entry], limit: int, given: Sequence[Record] = ()) -> list[Entry]:
+    """Those that get the places that `given` leaves, in their order.
+
+    An author gets more than half of the places, and a statement a second one, only if nothing else
+    wants them.
+    """
+    taken, said = Counter(record.author_id for record in given), set()
+    first, spare = list[int](), list[int]()
+    for place, entry in enumerate(entries):
+        memory = entry.memory
+        author, statement = (
+            memory.record.author_id,
+            (memory.summary, memory.scope, memory.content.guard),
+        )
+        if 2 * taken[author] >= limit or statement in said:
+            spare.append(place)
+        else:
+            first.append(place)
+            taken[author] += 1
+            said.add(statement)
+    return [entries[place] for place in sorted((first + spare)[: limit - len(given)])]
+
+
+def _why(hit: Hit) -> str:
+    why = "holds an identifier in the query" if hit.literal_match else "is like the query"
+    return f"{why} (similarity {hit.similarity:.2f})"
+
+
+def _guards(view: View, query: MemoryQuery, within: Mask) -> list[Entry]:
+    # The trigger of a guard that not every reader inherits is not indexed, so all those are tried.
+    numbers = newest_first(within & view.holding(analysis.PARTLY_GUARDED))
+    if (guards := within & view.holding(analysis.GUARD)).any():
+        numbers = query.by_words(view).best_of_all_authors(guards, _GUARDS_TRIED) + numbers
     entries = [
         Entry(memory, Standing.GUARD, round(share, 4), "the query meets its trigger")
-        for memory in loading.load_numbered(view, cue.by_words(view).best(guards, _GUARDS_TRIED))
-        if memory.content.guard and (share := _met(memory.content.guard, cue)) >= _TRIPPED
+        for memory in view.load_memories(numbers)
+        if memory.content.guard and (share := _met(memory.content.guard, query)) >= _TRIPPED
     ]
     return sorted(entries, key=lambda entry: (-entry.score, -entry.memory.content.importance))
 
 
-def _met(guard: Guard, cue: Cue) -> float:
-    asked = gist_of(cue.text).terms
+def _met(guard: Guard, query: MemoryQuery) -> float:
+    asked = gist_of(query.text).terms
     return max(gist_of(part).share_in(asked) for part in _ALTERNATIVES.split(guard.trigger))
 
 
+def _with_standings(
+    view: View, entries: list[Entry], at_hand: list[Memory], within: Mask, scope: Scope
+) -> list[Entry]:
+    facts = [entry.memory for entry in entries if entry.standing is not Standing.GUARD]
+    near = {memory.id: _on_its_topic(view, memory, within, scope) for memory in facts}
+    loaded = {memory.record.id: memory for memory in at_hand}
+    unloaded = {id_ for ids in near.values() for id_ in ids} - loaded.keys()
+    loaded |= {memory.record.id: memory for memory in view.reader.load_memories(unloaded)}
+    standings = {
+        memory.id: _standing(memory, [loaded[i] for i in near[memory.id] if i in loaded], scope)
+        for memory in facts
+    }
+    return [replace(e, standing=standings.get(e.memory.id, e.standing)) for e in entries]
+
+
 def _on_its_topic(view: View, memory: Memory, within: Mask, scope: Scope) -> set[int]:
-    """The record ids of other owners' memories."""
-    others = within & (view.columns.owner != memory.record.rule.grant.owner)
+    """The record ids of other authors' memories."""
+    others = within & ~view.author.equals(memory.record.author_id)
     if not others.any():
         return set()
-    topic = Cue(memory.summary, memory.record.entities).by_topic(view)
-    near = topic.best(others & facets.holding(view, facets.scope_term(memory.scope)), _RIVALS)
+    topic = MemoryQuery(memory.summary, memory.record.entities).by_topic(view)
+    alike = others & view.holding(analysis.scope_term(memory.scope))
+    near = topic.best(alike, _RIVALS)
+    if len(near) == _RIVALS:  # they may all be copies of it
+        near += topic.best(alike & ~with_the_values_of(view, [memory]), _RIVALS // 2)
     if scope:
         near += topic.best(others, _RIVALS)
     return set(map(view.record_id, near))
@@ -115,7 +167,7 @@ def _standing(memory: Memory, rivals: list[Memory], scope: Scope) -> Standing:
     return Standing.VERIFIED if memory.evidence.is_fresh else Standing.ASSERTED
 
 
-class Tally:
+class DigestCounts:
     """How often each caller's digest came up empty since the server started.
 
     It is kept apart for each audience, since what one hides must not show in another's count.
@@ -126,18 +178,18 @@ class Tally:
         self._lock = threading.Lock()
         self._counts: LRUCache[object, Counter[bool]] = LRUCache(10_000)
 
-    def note(self, caller: Caller, viewer: Viewer, *, empty: bool) -> None:
-        if caller.peer is None or caller.peer_id is not None:
+    def note(self, reader: Reader, *, empty: bool) -> None:
+        if reader.caller.peer is None or reader.caller.peer_id is not None:
             with self._lock:
-                self._counts.setdefault(self._key(caller, viewer), Counter())[empty] += 1
+                self._counts.setdefault(self._key(reader), Counter())[empty] += 1
 
-    def of(self, caller: Caller, viewer: Viewer) -> tuple[int, int]:
+    def of(self, reader: Reader) -> tuple[int, int]:
         """How many digests it was given, and how many held no memory."""
         with self._lock:
-            counts = self._counts.get(self._key(caller, viewer), Counter())
+            counts = self._counts.get(self._key(reader), Counter())
             return counts.total(), counts[True]
 
     @staticmethod
-    def _key(caller: Caller, viewer: Viewer) -> object:
-        sessions = frozenset(audience.session for audience in viewer.audiences)
-        return caller.workspace_id, caller.peer, caller.peer_id, sessions
+    def _key(reader: Reader) -> object:
+        sessions = frozenset(audience.session for audience in reader.viewer.audiences)
+        return reader.workspace_id, reader.caller.peer, reader.caller.peer_id, sessions

@@ -1,18 +1,29 @@
-"""A memory as a client offers it, and what fills in the parts that it leaves out."""
+"""A memory as a client offers it, and what came of writing it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
+from typing import NamedTuple
 
-from sqlalchemy import Connection
-
+from sinan import claims
 from sinan.access.callers import Caller
 from sinan.access.rules import Sharing, Visibility
-from sinan.errors import Forbidden, Invalid, NotFound
-from sinan.memory.memory import Confidence, Content, Editors, Evidence, Guard, Kind
-from sinan.memory.settings import MemorySettings
-from sinan.records import membership
-from sinan.records.membership import SessionRef
-from sinan.text.scope import Scope, parse_scope
+from sinan.access.write_policy import MemoryWrite
+from sinan.errors import Conflict
+from sinan.memory.memory_query import scope_for
+from sinan.repository.links import Inherited
+from sinan.repository.memory_writer import Destination, NewMemory
+from sinan.repository.models import (
+    Confidence,
+    Content,
+    Editors,
+    Evidence,
+    Guard,
+    Kind,
+)
+from sinan.repository.reader import Reader
+from sinan.text.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,22 +47,21 @@ class Draft:
     sharing: Sharing | None = None
     supersedes: tuple[str, ...] = ()
     retracts: tuple[str, ...] = ()
+    #: The versions that its writer saw, by memory id.
+    if_versions: Mapping[str, int] = field(default_factory=dict)
 
-    def content(self, caller: Caller, earlier: Content | None = None) -> Content:
-        """With its gaps filled from the memory that it carries on, or else the key's defaults.
-
-        Detail and evidence belong to a value, so a new value never inherits them.
-        """
+    def content(self, caller: Caller, base: Content | None = None) -> Content:
+        """With its gaps filled from `base`, or else from the key's defaults."""
         editors = Editors(caller.key.rights.defaults.get("editable_by", Editors.OWNER))
-        base = earlier or Content(scope=scope_for(caller, None), editable_by=editors)
+        base = base or Content(scope=scope_for(caller, None), editable_by=editors)
         importance = self.confidence.importance if self.confidence else base.importance
         return Content(
             kind=self.kind or base.kind,
             scope=base.scope if self.scope is None else self.scope,
             detail=self.detail,
-            declared=base.declared if self.entities is None else self.entities,
-            tags=base.tags if self.tags is None else self.tags,
-            source=self.source,
+            declared=self.entities or (),
+            tags=self.tags or (),
+            source=self.source or base.source,
             confidence=self.confidence or base.confidence,
             importance=importance if self.importance is None else self.importance,
             editable_by=self.editable_by or base.editable_by,
@@ -59,44 +69,63 @@ class Draft:
             guard=self.guard or base.guard,
         )
 
+    def leaves_out(self, *fields: Inherited) -> list[Inherited]:
+        """Those of the fields that it does not state, and so may inherit."""
+        stated = {
+            Inherited.TAGS: self.tags,
+            Inherited.ENTITIES: self.entities,
+            Inherited.GUARD: self.guard,
+            Inherited.SCOPE: self.scope,
+        }
+        return [each for each in fields if stated[each] is None]
 
-def scope_for(caller: Caller, stated: Scope | None) -> Scope:
-    """The key's default, unless the call states a scope, even an empty one."""
-    return parse_scope(caller.key.rights.defaults.get("scope", "")) if stated is None else stated
+    def as_write(self, reader: Reader) -> MemoryWrite:
+        default = Visibility(reader.settings.default_visibility)
+        return MemoryWrite(self.sharing, self.session, self.editable_by is Editors.OWNER, default)
 
 
-def destination(
-    db: Connection, caller: Caller, settings: MemorySettings, draft: Draft
-) -> tuple[Sharing, SessionRef | None]:
-    """The rule that the call states; else its audience's; else the key's; else the workspace's.
+def new_memory(summary: str, content: Content, destination: Destination, at: datetime) -> NewMemory:
+    return NewMemory(summary, content, destination, at, claims.index_words(summary))
 
-    A default never adds readers to a stated rule, nor takes a direct chat out of its session.
-    """
-    audience = caller.audiences[0] if caller.audiences else None
-    name = draft.session or audience
-    session = session_named(db, caller, name) if name else None
-    defaults = caller.key.rights.defaults
-    groups = tuple(defaults.get("allowed_groups", ()))
-    if draft.sharing:
-        sharing = draft.sharing
-    elif audience:
-        if name != audience:
-            raise Invalid(
-                "`session` is not the audience, so say who may read it with `visibility`."
+
+def require_versions(reader: Reader, seen: Mapping[str, int]) -> None:
+    """Raises Conflict if a memory is no longer as the caller saw it."""
+    for memory in reader.get_memories(list(seen)) if seen else ():
+        if memory.version != seen[memory.id]:
+            raise Conflict(
+                f"Memory {memory.id} is now at version {memory.version}, not {seen[memory.id]}. "
+                "Read it again."
             )
-        sharing = Sharing(Visibility.SESSION)
-    else:
-        fallback = Visibility.PRIVATE if groups else settings.default_visibility
-        sharing = Sharing(Visibility(defaults.get("visibility", fallback)), (), groups)
-    if sharing.visibility is Visibility.SESSION and session is None:
-        raise Invalid("A memory with visibility `session` needs a `session`.")
-    return sharing, session
+        if not memory.state.holds:
+            raise Conflict(f"Memory {memory.id} has changed: it is {memory.state}. Read it again.")
 
 
-def session_named(db: Connection, caller: Caller, name: str) -> SessionRef:
-    session = membership.find_session(db, caller.workspace_id, name)
-    if session is None:
-        raise NotFound(f"Session {name} not found in workspace {caller.workspace}.")
-    if not caller.has_workspace_key and not membership.is_member(db, session.id, caller.peer_id):
-        raise Forbidden(f"{caller.peer} is not a member of session {name}.")
-    return session
+class Outcome(StrEnum):
+    NEW = "new"
+    NONE = "none"
+    MERGE = "merge"
+    OVERRIDE = "override"
+    SUPERSEDE = "supersede"
+
+
+class Nearby(NamedTuple):
+    record_id: int
+    similarity: float
+    conflict: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Remembered:
+    """What a write did. It holds ids only, so that a retry can be answered from it."""
+
+    outcome: Outcome
+    id: str
+    version: int
+    superseded: list[str] = field(default_factory=list)
+    retracted: list[str] = field(default_factory=list)
+    folded: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    #: The record ids of the memories that are named in `warnings` alone, by their public ids.
+    warned_of: dict[str, int] = field(default_factory=dict)
+    neighbours: list[Nearby] = field(default_factory=list)
+    scope_only_matches: list[Nearby] = field(default_factory=list)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sinan.search.index import View
-from sinan.store.fulltext import Numbers
+from sinan.repository.models import Numbers
+from sinan.search.view import View
 
 Scores = NDArray[np.float64]
 
@@ -49,10 +49,11 @@ class Matches:
 def match(view: View, weights: Mapping[str, float]) -> Matches:
     scores = np.zeros(len(view.visible))
     found = []
-    for weight, (numbers, counts) in zip(weights.values(), view.postings_of(weights), strict=True):
+    for weight, postings in zip(weights.values(), view.postings_of(weights), strict=True):
+        numbers, counts = postings
         if len(numbers):
             rarity = math.log((view.size + _UNSEEN_RECORDS) / (len(numbers) + 0.5))
-            length = view.columns.term_count.take(numbers) * (_K1 * _B / view.mean_term_count)
+            length = view.term_counts(postings) * (_K1 * _B / view.mean_term_count)
             shares = counts / (length + _K1 * (1 - _B) + counts)
             found.append(TermMatch(weight * rarity, numbers, shares))
             np.add.at(scores, numbers, weight * rarity * shares)

@@ -5,16 +5,13 @@ import threading
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import Connection
-
-from sinan.access.callers import Caller
 from sinan.config import ModelSettings
 from sinan.inference.cache import models_on
 from sinan.inference.failures import ModelError, TextRefused
-from sinan.search.catalog import Mask
+from sinan.repository import vectors
+from sinan.repository.index import MaskedIndex
+from sinan.repository.reader import Reader
 from sinan.search.space import Meaning, Space
-from sinan.store import vectors
-from sinan.store.changes import Head
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +55,13 @@ class Embedder:
             return State.FAILED
         return State.READY if self.space else State.LOADING
 
-    def compare(
-        self, db: Connection, workspace_id: int, head: Head, visible: Mask, query: str
-    ) -> Meaning | None:
+    def compare(self, view: MaskedIndex, query: str) -> Meaning | None:
         space = self.space
         if space is None or self.failure:
             return None
         self.used = True
         try:
-            return space.compare(db, workspace_id, head, visible, query)
+            return space.compare(view, query)
         except TextRefused:
             self.doubted = True
             return None
@@ -74,8 +69,9 @@ class Embedder:
             self.fail(error)
             return None
 
-    def report(self, db: Connection, caller: Caller) -> Report:
+    def report(self, reader: Reader) -> Report:
         """Its count includes private records, so it is for the workspace's manager."""
+        db, caller = reader.db, reader.caller
         caller.require_manager("read the status")
         failure, space, state = self.failure, self.space, self.state
         generation = space.generation if space else vectors.present_generation(db)

@@ -21,13 +21,14 @@ from sqlalchemy.exc import DBAPIError
 from sinan.inference.cache import ModelCache
 from sinan.inference.encoders import Encoder, load_encoder
 from sinan.inference.failures import ModelError, TextRefused
-from sinan.search import gauge
+from sinan.repository import vectors
+from sinan.repository.vectors import Span
+from sinan.search import score_calibration
 from sinan.search.embedder import Embedder
-from sinan.search.gauge import Gauge
+from sinan.search.score_calibration import Calibration
 from sinan.search.space import Space
-from sinan.store import changes, vectors
+from sinan.store import changes
 from sinan.store.database import Database
-from sinan.store.vectors import Span
 
 log = logging.getLogger(__name__)
 
@@ -141,7 +142,7 @@ class _Worker:
         return True
 
     def _adopt(self, encoder: Encoder) -> Space:
-        measured = Gauge.of(encoder)
+        measured = Calibration.of(encoder)
         generation, replaced = self._database.write(
             lambda db: vectors.adopt(
                 db,
@@ -222,13 +223,13 @@ def _embedded(space: Space, text: str) -> bytes:
     for _ in range(2):
         with suppress(TextRefused):
             return space.embed(text)
-        gauge.probe(space.encoder)
+        score_calibration.probe(space.encoder)
     log.warning("The embedder refused a record, which will be found by keyword only.")
     return b""
 
 
 def _answers_as_before(space: Space) -> bool:
-    return _alike(gauge.probe(space.encoder), space.gauge.probe)
+    return _alike(score_calibration.probe(space.encoder), space.calibration.probe)
 
 
 def _alike(one: NDArray[np.float32], other: NDArray[np.float32]) -> bool:

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sinan.repository.analysis import Trait
+from sinan.repository.models import Mask, Numbers
 from sinan.search.bm25 import Scores
-from sinan.search.catalog import Mask
-from sinan.search.index import View
-from sinan.search.traits import Trait
-from sinan.store.fulltext import Numbers
+from sinan.search.view import View
 
 #: How many messages on either side make up a record's surroundings.
 REACH = 7
@@ -51,7 +50,7 @@ class Exchanges:
     @staticmethod
     def around(view: View, seeds: Numbers) -> "Exchanges":
         numbers, runs = view.around(seeds, REACH)
-        owners, at = view.columns.owner.take(numbers), view.columns.occurred_at.take(numbers)
+        owners, at = view.owner.take(numbers), view.occurred_at.take(numbers)
         pause = (at - _shifted(at, 1)) / _PAUSE
         follows = (runs == _shifted(runs, 1, -1)) / (1 + pause * pause)
         asks = view.holds(Trait.ASKS, numbers)

@@ -9,14 +9,13 @@ from typing import Self
 
 import numpy as np
 
+from sinan.repository.models import Mask, Numbers
 from sinan.search import bm25
 from sinan.search.bm25 import Scores
-from sinan.search.catalog import Mask
-from sinan.search.index import View
 from sinan.search.query import Query, without_speaker
 from sinan.search.space import Meaning
+from sinan.search.view import View
 from sinan.search.wording import Wording
-from sinan.store.fulltext import Numbers
 
 #: The closeness from which a record is relevant though it shares no word with the query.
 NEAR = 0.6

@@ -4,11 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, select
-
-from sinan.search.analysis import analyse, entities_of, names_in
-from sinan.store.columns import among
-from sinan.store.tables import known_names
+from sinan.repository.analysis import analyse, entities_of
+from sinan.repository.reader import Reader
 from sinan.text.dates import Period, periods
 from sinan.text.lexicon import is_everyday
 from sinan.text.terms import entity_key, segments, unspaced_runs
@@ -45,22 +42,11 @@ class Query:
     asks_latest: bool
 
 
-_SPELLINGS = (
-    select(known_names.c.entity_key, known_names.c.peer_id, known_names.c.written)
-    .where(
-        known_names.c.workspace_id == bindparam("workspace"),
-        among(known_names.c.entity_key, "keys"),
-    )
-    .order_by(known_names.c.id)
-)
-
-
-def read_query(db: Connection, workspace_id: int, text: str, now: datetime) -> Query:
+def read_query(reader: Reader, text: str, now: datetime) -> Query:
     analysis = analyse(text)
-    entities = entities_of(analysis, names_in(db, workspace_id, [analysis]))
+    entities = entities_of(analysis, reader.names_in(analysis))
     by_key = {entity_key(name): name for name in entities}
-    asked = {"workspace": workspace_id, "keys": by_key}
-    known = db.execute(_SPELLINGS, asked).all() if entities else []
+    known = reader.spellings_of(entities)
     peers = [(row.peer_id, by_key[row.entity_key]) for row in known if row.peer_id is not None]
     speakers = dict(sorted(peers, key=lambda peer: entities.index(peer[1]))[:_MOST_SPEAKERS])
     words, lower = set(analysis.words), text.lower()

@@ -12,16 +12,15 @@ from itertools import compress
 
 import numpy as np
 
+from sinan.repository.analysis import Trait
+from sinan.repository.models import Mask, Numbers
 from sinan.search import bm25, timing
 from sinan.search.bm25 import Matches, Scores
-from sinan.search.catalog import Mask
 from sinan.search.exchanges import Exchanges
 from sinan.search.fusion import Fusion
-from sinan.search.index import View
 from sinan.search.query import Query
-from sinan.search.traits import Trait
+from sinan.search.view import View
 from sinan.search.wording import weigh
-from sinan.store.fulltext import Numbers
 from sinan.text.terms import entity_term
 
 _SEEDS = 100
@@ -134,7 +133,7 @@ def _by_content(view: View, asked: _Asked, limit: int) -> list[Hit]:
         scores, own, borrowed = scores + meant + lent, own + meant, borrowed + lent
         near = fusion.near(numbers)
         beside |= exchanges.lent(lead * near) > lead
-    near_date = timing.nearness(query.periods, view.columns.occurred_at.take(numbers))
+    near_date = timing.nearness(query.periods, view.occurred_at.take(numbers))
     scores *= 1 + _SPEAKER * _involvement(view, query, exchanges)
     scores *= 1 + _DATE * near_date
     scores *= _promise(view, query, numbers)
@@ -156,10 +155,10 @@ def _seeds(view: View, query: Query, matches: Matches, count: int, within: Mask 
         return numbers
     scores = matches.scores.take(numbers)
     if query.speakers:
-        spoken = _spoken(query, view.columns.owner.take(numbers))
+        spoken = _spoken(query, view.owner.take(numbers))
         scores *= 1 + _SPEAKER * (spoken | _naming(view, query, numbers))
     if query.periods:
-        scores *= 1 + _DATE * timing.nearness(query.periods, view.columns.occurred_at.take(numbers))
+        scores *= 1 + _DATE * timing.nearness(query.periods, view.occurred_at.take(numbers))
     places = bm25.best(scores, count, numbers)
     # A match outside `within` stays a seed: its answer may be inside.
     if within is not None and not within.take(numbers[places]).all():
@@ -179,7 +178,7 @@ def _involvement(view: View, query: Query, exchanges: Exchanges) -> Scores:
 
 def _promise(view: View, query: Query, numbers: Numbers) -> Scores:
     """How likely each record is to hold an answer, whatever its words."""
-    recency = timing.recency(view.columns.occurred_at.take(numbers))
+    recency = timing.recency(view.occurred_at.take(numbers))
     promise: Scores = (1 + _ENDS_ASKING * view.holds(Trait.ENDS_ASKING, numbers)) * (
         1 + (_LATEST if query.asks_latest else _RECENT) * recency
     )
@@ -195,10 +194,10 @@ def _by_circumstance(
     fitting = view.visible if within is None else view.visible & within
     signals = []
     if query.speakers:
-        fitting = fitting & _spoken(query, view.columns.owner)
+        fitting = fitting & _spoken(query, view.owner.whole())
         signals.append(Signal.SPEAKER)
     if query.periods:
-        fitting = fitting & timing.during(query.periods, view.columns.occurred_at)
+        fitting = fitting & timing.during(query.periods, view.occurred_at.whole())
         signals.append(Signal.DATE)
     latest = np.flatnonzero(fitting)[::-1][:limit]
     return [Hit(number, score, tuple(signals)) for number in latest.tolist()]

@@ -7,16 +7,14 @@ from hashlib import sha256
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from sinan.inference.encoders import Encoder
 from sinan.inference.failures import ModelError
-from sinan.search.catalog import Mask
+from sinan.repository.index import MaskedIndex
+from sinan.repository.models import Numbers
+from sinan.repository.vector_cache import Packed, VectorCache, pack
 from sinan.search.clipping import Clipper
-from sinan.search.gauge import Gauge
-from sinan.search.vectors import Packed, VectorCache, pack
-from sinan.store.changes import Head
-from sinan.store.fulltext import Numbers
+from sinan.search.score_calibration import Calibration
 
 _QUERY_VECTORS_KEPT = 1000
 # A bland record is near to any chat. It loses this share of its nearness to the average record.
@@ -29,7 +27,7 @@ class Meaning:
 
     #: Ascending, and never empty.
     numbers: Numbers
-    #: See `Gauge.closeness`.
+    #: See `Calibration.closeness`.
     closeness: NDArray[np.float64]
     #: What to rank by. Unlike closeness, it depends on the other visible records.
     standing: NDArray[np.float64]
@@ -53,9 +51,9 @@ class Meaning:
 class Space:
     """Thread-safe."""
 
-    def __init__(self, encoder: Encoder, gauge: Gauge, generation: str) -> None:
-        self.encoder, self.gauge, self.generation = encoder, gauge, generation
-        self.cache = VectorCache(generation, len(gauge.probe))
+    def __init__(self, encoder: Encoder, calibration: Calibration, generation: str) -> None:
+        self.encoder, self.calibration, self.generation = encoder, calibration, generation
+        self.cache = VectorCache(generation, len(calibration.probe))
         self._clipper = Clipper(encoder.max_tokens)
         self._lock = threading.Lock()
         self._queries: LRUCache[tuple[int, bytes], Packed] = LRUCache(_QUERY_VECTORS_KEPT)
@@ -65,25 +63,23 @@ class Space:
         parts = self._clipper.passages(text)
         return self._packed(self.encoder.documents(parts)).tobytes() if parts else b""
 
-    def compare(
-        self, db: Connection, workspace_id: int, head: Head, visible: Mask, query: str
-    ) -> Meaning | None:
+    def compare(self, view: MaskedIndex, query: str) -> Meaning | None:
         """Raises ModelError."""
-        rows = self.cache.rows(db, workspace_id, head).among(visible)
+        rows, workspace_id = view.vectors(self.cache), view.reader.workspace_id
         if not (len(rows.places) and query.strip()):
             return None
         lines = self._clipper.lines(query)
         queries = self._query_vectors(workspace_id, [self._clipper.whole(query), *lines])
         if not lines:
             numbers, cosines = rows.scan(queries)
-            closeness = self.gauge.closeness(cosines[0])
+            closeness = self.calibration.closeness(cosines[0])
             return Meaning(numbers, closeness, closeness, lines=0)
         numbers, cosines = rows.scan(np.vstack([rows.centre(), queries]))
         to_centre, to_whole, to_lines = cosines[0], cosines[1], cosines[2:]
         # One vector blurs a conversation. Its last turn is the one to be answered, though the
         # subject may have been named in any.
-        closeness = self.gauge.closeness((to_whole + to_lines[0] + to_lines.max(axis=0)) / 3)
-        bland = self.gauge.closeness(to_centre)
+        closeness = self.calibration.closeness((to_whole + to_lines[0] + to_lines.max(axis=0)) / 3)
+        bland = self.calibration.closeness(to_centre)
         standing = closeness - _BLANDNESS * (bland - bland.mean())
         return Meaning(numbers, closeness, standing, len(lines))
 
@@ -100,6 +96,6 @@ class Space:
         return np.stack([known[key] for key in keys])
 
     def _packed(self, vectors: NDArray[np.float32]) -> Packed:
-        if vectors.shape[-1] != len(self.gauge.probe):
+        if vectors.shape[-1] != len(self.calibration.probe):
             raise ModelError("its vectors have changed in size")
         return pack(vectors)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sinan.repository.models import Mask
 from sinan.search.bm25 import Scores
-from sinan.search.catalog import Mask
 from sinan.store.columns import microseconds
 from sinan.text.dates import Period
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sinan.search.analysis import short_term
+from sinan.repository.analysis import short_term
 from sinan.search.query import LATEST, Query
 from sinan.text import term_weights
 from sinan.text.lexicon import is_everyday

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
-from sinan.store.tables import changes, records, workspaces
+from sinan.store.tables import changes, workspaces
 
 # A copy that has missed more changes than this is rebuilt.
 CHANGES_KEPT = 50_000
@@ -51,7 +51,7 @@ def base_id(workspace_id: int) -> int:
     return workspace_id << _NUMBER_BITS
 
 
-def ids_in(workspace_id: int, column: ColumnElement[int] = records.c.id) -> ColumnElement[bool]:
+def ids_in(workspace_id: int, column: ColumnElement[int]) -> ColumnElement[bool]:
     """Whether a record id belongs to the workspace, as a range of the primary key."""
     return column.between(base_id(workspace_id), base_id(workspace_id + 1) - 1)
 

@@ -1,4 +1,4 @@
-"""The tables. A record's text is in `records`, `memories` and the index; other rows hold ids.
+"""The tables that hold no record. Those that do are in `repository.tables`.
 
 Ids of workspaces, peers, sessions and groups are never reused, so that an access rule cannot
 come to mean something made later under an old name.
@@ -10,7 +10,6 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
-    Float,
     ForeignKey,
     Index,
     Integer,
@@ -18,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -33,11 +33,11 @@ metadata = MetaData(
 )
 
 
-def _required(name: str, type_: Any, **options: Any) -> Column[Any]:
+def required(name: str, type_: Any, **options: Any) -> Column[Any]:
     return Column(name, type_, nullable=False, **options)
 
 
-def _part_of(table: str, **options: Any) -> Column[Any]:
+def part_of(table: str, **options: Any) -> Column[Any]:
     """A reference to the row that this one is deleted with."""
     options.setdefault("nullable", False)
     reference = ForeignKey(f"{table}s.id", ondelete="CASCADE")
@@ -50,9 +50,9 @@ def _named(name: str, *columns: Any) -> Table:
         name,
         metadata,
         Column("id", Id, primary_key=True),
-        _part_of("workspace"),
-        _required("name", Text),
-        _required("created_at", Moment),
+        part_of("workspace"),
+        required("name", Text),
+        required("created_at", Moment),
         *columns,
         UniqueConstraint("workspace_id", "name"),
         sqlite_autoincrement=True,
@@ -63,45 +63,47 @@ workspaces = Table(
     "workspaces",
     metadata,
     Column("id", Id, primary_key=True),
-    _required("name", Text, unique=True),
-    _required("created_at", Moment),
+    required("name", Text, unique=True),
+    required("created_at", Moment),
     # The numbers last given out: see store.changes.
-    _required("last_record", Id, default=0),
-    _required("last_rule", Id, default=0),
-    _required("last_change", Id, default=0),
-    _required("subscribed_lengths", Integer, default=0),  # see records.notices.matching
-    _required("metadata", JSON, default={}),
-    _required("configuration", JSON, default={}),
-    _required("settings", JSON, default={}),  # see memory.settings
+    required("last_record", Id, default=0),
+    required("last_rule", Id, default=0),
+    required("last_change", Id, default=0),
+    required("subscribed_lengths", Integer, default=0),  # see events.matching
+    required("metadata", JSON, default={}),
+    required("configuration", JSON, default={}),
+    required("settings", JSON, default={}),  # see memory.settings
     sqlite_autoincrement=True,
 )
 
 peers = _named(
     "peers",
     # False for a peer known only from an access rule: listing it would betray a hidden record.
-    _required("listed", Boolean),
-    _required("guest", Boolean, default=False),
+    required("listed", Boolean),
+    required("guest", Boolean, default=False),
     Column("expires_at", Moment),
     Column("last_expired_event", Text),
-    _required("metadata", JSON, default={}),
-    _required("configuration", JSON, default={}),
+    required("metadata", JSON, default={}),
+    required("configuration", JSON, default={}),
+    required("quarantined", Boolean, server_default=false()),
+    Index(None, "workspace_id", "quarantined"),
 )
 
 sessions = _named(
     "sessions",
     Column("creator_id", Id),  # the peer whose key made it, and may manage it
-    _required("cloned", Boolean, default=False),
-    _required("metadata", JSON, default={}),
-    _required("configuration", JSON, default={}),
+    required("cloned", Boolean, default=False),
+    required("metadata", JSON, default={}),
+    required("configuration", JSON, default={}),
 )
 
 members = Table(
     "members",
     metadata,
-    _part_of("session", primary_key=True),
-    _part_of("peer", primary_key=True),
-    _required("present", Boolean),  # false once the peer has left
-    _required("configuration", JSON),
+    part_of("session", primary_key=True),
+    part_of("peer", primary_key=True),
+    required("present", Boolean),  # false once the peer has left
+    required("configuration", JSON),
     Index(None, "peer_id", "present", "session_id"),
 )
 
@@ -110,154 +112,50 @@ groups = _named("groups")
 group_members = Table(
     "group_members",
     metadata,
-    _part_of("group", primary_key=True),
-    _part_of("peer", primary_key=True, index=True),
+    part_of("group", primary_key=True),
+    part_of("peer", primary_key=True, index=True),
 )
 
 keys = Table(
     "keys",
     metadata,
     Column("id", Text, primary_key=True),
-    _required("digest", Text, unique=True),
-    _part_of("workspace", nullable=True, index=True),  # none: the admin key
-    _part_of("peer", nullable=True, index=True),
-    _required("speaks_for", JSON, default=[]),
-    _required("create_sessions", Boolean, default=False),
+    required("digest", Text, unique=True),
+    part_of("workspace", nullable=True, index=True),  # none: the admin key
+    part_of("peer", nullable=True, index=True),
+    required("speaks_for", JSON, default=[]),
+    required("create_sessions", Boolean, default=False),
     Column("require_audience", Text),
-    _required("defaults", JSON, default={}),
-    _required("created_at", Moment),
+    required("defaults", JSON, default={}),
+    required("created_at", Moment),
     Column("expires_at", Moment),
+    required("read_only", Boolean, server_default=false()),
 )
 
-# Each distinct access rule, stored once and never changed: see access.rules.
-rules = Table(
-    "rules",
-    metadata,
-    _part_of("workspace", primary_key=True),
-    Column("number", Id, primary_key=True),
-    _required("digest", Text),
-    Column("session_id", Id),
-    _required("definition", Text),
-    UniqueConstraint("workspace_id", "digest"),
-    Index(None, "workspace_id", "session_id"),
-)
-
-# Small columns come first, so that a scan of them does not read past long texts.
-records = Table(
-    "records",
-    metadata,
-    Column("id", Id, primary_key=True, autoincrement=False),  # see store.changes
-    _required("workspace_id", Id),
-    _required("type", Text),
-    _required("rule", Id),
-    _required("owner_id", Id),
-    Column("session_id", Id),
-    _required("occurred_at", Moment),
-    _required("token_count", Integer),
-    _required("term_count", Integer),
-    _required("fingerprint", Integer),  # the same for one owner's repeats of a text
-    # A memory has a row for each version: see records.versions.
-    Column("first_id", Id),
-    Column("ended_at", Moment),
-    _required("demoted", Boolean, default=False),
-    _required("public_id", Text, unique=True),
-    _required("metadata", JSON),
-    Column("configuration", JSON(none_as_null=True)),
-    Column("declared", JSON(none_as_null=True)),  # the entities that its writer named
-    _required("entities", JSON),
-    _required("text", Text),
-    _required("terms", Text),
-    Column("extra_terms", Text),  # those of `terms` that come from neither text nor entities
-    Index(None, "session_id", "id", "rule", "type"),
-    Index(
-        "ix_records_versions",
-        "first_id",
-        sqlite_where=text("first_id IS NOT NULL"),
-        postgresql_where=text("first_id IS NOT NULL"),
-    ),
-)
-
-# These three can be rebuilt from `records`: see store.vectors.
+# These two can be rebuilt from the records: see repository.vectors.
 embedder = Table(
     "embedder",
     metadata,
     Column("identity", Text, primary_key=True),
-    _required("probe", LargeBinary),
-    _required("generation", Text),
+    required("probe", LargeBinary),
+    required("generation", Text),
 )
 
 embedded = Table(
     "embedded",
     metadata,
-    _part_of("workspace", primary_key=True),
-    _required("generation", Text),
-    _required("last_record", Id),
-)
-
-vectors = Table(
-    "vectors",
-    metadata,
-    _part_of("record", primary_key=True, autoincrement=False),
-    _required("parts", LargeBinary),  # int8, one vector after another
-)
-
-# The rest of a record that is a memory.
-memories = Table(
-    "memories",
-    metadata,
-    _part_of("record", primary_key=True),
-    _required("memory_id", Text),  # the public id of its current version
-    _required("version", Integer),
-    _required("state", Text),
-    Column("successor_id", Id),  # may have been erased since
-    Column("successor_public_id", Text),
-    _required("author_id", Id),
-    _required("written_at", Moment),
-    _required("asserted_at", Moment),
-    _required("kind", Text),
-    _required("confidence", Text),
-    _required("importance", Float),
-    _required("editable_by", Text),
-    Column("verify_result", Text),
-    Column("verified_at", Moment),
-    _required("scope", Text),
-    _required("tags", JSON),
-    *(
-        Column(name, Text)
-        for name in (
-            *("source", "guard_trigger", "guard_action"),
-            *("verify_cmd", "verify_expect", "verify_artifact", "detail"),
-        )
-    ),
-)
-
-# Each reader's use of a memory, under the record of its first version.
-uses = Table(
-    "uses",
-    metadata,
-    _part_of("peer", primary_key=True),
-    _part_of("record", primary_key=True, index=True),
-    _required("strength", Float),
-    _required("decay", Float),
-    _required("count", Integer),
-    Column("last_at", Moment),
-)
-
-# Every record that another was made from, at any remove.
-sources = Table(
-    "sources",
-    metadata,
-    _part_of("record", primary_key=True),
-    Column("source_id", Id, primary_key=True, index=True),
+    part_of("workspace", primary_key=True),
+    required("generation", Text),
+    required("last_record", Id),
 )
 
 changes = Table(
     "changes",
     metadata,
-    _part_of("workspace", primary_key=True),
+    part_of("workspace", primary_key=True),
     Column("number", Id, primary_key=True),
-    _required("record_id", Id),
-    _required("reindexed", Boolean),
+    required("record_id", Id),
+    required("reindexed", Boolean),
 )
 
 # The names that a whole workspace knows: its peers, and the entities given aliases.
@@ -265,12 +163,12 @@ known_names = Table(
     "known_names",
     metadata,
     Column("id", Id, primary_key=True),
-    _part_of("workspace"),
-    _part_of("peer", nullable=True, index=True),
-    _required("head", Text),  # the first word of `written`, by which texts look it up
-    _required("written", Text),
-    _required("entity", Text),
-    _required("entity_key", Text),
+    part_of("workspace"),
+    part_of("peer", nullable=True, index=True),
+    required("head", Text),  # the first word of `written`, by which texts look it up
+    required("written", Text),
+    required("entity", Text),
+    required("entity_key", Text),
     Index(None, "workspace_id", "head"),
     Index(None, "workspace_id", "entity_key"),
 )
@@ -281,25 +179,25 @@ upstream_workspaces = Table(
     "upstream_workspaces",
     metadata,
     Column("id", Id, primary_key=True, autoincrement=False),  # the workspace's own
-    _required("name", Text),
+    required("name", Text),
     Column("told", Text),
 )
 
 upstream_peers = Table(
     "upstream_peers",
     metadata,
-    _part_of("upstream_workspace", primary_key=True),
+    part_of("upstream_workspace", primary_key=True),
     Column("name", Text, primary_key=True),
-    _required("peer_id", Id),
+    required("peer_id", Id),
     Column("told", Text),
-    _required("withdrawals", Integer, default=0),  # how often its perspective has lost something
+    required("withdrawals", Integer, default=0),  # how often its perspective has lost something
 )
 
 # Who may hold a card about whom in Honcho, besides those who shared a session there.
 upstream_pairs = Table(
     "upstream_pairs",
     metadata,
-    _part_of("upstream_workspace", primary_key=True),
+    part_of("upstream_workspace", primary_key=True),
     Column("observer", Text, primary_key=True),
     Column("observed", Text, primary_key=True),
 )
@@ -308,13 +206,13 @@ upstream_sessions = Table(
     "upstream_sessions",
     metadata,
     Column("id", Id, primary_key=True),
-    _required("workspace_id", Id, index=True),
-    _required("session_id", Id, index=True),
-    _required("name", Text),
-    _required("for_guests", Boolean),  # so it takes no `workspace` message
-    _required("sealed", Boolean, default=False),  # it takes no more messages
+    required("workspace_id", Id, index=True),
+    required("session_id", Id, index=True),
+    required("name", Text),
+    required("for_guests", Boolean),  # so it takes no `workspace` message
+    required("sealed", Boolean, default=False),  # it takes no more messages
     Column("told", Text),
-    _required("in_flight", Boolean, default=False),  # a write's outcome is not yet known
+    required("in_flight", Boolean, default=False),  # a write's outcome is not yet known
     Column("recount_at", Moment, index=True),  # when to see if a write given up for lost landed
     Column("withdrawn_at", Moment, index=True),  # since when it has held text that was taken back
     Column("purge_stage", Text),
@@ -326,10 +224,10 @@ upstream_sessions = Table(
 upstream_members = Table(
     "upstream_members",
     metadata,
-    _part_of("upstream_session", primary_key=True),
+    part_of("upstream_session", primary_key=True),
     Column("name", Text, primary_key=True),
-    _required("peer_id", Id, index=True),
-    _required("stand_in", Boolean),  # another name, under which a non-member's words are posted
+    required("peer_id", Id, index=True),
+    required("stand_in", Boolean),  # another name, under which a non-member's words are posted
     Column("told", Text),
 )
 
@@ -337,9 +235,9 @@ upstream_members = Table(
 outbox = Table(
     "outbox",
     metadata,
-    _part_of("record", primary_key=True),
-    _required("session_id", Id),
-    _required("state", Text, default="waiting"),
+    part_of("record", primary_key=True),
+    required("session_id", Id),
+    required("state", Text, default="waiting"),
     Column("upstream_session_id", Id),  # set before the first attempt to send
     Column("cause", Text),  # why it is parked
     Index(
@@ -363,13 +261,13 @@ written = Table(
     "written",
     metadata,
     Column("id", Id, primary_key=True),
-    _part_of("workspace"),
+    part_of("workspace"),
     Column("observer_id", Id, ForeignKey("peers.id", ondelete="CASCADE"), nullable=False),
     Column("observed_id", Id, ForeignKey("peers.id", ondelete="CASCADE"), nullable=False),
-    _part_of("session", nullable=True, index=True),
+    part_of("session", nullable=True, index=True),
     Column("public_id", Text, unique=True),  # none: it is a card
-    _required("created_at", Moment),
-    _required("state", Text, default="waiting", index=True),
+    required("created_at", Moment),
+    required("state", Text, default="waiting", index=True),
     Column("upstream_session_id", Id),
     Column("upstream_id", Text, index=True),
     Column("digest", Text),
@@ -378,13 +276,13 @@ written = Table(
     sqlite_autoincrement=True,
 )
 
-# The memories that each peer relies on: see records.notices.reliance.
+# The memories that each peer relies on: see events.reliance.
 served = Table(
     "served",
     metadata,
-    _part_of("peer", primary_key=True),
-    _part_of("record", primary_key=True, index=True),
-    _required("known", JSON),
+    part_of("peer", primary_key=True),
+    part_of("record", primary_key=True, index=True),
+    required("known", JSON),
 )
 
 # Written as text, since SQLite uses a partial index only for a query that spells out its condition.
@@ -394,14 +292,14 @@ events = Table(
     "events",
     metadata,
     Column("id", Id, primary_key=True),
-    _part_of("peer"),
-    Column("type", Text),  # that of its first reading: see records.notices.events
-    _required("at", Moment),
+    part_of("peer"),
+    Column("type", Text),  # that of its first reading: see events.storage
+    required("at", Moment),
     Column("record_id", Id),  # may have been erased since
     Column("rule", Integer),  # that of a correction's record, at the time
-    _required("last_word", Boolean, default=False),  # no later event names what it corrects
-    _required("public_id", Text, unique=True),
-    _required("readings", JSON),
+    required("last_word", Boolean, default=False),  # no later event names what it corrects
+    required("public_id", Text, unique=True),
+    required("readings", JSON),
     Index(None, "peer_id", "id"),
     Index(
         "ix_events_corrections",
@@ -417,10 +315,10 @@ events = Table(
 conversations = Table(
     "conversations",
     metadata,
-    _part_of("peer", primary_key=True),
+    part_of("peer", primary_key=True),
     Column("digest", Text, primary_key=True),
-    _required("told_through", Id),
-    _required("at", Moment),
+    required("told_through", Id),
+    required("at", Moment),
 )
 
 # It delivers as the key that made it, under that request's audiences.
@@ -428,21 +326,21 @@ webhooks = Table(
     "webhooks",
     metadata,
     Column("id", Id, primary_key=True),
-    _part_of("peer", index=True),
-    _required("key_digest", Text),
-    _required("audiences", Text),
-    _required("url", Text),
-    _required("secret", Text),
+    part_of("peer", index=True),
+    required("key_digest", Text),
+    required("audiences", Text),
+    required("url", Text),
+    required("secret", Text),
     Column("due_at", Moment, index=True),  # none: it has nothing to send
-    _required("attempts", Integer, default=0),  # made for its next event
+    required("attempts", Integer, default=0),  # made for its next event
     sqlite_autoincrement=True,
 )
 
 deliveries = Table(
     "deliveries",
     metadata,
-    _part_of("webhook", primary_key=True),
-    _part_of("event", primary_key=True, index=True),
+    part_of("webhook", primary_key=True),
+    part_of("event", primary_key=True, index=True),
     Column("failure", Text),  # why it was given up
 )
 
@@ -450,12 +348,12 @@ subscriptions = Table(
     "subscriptions",
     metadata,
     Column("id", Id, primary_key=True),
-    _part_of("peer", index=True),
-    _part_of("webhook", nullable=True, index=True),
-    _required("public_id", Text, unique=True),
-    _required("audiences", Text),
-    _required("entities", JSON),
-    _required("created_at", Moment),
+    part_of("peer", index=True),
+    part_of("webhook", nullable=True, index=True),
+    required("public_id", Text, unique=True),
+    required("audiences", Text),
+    required("entities", JSON),
+    required("created_at", Moment),
 )
 
 subscribed_names = Table(
@@ -463,7 +361,7 @@ subscribed_names = Table(
     metadata,
     Column("workspace_id", Id, primary_key=True),
     Column("key", Text, primary_key=True),
-    _part_of("subscription", primary_key=True, index=True),
+    part_of("subscription", primary_key=True, index=True),
 )
 
 # Deletions whose text may still lie in unused parts of the database's files.
@@ -471,8 +369,8 @@ scrubs = Table(
     "scrubs",
     metadata,
     Column("id", Id, primary_key=True),
-    _required("workspace_id", Id),
-    _required("records", Integer),
+    required("workspace_id", Id),
+    required("records", Integer),
     sqlite_autoincrement=True,
 )
 
@@ -480,14 +378,14 @@ audit = Table(
     "audit",
     metadata,
     Column("id", Id, primary_key=True),
-    _part_of("workspace"),
-    _required("at", Moment),
-    _required("action", Text),
-    _required("key_id", Text),
+    part_of("workspace"),
+    required("at", Moment),
+    required("action", Text),
+    required("key_id", Text),
     Column("actor", Text),
     Column("record", Text),
     Column("peer", Text),
-    _required("detail", JSON),
+    required("detail", JSON),
     Index(None, "workspace_id", "at"),
     Index(None, "record"),
 )
@@ -497,10 +395,10 @@ imports = Table(
     "imports",
     metadata,
     Column("id", Id, primary_key=True),
-    _part_of("workspace", index=True),
-    _part_of("session", nullable=True, unique=True),
-    _required("digest", Text),
-    _required("done", Id),
+    part_of("workspace", index=True),
+    part_of("session", nullable=True, unique=True),
+    required("digest", Text),
+    required("done", Id),
     Column("salt", Text),  # from which new public ids are made, where the file's were taken
 )
 
@@ -508,8 +406,8 @@ idempotency = Table(
     "idempotency",
     metadata,
     Column("digest", Text, primary_key=True),
-    _part_of("workspace", index=True),
-    _required("body_digest", Text),
-    _required("result", JSON),
-    _required("created_at", Moment, index=True),
+    part_of("workspace", index=True),
+    required("body_digest", Text),
+    required("result", JSON),
+    required("created_at", Moment, index=True),
 )

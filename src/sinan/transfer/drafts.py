@@ -4,17 +4,17 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from sinan.access.rules import Visibility
-from sinan.conversations import posting
-from sinan.conversations.posting import Draft
+from sinan.conversations import messages
 from sinan.errors import Invalid
 from sinan.honcho.client import ListedMessage
-from sinan.records.metadata import RULE_KEYS, declared_entities, stated_sharing
+from sinan.repository.metadata import RULE_KEYS, declared_entities, stated_sharing
+from sinan.repository.writer import NewMessage
 
 #: The metadata key under which keys that Sinan would refuse are kept as they were.
 SET_ASIDE = "imported_metadata"
 
 
-def draft_of(message: ListedMessage, open_visibilities: Collection[str]) -> Draft:
+def draft_of(message: ListedMessage, open_visibilities: Collection[str]) -> NewMessage:
     """Never refuses a message. One whose rule cannot be read is its author's alone.
 
     `open_visibilities` are the words, such as `public`, by which the application meant no limit.
@@ -32,7 +32,7 @@ def draft_of(message: ListedMessage, open_visibilities: Collection[str]) -> Draf
         if SET_ASIDE in metadata:
             aside[SET_ASIDE] = metadata[SET_ASIDE]
         metadata[SET_ASIDE] = aside
-    return posting.draft(message.peer_id, message.content, metadata, None, message.created_at)
+    return messages.draft(message.peer_id, message.content, metadata, None, message.created_at)
 
 
 def _passes(check: Callable[[Mapping[str, Any]], object], metadata: Mapping[str, Any]) -> bool:

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Text, cast, exists, false, func, insert, lite
 from sinan.access.callers import Caller, workspace_id_of
 from sinan.access.viewers import is_closed
 from sinan.errors import Conflict
+from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store import changes
 from sinan.store.columns import among, now
 from sinan.store.tables import (
     members,
     outbox,
     peers,
-    records,
     sessions,
     upstream_members,
     upstream_peers,
@@ -65,23 +65,18 @@ def require_free(db: Connection, source: str, name: str) -> None:
 def survey(db: Connection, caller: Caller) -> Survey:
     id_ = caller.workspace_id
     own = sessions.c.workspace_id == id_
-    named = select(sessions.c.name).where(own).order_by(sessions.c.name)
-    private = (
-        named.add_columns(func.count())
-        .join(records, records.c.session_id == sessions.c.id)
-        .where(~exists().where(outbox.c.record_id == records.c.id))
-        .group_by(sessions.c.name)
-    )
-    spoken = exists().where(records.c.session_id == sessions.c.id)
+    store = UnfilteredRecords(db, id_)
+    said, private = store.messages_by_session(), store.messages_by_session(unqueued=True)
+    every = select(*sessions.c["id", "name", "metadata"], _HAS_DEPARTED.label("has_departed"))
+    found = db.execute(every.where(own).order_by(sessions.c.name)).all()
     listed = select(func.count()).where(peers.c.workspace_id == id_, peers.c.listed)
-    profiles = db.execute(named.add_columns(sessions.c.metadata)).all()
     return Survey(
         peers=db.execute(listed).scalar_one(),
-        sessions=len(profiles),
-        messages=db.execute(select(func.count()).where(changes.ids_in(id_))).scalar_one(),
-        private={row[0]: row[1] for row in db.execute(private)},
-        departed=list(db.scalars(named.where(spoken, _HAS_DEPARTED))),
-        closed=[row[0] for row in profiles if is_closed(row[1])],
+        sessions=len(found),
+        messages=sum(said.values()),
+        private={row.name: private[row.id] for row in found if row.id in private},
+        departed=[row.name for row in found if row.id in said and row.has_departed],
+        closed=[row.name for row in found if is_closed(row.metadata)],
     )
 
 

@@ -6,27 +6,30 @@ needs in order to resume.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, Table, func, insert, select, update
+from sqlalchemy import Connection, Table, insert, select, update
 
 from sinan.access.callers import Caller, workspace_id_of
 from sinan.access.keys import Key, Rights
-from sinan.access.rules import Rule
+from sinan.conversations import membership
 from sinan.conversations import sessions as conversations
-from sinan.conversations.posting import Draft
+from sinan.conversations.groups import set_group
+from sinan.conversations.membership import Configuration
 from sinan.conversations.workspaces import delete_workspace
 from sinan.errors import Conflict, NotFound
 from sinan.honcho.client import MANAGED_TAG, ListedMessage, Profile
-from sinan.records import adding, membership, rulebook
-from sinan.records.adding import NewRecord
-from sinan.records.groups import set_group
-from sinan.records.membership import Configuration
-from sinan.records.peers import ensure_peers
-from sinan.records.record import RecordType
+from sinan.repository.directory import ensure_peers
+from sinan.repository.reader import Reader
+from sinan.repository.unfiltered import (
+    UnfilteredRecords,
+    taken_ids,
+)
+from sinan.repository.writer import NewMessage
 from sinan.store.columns import among, now
-from sinan.store.tables import members, outbox, peers, records, sessions, workspaces
+from sinan.store.tables import members, outbox, peers, sessions, workspaces
+from sinan.transfer.files.source import import_writer
 
 _OVERTAKEN = "Another import of this workspace is running. Let it finish, or run this one again."
 
@@ -66,70 +69,51 @@ def put_peers(db: Connection, caller: Caller, found: Sequence[Profile]) -> None:
 
 
 def put_session(db: Connection, caller: Caller, profile: Profile, roster: Roster) -> None:
-    found = conversations.find(db, caller, profile.id)
-    session = (found or conversations.create(db, caller, profile.id, {})).ref
+    writer = import_writer(db, caller)
+    found = conversations.find(writer, profile.id)
+    session = (found or conversations.create(writer, profile.id, {})).ref
     _save(db, sessions, session.id, profile)
     known = db.scalars(
         select(peers.c.name).join_from(members, peers).where(members.c.session_id == session.id)
     )
     unseen = set(roster.ever) - set(known) - roster.present.keys()
-    membership.join(db, caller, session, {name: {} for name in sorted(unseen)})
+    membership.join(writer, session, {name: {} for name in sorted(unseen)})
     here = membership.members_of(db, session.id).keys()
-    membership.leave(db, caller, session, here - roster.present.keys())
+    membership.leave(writer, session, here - roster.present.keys())
     staying = {name: each for name, each in roster.present.items() if name in here}
-    membership.configure(db, caller, session, staying)
-    membership.join(db, caller, session, roster.present)
+    membership.configure(writer, session, staying)
+    membership.join(writer, session, roster.present)
 
 
 def message_counts(db: Connection, caller: Caller) -> dict[str, int]:
     """For every session of the copy."""
-    held = select(func.count()).where(records.c.session_id == sessions.c.id).scalar_subquery()
-    query = select(sessions.c.name, held).where(sessions.c.workspace_id == caller.workspace_id)
-    return {row[0]: row[1] for row in db.execute(query)}
+    counts = UnfilteredRecords(db, caller.workspace_id).messages_by_session()
+    own = select(sessions.c.name, sessions.c.id).filter_by(workspace_id=caller.workspace_id)
+    return {name: counts.get(id_, 0) for name, id_ in db.execute(own)}
 
 
 def ends_with(db: Connection, caller: Caller, session: str, message: ListedMessage) -> bool:
-    here = records.c.session_id == conversations.get(db, caller, session).ref.id
-    last = db.execute(
-        select(records.c.text, records.c.occurred_at)
-        .where(here)
-        .order_by(records.c.id.desc())
-        .limit(1)
-    ).first()
-    return last is not None and tuple(last) == (message.content, message.created_at)
+    session_id = conversations.get(Reader(db, caller), session).ref.id
+    last = UnfilteredRecords(db, caller.workspace_id).last_message(session_id)
+    return last is not None and (last.text, last.occurred_at) == (
+        message.content,
+        message.created_at,
+    )
 
 
 def add_messages(
-    db: Connection, caller: Caller, name: str, position: int, drafts: Mapping[str, Draft]
+    db: Connection, caller: Caller, name: str, position: int, drafts: Mapping[str, NewMessage]
 ) -> int:
     """Appends the messages, given by Honcho's ids. Returns how many of those ids were taken."""
-    session = conversations.get(db, caller, name).ref
-    if position != db.scalar(select(func.count()).where(records.c.session_id == session.id)):
+    writer = import_writer(db, caller)
+    session = conversations.get(writer, name).ref
+    if position != UnfilteredRecords(db, caller.workspace_id).count_messages(session.id):
         raise Conflict(_OVERTAKEN)
-    taken = set(db.scalars(select(records.c.public_id).where(among(records.c.public_id, drafts))))
-    authors = ensure_peers(db, caller.workspace_id, (each.author for each in drafts.values()))
+    taken = taken_ids(db, drafts)
     for group in {group for each in drafts.values() for group in each.sharing.allowed_groups}:
-        set_group(db, caller, group, [])  # Honcho has no groups, and an empty one admits nobody
-    rules = {
-        (author, stated): Rule(
-            rulebook.grant_for(db, caller.workspace_id, authors[author], session.id, stated)
-        )
-        for author, stated in {(each.author, each.sharing) for each in drafts.values()}
-    }
-    new = [
-        NewRecord(
-            RecordType.MESSAGE,
-            each.analysis,
-            each.author,
-            session,
-            rules[each.author, each.sharing],
-            each.created_at or now(),
-            each.metadata,
-            public_id=None if id_ in taken else id_,
-        )
-        for id_, each in drafts.items()
-    ]
-    added = adding.add(db, caller.workspace_id, new)
+        set_group(writer, group, [])  # Honcho has no groups, and an empty one admits nobody
+    new = [each if id_ in taken else replace(each, public_id=id_) for id_, each in drafts.items()]
+    added = writer.post(session, new)
     entries = among(outbox.c.record_id, (record.id for record in added))
     db.execute(update(outbox).where(entries).values(state="sent"))
     return len(taken)
@@ -137,7 +121,7 @@ def add_messages(
 
 def drop_session(db: Connection, caller: Caller, name: str) -> None:
     """From the copy alone: until the handover, nothing ties it to Honcho's."""
-    conversations.delete_session(db, caller, name)
+    conversations.delete_session(import_writer(db, caller), name)
 
 
 def discard(db: Connection, source: str) -> None:
@@ -147,7 +131,7 @@ def discard(db: Connection, source: str) -> None:
     caller = importer(db, source)
     for name in message_counts(db, caller):
         drop_session(db, caller, name)
-    delete_workspace(db, caller)
+    delete_workspace(import_writer(db, caller))
 
 
 def _staged_name(source: str) -> str:

@@ -38,12 +38,12 @@ widening shares the current version, and narrowing covers them all for good:
       bob:           [private,  workspace, workspace]
       alice in room: [audience, owner,     owner]
   - share: [third, {visibility: private}]
-  - expect: {records: [draft, second, third], bob: [private, source_hidden, private]}
+  - expect: {records: [draft, second, third], bob: [private, private, private]}
   - share: [third, {visibility: workspace}]
   - expect:
-      records: [draft,   second,        third]
-      bob:     [private, source_hidden, workspace]
-      alice:   [owner,   owner,         owner]
+      records: [draft,   second,  third]
+      bob:     [private, private, workspace]
+      alice:   [owner,   owner,   owner]
   - erase: [third, alice]
   - expect: {records: [draft, second, third], alice: [erased, erased, erased]}
 

@@ -7,7 +7,7 @@ import pytest
 
 from sinan.inference.cache import ModelCache
 from sinan.inference.runtime import Runtime
-from sinan.memory.entailing import MOST_MEMORIES
+from sinan.memory.entailment import MOST_MEMORIES
 from tests.memory.agents import SHARED, ago, remember, texts, verdict, verify
 from tests.models.waiting import ready, status
 from tests.support.team import Team, serving

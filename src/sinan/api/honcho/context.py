@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from sinan.api.calls import AnyCall
+from sinan.api.calls import AnyCall, AuditedRouter
 from sinan.api.fields import Name, PathName
 from sinan.api.honcho.derived_models import (
     DEFAULT_WAIT_SECONDS,
@@ -19,14 +19,13 @@ from sinan.api.honcho.derived_models import (
     honcho_request_of,
 )
 from sinan.api.honcho.models import HonchoRoute, Message
-from sinan.api.trailing import TrailedRouter
-from sinan.conversations import messages
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.errors import Invalid
 from sinan.honcho.derived import queue_status, session_context
 from sinan.honcho.derived.honcho_request import wait_for_own_writes
+from sinan.repository.messages import latest_in
 
-router = TrailedRouter(
+router = AuditedRouter(
     prefix="/v3/workspaces/{workspace}", tags=["derived"], route_class=HonchoRoute
 )
 
@@ -47,7 +46,7 @@ async def get_session_context(
         raise Invalid("peer_perspective needs a peer_target.")
     request = honcho_request_of(call)
     if request is None or not (summary or peer_target):
-        latest = await call.read(messages.latest, session, tokens)
+        latest = await call.read(latest_in, session, tokens)
         return SessionContext(id=session, messages=Message.each(latest, call.workspace))
     await wait_for_own_writes(request, sinan_wait, session)
     wanted = session_context.ContextOptions(
@@ -81,7 +80,7 @@ async def get_queue_status(
     """Standalone, there is never any work."""
     request = honcho_request_of(call)
     if request is None:
-        await call.read(lambda db, caller: None)
+        await call.read(lambda reader: None)
         return QueueStatus()
     request = await HonchoCall(call, sinan_wait).after_own_writes(session_id)
     found = await queue_status.measure(request, session_id, observer_id, sender_id)

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import Depends, Header, Query
 from pydantic import AliasChoices, BaseModel, Field
 
-from sinan.api.calls import AnyCall, Call
+from sinan.access.write_policy import require_writable
+from sinan.api.calls import AnyCall, AnyWriteCall, Call
 from sinan.api.fields import Name, QueryText
 from sinan.api.honcho.models import Body, Listing, Message
 from sinan.errors import Invalid, NotServed
@@ -186,8 +187,16 @@ def honcho_request_of(call: Call) -> HonchoRequest | None:
 
 
 async def _honcho_call(call: AnyCall, sinan_wait: Wait = DEFAULT_WAIT_SECONDS) -> HonchoCall:
-    await call.read(lambda db, caller: None)  # a wrong key is told that first
+    await call.read(lambda reader: None)  # a wrong key is told that first
     return HonchoCall(call, sinan_wait)
 
 
 AnyHonchoCall = Annotated[HonchoCall, Depends(_honcho_call)]
+
+
+async def _honcho_write(call: AnyWriteCall, sinan_wait: Wait = DEFAULT_WAIT_SECONDS) -> HonchoCall:
+    await call.read(lambda reader: require_writable(reader.caller))
+    return HonchoCall(call, sinan_wait)
+
+
+AnyHonchoWrite = Annotated[HonchoCall, Depends(_honcho_write)]

@@ -12,11 +12,11 @@ from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from sinan.api.bodies import CheckedRoute, Handler
 from sinan.api.fields import MAX_MEMBERS, Metadata, Name, QueryText, Time
-from sinan.conversations.posting import MAX_MESSAGE_LENGTH
+from sinan.conversations.messages import MAX_MESSAGE_LENGTH
 from sinan.conversations.profiles import Edit, Profile
 from sinan.errors import Invalid
-from sinan.records.metadata import RULE_KEYS
-from sinan.records.record import Record
+from sinan.repository.metadata import RULE_KEYS
+from sinan.repository.models import Record
 
 _ADVICE = {
     **dict.fromkeys(RULE_KEYS, "put it in a message's metadata"),

@@ -8,9 +8,11 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 from starlette.types import Send
 
+from sinan.api.calls import AuditedRouter
 from sinan.api.fields import Name, Page, Paging, PathName
 from sinan.api.honcho.derived_models import (
     AnyHonchoCall,
+    AnyHonchoWrite,
     Card,
     CardUpdate,
     ChatAnswer,
@@ -24,7 +26,7 @@ from sinan.api.honcho.derived_models import (
     RepresentationRequest,
 )
 from sinan.api.honcho.models import HonchoRoute, Listing
-from sinan.api.trailing import TrailedRouter
+from sinan.api.secrets import screen
 from sinan.errors import SinanError
 from sinan.honcho.client import NewConclusion
 from sinan.honcho.derived import chat, conclusions
@@ -116,8 +118,9 @@ async def get_card(
 
 @router.put("/peers/{peer}/card")
 async def set_card(
-    honcho: AnyHonchoCall, peer: PathName, body: CardUpdate, target: Name | None = None
+    honcho: AnyHonchoWrite, peer: PathName, body: CardUpdate, target: Name | None = None
 ) -> Card:
+    body, _ = await screen(honcho.call, body)
     await honcho.request.write(conclusions.set_card, peer, target or peer, body.peer_card)
     await honcho.after_own_writes()
     return Card(peer_card=body.peer_card)
@@ -144,18 +147,19 @@ async def get_peer_context(
 
 
 @router.post("/schedule_dream", status_code=204)
-async def schedule_dream(honcho: AnyHonchoCall, body: DreamRequest) -> None:
+async def schedule_dream(honcho: AnyHonchoWrite, body: DreamRequest) -> None:
     request = await honcho.after_own_writes(body.session_id)
     requested = RequestedScope(body.observer, body.session_id)
     observed = body.observed or body.observer
     await chat.dream(request, requested, observed, body.dream_type, rebuild=body.rebuild)
 
 
-_conclusions = TrailedRouter(prefix="/conclusions", route_class=HonchoRoute)
+_conclusions = AuditedRouter(prefix="/conclusions", route_class=HonchoRoute)
 
 
 @_conclusions.post("", status_code=201)
-async def create_conclusions(honcho: AnyHonchoCall, body: ConclusionBatch) -> list[Conclusion]:
+async def create_conclusions(honcho: AnyHonchoWrite, body: ConclusionBatch) -> list[Conclusion]:
+    body, _ = await screen(honcho.call, body)
     batch = [NewConclusion(**each.model_dump()) for each in body.conclusions]
     named = {each.session_id for each in batch}
     request = honcho.for_session(named.pop() if len(named) == 1 else None)
@@ -179,7 +183,7 @@ async def query_conclusions(honcho: AnyHonchoCall, body: ConclusionSearch) -> li
 
 
 @_conclusions.delete("/{conclusion}", status_code=204)
-async def delete_conclusion(honcho: AnyHonchoCall, conclusion: PathName) -> None:
+async def delete_conclusion(honcho: AnyHonchoWrite, conclusion: PathName) -> None:
     await conclusions.delete(honcho.request, conclusion)
     await honcho.after_own_writes()
 

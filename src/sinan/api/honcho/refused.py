@@ -31,7 +31,7 @@ REFUSED = {
 
 def _refusal(reason: str) -> Callable[[AnyCall], Awaitable[None]]:
     async def refuse(call: AnyCall) -> None:
-        await call.read(lambda db, caller: None)  # a wrong key is told that first
+        await call.read(lambda reader: None)  # a wrong key is told that first
         raise NotServed(reason)
 
     return refuse

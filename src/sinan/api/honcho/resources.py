@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
 
-from sinan.api.calls import AnyCall, AnyVisit
+from sinan.api.calls import AnyCall, AnyVisit, AnyWriteCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName
 from sinan.api.honcho.models import (
     Accepted,
@@ -24,7 +24,8 @@ from sinan.api.honcho.models import (
     WorkspaceUpdate,
     stated_members,
 )
-from sinan.conversations import cloning, members, peers, sessions, workspaces
+from sinan.api.secrets import screen
+from sinan.conversations import cloning, peers, sessions, workspaces
 from sinan.honcho import purge_marks
 
 _workspaces = APIRouter(prefix="/v3/workspaces", tags=["workspaces"], route_class=HonchoRoute)
@@ -53,12 +54,13 @@ async def list_workspaces(
 
 
 @_workspaces.put("/{workspace}")
-async def update_workspace(call: AnyCall, body: WorkspaceUpdate) -> Workspace:
+async def update_workspace(call: AnyWriteCall, body: WorkspaceUpdate) -> Workspace:
+    body, _ = await screen(call, body)
     return Workspace.of(await call.create(workspaces.update_workspace, body.edit()))
 
 
 @_workspaces.delete("/{workspace}", status_code=202)
-async def delete_workspace(call: AnyCall) -> Accepted:
+async def delete_workspace(call: AnyWriteCall) -> Accepted:
     await call.write(workspaces.delete_workspace)
     return Accepted(message="Workspace deleted.")
 
@@ -69,8 +71,9 @@ _peers = APIRouter(
 
 
 @_peers.post("", responses={201: {"model": Peer}})
-async def get_or_create_peer(call: AnyCall, body: PeerCreate, response: Response) -> Peer:
-    profile, created = await call.create(peers.get_or_create, body.id, body.edit())
+async def get_or_create_peer(call: AnyWriteCall, body: PeerCreate, response: Response) -> Peer:
+    body, _ = await screen(call, body)
+    profile, created = await call.get_or_create(peers.get_or_create, body.id, body.edit())
     response.status_code = 201 if created else 200
     return Peer.of(profile, workspace_id=call.workspace)
 
@@ -82,7 +85,8 @@ async def list_peers(call: AnyCall, paging: Paging, body: Listing | None = None)
 
 
 @_peers.put("/{peer}")
-async def update_peer(call: AnyCall, peer: PathName, body: PeerUpdate) -> Peer:
+async def update_peer(call: AnyWriteCall, peer: PathName, body: PeerUpdate) -> Peer:
+    body, _ = await screen(call, body)
     profile, _ = await call.create(peers.get_or_create, peer, body.edit())
     return Peer.of(profile, workspace_id=call.workspace)
 
@@ -105,8 +109,11 @@ _sessions = APIRouter(
 
 
 @_sessions.post("", responses={201: {"model": Session}})
-async def get_or_create_session(call: AnyCall, body: SessionCreate, response: Response) -> Session:
-    profile, created = await call.create(
+async def get_or_create_session(
+    call: AnyWriteCall, body: SessionCreate, response: Response
+) -> Session:
+    body, _ = await screen(call, body)
+    profile, created = await call.get_or_create(
         sessions.get_or_create, body.id, body.edit(), stated_members(body.peers)
     )
     response.status_code = 201 if created else 200
@@ -122,20 +129,21 @@ async def list_sessions(
 
 
 @_sessions.put("/{session}")
-async def update_session(call: AnyCall, session: PathName, body: SessionUpdate) -> Session:
+async def update_session(call: AnyWriteCall, session: PathName, body: SessionUpdate) -> Session:
+    body, _ = await screen(call, body)
     profile, _ = await call.create(sessions.get_or_create, session, body.edit(), {})
     return Session.of(profile, workspace_id=call.workspace)
 
 
 @_sessions.delete("/{session}", status_code=202)
-async def delete_session(call: AnyCall, session: PathName) -> Accepted:
+async def delete_session(call: AnyWriteCall, session: PathName) -> Accepted:
     await call.write(sessions.delete_session, session)
     return Accepted(message="Session deleted.")
 
 
 @_sessions.post("/{session}/clone", status_code=201)
 async def clone_session(
-    call: AnyCall, session: PathName, message_id: Name | None = None
+    call: AnyWriteCall, session: PathName, message_id: Name | None = None
 ) -> Session:
     prepared = await call.read(cloning.prepare, session, message_id)
     profile = await call.write(cloning.clone_session, session, message_id, prepared)
@@ -144,33 +152,33 @@ async def clone_session(
 
 @_sessions.get("/{session}/peers")
 async def list_members(call: AnyCall, session: PathName, paging: Paging) -> Page[Peer]:
-    found = await call.read(members.list_members, session, paging)
+    found = await call.read(sessions.list_members, session, paging)
     return Page[Peer].of(found, partial(Peer.of, workspace_id=call.workspace))
 
 
 @_sessions.post("/{session}/peers")
-async def add_members(call: AnyCall, session: PathName, body: Members) -> Session:
-    profile = await call.create(members.add_members, session, stated_members(body))
+async def add_members(call: AnyWriteCall, session: PathName, body: Members) -> Session:
+    profile = await call.create(sessions.add_members, session, stated_members(body))
     return Session.of(profile, workspace_id=call.workspace)
 
 
 @_sessions.put("/{session}/peers")
 async def set_members(
-    call: AnyCall, session: PathName, body: Members, purge: Purge = False
+    call: AnyWriteCall, session: PathName, body: Members, purge: Purge = False
 ) -> Session:
-    change = purge_marks.set_members_and_purge if purge else members.set_members
+    change = purge_marks.set_members_and_purge if purge else sessions.set_members
     profile = await call.write(change, session, stated_members(body))
     return Session.of(profile, workspace_id=call.workspace)
 
 
 @_sessions.delete("/{session}/peers")
 async def remove_members(
-    call: AnyCall,
+    call: AnyWriteCall,
     session: PathName,
     body: Annotated[list[Name], Body(max_length=MAX_MEMBERS)],
     purge: Purge = False,
 ) -> Session:
-    remove = purge_marks.remove_members_and_purge if purge else members.remove_members
+    remove = purge_marks.remove_members_and_purge if purge else sessions.remove_members
     profile = await call.write(remove, session, body)
     return Session.of(profile, workspace_id=call.workspace)
 
@@ -179,14 +187,14 @@ async def remove_members(
 async def get_member_configuration(
     call: AnyCall, session: PathName, peer: PathName
 ) -> MemberConfiguration:
-    return MemberConfiguration(**await call.read(members.get_configuration, session, peer))
+    return MemberConfiguration(**await call.read(sessions.get_configuration, session, peer))
 
 
 @_sessions.put("/{session}/peers/{peer}/config", status_code=204)
 async def set_member_configuration(
-    call: AnyCall, session: PathName, peer: PathName, body: MemberConfiguration
+    call: AnyWriteCall, session: PathName, peer: PathName, body: MemberConfiguration
 ) -> None:
-    await call.write(members.update_configuration, session, peer, body.stated())
+    await call.write(sessions.update_configuration, session, peer, body.stated())
 
 
 router = APIRouter()

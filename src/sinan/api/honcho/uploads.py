@@ -5,12 +5,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
 from sinan.api.bodies import parse
-from sinan.api.calls import AnyCall, IdempotencyKey, attempt_of
+from sinan.api.calls import AnyWriteCall, IdempotencyKey, attempt_of
 from sinan.api.fields import PathName
 from sinan.api.honcho.messages import draft_of
 from sinan.api.honcho.models import HonchoRoute, Message, MessageOptions
-from sinan.conversations import posting
-from sinan.conversations.posting import MAX_MESSAGE_LENGTH, Draft
+from sinan.api.secrets import screen
+from sinan.conversations import messages
+from sinan.conversations.messages import MAX_MESSAGE_LENGTH
 from sinan.errors import Invalid, TooLarge
 from sinan.text.documents import read_document, split
 
@@ -27,7 +28,7 @@ JsonField = Annotated[str | None, Form(description="An object, as JSON.")]
 
 @router.post("/messages/upload", status_code=201)
 async def upload_file(
-    call: AnyCall,
+    call: AnyWriteCall,
     session: PathName,
     request: Request,
     file: UploadFile,
@@ -60,12 +61,15 @@ async def upload_file(
 
     content_type = file.content_type or ""
 
-    def draft_parts() -> list[Draft]:
-        text = read_document(content, content_type)
-        return [draft_of(options, part) for part in split(text, MAX_MESSAGE_LENGTH)]
-
-    drafts = await call.services.compute(draft_parts)
     attempt = attempt_of(
         call, request, idempotency_key, options, f"{content_type!a}".encode() + content
     )
-    return Message.each(await call.create(posting.post, session, drafts, attempt), call.workspace)
+    options, _ = await screen(call, options)
+    # Before it is split, since a part of a credential may not be known for one.
+    text, _ = await screen(
+        call, await call.services.compute(lambda: read_document(content, content_type))
+    )
+    drafts = await call.services.compute(
+        lambda: [draft_of(options, part) for part in split(text, MAX_MESSAGE_LENGTH)]
+    )
+    return Message.each(await call.create(messages.post, session, drafts, attempt), call.workspace)

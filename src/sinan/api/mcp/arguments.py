@@ -45,8 +45,9 @@ def _flat(schema: Schema, named: Mapping[str, Schema]) -> Schema:
         forms = [_flat(form, named) for form in schema["anyOf"]]
         return next((form for form in forms if form["type"] == "array"), forms[0])
     flat = {key: schema[key] for key in _KEPT if key in schema}
-    if "items" in schema:
-        flat["items"] = _flat(schema["items"], named)
+    for key in ("items", "additionalProperties"):
+        if key in schema:
+            flat[key] = _flat(schema[key], named)
     return flat
 
 

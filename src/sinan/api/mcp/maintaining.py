@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from sinan.api.calls import Call
+from sinan.api.calls import WriteCall
 from sinan.api.mcp import arguments, results
 from sinan.api.mcp.arguments import Schema, object_of, properties_of
 from sinan.api.mcp.tool import Effect, Tool, ToolCall
@@ -13,7 +13,12 @@ from sinan.api.native import maintain
 from sinan.api.native import maintain_models as models
 from sinan.errors import Invalid
 
-_ACTIONS: dict[str, tuple[type[BaseModel], Callable[[Call, Any], Awaitable[BaseModel]]]] = {
+
+class _Deleting(models.OneMemory):
+    lineage: bool = False
+
+
+_ACTIONS: dict[str, tuple[type[BaseModel], Callable[[WriteCall, Any], Awaitable[BaseModel]]]] = {
     "status": (models.NoArguments, maintain.maintain_status),
     "stats": (models.NoArguments, maintain.maintain_stats),
     "list": (models.ListRequest, maintain.maintain_list),
@@ -26,7 +31,7 @@ _ACTIONS: dict[str, tuple[type[BaseModel], Callable[[Call, Any], Awaitable[BaseM
     "forget": (models.ForgetRequest, maintain.maintain_forget),
     "undemote": (models.SomeMemories, maintain.maintain_undemote),
     "prune": (models.NoArguments, maintain.maintain_prune),
-    "delete": (models.OneMemory, maintain.maintain_delete),
+    "delete": (_Deleting, lambda call, body: maintain.maintain_delete(call, body, body.lineage)),
 }
 # Those of /v1 would fill too much of a prompt.
 _DEFAULTS = {"list": {"size": 20}, "override-audit": {"limit": 10}}
@@ -45,12 +50,14 @@ consolidate: add a semantic memory for each often-used episode.
 forget: retire weak, idle memories.
 undemote: restore `ids` that were folded or forgotten.
 prune: drop bookkeeping on retired memories.
-delete: erase `id` and its history for good."""
+delete: erase `id` and its history for good. `still_readable` lists related memories that stay."""
 
 _DESCRIBED = {
     "id": "For history and delete: a memory's id.",
     "ids": "For merge, compress and undemote: a list of memories' ids.",
     "into": "For merge: the survivor's id. By default the best proven, then the oldest.",
+    "if_versions": "For merge: an object of the versions that you read, by memory id.",
+    "lineage": "For delete: true also erases what it replaced and what replaced it.",
     "summary": "For compress: one sentence on the pattern that the episodes share.",
     "dry_run": "True previews. By default merge and forget preview; compress and consolidate act.",
     "min_uses": "For consolidate: how often an episode was used. Default 3.",

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from sinan.api.native.maintain_models import Group, Groups
 from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import Record
-from sinan.routing.rendering import Line, frame
+from sinan.context.blocks import Line, frame
 from sinan.store.columns import to_json
 from sinan.text.sanitise import sanitise
 
@@ -103,6 +103,8 @@ def _essentials(record: Record) -> dict[str, Any]:
     if isinstance(record, Memory):
         fields |= {name: getattr(record, name) for name in _OF_A_MEMORY}
         fields["date"] = str(record.occurred_at.date())
+        if record.author != record.owner_peer:
+            fields["author"] = record.author or "(erased)"
         fields["detail"] = _cut(record.detail or "", _DETAIL_LENGTH)
     return {name: value for name, value in fields.items() if value != _USUAL.get(name)}
 

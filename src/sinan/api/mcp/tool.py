@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 
 from fastapi import Request
 
-from sinan.api.calls import Call
+from sinan.api.calls import WriteCall
 from sinan.api.mcp import arguments
 from sinan.api.mcp.arguments import Schema, object_of, properties_of
 
@@ -21,7 +21,7 @@ class Effect(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class ToolCall(Call):
+class ToolCall(WriteCall):
     request: Request
 
 

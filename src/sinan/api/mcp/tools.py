@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from sinan.api.calls import WARNING
 from sinan.api.mcp import results
 from sinan.api.mcp.maintaining import MAINTAIN
 from sinan.api.mcp.tool import Effect, ToolCall, tool
@@ -9,7 +10,7 @@ from sinan.api.native import asking, inbox, memories, records, routing, subscrip
 from sinan.api.native.base import Body
 from sinan.api.native.memory_models import Entities, NewMemory, RecordId
 from sinan.api.native.record_models import AccessRule
-from sinan.memory.verifying import Verdict
+from sinan.memory.verify import Verdict
 from sinan.store.paging import Paging
 
 _NO_RECORD = "Memory has no record of this. Say so, and do not guess."
@@ -29,6 +30,10 @@ class _OneId(Body):
 
 
 class _Sharing(AccessRule, _OneId):
+    lineage: bool = False
+
+
+class _Restoring(memories.RestoreRequest, _OneId):
     pass
 
 
@@ -59,6 +64,8 @@ class _Reading(Body):
     editable_by="`readers` lets any reader correct it. Default `owner`.",
     supersedes="A list of the ids of memories that this one replaces.",
     retracts="A list of the ids of memories that were never true. The summary is then the reason.",
+    if_versions="An object of the versions that you read, by memory id. Nothing is written if one "
+    "has changed since.",
     verify_cmd="The command with which you checked it. It is stored, and never run.",
     verify_expect="What that check should show.",
     verify_artifact="A file or address that shows it.",
@@ -139,11 +146,34 @@ async def memory_get(call: ToolCall, body: _OneId) -> str:
     return results.whole(await records.get_record(call, body.id))
 
 
-@tool(Effect.DESTROYS, id="The id of a memory or message of your own.", **_READERS)
+@tool(
+    Effect.DESTROYS,
+    id="The id of a memory or message of your own.",
+    **_READERS,
+    lineage="True also narrows what it replaced and what replaced it.",
+)
 async def memory_share(call: ToolCall, body: _Sharing) -> str:
     """Set who may read a record of yours. This replaces its whole rule, so name every reader
     to keep. `private` with no readers takes it back. Share only what the user wants shared."""
-    return results.brief(await records.set_access(call, body.id, body))
+    rule, told = await records.set_access(call, body.id, body, body.lineage), call.response.headers
+    advice = [told[WARNING] + "."] if WARNING in told else []
+    if staying := told.get(records.STILL_READABLE):
+        advice.append(
+            f"Related memories have other readers: {staying}. `lineage: true` narrows your own."
+        )
+    return results.brief(rule, " ".join(advice))
+
+
+@tool(
+    Effect.ADDS,
+    id="The id of the memory to bring back, not of its correction.",
+    version="For a current memory, the earlier version to bring back. Default the one before.",
+    keep_successor="True leaves what replaced it current too.",
+)
+async def memory_restore(call: ToolCall, body: _Restoring) -> str:
+    """Undo a mistaken retraction, replacement or override. What stood in its place goes to
+    history."""
+    return results.brief(await memories.restore_memory(call, body.id, call.request, body))
 
 
 @tool(
@@ -185,6 +215,6 @@ TOOLS = {
     each.name: each
     for each in (
         *(memory_remember, memory_recall, memory_verify, MAINTAIN, memory_context, memory_get),
-        *(memory_share, memory_subscribe, memory_unsubscribe, memory_inbox),
+        *(memory_share, memory_restore, memory_subscribe, memory_unsubscribe, memory_inbox),
     )
 }

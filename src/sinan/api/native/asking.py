@@ -1,19 +1,17 @@
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
-from sinan.access.callers import Caller
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name, QueryText, Time
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedScope, scope_of
 from sinan.api.native.record_models import Record
 from sinan.claims import Relation
-from sinan.memory import recalling, strength, verifying
-from sinan.memory.memory import Kind
-from sinan.records import record
-from sinan.records.record import RecordType
+from sinan.memory import recall as recalling
+from sinan.memory import verify as verifying
+from sinan.repository.models import Kind, RecordType
+from sinan.repository.reader import Reader
 
 router = workspace_router("memory")
 
@@ -76,7 +74,7 @@ class Witness(Memory):
 
 class Verification(BaseModel):
     verdict: verifying.Verdict
-    disputed: bool = Field(description="Memories of different owners disagree about this.")
+    disputed: bool = Field(description="Memories of different authors disagree about this.")
     support: Witness | None
     closest: Witness | None
     contradicting: list[Witness] = Field(description="The memories that disagree, winner first.")
@@ -106,24 +104,25 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
 
     used: list[int] = []
 
-    def read(db: Connection, caller: Caller) -> tuple[Recalled, list[record.Record]]:
-        found = recalling.recall(db, caller, call.services.index, request)
+    def read(reader: Reader) -> Recalled:
+        found = recalling.recall(reader, call.services.index, request)
         answer = Recalled(
-            hits=_hits(db, caller, found.hits),
+            hits=_hits(reader, found.hits),
             reason=found.reason,
             eligible=found.eligible,
             best_similarity=found.best_similarity,
             threshold=found.threshold,
-            near_misses=_hits(db, caller, found.near_misses),
+            near_misses=_hits(reader, found.near_misses),
             scope_excluded=found.scope_excluded,
             warnings=found.warnings,
         )
-        used.extend(hit.record.id for hit in found.hits if hit.memory and caller.peer)
-        return answer, [hit.record for hit in found.hits + found.near_misses]
+        if reader.caller.peer and not reader.caller.key.rights.read_only:
+            used.extend(hit.record.id for hit in found.hits if hit.memory)
+        return answer
 
     answer = await call.serve(read)
     if body.reinforce and used:
-        await call.try_to_write(strength.reinforce, used)
+        await call.try_to_note(recalling.reinforce, used)
     return answer
 
 
@@ -131,20 +130,17 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
 async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
     """Checks a claim against the memories that the caller may read, before it is asserted."""
 
-    def read(db: Connection, caller: Caller) -> tuple[Verification, list[record.Record]]:
-        served: list[record.Record] = []
-
-        def shown(*witnesses: verifying.Witness | None) -> list[Witness]:
-            found = [witness for witness in witnesses if witness]
-            served.extend(witness.memory.record for witness in found)
+    def read(reader: Reader) -> Verification:
+        def shown(*items: verifying.Evidence | None) -> list[Witness]:
+            found = [item for item in items if item]
             extras = [{"similarity": w.similarity, "relation": w.finding.relation} for w in found]
-            return Witness.each(db, caller, [witness.memory for witness in found], extras)
+            return Witness.each(reader, [item.memory for item in found], extras)
 
         index, scope = call.services.index, scope_of(body.scope)
         found = verifying.verify(
-            db, caller, index, body.claim, scope, body.as_of, call.services.entailer
+            reader, index, body.claim, scope, body.as_of, call.services.entailer
         )
-        answer = Verification(
+        return Verification(
             verdict=found.verdict,
             disputed=found.disputed,
             support=next(iter(shown(found.support)), None),
@@ -153,17 +149,14 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
             newer_related=shown(*found.newer_related),
             superseded_matches=shown(*found.superseded_matches),
             stale_support=found.stale_support,
-            mentioned_in=_hits(db, caller, found.mentioned_in),
+            mentioned_in=_hits(reader, found.mentioned_in),
             note=found.note,
         )
-        return answer, served + [hit.record for hit in found.mentioned_in]
 
     return await call.heard_in(body.audience).serve(read)
 
 
-def _hits(
-    db: Connection, caller: Caller, hits: list[recalling.Hit]
-) -> list[MemoryHit | MessageHit]:
+def _hits(reader: Reader, hits: list[recalling.Hit]) -> list[MemoryHit | MessageHit]:
     best = max((hit.score for hit in hits), default=0) or 1.0
 
     def scores(hit: recalling.Hit) -> dict[str, object]:
@@ -175,8 +168,8 @@ def _hits(
         }
 
     memories = [hit.memory for hit in hits if hit.memory]
-    shown = iter(MemoryHit.each(db, caller, memories, [scores(h) for h in hits if h.memory]))
+    shown = iter(MemoryHit.each(reader, memories, [scores(h) for h in hits if h.memory]))
     return [
-        next(shown) if hit.memory else MessageHit.showing(db, hit.record, **scores(hit))
+        next(shown) if hit.memory else MessageHit.showing(reader, hit.record, **scores(hit))
         for hit in hits
     ]

@@ -35,6 +35,8 @@ async def read_audit_log(
 ) -> Page[AuditEntry]:
     """Oldest first. `peer` matches the actor too."""
     with suppress(*DATABASE_FAULTS):  # the log can be read on a full disk
-        await call.services.compute(call.services.trail.flush)
-    found = await call.read(audit.read, paging, record, peer, since, action)
+        await call.services.compute(call.services.read_audit.flush)
+    found = await call.read(
+        lambda reader: audit.read(reader.db, reader.caller, paging, record, peer, since, action)
+    )
     return Page[AuditEntry].of(found, lambda entry: AuditEntry(**asdict(entry)))

@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
 from sinan.api.bodies import StrictRoute
-from sinan.api.trailing import TrailedRouter
+from sinan.api.calls import AuditedRouter
 
 
 class Body(BaseModel):
@@ -12,4 +12,4 @@ class Body(BaseModel):
 
 
 def workspace_router(tag: str) -> APIRouter:
-    return TrailedRouter(prefix="/v1/workspaces/{workspace}", tags=[tag], route_class=StrictRoute)
+    return AuditedRouter(prefix="/v1/workspaces/{workspace}", tags=[tag], route_class=StrictRoute)

@@ -5,20 +5,18 @@ from typing import Annotated, Literal
 
 from fastapi import Depends, Query
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
-from sinan.access.callers import Caller
-from sinan.access.viewers import viewer_of
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name, Page, Paging
 from sinan.api.native.base import workspace_router
 from sinan.api.native.entities import EntityCount, EntityName
 from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import Record
-from sinan.memory import loading
-from sinan.memory.upkeep import chains, disputes
-from sinan.records.record import RecordType
-from sinan.routing import knowledge, listing
+from sinan.context import entities
+from sinan.memory import reports
+from sinan.repository.models import RecordType
+from sinan.repository.reader import Reader
+from sinan.search import listing
 
 router = workspace_router("records")
 
@@ -68,7 +66,8 @@ async def _selection(
     session: Annotated[Name | None, Query(description="Only its messages.")] = None,
     entity: EntityName | None = None,
     include_past: Annotated[
-        bool, Query(description="Adds superseded, retracted, folded and forgotten memories.")
+        bool,
+        Query(description="Adds superseded, retracted, folded and forgotten memories, and notes."),
     ] = False,
 ) -> listing.Selection:
     return listing.Selection(type_, owner, session, entity, include_past)
@@ -80,13 +79,15 @@ async def list_records(
 ) -> RecordPage:
     """The messages and memories that the caller may read, latest first."""
 
-    def read(db: Connection, caller: Caller) -> RecordPage:
-        found = listing.list_records(db, caller, call.services.index, selection, paging)
-        kept = loading.load(db, viewer_of(db, caller), [record.id for record in found.items])
+    def read(reader: Reader) -> RecordPage:
+        found = listing.list_records(reader, call.services.index, selection, paging)
+        kept = reader.load_memories([record.id for record in found.items])
         shown = dict(
-            zip([each.record.id for each in kept], ListedMemory.each(db, caller, kept), strict=True)
+            zip([each.record.id for each in kept], ListedMemory.each(reader, kept), strict=True)
         )
-        return RecordPage.of(found, lambda one: shown.get(one.id) or ListedMessage.showing(db, one))
+        return RecordPage.of(
+            found, lambda one: shown.get(one.id) or ListedMessage.showing(reader, one)
+        )
 
     return await call.read(read)
 
@@ -95,24 +96,24 @@ async def list_records(
 async def get_chain(call: AnyCall, record: str) -> Chain:
     """What a memory replaced and what replaced it, as far as the caller may read."""
     return await call.read(
-        lambda db, caller: Chain(items=Memory.each(db, caller, chains.chain_of(db, caller, record)))
+        lambda reader: Chain(items=Memory.each(reader, reports.chain_of(reader, record)))
     )
 
 
 @router.get("/knowledge")
 async def list_knowledge(call: AnyCall, paging: Paging) -> Page[Knowledge]:
     """Each entity, with who wrote about it and where."""
-    found = await call.read(knowledge.who_knows, call.services.index, paging)
+    found = await call.read(entities.who_knows, call.services.index, paging)
     return Page[Knowledge].of(found, lambda entity: Knowledge(**asdict(entity)))
 
 
 @router.get("/disputes")
 async def list_disputes(call: AnyCall) -> Disputes:
-    """Current memories of different owners that disagree under the same scope."""
+    """Current memories of different authors that disagree under the same scope."""
 
-    def read(db: Connection, caller: Caller) -> Disputes:
-        found = disputes.find_disputes(db, caller, call.services.index)
-        pairs = (Memory.each(db, caller, pair) for pair in found.pairs[:_DISPUTES_SHOWN])
+    def read(reader: Reader) -> Disputes:
+        found = reports.find_disputes(reader, call.services.index)
+        pairs = (Memory.each(reader, pair) for pair in found.pairs[:_DISPUTES_SHOWN])
         items = [Dispute(earlier=earlier, later=later) for earlier, later in pairs]
         return Disputes(items=items, total=len(found.pairs), examined=found.examined)
 

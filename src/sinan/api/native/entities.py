@@ -4,12 +4,12 @@ from typing import Annotated
 from fastapi import Path
 from pydantic import BaseModel, Field, StringConstraints
 
-from sinan.api.calls import AnyCall
+from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import Page, Paging
 from sinan.api.native.base import Body, workspace_router
-from sinan.records import aliases
-from sinan.records.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
-from sinan.routing import entities
+from sinan.context import entities
+from sinan.conversations import aliases
+from sinan.repository.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
 
 router = workspace_router("entities")
 
@@ -44,12 +44,14 @@ async def list_entities(call: AnyCall, paging: Paging) -> Page[EntityCount]:
 
 
 @router.put("/entities/{name:path}")
-async def set_aliases(call: AnyCall, name: Annotated[EntityName, Path()], body: Aliases) -> Entity:
+async def set_aliases(
+    call: AnyWriteCall, name: Annotated[EntityName, Path()], body: Aliases
+) -> Entity:
     """The name and its aliases become known to the whole workspace: put no secret in them."""
     return Entity(**asdict(await call.create(aliases.set_aliases, name, body.aliases)))
 
 
 @router.delete("/entities/{name:path}", status_code=204)
-async def remove_aliases(call: AnyCall, name: Annotated[EntityName, Path()]) -> None:
+async def remove_aliases(call: AnyWriteCall, name: Annotated[EntityName, Path()]) -> None:
     """Forgets the aliases. Records that mention the entity stay."""
     await call.write(aliases.remove_aliases, name)

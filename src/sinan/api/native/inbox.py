@@ -7,20 +7,17 @@ from fastapi import Header, Query
 from fastapi.responses import StreamingResponse
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 from starlette.types import Receive, Scope, Send
 
-from sinan.access.callers import Caller
 from sinan.api.calls import AnyCall, Call
 from sinan.api.errors import DATABASE_FAULTS
 from sinan.api.native.base import workspace_router
-from sinan.api.trailing import note_served
 from sinan.errors import SinanError, TooMany
-from sinan.propagation import inbox
-from sinan.propagation.bell import Listener
-from sinan.propagation.payloads import Event
-from sinan.records.peers import own_id
-from sinan.records.record import Record
+from sinan.events import inbox
+from sinan.events.notifier import Listener
+from sinan.events.payloads import Event
+from sinan.repository.directory import own_id
+from sinan.repository.reader import Reader
 from sinan.store import signals
 
 router = workspace_router("events")
@@ -68,7 +65,7 @@ async def read_inbox(
         while True:
             page, judged = await _read(call, page.cursor, limit, judged)
             left = deadline - time.monotonic()
-            if page.events or left <= 0 or call.services.bell.closed:
+            if page.events or left <= 0 or call.services.notifier.closed:
                 return page
             await listener.wait(left)
 
@@ -121,14 +118,14 @@ async def stream_inbox(
 async def _stream(call: Call, cursor: str | None, listener: Listener) -> AsyncIterator[bytes]:
     judged = 0
     yield KEEPALIVE_COMMENT
-    while not call.services.bell.closed:
+    while not call.services.notifier.closed:
         try:
             page, reached = await _read(call, cursor, _STREAM_PAGE, judged)
         except (SinanError, *DATABASE_FAULTS):
             return  # reconnecting gets the cause, as a status
         stale_at = time.monotonic() + _FRESH_SECONDS
         for event in page.events:
-            note_served(call, event, "stream_inbox")
+            call.audit_served(event, "stream_inbox")
             yield format_sse_event(data_str=event.model_dump_json(), event=event.type, id=event.id)
             cursor = event.id
             if time.monotonic() > stale_at and event is not page.events[-1]:
@@ -140,23 +137,23 @@ async def _stream(call: Call, cursor: str | None, listener: Listener) -> AsyncIt
 
 
 async def _read(call: Call, after: str | None, limit: int, judged: int = 0) -> tuple[Inbox, int]:
-    def read(db: Connection, caller: Caller) -> tuple[tuple[Inbox, int], list[Record]]:
-        page = inbox.read(db, caller, after, limit, judged)
+    def read(reader: Reader) -> tuple[Inbox, int]:
+        page = inbox.read(reader, after, limit, judged)
         shown = Inbox(events=list(map(Event.of, page.events)), cursor=page.cursor, more=page.more)
-        return (shown, page.judged), [event.record for event in page.events if event.record]
+        return shown, page.judged
 
     return await call.serve(read)
 
 
 async def _listening(call: Call) -> AbstractContextManager[Listener]:
     """Enter it before the next `await`, or requests that arrive together all pass the limit."""
-    caller, bell = await call.read(lambda _, caller: caller), call.services.bell
-    peer_id = caller.peer_id or await call.write(own_id)
+    caller, notifier = await call.read(lambda reader: reader.caller), call.services.notifier
+    peer_id = caller.peer_id or await call.note(lambda reader: own_id(reader.db, reader.caller))
     most = call.services.settings.limits.streams_for_a_peer
-    if bell.listeners(signals.peer(peer_id)) >= most:
+    if notifier.listeners(signals.peer(peer_id)) >= most:
         raise TooMany(
             f"This peer has {most} streams and long polls open (limits.streams_for_a_peer)."
         )
-    return bell.listening(
+    return notifier.listening(
         signals.peer(peer_id), signals.key(caller.key.id), signals.workspace(caller.workspace_id)
     )

@@ -6,13 +6,13 @@ from pydantic import BaseModel, Field
 
 from sinan.access.keys import Key, Rights
 from sinan.access.rules import Visibility
-from sinan.api.calls import AnyCall
+from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, Time
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import StatedScope, scope_of
 from sinan.api.native.record_models import Readers
-from sinan.conversations import enrolment
-from sinan.memory.memory import Editors
+from sinan.conversations import api_keys
+from sinan.repository.models import Editors
 
 router = workspace_router("keys")
 
@@ -33,6 +33,7 @@ class KeyRequest(Body):
     require_audience: Name | None = Field(None, description="The peer that the key answers as.")
     defaults: Defaults = Defaults()
     expires_at: Time | None = None
+    read_only: bool = Field(False, description="Every change is refused with 403.")
 
     def rights(self) -> Rights:
         defaults = self.defaults.model_dump(exclude_none=True)
@@ -45,6 +46,7 @@ class KeyRequest(Body):
             require_audience=self.require_audience,
             defaults=defaults,
             expires_at=self.expires_at,
+            read_only=self.read_only,
         )
 
 
@@ -63,17 +65,17 @@ class KeyInfo(KeyRequest, extra="ignore"):
 
 
 @router.post("/keys", status_code=201)
-async def create_key(call: AnyCall, body: KeyRequest) -> NewKey:
+async def create_key(call: AnyWriteCall, body: KeyRequest) -> NewKey:
     """Creates the peer too, and under the admin key the workspace."""
-    key_id, secret = await call.create(enrolment.create_key, body.rights())
+    key_id, secret = await call.create(api_keys.create_key, body.rights())
     return NewKey(id=key_id, key=secret)
 
 
 @router.get("/keys")
 async def list_keys(call: AnyCall, paging: Paging) -> Page[KeyInfo]:
-    return Page[KeyInfo].of(await call.read(enrolment.list_keys, paging), KeyInfo.of)
+    return Page[KeyInfo].of(await call.read(api_keys.list_keys, paging), KeyInfo.of)
 
 
 @router.delete("/keys/{key}", status_code=204)
-async def revoke_key(call: AnyCall, key: str) -> None:
-    await call.write(enrolment.revoke_key, key)
+async def revoke_key(call: AnyWriteCall, key: str) -> None:
+    await call.write(api_keys.revoke_key, key)

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field, model_validator
 
 from sinan.api.fields import Name
 from sinan.api.native.base import Body
-from sinan.api.native.memory_models import Ids, Memory, RecordId, Sentence
-from sinan.memory.memory import Kind
+from sinan.api.native.memory_models import Ids, Memory, RecordId, SeenVersions, Sentence
+from sinan.repository.models import Kind
 
 
 class NoArguments(Body):
@@ -107,6 +107,7 @@ class Groups(BaseModel):
 class MergeRequest(SomeMemories):
     into: RecordId | None = Field(None, description="By default the best proven, then the oldest.")
     dry_run: bool = True
+    if_versions: SeenVersions | None = None
 
 
 class Blocked(BaseModel):
@@ -140,6 +141,7 @@ class Compressed(Groups):
     id: str | None = Field(description="The new memory, once a plan is applied.")
     folded: list[str]
     dry_run: bool
+    warnings: list[str]
 
 
 class ConsolidateRequest(Body):
@@ -184,3 +186,4 @@ class Pruned(BaseModel):
 
 class Deleted(BaseModel):
     deleted: str
+    still_readable: list[str] = Field(description="The memories of its lineage that stay.")

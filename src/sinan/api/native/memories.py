@@ -1,22 +1,34 @@
+from dataclasses import asdict
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
-from sinan.access.callers import Caller
-from sinan.access.viewers import viewer_of
-from sinan.api.calls import AnyCall, Call, IdempotencyKey, attempt_of
+from sinan.api import secrets
+from sinan.api.calls import (
+    AnyCall,
+    AnyWriteCall,
+    Call,
+    IdempotencyKey,
+    IfMatch,
+    WriteCall,
+    attempt_of,
+)
 from sinan.api.fields import Name, Page, Paging
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Memory, NewMemory
 from sinan.errors import Invalid, NotFound
-from sinan.memory import loading, outcomes, remembering
-from sinan.memory.memory import Kind
-from sinan.memory.outcomes import Nearby, Outcome
-from sinan.memory.upkeep import inspecting
-from sinan.memory.upkeep.inspecting import Listing
-from sinan.records.idempotency import Attempt
+from sinan.events import duplicate_candidates
+from sinan.memory import corrections, drafts, reports
+from sinan.memory import remember as remembering
+from sinan.memory.drafts import Nearby, Outcome
+from sinan.memory.reports import Listing
+from sinan.repository import idempotency
+from sinan.repository.idempotency import Attempt
+from sinan.repository.models import Kind, State
+from sinan.repository.reader import Reader
+from sinan.repository.writer import Writer
 from sinan.store import paging as pages
 
 router = workspace_router("memory")
@@ -30,6 +42,7 @@ class Neighbour(BaseModel):
     id: str
     text: str
     owner_peer: str
+    author: str | None = Field(None, description="Who wrote the text, if that is not its owner.")
     scope: str | None
     similarity: float
     conflict: bool = Field(description="It seems to disagree with what was written.")
@@ -50,9 +63,21 @@ class RememberedBatch(BaseModel):
     items: list[Remembered]
 
 
+class RestoreRequest(Body):
+    version: int | None = Field(None, ge=1, description="By default, the one before the latest.")
+    keep_successor: bool = Field(False, description="What replaced it stays current beside it.")
+
+
+class RestoredMemory(BaseModel):
+    id: str
+    version: int
+    undone: State = Field(description="The state that the memory, or that version, was in.")
+    superseded: list[str] = Field(description="What stood in its place, and no longer holds.")
+
+
 @router.post("/memories")
 async def remember(
-    call: AnyCall, body: NewMemory, request: Request, idempotency_key: IdempotencyKey = None
+    call: AnyWriteCall, body: NewMemory, request: Request, idempotency_key: IdempotencyKey = None
 ) -> Remembered:
     """Stores a conclusion, or strengthens or replaces the caller's own memory of it."""
     return (await _remember(call, [body], attempt_of(call, request, idempotency_key, body)))[0]
@@ -60,11 +85,35 @@ async def remember(
 
 @router.post("/memories/batch")
 async def remember_batch(
-    call: AnyCall, body: MemoryBatch, request: Request, idempotency_key: IdempotencyKey = None
+    call: AnyWriteCall, body: MemoryBatch, request: Request, idempotency_key: IdempotencyKey = None
 ) -> RememberedBatch:
     """As if each were sent in turn, except that if one is refused none is stored."""
     attempt = attempt_of(call, request, idempotency_key, body)
     return RememberedBatch(items=await _remember(call, body.memories, attempt))
+
+
+@router.post("/memories/{memory}/restore")
+async def restore_memory(
+    call: AnyWriteCall,
+    memory: str,
+    request: Request,
+    body: RestoreRequest | None = None,
+    if_match: IfMatch = None,
+    idempotency_key: IdempotencyKey = None,
+) -> RestoredMemory:
+    """Undoes the retraction, replacement, override or folding of a memory."""
+    asked = body or RestoreRequest()
+    attempt = attempt_of(call, request, idempotency_key, asked)
+
+    def write(writer: Writer) -> corrections.Restored:
+        def restore() -> list[corrections.Restored]:
+            return [
+                corrections.restore(writer, memory, asked.version, asked.keep_successor, if_match)
+            ]
+
+        return idempotency.once(writer.db, writer.caller, attempt, corrections.Restored, restore)[0]
+
+    return RestoredMemory(**asdict(await call.write(write)))
 
 
 async def _listing(
@@ -85,35 +134,45 @@ async def list_memories(
 
 
 async def page_of_memories(call: Call, listing: Listing, paging: pages.Paging) -> Page[Memory]:
-    def read(db: Connection, caller: Caller) -> Page[Memory]:
-        found = inspecting.list_memories(db, caller, call.services.index, listing, paging)
-        shown = pages.Page(Memory.each(db, caller, found.items), found.total, paging)
+    def read(reader: Reader) -> Page[Memory]:
+        found = reports.list_memories(reader, call.services.index, listing, paging)
+        shown = pages.Page(Memory.each(reader, found.items), found.total, paging)
         return Page[Memory].of(shown, lambda memory: memory)
 
     return await call.read(read)
 
 
-async def _remember(call: Call, new: list[NewMemory], attempt: Attempt | None) -> list[Remembered]:
-    drafts = []
+async def _remember(
+    call: WriteCall, new: list[NewMemory], attempt: Attempt | None
+) -> list[Remembered]:
+    offered, warnings, index = [], [], call.services.index
     for position, each in enumerate(new):
         try:
-            drafts.append(each.draft())
+            screened, found = await secrets.screen(call, each)
+            offered.append(screened.draft())
+            warnings.append(found)
         except Invalid as error:
             raise Invalid(f"memories[{position}]: {error}") if len(new) > 1 else error from None
 
-    def write(db: Connection, caller: Caller) -> list[Remembered]:
-        return _shown(db, caller, remembering.remember(db, caller, drafts, prepared, attempt))
+    def prepare(reader: Reader) -> remembering.Prepared:
+        find_similar = partial(duplicate_candidates.find, reader, index)
+        return remembering.prepare(reader, index, offered, find_similar)
 
     try:
-        prepared = await call.read(remembering.prepare, call.services.index, drafts)
+        prepared = await call.read(prepare)
     except NotFound:  # the admin's write makes the workspace; any other cause comes up again
-        prepared = remembering.Prepared.of_nothing(drafts)
-    return await call.create(write)
+        prepared = remembering.Prepared.of_nothing(offered)
+    answers = await call.create(
+        lambda writer: _shown(writer, remembering.remember(writer, offered, prepared, attempt))
+    )
+    for answer, found in zip(answers, warnings, strict=True):
+        answer.warnings[:0] = found
+    return answers
 
 
-def _shown(db: Connection, caller: Caller, results: list[outcomes.Remembered]) -> list[Remembered]:
+def _shown(reader: Reader, results: list[drafts.Remembered]) -> list[Remembered]:
     ids = {n.record_id for result in results for n in result.neighbours + result.scope_only_matches}
-    readable = {m.record.id: m for m in loading.load(db, viewer_of(db, caller), ids)} if ids else {}
+    readable = {m.record.id: m for m in reader.load_memories(ids)}
 
     def neighbours(found: list[Nearby]) -> list[Neighbour]:
         return [
@@ -121,6 +180,7 @@ def _shown(db: Connection, caller: Caller, results: list[outcomes.Remembered]) -
                 id=memory.id,
                 text=memory.summary,
                 owner_peer=memory.owner,
+                author=memory.record.other_author,
                 scope=memory.scope.text or None,
                 similarity=nearby.similarity,
                 conflict=nearby.conflict,

@@ -5,18 +5,17 @@ from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
-from sqlalchemy import Connection
 
-from sinan.access.callers import Caller
 from sinan.access.rules import Sharing, Visibility
 from sinan.api.fields import Name, Time
 from sinan.api.native.base import Body
 from sinan.api.native.record_models import Readers, Record
-from sinan.memory import memory, strength
 from sinan.memory.drafts import Draft
-from sinan.memory.memory import Confidence, Editors, Evidence, Guard, Kind, State
-from sinan.memory.storing import MAX_DETAIL_LENGTH, MAX_TAGS
-from sinan.records.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
+from sinan.memory.revisions import MAX_DETAIL_LENGTH, MAX_TAGS
+from sinan.repository import models
+from sinan.repository.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
+from sinan.repository.models import Confidence, Editors, Evidence, Guard, Kind, State
+from sinan.repository.reader import Reader
 from sinan.store.columns import now
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope, parse_scope
@@ -46,6 +45,13 @@ Entities = Annotated[list[Label], Field(max_length=MAX_ENTITIES)]
 RecordId = Annotated[str, Field(max_length=100)]
 Ids = Annotated[list[RecordId], Field(max_length=MAX_IDS)]
 OneOrMoreIds = Annotated[Ids, BeforeValidator(_as_list, json_schema_input_type=RecordId | Ids)]
+SeenVersions = Annotated[
+    dict[RecordId, int],
+    Field(
+        max_length=2 * MAX_IDS,
+        description="By id, the version that was read. It is a 409 if one has changed.",
+    ),
+]
 StatedScope = Annotated[
     Remark | Annotated[dict[Remark, Remark | int | float | bool], Field(max_length=100)],
     Field(description="`key=value; key=value`, or an object. Empty means no premises."),
@@ -74,6 +80,7 @@ class NewMemory(Body):
     editable_by: Editors | None = None
     supersedes: OneOrMoreIds | None = Field(None, description="Memories that this one replaces.")
     retracts: OneOrMoreIds | None = Field(None, description="Memories that were never true.")
+    if_versions: SeenVersions | None = Field(None, exclude_if=lambda seen: seen is None)
     verify_cmd: Remark | None = Field(None, description="Stored, and never run.")
     verify_expect: Remark | None = None
     verify_artifact: Remark | None = None
@@ -119,6 +126,7 @@ class NewMemory(Body):
             sharing=self._sharing(),
             supersedes=_distinct(self.supersedes),
             retracts=_distinct(self.retracts),
+            if_versions=self.if_versions or {},
         )
 
     def _sharing(self) -> Sharing | None:
@@ -146,7 +154,8 @@ class Memory(Record):
     tags: list[str]
     source: str | None
     author: str | None = Field(
-        description="Not the owner, if a teammate wrote it as a correction. Null once erased."
+        description="Who wrote the text: its owner, a teammate who corrected it, or `(operator)` "
+        "for a correction that a workspace key made in the owner's name. Null once erased."
     )
     editable_by: Editors
     confidence: Confidence
@@ -166,20 +175,19 @@ class Memory(Record):
     @classmethod
     def each(
         cls,
-        db: Connection,
-        caller: Caller,
-        group: Sequence[memory.Memory],
+        reader: Reader,
+        group: Sequence[models.Memory],
         extras: Sequence[Mapping[str, Any]] = (),
     ) -> list[Self]:
         """`extras` holds each one's values for the fields that a subclass adds."""
-        uses = strength.uses_of(db, caller, group)
+        uses = reader.uses_of(group)
         return [
-            cls.showing(db, one.record, **_fields(one, uses[one.first_id]), **extra)
+            cls.showing(reader, one.record, **_fields(one, uses[one.first_id]), **extra)
             for one, extra in zip(group, extras or [{}] * len(group), strict=True)
         ]
 
 
-def _fields(one: memory.Memory, use: strength.Use) -> dict[str, Any]:
+def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:
     content, evidence, guard, successor = (
         one.content,
         one.evidence,
@@ -199,7 +207,7 @@ def _fields(one: memory.Memory, use: strength.Use) -> dict[str, Any]:
         "detail": content.detail,
         "tags": content.tags,
         "source": content.source,
-        "author": one.author,
+        "author": one.record.author,
         "editable_by": content.editable_by,
         "confidence": content.confidence,
         "importance": content.importance,

@@ -3,10 +3,10 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
-from sinan.api.calls import AnyCall
+from sinan.api.calls import ETAG, AnyCall, AnyWriteCall, Call, IfMatch
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName, Time
 from sinan.api.native.base import Body, workspace_router
-from sinan.records import departure, groups, peers
+from sinan.conversations import groups, peer_erasure, peers
 
 router = workspace_router("people")
 
@@ -31,6 +31,9 @@ class PeerAccess(Body):
         description="A guest does not get `workspace` records.",
     )
     expires_at: Time | None = Field(None, description="After this, nothing is read as this peer.")
+    quarantined: bool = Field(
+        default_factory=bool, description="Its records and corrections are hidden from all others."
+    )
 
 
 class Erasure(Body):
@@ -55,10 +58,22 @@ class Erased(BaseModel):
     honcho_sessions: int = Field(description="Sessions in Honcho that it was in, to be purged.")
 
 
-@router.put("/groups/{group}")
-async def set_group(call: AnyCall, group: PathName, body: GroupMembers) -> Group:
+@router.put("/groups/{group}", responses=ETAG)
+async def set_group(
+    call: AnyWriteCall, group: PathName, body: GroupMembers, if_match: IfMatch = None
+) -> Group:
     """Creates the group, or replaces its members."""
-    return Group.of(await call.create(groups.set_group, group, body.members))
+    return _tagged(call, await call.create(groups.set_group, group, body.members, if_match))
+
+
+@router.get("/groups/{group}", responses=ETAG)
+async def get_group(call: AnyCall, group: PathName) -> Group:
+    return _tagged(call, await call.read(groups.get_group, group))
+
+
+def _tagged(call: Call, group: groups.Group) -> Group:
+    call.response.headers["ETag"] = group.etag
+    return Group.of(group)
 
 
 @router.get("/groups")
@@ -67,24 +82,29 @@ async def list_groups(call: AnyCall, paging: Paging) -> Page[Group]:
 
 
 @router.delete("/groups/{group}", status_code=204)
-async def delete_group(call: AnyCall, group: PathName) -> None:
-    await call.write(groups.delete_group, group)
+async def delete_group(call: AnyWriteCall, group: PathName, if_match: IfMatch = None) -> None:
+    await call.write(groups.delete_group, group, if_match)
+
+
+@router.get("/peers/{peer}/access")
+async def get_peer_access(call: AnyCall, peer: PathName) -> PeerAccess:
+    return PeerAccess(**asdict(await call.read(peers.get_access, peer)))
 
 
 @router.put("/peers/{peer}/access")
-async def set_peer_access(call: AnyCall, peer: PathName, body: PeerAccess) -> PeerAccess:
+async def set_peer_access(call: AnyWriteCall, peer: PathName, body: PeerAccess) -> PeerAccess:
     """A field that is left out stays as it is. `expires_at: null` lifts the end date."""
-    access = await call.create(peers.set_peer_access, peer, body.model_dump(exclude_unset=True))
-    return PeerAccess(guest=access.guest, expires_at=access.expires_at)
+    access = await call.create(peers.set_access, peer, body.model_dump(exclude_unset=True))
+    return PeerAccess(**asdict(access))
 
 
 @router.post("/peers/{peer}/erase")
-async def erase_peer(call: AnyCall, peer: PathName, body: Erasure | None = None) -> Erased:
+async def erase_peer(call: AnyWriteCall, peer: PathName, body: Erasure | None = None) -> Erased:
     """Erases a person, in one commit. By default it only previews."""
     body = body or Erasure()
-    request = departure.Request(peer, body.mentions, body.transfer_to)
+    request = peer_erasure.Request(peer, body.mentions, body.transfer_to)
     if body.dry_run:
-        tally = await call.read(departure.preview, request)
+        counts = await call.read(peer_erasure.preview, request)
     else:
-        tally = await call.write(departure.erase_person, request)
-    return Erased(dry_run=body.dry_run, **asdict(tally))
+        counts = await call.write(peer_erasure.erase_person, request)
+    return Erased(dry_run=body.dry_run, **asdict(counts))

@@ -3,17 +3,27 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
+from fastapi import Query
 from pydantic import Field
-from sqlalchemy import Connection
 
 from sinan.access.rules import Sharing, Visibility
 from sinan.api.fields import Name
 from sinan.api.native.base import Body
-from sinan.records import record, rulebook
-from sinan.records.metadata import MAX_NAMED_READERS
-from sinan.records.record import RecordType
+from sinan.repository import models
+from sinan.repository.metadata import MAX_NAMED_READERS
+from sinan.repository.models import RecordType
+from sinan.repository.reader import Reader
 
 Readers = Annotated[list[Name], Field(max_length=MAX_NAMED_READERS)]
+
+
+Lineage = Annotated[
+    bool,
+    Query(
+        description="Also what it replaced, what replaced it, and "
+        "retraction reasons, as far as the caller may."
+    ),
+]
 
 
 class AccessRule(Body):
@@ -45,7 +55,7 @@ class Record(AccessRule, extra="ignore"):
     entities: list[str]
 
     @classmethod
-    def showing(cls, db: Connection, stored: record.Record, **rest: Any) -> Self:
+    def showing(cls, reader: Reader, stored: models.Record, **rest: Any) -> Self:
         fields = {
             "id": stored.public_id,
             "type": stored.type,
@@ -55,4 +65,4 @@ class Record(AccessRule, extra="ignore"):
             "created_at": stored.occurred_at,
             "entities": stored.entities,
         }
-        return cls.of(rulebook.sharing_of(db, stored.rule.grant), **fields | rest)
+        return cls.of(reader.sharing_of(stored.rule), **fields | rest)

@@ -1,23 +1,35 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
-from sinan.access.callers import Caller
-from sinan.access.policy import Reason
-from sinan.api.calls import AnyCall
+from sinan.access import readers
+from sinan.access.read_policy import Reason
+from sinan.access.write_policy import owns
+from sinan.api.calls import ETAG, WARNING, AnyCall, AnyWriteCall, Call, IfMatch
 from sinan.api.fields import Name
 from sinan.api.native.base import workspace_router
 from sinan.api.native.memory_models import Memory
-from sinan.api.native.record_models import AccessRule, Record
-from sinan.memory import loading
-from sinan.records import erasing, reading, sharing
-from sinan.records.record import Record as Stored
-from sinan.records.record import RecordType
+from sinan.api.native.record_models import AccessRule, Lineage, Record
+from sinan.errors import Forbidden, Invalid
+from sinan.repository import reader as repository
+from sinan.repository.models import Handle, RecordType
 
 router = workspace_router("records")
 
 Sources = Annotated[list[str], Field(description="The readable records that it was made from.")]
+
+STILL_READABLE = "Sinan-Still-Readable"
+_MOST_IN_HEADER = 100
+_STAYING = {
+    STILL_READABLE: {
+        "description": f"Up to {_MOST_IN_HEADER} related memories that the change did not reach.",
+        "schema": {"type": "string"},
+    }
+}
+_SCOPE_DROPPED = (
+    "scope_dropped: its scope came from a memory that its new readers may not read. "
+    "Supersede it with a stated `scope` if it has premises"
+)
 
 
 class MessageRecord(Record):
@@ -43,46 +55,91 @@ class Reader(BaseModel):
 
 class ReaderList(BaseModel):
     items: list[Reader]
+    groups: list[str] = Field(description="Their members read it too. Only a manager is told who.")
 
 
-def _describe(db: Connection, caller: Caller, record: Stored) -> MessageRecord | MemoryRecord:
-    sources = reading.source_ids(db, caller, record)
-    if record.type is RecordType.MESSAGE:
-        return MessageRecord.showing(db, record, metadata=record.metadata, sources=sources)
-    memories = loading.get_each(db, caller, [record.public_id])
-    return MemoryRecord.each(db, caller, memories, [{"sources": sources}])[0]
-
-
-@router.get("/records/{record}")
+@router.get("/records/{record}", responses=ETAG)
 async def get_record(
     call: AnyCall, record: str
 ) -> Annotated[MessageRecord | MemoryRecord, Field(discriminator="type")]:
-    def read(db: Connection, caller: Caller) -> tuple[MessageRecord | MemoryRecord, list[Stored]]:
-        found = reading.get(db, caller, record)
-        return _describe(db, caller, found), [found]
+    def read(reader: repository.Reader) -> MessageRecord | MemoryRecord:
+        found = reader.get(record)
+        call.response.headers["ETag"] = reader.tag_of(Handle.of(found))
+        sources = list(dict.fromkeys(each.public_id for each in reader.sources_of(found)))
+        if found.type is RecordType.MESSAGE:
+            return MessageRecord.showing(reader, found, metadata=found.metadata, sources=sources)
+        return MemoryRecord.each(reader, reader.load_memories([found.id]), [{"sources": sources}])[
+            0
+        ]
 
     return await call.serve(read)
 
 
-@router.delete("/records/{record}", status_code=204)
-async def delete_record(call: AnyCall, record: str) -> None:
-    """Erases it for good, with its history and what was made from it."""
-    await call.write(erasing.erase_record, record)
+@router.delete("/records/{record}", status_code=204, responses={204: {"headers": _STAYING}})
+async def delete_record(
+    call: AnyWriteCall, record: str, lineage: Lineage = False, if_match: IfMatch = None
+) -> None:
+    """Erases it for good, with its history, its merged duplicates and what was made from it."""
+    staying = await call.write(
+        lambda writer: writer.erase(writer.handle(record), lineage=lineage, if_match=if_match)
+    )
+    _tell_of(call, staying)
 
 
-@router.put("/records/{record}/access")
-async def set_access(call: AnyCall, record: str, body: AccessRule) -> AccessRule:
-    """Replaces the rule. It holds from the very next request."""
-    return AccessRule.of(await call.write(sharing.change_access, record, body.sharing()))
+@router.put(
+    "/records/{record}/access", responses={200: {"headers": ETAG[200]["headers"] | _STAYING}}
+)
+async def set_access(
+    call: AnyWriteCall,
+    record: str,
+    body: AccessRule,
+    lineage: Lineage = False,
+    if_match: IfMatch = None,
+) -> AccessRule:
+    """Replaces the rule. It holds from the very next request. A lineage only narrows."""
+    done = await call.write(
+        lambda writer: writer.change_access(
+            record, body.sharing(), lineage=lineage, if_match=if_match
+        )
+    )
+    call.response.headers["ETag"] = done.etag
+    _tell_of(call, done.still_readable)
+    if done.lost_scope:
+        call.response.headers[WARNING] = _SCOPE_DROPPED
+    return AccessRule.of(done.sharing)
+
+
+def _tell_of(call: Call, still_readable: list[str]) -> None:
+    if still_readable:
+        call.response.headers[STILL_READABLE] = ", ".join(still_readable[:_MOST_IN_HEADER])
 
 
 @router.get("/records/{record}/access")
 async def check_access(call: AnyCall, record: str, peer: Name | None = None) -> Decision:
-    reason = await call.read(sharing.explain, record, peer)
+    def read(reader: repository.Reader) -> Reason:
+        own, asked = _own(reader, record, "ask who reads it"), peer or reader.caller.peer
+        if asked is None:
+            raise Invalid("Say whose access to explain, with the query parameter `peer`.")
+        return readers.explain(reader.db, reader.caller, own.rule, own.author_id, asked)
+
+    reason = await call.read(read)
     return Decision(allowed=reason.allows, reason=reason)
 
 
 @router.get("/records/{record}/readers")
 async def list_readers(call: AnyCall, record: str) -> ReaderList:
-    found = await call.read(sharing.readers, record)
-    return ReaderList(items=[Reader(peer=peer, reason=reason) for peer, reason in found.items()])
+    def read(reader: repository.Reader) -> ReaderList:
+        own = _own(reader, record, "list its readers")
+        found = readers.readers(reader.db, reader.caller, own.rule, own.author_id)
+        groups = () if reader.caller.is_manager else reader.sharing_of(own.rule).allowed_groups
+        items = [Reader(peer=peer, reason=reason) for peer, reason in found.items()]
+        return ReaderList(items=items, groups=list(groups))
+
+    return await call.read(read)
+
+
+def _own(reader: repository.Reader, public_id: str, action: str) -> Handle:
+    handle = reader.handle(public_id)
+    if not owns(reader.caller, handle.owner):
+        raise Forbidden(f"Only a record's owner or a workspace key may {action}.")
+    return handle

@@ -3,21 +3,19 @@ from datetime import datetime
 from typing import Self
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
-from sinan.access.callers import Caller
-from sinan.access.policy import Reason
+from sinan.access.read_policy import Reason
 from sinan.api.calls import AnyCall, Call
 from sinan.api.fields import Name, QueryText
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import StatedScope, scope_of
+from sinan.context import blocks, builder, honcho_fetch, plan
+from sinan.context.blocks import BlockType
+from sinan.context.honcho_fetch import FetchResult, FetchTargets
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
-from sinan.memory.settings import MAX_DIGEST_LIMIT
-from sinan.propagation import unseen
-from sinan.records.record import Record
-from sinan.routing import blocks, context, honcho_fetch, plan
-from sinan.routing.blocks import BlockType
-from sinan.routing.honcho_fetch import FetchResult, FetchTargets
+from sinan.events import unseen
+from sinan.repository.reader import Reader
+from sinan.repository.settings import MAX_DIGEST_LIMIT
 
 router = workspace_router("routing")
 
@@ -68,7 +66,7 @@ class ContextRequest(Question):
 
 
 class Block(BaseModel):
-    """The last four fields are null for what is not a record."""
+    """The last five fields are null for what is not a record."""
 
     id: str
     type: BlockType
@@ -79,6 +77,7 @@ class Block(BaseModel):
     updated_by: str | None = Field(description="A later block that seems to update this one.")
     access: Reason | None = Field(description="Why the caller may read it.")
     owner_peer: str | None
+    author: str | None = Field(None, description="Who wrote the text, if that is not its owner.")
     session: str | None
     created_at: datetime | None
 
@@ -95,6 +94,7 @@ class Block(BaseModel):
             updated_by=block.updated_by,
             access=block.access,
             owner_peer=record.owner if record else None,
+            author=record.other_author if record else None,
             session=record.session if record else None,
             created_at=record.occurred_at if record else None,
         )
@@ -125,32 +125,33 @@ async def route(call: AnyCall, body: RouteRequest) -> Route:
 @router.post("/context")
 async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     """What the caller may read that bears on the query, from any session, within a budget."""
-    request = context.Request(
+    request = builder.Request(
         body.query, body.tokens, body.limit, scope_of(body.scope), body.conversation
     )
     call, services = call.heard_in(body.audience), call.services
     honcho = await _consult(call, body)
 
-    def read(db: Connection, caller: Caller) -> tuple[context.Context, list[Record]]:
-        found = context.build_context(
-            db, caller, services.index, services.tally, request, honcho.notes
+    failures = [f"honcho: {failure}" for failure in dict.fromkeys(honcho.failures)]
+
+    def read(reader: Reader) -> tuple[Context, unseen.Bookmark | None]:
+        found = builder.build_context(
+            reader, services.index, services.digest_counts, request, honcho.notes
         )
-        shown = filter(None, [*found.blocks, found.low_confidence])
-        return found, [block.record for block in shown if block.record]
+        answer = Context(
+            text=found.text,
+            blocks=[Block.of(block) for block in found.blocks],
+            low_confidence=Block.of(found.low_confidence) if found.low_confidence else None,
+            tokens=found.tokens,
+            degraded=["honcho"] if failures else [],
+            warnings=found.warnings + honcho.warnings + failures,
+        )
+        return answer, found.bookmark
 
     # After Honcho has answered, so that records are judged as of the answer and not the wait.
-    found = await call.serve(read)
-    if found.bookmark:
-        await call.try_to_write(unseen.keep, found.bookmark)
-    failures = [f"honcho: {failure}" for failure in dict.fromkeys(honcho.failures)]
-    return Context(
-        text=found.text,
-        blocks=[Block.of(block) for block in found.blocks],
-        low_confidence=Block.of(found.low_confidence) if found.low_confidence else None,
-        tokens=found.tokens,
-        degraded=["honcho"] if failures else [],
-        warnings=found.warnings + honcho.warnings + failures,
-    )
+    answer, bookmark = await call.serve(read)
+    if bookmark:
+        await call.try_to_note(unseen.keep, bookmark)
+    return answer
 
 
 async def _consult(call: Call, body: ContextRequest) -> FetchResult:

@@ -3,10 +3,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from sinan.api.calls import AnyCall
+from sinan.api.calls import ETAG, AnyCall, AnyWriteCall, Call, IfMatch
 from sinan.api.native.base import Body, workspace_router
-from sinan.memory import settings
-from sinan.memory.settings import MAX_DIGEST_LIMIT
+from sinan.conversations import workspaces
+from sinan.repository.settings import MAX_DIGEST_LIMIT, WorkspaceSettings
 
 router = workspace_router("memory")
 
@@ -16,6 +16,9 @@ class Settings(BaseModel):
     digest_limit: int = Field(description="The most memories in a context, unless it asks.")
     default_visibility: Literal["private", "workspace"]
     threshold: float = Field(description="The least similarity of a recalled memory.")
+    secrets: Literal["warn", "redact", "refuse"] = Field(
+        description="For a write with a credential."
+    )
 
 
 class SettingsChange(Body):
@@ -23,15 +26,23 @@ class SettingsChange(Body):
     digest_limit: int | None = Field(None, ge=1, le=MAX_DIGEST_LIMIT)
     default_visibility: Literal["private", "workspace"] | None = None
     threshold: float | None = Field(None, ge=0, le=1)
+    secrets: Literal["warn", "redact", "refuse"] | None = None
 
 
-@router.get("/settings")
+@router.get("/settings", responses=ETAG)
 async def get_settings(call: AnyCall) -> Settings:
-    return Settings(**asdict(await call.read(settings.read_settings)))
+    return _tagged(call, await call.read(lambda reader: reader.settings))
 
 
-@router.patch("/settings")
-async def change_settings(call: AnyCall, body: SettingsChange) -> Settings:
+@router.patch("/settings", responses=ETAG)
+async def change_settings(
+    call: AnyWriteCall, body: SettingsChange, if_match: IfMatch = None
+) -> Settings:
     """A setting that is left out stays as it is."""
     changed = body.model_dump(exclude_none=True)
-    return Settings(**asdict(await call.create(settings.change_settings, changed)))
+    return _tagged(call, await call.create(workspaces.change_settings, changed, if_match))
+
+
+def _tagged(call: Call, settings: WorkspaceSettings) -> Settings:
+    call.response.headers["ETag"] = settings.etag
+    return Settings(**asdict(settings))

@@ -1,10 +1,10 @@
 from pydantic import BaseModel, Field
 
-from sinan.api.calls import AnyCall
+from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.native.base import workspace_router
-from sinan.conversations.census import take_census
+from sinan.conversations import workspace_stats
+from sinan.events import webhooks
 from sinan.honcho import backlog
-from sinan.propagation import deliveries
 from sinan.search.embedder import State
 
 router = workspace_router("operating")
@@ -62,11 +62,11 @@ class Retried(BaseModel):
 
 @router.get("/status")
 async def get_status(call: AnyCall) -> Status:
-    census = await call.read(take_census)
-    unposted, failed = await call.read(deliveries.backlog)
+    counted = await call.read(workspace_stats.count)
+    unposted, failed = await call.read(webhooks.backlog)
     problem, honcho = None, None
     if forwarder := call.services.forwarder:
-        problem = await forwarder.problem(await call.read(lambda _, caller: caller.workspace_id))
+        problem = await forwarder.problem(await call.read(lambda reader: reader.workspace_id))
         behind = await call.read(backlog.measure)
         parked = [Parked(cause=cause, messages=count) for cause, count in behind.parked.items()]
         honcho = Forwarding(unsent=behind.unsent, purges=behind.purges, parked=parked)
@@ -88,14 +88,14 @@ async def get_status(call: AnyCall) -> Status:
         pending=Pending(
             embeddings=unembedded,
             webhooks=unposted,
-            erasures=census.unscrubbed,
+            erasures=counted.unscrubbed,
             honcho=honcho.unsent + honcho.purges if honcho else 0,
         ),
         counts=Counts(
-            peers=census.peers,
-            sessions=census.sessions,
-            messages=census.messages,
-            memories=census.memories,
+            peers=counted.peers,
+            sessions=counted.sessions,
+            messages=counted.messages,
+            memories=counted.memories,
         ),
         failed_deliveries=failed,
         honcho=honcho,
@@ -105,6 +105,6 @@ async def get_status(call: AnyCall) -> Status:
 
 
 @router.post("/honcho/retry")
-async def retry_parked(call: AnyCall) -> Retried:
+async def retry_parked(call: AnyWriteCall) -> Retried:
     """Puts the parked messages back in the queue for Honcho."""
     return Retried(messages=await call.write(backlog.retry_parked))

@@ -2,16 +2,14 @@ from dataclasses import asdict
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
-from sinan.access.callers import Caller
-from sinan.api.calls import AnyCall
+from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import Page, Paging, PathName
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities
-from sinan.propagation import addresses, deliveries, subscriptions
-from sinan.propagation.payloads import Event
-from sinan.records.record import Record
+from sinan.events import subscriptions, webhooks
+from sinan.events.payloads import Event
+from sinan.repository.reader import Reader
 
 router = workspace_router("events")
 
@@ -43,10 +41,10 @@ class Requeued(BaseModel):
 
 
 @router.post("/subscriptions", status_code=201)
-async def subscribe(call: AnyCall, body: SubscriptionRequest) -> NewSubscription:
+async def subscribe(call: AnyWriteCall, body: SubscriptionRequest) -> NewSubscription:
     """From now on, another peer's new record that names one of the entities is an event."""
     if body.webhook_url is not None:
-        addresses.checked(body.webhook_url, call.services.settings.webhooks)
+        webhooks.checked_address(body.webhook_url, call.services.settings.webhooks)
     made, secret = await call.create(subscriptions.subscribe, body.entities, body.webhook_url)
     return NewSubscription(**asdict(made), webhook_secret=secret)
 
@@ -58,7 +56,7 @@ async def list_subscriptions(call: AnyCall, paging: Paging) -> Page[Subscription
 
 
 @router.delete("/subscriptions/{subscription}", status_code=204)
-async def unsubscribe(call: AnyCall, subscription: PathName) -> None:
+async def unsubscribe(call: AnyWriteCall, subscription: PathName) -> None:
     await call.write(subscriptions.unsubscribe, subscription)
 
 
@@ -66,18 +64,17 @@ async def unsubscribe(call: AnyCall, subscription: PathName) -> None:
 async def list_failed_deliveries(call: AnyCall, paging: Paging) -> Page[FailedDelivery]:
     """The peer's events that a webhook did not take, however often it was tried."""
 
-    def read(db: Connection, caller: Caller) -> tuple[Page[FailedDelivery], list[Record]]:
-        found = deliveries.list_failed(db, caller, paging)
-        shown = Page[FailedDelivery].of(found, _failed_delivery)
-        return shown, [each.event.record for each in found.items if each.event.record]
+    def read(reader: Reader) -> Page[FailedDelivery]:
+        found = webhooks.list_failed(reader, paging)
+        return Page[FailedDelivery].of(found, _failed_delivery)
 
     return await call.serve(read)
 
 
 @router.post("/webhooks/retry")
-async def retry_failed_deliveries(call: AnyCall) -> Requeued:
-    return Requeued(deliveries=await call.write(deliveries.retry_failed))
+async def retry_failed_deliveries(call: AnyWriteCall) -> Requeued:
+    return Requeued(deliveries=await call.write(webhooks.retry_failed))
 
 
-def _failed_delivery(failed: deliveries.Failed) -> FailedDelivery:
+def _failed_delivery(failed: webhooks.Failed) -> FailedDelivery:
     return FailedDelivery(event=Event.of(failed.event), webhook_url=failed.url, cause=failed.cause)

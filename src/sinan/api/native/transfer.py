@@ -40,7 +40,7 @@ class Export(StreamingResponse):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while piece := await services.compute(self._next):
                 # The key may have been revoked since the snapshot began.
-                await self._call.read(lambda _, caller: exporting.require_exporter(caller))
+                await self._call.read(lambda reader: exporting.require_exporter(reader.caller))
                 async with asyncio.timeout(_STALLED_SECONDS):
                     await send({"type": "http.response.body", "body": piece, "more_body": True})
             await send({"type": "http.response.body", "body": b""})
@@ -70,4 +70,6 @@ class Export(StreamingResponse):
 )
 async def export_workspace(call: AnyCall) -> StreamingResponse:
     """One snapshot as JSON Lines, private records included. A whole one closes with `end`."""
-    return Export(call, await call.write(exporting.note_export))
+    return Export(
+        call, await call.note(lambda reader: exporting.note_export(reader.db, reader.caller))
+    )

@@ -11,11 +11,11 @@ PREFIX = "#/components/schemas/"
 
 # Classes whose own names clash, or say too little outside their module.
 _NAMES = {
-    "sinan__access__policy__Reason": "AccessReason",
+    "sinan__access__read_policy__Reason": "AccessReason",
     "sinan__api__native__maintain_models__Group": "MemoryGroup",
     "sinan__api__native__people__Group": "Group",
-    "sinan__memory__memory__State": "MemoryState",
-    "sinan__memory__recalling__Reason": "RecallReason",
+    "sinan__repository__models__State": "MemoryState",
+    "sinan__memory__recall__Reason": "RecallReason",
     "sinan__search__embedder__State": "ModelState",
     "Action": "AuditAction",
     "Error": "ErrorResponse",

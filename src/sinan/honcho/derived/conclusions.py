@@ -11,7 +11,6 @@ from typing import Any
 from sqlalchemy import Connection, insert, select, update
 
 from sinan.access.callers import Caller
-from sinan.conversations.filters import MAX_CONDITIONS, MAX_DEPTH
 from sinan.errors import Invalid, NotFound
 from sinan.honcho import client_writes, session_mapping
 from sinan.honcho.client import EXPLICIT, NewConclusion
@@ -32,6 +31,7 @@ from sinan.honcho.derived.upstream_scope import (
 from sinan.honcho.message_sync import SyncState
 from sinan.store import scrub
 from sinan.store.columns import among, now, random_id
+from sinan.store.filters import MAX_CONDITIONS, MAX_DEPTH
 from sinan.store.paging import Page, Paging
 from sinan.store.tables import peers, sessions, upstream_peers, upstream_sessions, written
 

@@ -16,7 +16,8 @@ from sinan.honcho.derived.client import DerivedClient
 from sinan.honcho.derived.upstream_scope import UpstreamScope
 from sinan.honcho.forwarder import Forwarder
 from sinan.honcho.message_sync import SyncState, unsent
-from sinan.store.tables import outbox, peers, records, sessions, written
+from sinan.repository.outbox import is_by
+from sinan.store.tables import outbox, peers, sessions, written
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -139,10 +140,7 @@ def own_unsent(caller: Caller, session: str | None) -> ColumnElement[bool]:
         peers.c.workspace_id == caller.workspace_id,
         peers.c.name.in_([caller.peer, *caller.key.rights.speaks_for]),
     )
-    own = select(records.c.id).where(
-        records.c.id == outbox.c.record_id, records.c.owner_id.in_(authors)
-    )
-    return waiting & own.exists()
+    return waiting & is_by(authors)
 
 
 def _newest_unsent(

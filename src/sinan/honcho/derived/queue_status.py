@@ -81,8 +81,8 @@ def _scope(db: Connection, caller: Caller, session: str | None, observer: str | 
     if session is not None:
         id_ = require_membership(db, caller, session, caller.peer, caller.peer_id)
         chosen = chosen.where(sessions.c.id == id_)
-    if viewer.reader is not None:
-        chosen = chosen.where(among(sessions.c.id, viewer.reader.sessions))
+    if viewer.principal is not None:
+        chosen = chosen.where(among(sessions.c.id, viewer.principal.sessions))
     for audience in viewer.audiences:
         chosen = chosen.where(sessions.c.id == audience.session)
     rows = db.execute(chosen.limit(MAX_SESSIONS + 1)).all()

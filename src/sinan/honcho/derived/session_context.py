@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Text, cast, exists, func, select
+from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
-from sinan.conversations import messages
 from sinan.errors import Forbidden, Invalid, NotFound, NotServed, Unavailable
 from sinan.honcho.derived.client import (
     MAX_CONTEXT_TOKENS,
@@ -31,11 +30,10 @@ from sinan.honcho.derived.upstream_scope import (
     restore_names,
     session_scope,
 )
-from sinan.honcho.message_sync import SyncState
-from sinan.records import reading
-from sinan.records.record import Record
-from sinan.store.columns import among
-from sinan.store.tables import outbox, records, upstream_sessions
+from sinan.repository.messages import latest_in
+from sinan.repository.models import Record
+from sinan.repository.outbox import was_sent_before
+from sinan.repository.reader import Reader
 
 T = TypeVar("T")
 
@@ -147,37 +145,9 @@ def _uncovered(
     db: Connection, caller: Caller, session: str, tokens: int, parts: Sequence[SummaryPart]
 ) -> list[Record]:
     """The newest readable messages that fit, less those that the summary was made from."""
-    covered = [_covered_by(part) for part in parts if part.rest]
-    if not covered:
-        return messages.latest(db, caller, session, tokens)
-    sizes = (
-        select(records.c.id, records.c.token_count, func.length(cast(records.c.metadata, Text)))
-        .where(*messages.readable_messages(db, caller, session), *(~each for each in covered))
-        .order_by(records.c.id.desc())
-        .limit(messages.MAX_CONTEXT_MESSAGES)
-    )
-    ids, room = [], messages.MAX_CONTEXT_METADATA
-    for id_, token_count, metadata_length in db.execute(sizes).all():
-        tokens, room = tokens - token_count, room - metadata_length
-        if tokens < 0 or room < 0:
-            break
-        ids.append(id_)
-    found = reading.load_unchecked(db, ids)
-    return [found[id_] for id_ in reversed(ids)]
-
-
-def _covered_by(part: SummaryPart) -> ColumnElement[bool]:
     # An older message may have arrived after the summary's end, if it was widened or parked.
-    last = records.alias()
-    end = select(last.c.id).where(last.c.public_id == part.summary.message_id)
-    sent_there = exists().where(
-        outbox.c.record_id == records.c.id,
-        outbox.c.state == SyncState.SENT,
-        upstream_sessions.c.id == outbox.c.upstream_session_id,
-        upstream_sessions.c.name == part.session,
-    )
-    before = records.c.id < func.coalesce(end.scalar_subquery(), 0)
-    return sent_there & before & ~among(records.c.public_id, part.rest or ())
+    covered = [was_sent_before(p.session, p.summary.message_id, p.rest) for p in parts if p.rest]
+    return latest_in(Reader(db, caller), session, tokens, *(~each for each in covered))
 
 
 async def get_summaries(request: HonchoRequest, session: str) -> Summaries:

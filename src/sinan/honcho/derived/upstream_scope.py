@@ -11,23 +11,22 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, exists, func, select
 
 from sinan.access.callers import Caller
-from sinan.access.policy import Viewer, may_read
-from sinan.access.rules import Grant, Rule, Visibility, decode_rule
-from sinan.access.viewers import load_reader, viewer_of
+from sinan.access.read_policy import Viewer, may_read
+from sinan.access.rules import Grant, Rule, Visibility
+from sinan.access.viewers import load_principal, viewer_of
 from sinan.errors import Forbidden, Invalid, NotFound, Unavailable
 from sinan.honcho import client_writes, purge, purge_marks
 from sinan.honcho.client import MAX_NAME
 from sinan.honcho.derived.client import MAX_ALLOWLIST
 from sinan.honcho.session_mapping import UpstreamSession, find_sessions
-from sinan.records.membership import find_session, is_member
-from sinan.records.peers import peer_id_of
+from sinan.repository.directory import find_session, is_member, peer_id_of
+from sinan.repository.outbox import is_under
+from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store.columns import among
 from sinan.store.tables import (
     members,
     outbox,
     peers,
-    records,
-    rules,
     sessions,
     upstream_members,
     upstream_peers,
@@ -111,7 +110,7 @@ def peer_scope(db: Connection, caller: Caller, requested: RequestedScope) -> Ups
     """The scope for data that mixes sessions: cards, representations, conclusions and chat."""
     observer = permitted_observer(db, caller, requested.observer) or requested.otherwise
     observer_id = None if observer is None else require_peer(db, caller, observer)
-    viewer = Viewer(None if caller.is_manager else load_reader(db, observer_id))
+    viewer = Viewer(None if caller.is_manager else load_principal(db, observer_id), frozenset())
 
     def sources(session: str) -> tuple[str, ...]:
         found = _servable_sessions(db, caller, viewer, session, observer)
@@ -125,7 +124,7 @@ def peer_scope(db: Connection, caller: Caller, requested: RequestedScope) -> Ups
         )
         if len(allowed) > MAX_ALLOWLIST:
             raise Invalid(f"Honcho can be held to at most {MAX_ALLOWLIST} sessions; name fewer.")
-    elif viewer.reader is not None:
+    elif viewer.principal is not None:
         allowed = _allowlist_after_leaving(db, observer_id, named)
 
     if _is_withheld(db, caller, observer_id):
@@ -182,11 +181,11 @@ def require_membership(
 def _servable_sessions(
     db: Connection, caller: Caller, viewer: Viewer, session: str, peer: str | None
 ) -> list[UpstreamSession]:
-    who = (peer, viewer.reader.peer) if viewer.reader else (None, None)
+    who = (peer, viewer.principal.peer) if viewer.principal else (None, None)
     id_ = require_membership(db, caller, session, *who)
 
     def reads(visibility: Visibility) -> bool:
-        return may_read(viewer, Rule(Grant(_NOBODY, id_, visibility)))
+        return may_read(viewer, Rule(Grant(_NOBODY, id_, visibility)), _NOBODY)
 
     # A refusal would reveal that something was withdrawn. So an upstream session in which that may
     # have been hidden from the viewer is left out instead.
@@ -200,20 +199,16 @@ def readable_sessions(
     db: Connection, caller: Caller, viewer: Viewer, session_id: int
 ) -> list[UpstreamSession]:
     """The session's upstream sessions that need no purge and that the viewer may read in full."""
-    in_session = select(rules.c.number, rules.c.definition).where(
-        rules.c.workspace_id == caller.workspace_id, rules.c.session_id == session_id
-    )
     barred = [
         number
-        for number, definition in db.execute(in_session)
-        if (rule := decode_rule(definition)).grant.visibility is not Visibility.PRIVATE
-        and not may_read(viewer, rule)
+        for number, rule in UnfilteredRecords(db, caller.workspace_id).rules_in(session_id).items()
+        if rule.grant.visibility is not Visibility.PRIVATE
+        and not may_read(viewer, rule, rule.grant.owner)
     ]
     here = (upstream_sessions.c.session_id == session_id) & ~purge_marks.NEEDS_PURGE
     holds_barred = exists().where(
         outbox.c.upstream_session_id == upstream_sessions.c.id,
-        records.c.id == outbox.c.record_id,
-        among(records.c.rule, barred),
+        is_under(barred),
     )
     return find_sessions(db, here, ~holds_barred) if barred else find_sessions(db, here)
 

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sinan.access.rules import Sharing
-from sinan.conversations.posting import MAX_MESSAGE_LENGTH
+from sinan.conversations.messages import MAX_MESSAGE_LENGTH
 from sinan.errors import Invalid
-from sinan.records.metadata import (
+from sinan.repository.metadata import (
     MAX_NAME_LENGTH,
     NAME_PATTERN,
     declared_entities,

@@ -13,18 +13,15 @@ from itertools import groupby
 
 from sqlalchemy import Connection, insert, select, update
 
-from sinan.access.callers import Caller, workspace_id_of
-from sinan.access.rules import Rule, Visibility
-from sinan.conversations import posting
+from sinan.access.callers import workspace_id_of
+from sinan.access.rules import Visibility
+from sinan.conversations import membership, messages
 from sinan.conversations import sessions as conversations
-from sinan.conversations.posting import Draft
 from sinan.errors import Conflict, Invalid
-from sinan.records import adding, membership, rulebook
-from sinan.records.adding import NewRecord
-from sinan.records.membership import SessionRef
-from sinan.records.peers import ensure_peers
-from sinan.records.record import RecordType
-from sinan.store.columns import now, to_json
+from sinan.repository import directory
+from sinan.repository.models import SessionRef
+from sinan.repository.writer import NewMessage, Writer
+from sinan.store.columns import to_json
 from sinan.store.database import Database
 from sinan.store.tables import groups, imports, members, peers, sessions
 from sinan.transfer.files.chat_file import Naming, Reader, Said
@@ -35,6 +32,7 @@ from sinan.transfer.files.source import (
     Source,
     begin_import,
     chunks,
+    import_writer,
     operator,
 )
 
@@ -56,7 +54,7 @@ class _Mark:
 @dataclass(frozen=True, slots=True)
 class _Next:
     session: str
-    draft: Draft
+    draft: NewMessage
     before: _Mark
     after: _Mark
 
@@ -118,58 +116,39 @@ def _new(source: Source, naming: Naming, held: dict[str, _Mark]) -> Iterator[_Ne
             before = marks[said.session]
             after = marks[said.session] = before.after(said)
             if after.count > held.get(said.session, _Mark()).count:
-                draft = posting.draft(said.speaker, said.text, said.metadata, None, said.at)
+                draft = messages.draft(said.speaker, said.text, said.metadata, None, said.at)
                 yield _Next(said.session, draft, before, after)
 
 
 def _add(db: Connection, workspace: str, chunk: Sequence[_Next]) -> None:
-    caller, moment = operator(db, workspace), now()
-    authors = ensure_peers(db, caller.workspace_id, (each.draft.author for each in chunk))
-    new = []
+    writer = import_writer(db, operator(db, workspace))
+    writer.ensure_peers(each.draft.author for each in chunk)
     for name, same in groupby(chunk, lambda each: each.session):
         run = list(same)
-        session = _advance(db, caller, name, run[0].before, run[-1].after)
+        session = _advance(writer, name, run[0].before, run[-1].after)
         drafts = [each.draft for each in run]
-        _seat(db, caller, session, drafts)
-        rules = {
-            (author, stated): Rule(
-                rulebook.grant_for(db, caller.workspace_id, authors[author], session.id, stated)
-            )
-            for author, stated in dict.fromkeys((each.author, each.sharing) for each in drafts)
-        }
-        new += [
-            NewRecord(
-                RecordType.MESSAGE,
-                each.analysis,
-                each.author,
-                session,
-                rules[each.author, each.sharing],
-                each.created_at or moment,
-                each.metadata,
-            )
-            for each in drafts
-        ]
-    adding.add(db, caller.workspace_id, new)
+        _join_speakers(writer, session, drafts)
+        writer.post(session, drafts)
 
 
-def _advance(db: Connection, caller: Caller, name: str, before: _Mark, after: _Mark) -> SessionRef:
-    session = membership.find_session(db, caller.workspace_id, name)
+def _advance(writer: Writer, name: str, before: _Mark, after: _Mark) -> SessionRef:
+    session = directory.find_session(writer.db, writer.workspace_id, name)
     values = {"done": after.count, "digest": after.digest}
     if session is None and not before.count:
-        session = conversations.create(db, caller, name, {}).ref
-        owners = {"workspace_id": caller.workspace_id, "session_id": session.id}
-        db.execute(insert(imports), owners | values)
+        session = conversations.create(writer, name, {}).ref
+        owners = {"workspace_id": writer.workspace_id, "session_id": session.id}
+        writer.db.execute(insert(imports), owners | values)
         return session
     if session is not None:
         this = update(imports).filter_by(session_id=session.id, digest=before.digest)
-        if db.execute(this.values(values)).rowcount:
+        if writer.db.execute(this.values(values)).rowcount:
             return session
     raise Conflict(f"Session {name} was made, changed or deleted meanwhile. {OVERTAKEN}")
 
 
-def _seat(db: Connection, caller: Caller, session: SessionRef, drafts: Sequence[Draft]) -> None:
+def _join_speakers(writer: Writer, session: SessionRef, drafts: Sequence[NewMessage]) -> None:
     """Speaking aloud joins, as posting does, but brings back nobody who has left."""
     ever = select(peers.c.name).join(members).where(members.c.session_id == session.id)
     aloud = {each.author for each in drafts if each.sharing.visibility is not Visibility.PRIVATE}
-    if arrivals := sorted(aloud - set(db.scalars(ever))):
-        membership.join(db, caller, session, {name: {} for name in arrivals})
+    if arrivals := sorted(aloud - set(writer.db.scalars(ever))):
+        membership.join(writer, session, {name: {} for name in arrivals})

@@ -10,8 +10,9 @@ from pydantic import TypeAdapter
 
 from sinan.access.rules import Visibility
 from sinan.errors import Invalid
-from sinan.memory.settings import MAX_DIGEST_LIMIT, MemorySettings
-from sinan.propagation.subscriptions import MAX_SUBSCRIPTIONS
+from sinan.events.subscriptions import MAX_SUBSCRIPTIONS
+from sinan.repository.links import CORRECTIONS, FOLDS
+from sinan.repository.settings import MAX_DIGEST_LIMIT, WorkspaceSettings
 from sinan.store.columns import to_json
 from sinan.text.scope import parse_scope
 from sinan.text.terms import entity_key, segments
@@ -224,9 +225,8 @@ class _Seen:
         self._require_access(record.access)
         if record.access.owner.startswith(lines.DELETED):
             raise Invalid("A record's owner must be a peer that exists.")
-        ended = isinstance(record, lines.Memory) and record.ended_at is not None
-        if record.access.limits and not (record.sources or ended):
-            raise Invalid("`limits` need `sources`, unless the record has an `ended_at`.")
+        if record.access.limits and not record.sources and isinstance(record, lines.Message):
+            raise Invalid("A message's `limits` need `sources`.")
 
     def _add_version(self, memory: lines.Memory, where: str) -> None:
         latest, state, _ = self._latest.get(memory.id, (0, "overridden", ""))
@@ -242,6 +242,16 @@ class _Seen:
                 )
         if (memory.state in _ENDED) != (memory.ended_at is not None):
             raise Invalid(f"`ended_at` goes with these states, and no other: {', '.join(_ENDED)}.")
+        for link in memory.links:
+            if link.to.version is None and not (link.to.erased and link.binding):
+                raise Invalid(
+                    "A link leads to a version of a memory or, if binding, to an erased one."
+                )
+            if (link.kind in CORRECTIONS) != (link.at is not None):
+                raise Invalid("A link has `at` if it supersedes or retracts, and not otherwise.")
+            if link.binding and link.kind not in (*CORRECTIONS, *FOLDS):
+                raise Invalid(f"A link of kind {link.kind} cannot be binding.")
+            self._successors.append((where, link.to))
         if memory.successor:
             self._successors.append((where, memory.successor))
         elif memory.state in ("superseded", "retracted"):
@@ -284,8 +294,8 @@ def _check_names(names: Iterable[str]) -> None:
 
 
 def _check_settings(stated: lines.Document) -> None:
-    if unknown := stated.keys() - {each.name for each in fields(MemorySettings)}:
+    if unknown := stated.keys() - {each.name for each in fields(WorkspaceSettings)}:
         raise Invalid(f"This release has no setting {min(unknown)!r:.80}.")
-    settings = TypeAdapter(MemorySettings).validate_json(to_json(stated), strict=True)
+    settings = TypeAdapter(WorkspaceSettings).validate_json(to_json(stated), strict=True)
     if not (1 <= settings.digest_limit <= MAX_DIGEST_LIMIT and 0 <= settings.threshold <= 1):
         raise Invalid(f"digest_limit is from 1 to {MAX_DIGEST_LIMIT}, and threshold from 0 to 1.")

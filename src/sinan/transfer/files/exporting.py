@@ -1,23 +1,26 @@
 """Writes a workspace out, from one snapshot and a few hundred rows at a time."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from itertools import chain, groupby
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, func, select
+from sqlalchemy import Connection, Row, Select, select
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.errors import Forbidden
-from sinan.records.notices.events import Known
-from sinan.records.record import RecordType
+from sinan.events.storage import Known
+from sinan.repository import links
+from sinan.repository.models import OPERATOR, Memory
+from sinan.repository.unfiltered import StoredRecord, UnfilteredRecords
 from sinan.store import changes
 from sinan.store import tables as t
-from sinan.store.columns import among, now, random_id
+from sinan.store.columns import now, random_id
 from sinan.transfer.files import lines
 from sinan.transfer.files.lines import Entry, Link
 from sinan.transfer.files.naming import Names
@@ -27,17 +30,8 @@ _PIECE_BYTES = 256 * 1024
 
 _Row = Row[*tuple[Any, ...]]
 _Query = Select[*tuple[Any, ...]]
-_RECORDS = select(t.records, t.memories).outerjoin(t.memories)
-# An earlier version goes by its memory's id: its own would let a client manage it apart.
-_LINKS = (
-    select(
-        t.records.c.id,
-        func.coalesce(t.memories.c.memory_id, t.records.c.public_id),
-        t.memories.c.version,
-    )
-    .outerjoin(t.memories)
-    .where(among(t.records.c.id, "ids"))
-)
+# What an export calls a record that a link still leads to.
+_ERASED = Link(id="erased", erased=True)
 
 
 def require_exporter(caller: Caller) -> None:
@@ -57,7 +51,6 @@ def note_export(db: Connection, caller: Caller) -> str:
 def export(db: Connection, caller: Caller, id_: str) -> Iterator[bytes]:
     """Every record, whoever may read it. Each piece is whole lines, and the first is the header."""
     require_exporter(caller)
-    held = select(func.count()).where(changes.ids_in(caller.workspace_id))
     header = lines.Header(
         type="header",
         format="sinan-export",
@@ -65,7 +58,7 @@ def export(db: Connection, caller: Caller, id_: str) -> Iterator[bytes]:
         id=id_,
         sinan=version("sinan-memory"),
         exported_at=now(),
-        records=db.execute(held).scalar_one(),
+        records=UnfilteredRecords(db, caller.workspace_id).count(),
     )
     yield lines.encode(header)
     counts, piece = Counter[str](), bytearray()
@@ -81,10 +74,10 @@ def export(db: Connection, caller: Caller, id_: str) -> Iterator[bytes]:
 class _Snapshot:
     def __init__(self, db: Connection, workspace_id: int) -> None:
         self._db, self._id = db, workspace_id
-        self._names = Names(db, workspace_id)
+        self._names, self._store = Names(db, workspace_id), UnfilteredRecords(db, workspace_id)
 
     def entries(self) -> Iterator[Entry]:
-        """Whatever a line names comes before it, but for a memory's successor."""
+        """Whatever a line names comes before it, but for the targets of a memory's links."""
         return chain(
             self._directory(),
             self._sessions(),
@@ -105,8 +98,8 @@ class _Snapshot:
     def _links(self, record_ids: Iterable[int | None]) -> dict[int, Link]:
         """For those that have not been erased."""
         ids = set(filter(None, record_ids))
-        rows = self._db.execute(_LINKS, {"ids": ids}) if ids else ()
-        return {id_: Link(id=public_id, version=number) for id_, public_id, number in rows}
+        found = self._store.references(ids) if ids else {}
+        return {id_: Link(id=known, version=number) for id_, (known, number) in found.items()}
 
     def _directory(self) -> Iterator[Entry]:
         row = self._db.execute(select(t.workspaces).filter_by(id=self._id)).one()
@@ -114,7 +107,7 @@ class _Snapshot:
 
         peers = select(t.peers).filter_by(workspace_id=self._id)
         for row in self._rows(peers.order_by(t.peers.c.created_at, t.peers.c.id)):
-            access = _some(row, "listed", "guest", "expires_at")
+            access = _some(row, "listed", "guest", "quarantined", "expires_at")
             yield lines.Peer(type="peer", **access, **_profile(row))
 
         known = select(t.known_names).filter_by(workspace_id=self._id, peer_id=None)
@@ -146,70 +139,50 @@ class _Snapshot:
             yield lines.Member(type="member", left=not row.present, **named)
 
     def _records(self) -> Iterator[lines.Record]:
-        query = _RECORDS.where(changes.ids_in(self._id)).order_by(t.records.c.id)
-        for rows in self._batches(query):
-            made = select(t.sources).where(t.sources.c.record_id.between(rows[0].id, rows[-1].id))
-            lineage = self._db.execute(made.order_by(t.sources.c.source_id)).all()
-            links = self._links([*(e.source_id for e in lineage), *(r.successor_id for r in rows)])
-            sources = defaultdict(list)
-            for record_id, source_id in lineage:
-                sources[record_id].append(links[source_id])
-            for row in rows:
+        for batch in self._store.stored():
+            targets = (link.target_id for each in batch for link in each.links)
+            named = self._links(chain(targets, *(each.source_ids for each in batch)))
+            for stored in batch:
+                record = stored.record
                 common: dict[str, Any] = {
-                    "session": self._names.find(t.sessions, row.session_id),
-                    "text": row.text,
-                    "occurred_at": row.occurred_at,
-                    "access": self._names.access(row.rule),
-                    "entities": row.declared or (),
-                    "sources": sources.get(row.id, ()),
+                    "id": record.public_id,
+                    "session": record.session,
+                    "text": record.text,
+                    "occurred_at": record.occurred_at,
+                    "access": self._names.access(record.rule_number),
+                    "entities": stored.declared,
+                    "sources": [named[id_] for id_ in stored.source_ids],
                 }
-                if row.type == RecordType.MEMORY:
-                    yield self._memory(row, common, links)
+                if stored.memory:
+                    yield self._memory(stored.memory, common | _fate(stored, named))
                 else:
-                    documents = _some(row, "metadata", "configuration")
-                    yield lines.Message(type="message", id=row.public_id, **common, **documents)
+                    documents = {"metadata": record.metadata, "configuration": stored.configuration}
+                    yield lines.Message(type="message", **(common | documents))
 
-    def _memory(self, row: _Row, common: dict[str, Any], links: dict[int, Link]) -> lines.Memory:
-        successor = guard = None
-        if row.successor_id is not None:
-            successor = links.get(row.successor_id) or Link(id=row.successor_public_id, erased=True)
-        if row.guard_trigger:
-            guard = lines.Guard(trigger=row.guard_trigger, action=row.guard_action)
+    def _memory(self, memory: Memory, common: dict[str, Any]) -> lines.Memory:
+        said = memory.stated
         return lines.Memory(
             type="memory",
-            id=row.memory_id,
-            author=self._names.find(t.peers, row.author_id),
-            evidence=lines.Evidence(
-                cmd=row.verify_cmd,
-                expect=row.verify_expect,
-                artifact=row.verify_artifact,
-                result=row.verify_result,
-                at=row.verified_at,
-            ),
-            guard=guard,
-            successor=successor,
+            author=self._names.find(t.peers, memory.record.author_id),
+            by_operator=memory.record.author == OPERATOR,
+            scope=said.scope.text,
+            evidence=lines.Evidence(**asdict(said.evidence)),
+            guard=lines.Guard(**asdict(said.guard)) if said.guard else None,
             **common,
-            **_some(row, "version", "state", "asserted_at", "written_at", "ended_at", "kind"),
-            **_some(row, "confidence", "importance", "editable_by", "scope", "detail", "tags"),
-            **_some(row, "source"),
+            **_some(memory, "version", "asserted_at", "written_at"),
+            **_some(said, "kind", "confidence", "importance", "editable_by", "detail", "tags"),
+            **_some(said, "source"),
         )
 
     def _strengths(self) -> Iterator[Entry]:
-        query = (
-            select(
-                t.peers.c.name.label("peer"),
-                t.memories.c.memory_id.label("memory"),
-                t.uses.c.strength,
-                t.uses.c.decay,
-                t.uses.c.count.label("uses"),
-                t.uses.c.last_at.label("last_used_at"),
+        for peer, memory, use in self._store.uses():
+            counted = {"uses": use.count, "last_used_at": use.last_at}
+            yield lines.Strength(
+                type="strength",
+                peer=peer,
+                memory=memory,
+                **_some(use, "strength", "decay") | counted,
             )
-            .join_from(t.uses, t.peers)
-            .join(t.memories, t.memories.c.record_id == t.uses.c.record_id)
-            .where(changes.ids_in(self._id, t.uses.c.record_id))
-            .order_by(t.uses.c.record_id, t.peers.c.name)
-        )
-        return (lines.Strength(type="strength", **row._asdict()) for row in self._rows(query))
 
     def _reliances(self) -> Iterator[Entry]:
         query = (
@@ -221,15 +194,15 @@ class _Snapshot:
         for rows in self._batches(query):
             had = [[Known(*each) for each in row.known] for row in rows]
             earlier = (known.record_id for known in chain.from_iterable(had))
-            links = self._links([*earlier, *(row.record_id for row in rows)])
+            named = self._links([*earlier, *(row.record_id for row in rows)])
             for row, knowns in zip(rows, had, strict=True):
-                given = tuple(self._given(known, links) for known in knowns)
-                on = links[row.record_id]
+                given = tuple(self._given(known, named) for known in knowns)
+                on = named[row.record_id]
                 yield lines.Reliance(type="reliance", peer=row.name, on=on, given=given)
 
-    def _given(self, known: Known, links: dict[int, Link]) -> lines.Given:
+    def _given(self, known: Known, named: dict[int, Link]) -> lines.Given:
         under = sorted(map(self._names.access, known.rules), key=lines.Access.model_dump_json)
-        memory = links.get(known.record_id) or Link(id=known.public_id, erased=True)
+        memory = named.get(known.record_id) or Link(id=known.public_id, erased=True)
         return lines.Given(memory=memory, under=tuple(under))
 
     def _subscriptions(self) -> Iterator[Entry]:
@@ -264,7 +237,22 @@ class _Snapshot:
                 )
 
 
-def _some(row: _Row, *columns: str) -> dict[str, Any]:
+def _fate(stored: StoredRecord, named: dict[int, Link]) -> dict[str, Any]:
+    """A memory's links, and the state that they give it for whoever reads all that binds it."""
+    assert stored.memory is not None
+    state, ended_at, successor = stored.memory.state, stored.ended_at, None
+    found = []
+    for link in stored.links:
+        to = named.get(link.target_id, _ERASED)
+        found.append(lines.MemoryLink(to=to, **_some(link, "kind", "binding", "at", "fields")))
+        seen = link.binding or link.kind in links.FOLDS
+        made = links.state_from(link.kind, seen=seen, binding=link.binding)
+        if links.PRECEDENCE[made] > links.PRECEDENCE[state]:
+            state, ended_at, successor = made, link.at, to
+    return {"state": state.value, "ended_at": ended_at, "successor": successor, "links": found}
+
+
+def _some(row: object, *columns: str) -> dict[str, Any]:
     return {column: getattr(row, column) for column in columns}
 
 

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, Json
 
 from sinan.errors import Invalid
-from sinan.memory.memory import Confidence, Editors, Kind, State
+from sinan.repository.models import Confidence, Editors, Kind, State
 from sinan.store.columns import now
 from sinan.text.scope import parse_scope
 from sinan.text.terms import normalised

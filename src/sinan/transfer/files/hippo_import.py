@@ -11,12 +11,13 @@ from sqlalchemy import Connection, select
 
 from sinan.access.audit import Action
 from sinan.access.rules import Sharing, Visibility
-from sinan.memory.memory import Editors, State
-from sinan.records.peers import ensure_peers
+from sinan.repository.directory import ensure_peers
+from sinan.repository.models import Editors
+from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store import changes
 from sinan.store.columns import among, microseconds
 from sinan.store.database import Database
-from sinan.store.tables import audit, memories, records, workspaces
+from sinan.store.tables import audit, workspaces
 from sinan.transfer.files import hippo_file, lines, storing
 from sinan.transfer.files.hippo_file import Chain, Owner
 from sinan.transfer.files.naming import Ids
@@ -92,8 +93,9 @@ def _add(
 ) -> Counter[str]:
     workspace_id, tally = operator(db, workspace).workspace_id, Counter[str]()
     wanted = [chain.last.id for chain in chunk]
-    stored = select(records.c.public_id, memories.c.version, memories.c.state).join(memories)
-    held = {row[0]: row for row in db.execute(stored.where(among(records.c.public_id, wanted)))}
+    store = UnfilteredRecords(db, workspace_id)
+    held = {each.id: each for each in store.load_stored(store.ids_of(wanted).values()).values()}
+    current = {id_ for id_, _, _ in store.current_statements([m.record.id for m in held.values()])}
     erased = select(audit.c.record).where(among(audit.c.record, wanted))
     deleted = set(db.scalars(erased.where(audit.c.action == Action.DELETED)))
     new: list[Analysed] = []
@@ -102,7 +104,7 @@ def _add(
         last = chain.last
         if row := held.get(last.id):
             tally["there"] += len(versions)
-            retired = last.state != "current" and row.state == State.CURRENT
+            retired = last.state != "current" and row.record.id in current
             tally[_CHANGED] += retired or last.version > row.version
         elif last.id in deleted:
             tally[_DELETED] += 1
@@ -113,13 +115,15 @@ def _add(
         access, ids = new[0].line.access, Ids(db, workspace_id)
         ensure_peers(db, workspace_id, [access.owner])
         ensure_peers(db, workspace_id, access.allowed_peers, listed=False)
-        placing = _placing(db, workspace_id, new)
-        storing.add_records(db, workspace_id, ids, placing, new)
-        storing.add_strengths(db, ids, placing, strengths)
+        placing = _placing(store, new)
+        added = storing.add_records(store, ids, placing, new)
+        store.finish_links(after=added[0] - 1)
+        storing.add_strengths(store, ids, placing, strengths)
     return tally + Counter(added=len(new))
 
 
-def _placing(db: Connection, workspace_id: int, new: Sequence[Analysed]) -> Placing:
+def _placing(store: UnfilteredRecords, new: Sequence[Analysed]) -> Placing:
+    db, workspace_id = store.db, store.workspace_id
     base = changes.base_id(workspace_id)
     # Taking no numbers still locks the workspace, so the next are these records'.
     start = base + changes.take(db, workspace_id, "last_record", 0).start
@@ -128,6 +132,6 @@ def _placing(db: Connection, workspace_id: int, new: Sequence[Analysed]) -> Plac
         firsts.setdefault(each.line.id, start + position)
 
     def record(link: lines.Link) -> int:
-        return db.scalar(select(records.c.id).where(records.c.public_id == link.id)) or base
+        return store.ids_of([link.id]).get(link.id, base)
 
     return Placing(public_id=str, record=record, first_version=firsts.__getitem__)

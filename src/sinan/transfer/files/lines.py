@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sinan.access.rules import Visibility
-from sinan.memory.memory import Confidence, Editors, Kind
+from sinan.repository.links import Inherited, LinkKind
+from sinan.repository.models import Confidence, Editors, Kind
 
 FORMAT = "sinan-export"
-VERSION = 1
+VERSION = 2
 MEDIA_TYPE = "application/jsonl"
 #: Followed by a number, it stands in a rule for a peer, session or group that no longer exists.
 DELETED = "deleted:"
@@ -87,6 +88,7 @@ class Peer(Part):
     created_at: Time
     listed: bool = True
     guest: bool = False
+    quarantined: bool = False
     expires_at: Time | None = None
     metadata: Document = {}
     configuration: Document = {}
@@ -149,11 +151,21 @@ class Guard(Part):
     action: str = Field(min_length=1)
 
 
+class MemoryLink(Part):
+    kind: LinkKind
+    to: Link
+    binding: bool = False
+    at: Time | None = None
+    fields: tuple[Inherited, ...] = ()
+
+
 class Memory(Part):
     type: Literal["memory"]
     id: Name
     version: Count
-    state: Literal["current", "overridden", "superseded", "retracted", "folded", "forgotten"]
+    state: Literal[
+        "current", "overridden", "superseded", "retracted", "folded", "forgotten", "note"
+    ]
     text: str
     occurred_at: Time
     asserted_at: Time
@@ -174,6 +186,9 @@ class Memory(Part):
     evidence: Evidence = Evidence()
     guard: Guard | None = None
     successor: Link | None = None
+    #: If there are any, they decide: `state`, `ended_at` and `successor` only sum them up.
+    links: tuple[MemoryLink, ...] = ()
+    by_operator: bool = False
     sources: tuple[Link, ...] = ()
 
 

@@ -8,16 +8,19 @@ from typing import Any
 from sqlalchemy import Connection, insert, update
 
 from sinan.access.callers import Caller
+from sinan.conversations import aliases
+from sinan.events import reliance
+from sinan.events.storage import Known
+from sinan.events.subscriptions import subscribe
 from sinan.honcho.client_writes import digest_of
 from sinan.honcho.message_sync import SyncState
-from sinan.propagation.subscriptions import subscribe
-from sinan.records import aliases, rulebook
-from sinan.records.notices import reliance
-from sinan.records.notices.events import Known
+from sinan.repository import directory
+from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store import tables as t
 from sinan.store.columns import to_json
 from sinan.transfer.files import lines, storing
 from sinan.transfer.files.naming import Ids
+from sinan.transfer.files.source import import_writer
 from sinan.transfer.files.storing import Analysed, Placing
 
 Prepared = lines.Entry | Analysed
@@ -31,7 +34,7 @@ class Loader:
     def __init__(self, db: Connection, caller: Caller, placing: Placing) -> None:
         self._db, self._caller, self._placing = db, caller, placing
         self._id = caller.workspace_id
-        self._ids = Ids(db, self._id)
+        self._ids, self._store = Ids(db, self._id), UnfilteredRecords(db, self._id)
 
     def load(self, chunk: Sequence[Prepared]) -> None:
         for _, run in groupby(chunk, type):
@@ -44,7 +47,9 @@ class Loader:
                     self._peers(batch)
                 case lines.Entity():
                     for line in batch:
-                        aliases.set_aliases(self._db, self._caller, line.name, line.aliases)
+                        aliases.set_aliases(
+                            import_writer(self._db, self._caller), line.name, line.aliases
+                        )
                 case lines.Group():
                     self._groups(batch)
                 case lines.Session():
@@ -54,7 +59,7 @@ class Loader:
                 case Analysed():
                     self._records(batch)
                 case lines.Strength():
-                    storing.add_strengths(self._db, self._ids, self._placing, batch)
+                    storing.add_strengths(self._store, self._ids, self._placing, batch)
                 case lines.Reliance():
                     self._reliances(batch)
                 case lines.Subscription():
@@ -67,10 +72,10 @@ class Loader:
         return {"workspace_id": self._id, "name": line.id, **values}
 
     def _peers(self, batch: Sequence[lines.Peer]) -> None:
-        rows = [self._named(line, "listed", "guest", "expires_at") for line in batch]
+        rows = [self._named(line, "listed", "guest", "quarantined", "expires_at") for line in batch]
         self._db.execute(insert(t.peers), rows)
         listed = {line.id: self._ids.peer(line.id) for line in batch if line.listed}
-        aliases.add_peer_names(self._db, self._id, listed)
+        directory.add_peer_names(self._db, self._id, listed)
 
     def _groups(self, batch: Sequence[lines.Group]) -> None:
         for line in batch:
@@ -100,7 +105,7 @@ class Loader:
         self._db.execute(insert(t.members), rows)
 
     def _records(self, batch: Sequence[Analysed]) -> None:
-        added = storing.add_records(self._db, self._id, self._ids, self._placing, batch)
+        added = storing.add_records(self._store, self._ids, self._placing, batch)
         these = t.outbox.c.record_id.between(added[0], added[-1])
         self._db.execute(update(t.outbox).where(these).values(state=SyncState.SENT))
 
@@ -116,13 +121,13 @@ class Loader:
 
     def _known(self, given: lines.Given) -> Known:
         memory, rules = given.memory, map(self._ids.rule, given.under)
-        numbers = sorted({rulebook.number_of(self._db, self._id, rule) for rule in rules})
+        numbers = sorted(set(map(self._store.rule_number, rules)))
         return Known(self._placing.record(memory), self._placing.public_id(memory.id), numbers)
 
     def _subscriptions(self, batch: Sequence[lines.Subscription]) -> None:
         for line in batch:
             peer = replace(self._caller, peer=line.peer, peer_id=self._ids.peer(line.peer))
-            made, _ = subscribe(self._db, peer, line.entities, webhook_url=None)
+            made, _ = subscribe(import_writer(self._db, peer), line.entities, webhook_url=None)
             values = {
                 "public_id": self._placing.public_id(line.id),
                 "created_at": line.created_at,

@@ -4,9 +4,10 @@ from functools import lru_cache
 
 from sqlalchemy import Connection, Table, select
 
-from sinan.access.rules import Grant, Rule, decode_rule
+from sinan.access.rules import Grant, Rule
 from sinan.errors import Conflict
-from sinan.store.tables import groups, peers, rules, sessions
+from sinan.repository.unfiltered import UnfilteredRecords
+from sinan.store.tables import groups, peers, sessions
 from sinan.transfer.files import lines
 
 _KEPT = 10_000
@@ -37,8 +38,7 @@ class Names:
         )
 
     def _access(self, number: int) -> lines.Access:
-        this = (rules.c.workspace_id == self._workspace_id, rules.c.number == number)
-        rule = decode_rule(self._db.execute(select(rules.c.definition).where(*this)).scalar_one())
+        rule = UnfilteredRecords(self._db, self._workspace_id).rules([number])[number]
         # In an order that an import keeps, so that the next export numbers them alike.
         grants = (rule.grant, *rule.limits)
         for table, ids in (

@@ -20,7 +20,10 @@ from sinan.conversations.workspaces import delete_workspace
 from sinan.errors import Conflict, NotFound
 from sinan.honcho import client_writes, session_mapping
 from sinan.honcho.message_sync import SyncState
-from sinan.records.erasing import erase
+from sinan.repository.unfiltered import (
+    UnfilteredRecords,
+    taken_ids,
+)
 from sinan.store import changes
 from sinan.store import tables as t
 from sinan.store.columns import among, batches, now, random_id
@@ -28,7 +31,15 @@ from sinan.store.database import Database
 from sinan.transfer.files import checking, lines
 from sinan.transfer.files.checking import Contents
 from sinan.transfer.files.loading import Loader, Prepared
-from sinan.transfer.files.source import OVERTAKEN, Line, Report, Source, chunks, operator
+from sinan.transfer.files.source import (
+    OVERTAKEN,
+    Line,
+    Report,
+    Source,
+    chunks,
+    import_writer,
+    operator,
+)
 from sinan.transfer.files.storing import Analysed, Placing
 
 _ID_LENGTH = 21
@@ -136,8 +147,11 @@ def _any_is_taken(db: Connection, public_ids: Sequence[str]) -> bool:
     def is_in(column: Column[str], ids: Collection[str]) -> bool:
         return bool(db.scalar(select(exists().where(among(column, ids)))))
 
-    columns = [table.c.public_id for table in (t.records, t.subscriptions, t.written)]
-    return any(is_in(column, ids) for ids in batches(public_ids, 5000) for column in columns)
+    columns = [table.c.public_id for table in (t.subscriptions, t.written)]
+    return any(
+        taken_ids(db, ids) or any(is_in(column, ids) for column in columns)
+        for ids in batches(public_ids, 5000)
+    )
 
 
 def _begin(db: Connection, name: str, digest: str, *, new_ids: bool) -> None:
@@ -184,7 +198,8 @@ def _open(db: Connection, copy: Caller, name: str) -> None:
     if vacant := _require_vacant(db, name):
         for table in (t.keys, t.audit):
             db.execute(update(table).filter_by(workspace_id=vacant).values(workspace_id=id_))
-        delete_workspace(db, operator(db, name))
+        delete_workspace(import_writer(db, operator(db, name)))
+    UnfilteredRecords(db, id_).finish_links()
     db.execute(update(t.workspaces).filter_by(id=id_).values(name=name))
     audit.note(db, copy, Action.IMPORTED, [Subject()], kind="export")
 
@@ -208,11 +223,9 @@ def _erase_some(db: Connection, copy: Caller) -> bool:
     id_ = copy.workspace_id
     # With no digest it is the copy of no file, so nothing resumes or finishes it.
     db.execute(update(t.imports).filter_by(workspace_id=id_).values(digest=""))
-    newest = select(t.records.c.id).where(changes.ids_in(id_)).order_by(t.records.c.id.desc())
-    if doomed := db.scalars(newest.limit(_ERASED_AT_ONCE)).all():
-        db.execute(delete(t.served).where(changes.ids_in(id_, t.served.c.record_id)))
-        erase(db, copy, doomed)
-    else:
-        db.execute(delete(t.sessions).filter_by(workspace_id=id_))
-        delete_workspace(db, copy)
-    return bool(doomed)
+    writer = import_writer(db, copy)
+    if writer.erase_newest(_ERASED_AT_ONCE):
+        return True
+    db.execute(delete(t.sessions).filter_by(workspace_id=id_))
+    delete_workspace(writer)
+    return False

@@ -13,6 +13,7 @@ from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller, workspace_id_of
 from sinan.access.keys import Key, Rights
 from sinan.errors import Invalid, NotFound
+from sinan.repository.writer import Writer
 from sinan.store.columns import now
 from sinan.store.tables import workspaces
 
@@ -113,6 +114,11 @@ def operator(db: Connection, workspace: str, command: str = "import") -> Caller:
         raise NotFound(f"Workspace {workspace} not found.")
     key = Key(command, id_, workspace, now(), Rights())
     return Caller(key, id_, workspace, peer=None, peer_id=None, audiences=(), named_session=None)
+
+
+def import_writer(db: Connection, caller: Caller) -> Writer:
+    """An import raises no event."""
+    return Writer(db, caller, report=lambda effect: None)
 
 
 def begin_import(db: Connection, workspace: str, kind: str) -> None:

@@ -1,23 +1,23 @@
 """Stores messages and memories as a file has them. Nothing is merged, and no event is raised."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
-from sqlalchemy import Connection, bindparam, insert, update
-
-from sinan.memory import facets
-from sinan.memory.memory import Content, Guard, State
-from sinan.records import adding
-from sinan.records.adding import NewRecord
-from sinan.records.membership import SessionRef
-from sinan.records.record import RecordType
-from sinan.search.analysis import Analysis, analyse
-from sinan.store.columns import random_id
-from sinan.store.tables import memories, records, uses
+from sinan import claims
+from sinan.repository.analysis import Analysis, analyse, analyse_memory
+from sinan.repository.links import Link, LinkKind
+from sinan.repository.models import Content, Evidence, Guard, SessionRef, State, Use
+from sinan.repository.unfiltered import NewRecord, NewVersion, UnfilteredRecords
 from sinan.text.scope import parse_scope
 from sinan.transfer.files import lines
 from sinan.transfer.files.naming import Ids
+
+_FROM_LINKS = {
+    "superseded": LinkKind.SUPERSEDED,
+    "retracted": LinkKind.RETRACTED,
+    "folded": LinkKind.MERGED,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +29,9 @@ class Analysed:
 
     @classmethod
     def of(cls, line: lines.Record) -> Self:
-        extra = ""
-        if isinstance(line, lines.Memory):
-            indexed = Content(
-                kind=line.kind,
-                scope=parse_scope(line.scope),
-                detail=line.detail,
-                tags=line.tags,
-                guard=Guard(line.guard.trigger, line.guard.action) if line.guard else None,
-            )
-            extra = facets.extra_terms(line.text, indexed)
-        return cls(line, analyse(line.text, line.entities, extra))
+        if isinstance(line, lines.Message):
+            return cls(line, analyse(line.text, line.entities))
+        return cls(line, analyse_memory(line.text, _content(line), claims.index_words(line.text)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,92 +45,82 @@ class Placing:
 
 
 def add_records(
-    db: Connection, workspace_id: int, ids: Ids, placing: Placing, batch: Sequence[Analysed]
+    store: UnfilteredRecords, ids: Ids, placing: Placing, batch: Sequence[Analysed]
 ) -> list[int]:
-    """Returns their ids. Successors and first versions are looked for once all are added."""
-    added = adding.add(db, workspace_id, [_new_record(ids, placing, each) for each in batch])
-    versions = {
-        record.id: each.line
+    """Returns their ids. The targets of their links are looked for once all are added."""
+    added = store.add([_new_record(ids, placing, each) for each in batch])
+    store.add_links(
+        link
         for record, each in zip(added, batch, strict=True)
         if isinstance(each.line, lines.Memory)
-    }
-    if versions:
-        standings = [
-            {
-                "record": id_,
-                "first_id": placing.first_version(line.id),
-                "ended_at": line.ended_at,
-                "demoted": State(line.state).is_demoted,
-            }
-            for id_, line in versions.items()
-        ]
-        db.execute(update(records).where(records.c.id == bindparam("record")), standings)
-        db.execute(
-            insert(memories), [_memory_row(ids, placing, *each) for each in versions.items()]
-        )
+        for link in _links(placing, record.id, each.line)
+    )
     return [record.id for record in added]
 
 
 def add_strengths(
-    db: Connection, ids: Ids, placing: Placing, batch: Sequence[lines.Strength]
+    store: UnfilteredRecords, ids: Ids, placing: Placing, batch: Sequence[lines.Strength]
 ) -> None:
-    rows = [
-        {
-            "peer_id": ids.peer(line.peer),
-            "record_id": placing.first_version(line.memory),
-            "strength": line.strength,
-            "decay": line.decay,
-            "count": line.uses,
-            "last_at": line.last_used_at,
-        }
-        for line in batch
-    ]
-    if rows:
-        db.execute(insert(uses), rows)
+    store.add_uses(
+        (
+            ids.peer(s.peer),
+            placing.first_version(s.memory),
+            Use(s.strength, s.decay, s.uses, s.last_used_at),
+        )
+        for s in batch
+    )
 
 
 def _new_record(ids: Ids, placing: Placing, record: Analysed) -> NewRecord:
     line = record.line
-    bears_id = isinstance(line, lines.Message) or line.state != "overridden"
-    return NewRecord(
-        RecordType.MESSAGE if isinstance(line, lines.Message) else RecordType.MEMORY,
+    new = NewRecord(
         record.analysis,
         line.access.owner,
         SessionRef(ids.session(line.session), line.session) if line.session else None,
         ids.rule(line.access),
         line.occurred_at,
-        line.metadata if isinstance(line, lines.Message) else {},
-        line.configuration if isinstance(line, lines.Message) else None,
         source_ids=sorted(set(map(placing.record, line.sources))),
-        public_id=placing.public_id(line.id) if bears_id else random_id(),
+        public_id=placing.public_id(line.id),
+    )
+    if isinstance(line, lines.Message):
+        return replace(new, metadata=line.metadata, configuration=line.configuration)
+    state = State(line.state)
+    version = NewVersion(
+        content=_content(line),
+        author_id=ids.peer(line.author) if line.author else 0,
+        asserted_at=line.asserted_at,
+        number=line.version,
+        state=State.CURRENT if line.state in _FROM_LINKS else state,
+        first_id=placing.first_version(line.id),
+        ended_at=line.ended_at if state is State.OVERRIDDEN else None,
+        written_at=line.written_at,
+        by_operator=line.by_operator,
+    )
+    return replace(new, version=version)
+
+
+def _content(line: lines.Memory) -> Content:
+    return Content(
+        kind=line.kind,
+        scope=parse_scope(line.scope),
+        detail=line.detail,
+        declared=line.entities,
+        tags=line.tags,
+        source=line.source,
+        confidence=line.confidence,
+        importance=line.importance,
+        editable_by=line.editable_by,
+        evidence=Evidence(**dict(line.evidence)),
+        guard=Guard(**dict(line.guard)) if line.guard else None,
     )
 
 
-def _memory_row(ids: Ids, placing: Placing, record_id: int, line: lines.Memory) -> dict[str, Any]:
-    evidence, guard, successor = line.evidence, line.guard, line.successor
-    return {
-        "record_id": record_id,
-        "memory_id": placing.public_id(line.id),
-        "version": line.version,
-        "state": line.state,
-        "successor_id": placing.record(successor) if successor else None,
-        "successor_public_id": placing.public_id(successor.id) if successor else None,
-        "author_id": ids.peer(line.author) if line.author else 0,
-        "written_at": line.written_at,
-        "asserted_at": line.asserted_at,
-        "kind": line.kind,
-        "confidence": line.confidence,
-        "importance": line.importance,
-        "editable_by": line.editable_by,
-        "scope": parse_scope(line.scope).text,
-        "tags": line.tags,
-        "source": line.source,
-        "detail": line.detail,
-        "guard_trigger": guard and guard.trigger,
-        "guard_action": guard and guard.action,
-        "verify_cmd": evidence.cmd,
-        "verify_expect": evidence.expect,
-        "verify_artifact": evidence.artifact,
-        "verify_result": evidence.result,
-        "verified_at": evidence.at,
-    }
+def _links(placing: Placing, record_id: int, line: lines.Memory) -> list[Link]:
+    if line.links or line.state not in _FROM_LINKS:
+        return [
+            Link(record_id, each.kind, placing.record(each.to), each.binding, each.at, each.fields)
+            for each in line.links
+        ]
+    # Format 1 has only the state. `UnfilteredRecords.finish_links` tells the folds apart.
+    target_id = placing.record(line.successor) if line.successor else 0
+    return [Link(record_id, _FROM_LINKS[line.state], target_id, True, line.ended_at)]

@@ -1,0 +1,148 @@
+"""Erases a person: its peer, and all that the store holds by or for it.
+
+Its id is never given out again, so a peer made later under its name inherits nothing.
+"""
+
+from dataclasses import dataclass
+
+from sqlalchemy import (
+    Connection,
+    Table,
+    delete,
+    func,
+    select,
+    update,
+)
+
+from sinan.access import audit, keys
+from sinan.access.audit import Action, Subject
+from sinan.access.write_policy import Change
+from sinan.conversations import aliases
+from sinan.errors import (
+    Invalid,
+    NotFound,
+)
+from sinan.repository import directory, peer_records
+from sinan.repository.peer_records import ErasurePlan
+from sinan.repository.reader import Reader
+from sinan.repository.writer import Writer
+from sinan.store import scrub, signals
+from sinan.store import tables as t
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    peer: str
+    mentions: bool = False
+    transfer_to: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ErasureCounts:
+    """A memory counts once, however many versions it has."""
+
+    names: list[str]
+    messages: int
+    memories: int
+    records_of_others: int
+    transferred: int
+    keys: int
+    sessions: int
+    groups: int
+    aliases: int
+    subscriptions: int
+    cards_and_conclusions: int
+    honcho_sessions: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    records: ErasurePlan
+    key_ids: list[str]
+    entities: list[str]
+    counts: ErasureCounts
+
+
+def preview(reader: Reader, request: Request) -> ErasureCounts:
+    return _plan(reader, request).counts
+
+
+def erase_person(writer: Writer, request: Request) -> ErasureCounts:
+    writer.authorize(Change.ERASE_PEER)
+    plan, workspace_id = _plan(writer, request), writer.workspace_id
+    for key_id in plan.key_ids:
+        keys.revoke(writer.db, workspace_id, key_id)
+        audit.note(
+            writer.db, writer.caller, Action.KEY_REVOKED, [Subject(peer=request.peer)], key=key_id
+        )
+    for key in keys.keys_of(writer.db, workspace_id):
+        if request.peer in key.rights.speaks_for:
+            rest = [name for name in key.rights.speaks_for if name != request.peer]
+            writer.db.execute(update(t.keys).filter_by(id=key.id).values(speaks_for=rest))
+
+    peer_records.erase(writer, plan.records)
+    handed = [Subject(each.public_id, request.transfer_to) for each in plan.records.handed_over]
+    audit.note(writer.db, writer.caller, Action.TRANSFERRED, handed)
+    for entity in plan.entities:
+        aliases.remove_aliases(writer, entity)
+    writer.db.execute(delete(t.peers).filter_by(id=plan.records.peer_id))
+    writer.reindex_mentions([request.peer])
+    scrub.request(writer.db, workspace_id, records=0)
+    signals.send(writer.db, [signals.peer(plan.records.peer_id)])
+    asked = {"mentions": request.mentions, "transfer_to": request.transfer_to}
+    audit.note(writer.db, writer.caller, Action.PEER_ERASED, [Subject(peer=request.peer)], **asked)
+    return plan.counts
+
+
+def _plan(reader: Reader, request: Request) -> _Plan:
+    reader.caller.require_manager("erase a person")
+    workspace_id, name = reader.workspace_id, request.peer
+    peer_id = reader.db.scalar(select(t.peers.c.id).filter_by(workspace_id=workspace_id, name=name))
+    if peer_id is None:
+        raise NotFound(f"Peer {name} not found in workspace {reader.caller.workspace}.")
+    heir_id = _heir(reader.db, workspace_id, request)
+    entities = aliases.spelt_as(reader.db, workspace_id, name)
+    names = list(dict.fromkeys([name, *(each for own in entities.values() for each in own)]))
+
+    mentioned = names if request.mentions else []
+    records = peer_records.plan_erasure(reader.db, workspace_id, peer_id, heir_id, mentioned)
+
+    # A key that answers as it goes too: without that requirement it would read more.
+    key_ids = [
+        key.id
+        for key in keys.keys_of(reader.db, workspace_id)
+        if name in (key.rights.peer, key.rights.require_audience)
+    ]
+    lost = records.counts
+    concerning = (t.written.c.observer_id == peer_id) | (t.written.c.observed_id == peer_id)
+    counts = ErasureCounts(
+        names=names,
+        messages=lost.get(("message", True), 0),
+        memories=lost.get(("memory", True), 0),
+        records_of_others=sum(count for (_, own), count in lost.items() if not own),
+        transferred=len(records.handed_over),
+        keys=len(key_ids),
+        sessions=_rows(reader.db, t.members, peer_id=peer_id, present=True),
+        groups=_rows(reader.db, t.group_members, peer_id=peer_id),
+        aliases=len(names) - 1,
+        subscriptions=_rows(reader.db, t.subscriptions, peer_id=peer_id),
+        cards_and_conclusions=reader.db.execute(
+            select(func.count()).where(concerning, t.written.c.content.is_not(None))
+        ).scalar_one(),
+        honcho_sessions=_rows(reader.db, t.upstream_members, peer_id=peer_id),
+    )
+    return _Plan(records, key_ids, list(entities), counts)
+
+
+def _heir(db: Connection, workspace_id: int, request: Request) -> int | None:
+    if request.transfer_to is None:
+        return None
+    if request.transfer_to == request.peer:
+        raise Invalid("transfer_to names the peer that is being erased.")
+    if heir_id := directory.peer_id_of(db, workspace_id, request.transfer_to):
+        return heir_id
+    raise Invalid(f"transfer_to names a peer that does not exist: {request.transfer_to}.")
+
+
+def _rows(db: Connection, table: Table, **values: object) -> int:
+    return db.execute(select(func.count()).select_from(table).filter_by(**values)).scalar_one()

@@ -1,0 +1,1 @@
+"""Who is told of a write, and how: subscriptions, corrections, the inbox and webhooks."""

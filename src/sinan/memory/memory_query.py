@@ -1,0 +1,179 @@
+"""A question, claim or new summary, as the means of finding the memories nearest to it.
+
+Similarity only finds and orders candidates. `sinan.claims` says what they mean for a claim.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sinan import claims
+from sinan.access.callers import Caller
+from sinan.repository import analysis
+from sinan.repository.analysis import analyse, entities_of, short_term
+from sinan.repository.models import (
+    Mask,
+    Memory,
+    Numbers,
+    Record,
+)
+from sinan.search import bm25
+from sinan.search.view import View
+from sinan.search.wording import bounded
+from sinan.text.entities import identifiers
+from sinan.text.scope import Scope, parse_scope
+from sinan.text.similarity import Gist, gist_of, similarity
+from sinan.text.terms import entity_key, entity_term, fold, terms
+
+_MEANING = 0.4
+_ENTITY = 0.5
+_MOST_IDENTIFIERS = 20
+_VALUE_TERMS = 6
+# Past an author who has a quarter of the best places, so many more are taken, so many times.
+_OF_OTHER_AUTHORS = 4
+_ROUNDS_OF_AUTHORS = 4
+# So the default threshold asks of a memory what search asks of a message: see `search.fusion`.
+_SIMILARITY_OF_ANSWER = 0.5
+
+
+@dataclass(frozen=True)
+class MemoryQuery:
+    text: str
+    entities: list[str]
+
+    @classmethod
+    def read(cls, view: View, text: str) -> "MemoryQuery":
+        analysed = analyse(text)
+        return cls(text, entities_of(analysed, view.reader.names_in(analysed)))
+
+    @cached_property
+    def identifiers(self) -> list[str]:
+        return identifiers(self.text)[:_MOST_IDENTIFIERS]
+
+    @cached_property
+    def _keys(self) -> set[str]:
+        return set(map(entity_key, self.entities))
+
+    @cached_property
+    def _gist(self) -> Gist:
+        return gist_of(self.text)
+
+    @cached_property
+    def _literals(self) -> re.Pattern[str]:
+        names = "|".join(re.escape(fold(name)) for name in self.identifiers)
+        return re.compile(rf"(?<![a-z0-9_])(?:{names})(?![-.]?[a-z0-9_])")
+
+    def similarity(self, to: Memory | Record) -> float:
+        record = to.record if isinstance(to, Memory) else to
+        query, text, also = self._gist, gist_of(record.text), set[str]()
+        if isinstance(to, Memory):
+            also.update(analysis.searchable(to.content), *map(terms, to.content.declared))
+        # A name that the two spell differently, being aliases, counts as a shared word.
+        for name in record.entities:
+            if entity_key(name) in self._keys:
+                spelled = terms(name)
+                if not query.terms.issuperset(spelled):
+                    query = gist_of(f"{self.text}\n{name}")
+                    also.update(spelled)
+                elif not text.terms.issuperset(spelled):
+                    also.update(spelled)
+        return similarity(query, text, also)
+
+    def is_literally_in(self, text: str) -> bool:
+        """Whether the text holds one of the query's identifiers, whole."""
+        return bool(self.identifiers and self._literals.search(fold(text)))
+
+    def by_words(self, view: View, *, meanings: bool = False) -> "Candidates":
+        weights = dict(self._gist.weights)
+        for name in self.entities:
+            weights[entity_term(name)] = weights[short_term(name)] = _ENTITY
+        if meanings:
+            weights |= dict.fromkeys(
+                (analysis.MEANING + word for word in claims.index_words(self.text)), _MEANING
+            )
+        return Candidates(view, bm25.match(view, bounded(weights)))
+
+    def by_topic(self, view: View) -> "Candidates":
+        """By subject and attribute alone, since a rival statement has another value."""
+        return Candidates(
+            view, bm25.match(view, bounded(dict(gist_of(claims.topic(self.text)).weights)))
+        )
+
+    def by_meaning(self, view: View) -> "Candidates":
+        """Its scores are similarities, from 0 to 1. Without an embedder it finds nothing."""
+        scores, meaning = np.zeros(len(view.visible)), view.meaning(self.text)
+        if meaning is None:
+            return Candidates(view, bm25.Matches([], scores, np.zeros(0, np.int32)))
+        scores[meaning.numbers] = (meaning.closeness * _SIMILARITY_OF_ANSWER).clip(0, 1).round(4)
+        return Candidates(view, bm25.Matches([], scores, meaning.numbers))
+
+    def by_identifiers(self, view: View) -> "Candidates":
+        whole = (terms(name)[-1:] for name in self.identifiers)
+        return Candidates(view, bm25.match(view, {term: 1.0 for last in whole for term in last}))
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    view: View
+    matches: bm25.Matches
+
+    def best(self, within: Mask, count: int) -> list[int]:
+        """Record numbers, nearest first. Ties go to the later arrival."""
+        return self._best(self.matches.numbers[within.take(self.matches.numbers)], count)
+
+    def best_of_all_authors(self, within: Mask, count: int) -> list[int]:
+        """The same, and then a few by the authors whom the most prolific would crowd out."""
+        numbers = self.matches.numbers[within.take(self.matches.numbers)]
+        found = best = self._best(numbers, count)
+        for _ in range(_ROUNDS_OF_AUTHORS if len(numbers) > count else 0):
+            places = Counter(self.view.author[number] for number in best)
+            prolific = [author for author, taken in places.items() if 4 * taken >= len(best)]
+            numbers = numbers[~np.isin(self.view.author.take(numbers), prolific)]
+            if not (prolific and len(numbers)):
+                break
+            best = self._best(numbers[~np.isin(numbers, found)], _OF_OTHER_AUTHORS)
+            found = found + best
+        return found
+
+    def _best(self, numbers: Numbers, count: int) -> list[int]:
+        best: list[int] = numbers[
+            bm25.best(self.matches.scores.take(numbers), count, numbers)
+        ].tolist()
+        return best
+
+    def of(self, number: int) -> float:
+        return float(self.matches.scores[number])
+
+
+def conflicting(view: View, scope: Scope) -> Mask:
+    """The memories whose scope conflicts with this one."""
+    mask = np.zeros(len(view.visible), np.bool_)
+    for key, value in scope.premises:
+        mask |= view.holding(analysis.premise_term(key)) & ~view.holding(
+            analysis.premise_term(key, value)
+        )
+    return mask
+
+
+def with_the_values_of(view: View, group: Iterable[Memory]) -> Mask:
+    """The records that hold all the words of the value of one of these memories."""
+    mask = np.zeros(len(view.visible), np.bool_)
+    for value in {frozenset(terms(m.summary)) - set(terms(claims.topic(m.summary))) for m in group}:
+        if value:
+            mask |= np.logical_and.reduce(
+                [view.holding(term) for term in sorted(value)[:_VALUE_TERMS]]
+            )
+    return mask
+
+
+def scope_for(caller: Caller, stated: Scope | None) -> Scope:
+    """The key's default, unless the call states a scope, even an empty one."""
+    return parse_scope(caller.key.rights.defaults.get("scope", "")) if stated is None else stated
+
+
+def newest_first(mask: Mask) -> list[int]:
+    return [int(number) for number in np.flatnonzero(mask)[::-1]]

@@ -1,0 +1,242 @@
+"""Recall, over memories and messages.
+
+`similarity` says how alike the query and a record are, in words or with an embedder in meaning,
+whichever is more. It is what the threshold applies to.
+`score` ranks: it also weighs how rare the shared words are, and how much the memory matters.
+Use strengthens a memory. Each reader has its own strengths, so nobody reorders another's results.
+"""
+
+import math
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+import numpy as np
+
+from sinan.memory.memory_query import MemoryQuery, conflicting, scope_for
+from sinan.repository import analysis
+from sinan.repository.analysis import analyse, short_term
+from sinan.repository.models import (
+    Kind,
+    Mask,
+    Memory,
+    Record,
+    RecordType,
+    Use,
+)
+from sinan.repository.reader import Reader
+from sinan.repository.visibility_mask import MEMORIES, MESSAGES
+from sinan.search.query import read_query
+from sinan.search.ranking import rank
+from sinan.search.view import Index, View
+from sinan.store.columns import microseconds, now
+from sinan.text.sanitise import sanitise
+from sinan.text.scope import Scope
+from sinan.text.terms import entity_term
+
+#: How much of `gain` a use earns.
+RESTATED, RECALLED = 1.0, 0.5
+
+_CANDIDATES = 40
+_CANDIDATES_BY_MEANING = 10
+_NEAR_MISSES = 3
+_RARITY = 0.4  # the share of relevance that comes from BM25 rather than similarity
+_LITERAL = 0.5
+_AGREEMENT = 0.5  # what the weaker of words and meaning adds to the stronger
+_MESSAGE_IMPORTANCE = 0.5
+_RELEVANT_MESSAGE = 0.2  # of the best message's score
+
+
+class Reason(StrEnum):
+    OK = "ok"
+    BELOW_THRESHOLD = "below-threshold"
+    NO_CANDIDATES = "no-candidates"
+    EMPTY_CUE = "empty-cue"
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    query: str
+    limit: int = 10
+    types: Collection[RecordType] = tuple(RecordType)
+    entities: Collection[str] = ()
+    kind: Kind | None = None
+    scope: Scope | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    as_of: datetime | None = None
+    include_demoted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    record: Record
+    memory: Memory | None
+    score: float
+    similarity: float
+    literal_match: bool
+
+    @property
+    def id(self) -> str:
+        return self.record.public_id
+
+    def passes(self, threshold: float) -> bool:
+        return self.memory is None or self.literal_match or self.similarity >= threshold
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    reason: Reason
+    threshold: float
+    hits: list[Hit] = field(default_factory=list)
+    near_misses: list[Hit] = field(default_factory=list)
+    eligible: int = 0
+    best_similarity: float = 0.0
+    scope_excluded: int = 0
+    warnings: list[str] = field(default_factory=list)
+
+
+def recall(reader: Reader, index: Index, request: Request) -> Recalled:
+    settings, caller = reader.settings, reader.caller
+    view = index.view(reader, MEMORIES)
+    if not any(map(_is_meaningful, request.query)):
+        return Recalled(Reason.EMPTY_CUE, settings.threshold)
+    query = MemoryQuery.read(view, request.query)
+    found: list[Hit] = []
+    warnings, eligible, excluded = [], 0, 0
+    if RecordType.MEMORY in request.types and not settings.memory_enabled:
+        warnings.append("memory_off: memory is switched off in this workspace")
+    elif RecordType.MEMORY in request.types:
+        within = _filtered(view, request) & view.holding_at(
+            request.as_of, demoted=request.include_demoted
+        )
+        elsewhere = within & conflicting(view, scope_for(caller, request.scope))
+        excluded = int(np.count_nonzero(elsewhere))
+        eligible = int(np.count_nonzero(within)) - excluded
+        found += rank_memories(view, query, within & ~elsewhere, request.limit)
+    if RecordType.MESSAGE in request.types and request.kind is None:
+        messages = view.on(MESSAGES)
+        within = _filtered(messages, request)
+        eligible += int(np.count_nonzero(within))
+        found += rank_messages(messages, query, within, request.limit)
+
+    found.sort(key=lambda hit: -hit.score)
+    hits = [hit for hit in found if hit.passes(settings.threshold)][: request.limit]
+    misses = [] if hits else sorted(found, key=lambda hit: -hit.similarity)[:_NEAR_MISSES]
+    empty = Reason.BELOW_THRESHOLD if eligible else Reason.NO_CANDIDATES
+    return Recalled(
+        reason=Reason.OK if hits else empty,
+        threshold=settings.threshold,
+        hits=hits,
+        near_misses=misses,
+        eligible=eligible,
+        best_similarity=max((hit.similarity for hit in found), default=0.0),
+        scope_excluded=excluded,
+        warnings=warnings + _injections(hits + misses),
+    )
+
+
+def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> list[Hit]:
+    """At least `limit` if there are so many, best first, whether or not they pass the threshold."""
+    by_words = query.by_words(view)
+    numbers = by_words.best_of_all_authors(within, _CANDIDATES + 2 * limit)
+    best_by_words = by_words.of(numbers[0]) if numbers else 0.0
+    by_meaning = query.by_meaning(view)
+    numbers += by_meaning.best(within, _CANDIDATES_BY_MEANING + limit)
+    if query.identifiers:
+        numbers += query.by_identifiers(view).best(within, _CANDIDATES)
+    candidates = view.load_memories(dict.fromkeys(numbers))
+    uses = view.reader.uses_of(candidates)
+    hits = []
+    for memory in candidates:
+        number, content = view.number_of(memory.record.id), memory.content
+        worded, meant = query.similarity(memory), by_meaning.of(number)
+        literal = query.is_literally_in(
+            "\n".join([memory.summary, content.detail or "", *content.declared, *content.tags])
+        )
+        rarity = by_words.of(number) / (best_by_words or 1.0)
+        weaker, stronger = sorted([worded * (1 - _RARITY + _RARITY * rarity), meant])
+        relevance = stronger + _AGREEMENT * weaker + _LITERAL * literal
+        score = _score(relevance, uses[memory.first_id].weight(memory))
+        if score > 0:
+            hits.append(Hit(memory.record, memory, score, max(worded, meant), literal))
+    return sorted(hits, key=lambda hit: (-hit.score, -hit.record.id))
+
+
+def rank_messages(view: View, query: MemoryQuery, within: Mask | None, limit: int) -> list[Hit]:
+    """In the order of /v3 search, with scores scaled to compare with those of memories."""
+    if not view.size:
+        return []
+    ranked = rank(view, read_query(view.reader, query.text, now()), limit, within)
+    shares = {hit.number: hit.score / ranked[0].score for hit in ranked}
+    relevant = [number for number, share in shares.items() if share >= _RELEVANT_MESSAGE]
+    if not relevant:
+        return []
+    by_meaning, hits = query.by_meaning(view), []
+    for record in view.load(relevant):
+        similarity = max(query.similarity(record), by_meaning.of(view.number_of(record.id)))
+        hits.append(Hit(record, None, 0.0, similarity, query.is_literally_in(record.text)))
+    best = max((hit.similarity + _LITERAL * hit.literal_match for hit in hits), default=0) or 0.1
+    return [
+        replace(
+            hit, score=_score(best * shares[view.number_of(hit.record.id)], _MESSAGE_IMPORTANCE)
+        )
+        for hit in hits
+    ]
+
+
+def _is_meaningful(character: str) -> bool:
+    """A letter, a digit or a pictograph."""
+    return character.isalnum() or unicodedata.category(character) == "So"
+
+
+def _score(relevance: float, importance: float) -> float:
+    return round(relevance * (0.6 + 0.4 * importance), 6)
+
+
+def _filtered(view: View, request: Request) -> Mask:
+    within, at = view.visible.copy(), view.occurred_at
+    if request.since is not None:
+        within &= at.whole() >= microseconds(request.since)
+    for last in (request.until, request.as_of):
+        if last is not None:
+            within &= at.whole() <= microseconds(last)
+    if request.kind is not None:
+        within &= view.holding(analysis.kind_term(request.kind))
+    if request.entities:
+        asked = analyse("", list(request.entities))
+        names = map(view.reader.names_in(asked).entity_for, asked.declared)
+        wanted = [term(name) for name in names for term in (entity_term, short_term)]
+        within &= np.logical_or.reduce([view.holding(term) for term in wanted])
+    return within
+
+
+def _injections(hits: list[Hit]) -> list[str]:
+    return [
+        f"injection: {', '.join(findings)} in record {hit.id}"
+        for hit in hits
+        if (findings := sanitise(hit.memory.wording if hit.memory else hit.record.text).findings)
+    ]
+
+
+def gain(idle: timedelta) -> float:
+    """For a restatement: the longer the gap, the more it teaches."""
+    days = max(idle / timedelta(days=1), 0)
+    return min(0.12, 0.01 + 0.03 * math.log2(1 + days))
+
+
+def strengthen(reader: Reader, group: Sequence[Memory], share: float) -> None:
+    before, moment = reader.uses_of(group), now()
+    after = {}
+    for memory in group:
+        use = before[memory.first_id]
+        gained = share * gain(moment - (use.last_at or memory.written_at))
+        after[memory.first_id] = Use(min(1.0, use.strength + gained), 0.0, use.count + 1, moment)
+    reader.save_uses(after)
+
+
+def reinforce(reader: Reader, record_ids: Sequence[int]) -> None:
+    """After a recall. What was withdrawn in the meantime is passed over."""
+    strengthen(reader, reader.load_memories(record_ids), RECALLED)

@@ -1,0 +1,133 @@
+"""What a write does to its owner's memories that have the same access rule and scope."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sinan import claims
+from sinan.access.callers import Caller
+from sinan.claims import Succession
+from sinan.memory.drafts import Draft, Outcome, Remembered
+from sinan.memory.recall import RESTATED, strengthen
+from sinan.repository.links import Inherited, LinkKind
+from sinan.repository.memory_writer import MemoryWriter, NewMemory
+from sinan.repository.metadata import MAX_ENTITIES
+from sinan.repository.models import (
+    Evidence,
+    Kind,
+    Memory,
+)
+from sinan.repository.writer import Writer
+
+MAX_DETAIL_LENGTH = 25_000
+MAX_TAGS = 100
+
+
+def succession(old: Memory, new: NewMemory) -> Succession:
+    """Whichever happened later is the one that may replace the other."""
+    events = old.content.kind is Kind.EPISODE and new.content.kind is Kind.EPISODE
+    if new.occurred_at < old.asserted_at:
+        return claims.succession(new.summary, old.summary, events=events)
+    events = events or new.content.kind is Kind.EPISODE
+    return claims.succession(old.summary, new.summary, events=events)
+
+
+def revise(writer: Writer, draft: Draft, new: NewMemory, near: Sequence[Memory]) -> Remembered:
+    """`near` holds current memories, nearest first. A write replaces one of them at most."""
+    related: dict[Succession, list[Memory]] = {relation: [] for relation in Succession}
+    caller, store, warnings = writer.caller, MemoryWriter(writer), []
+    for old in sorted(near, key=lambda memory: memory.content.kind is Kind.EPISODE):
+        if old.owner == caller.peer and old.scope == new.content.scope and _same_guard(old, new):
+            relation = succession(old, new)
+            if old.record.rule == new.destination.rule:
+                related[relation].append(old)
+            elif relation in (Succession.REPLACES, Succession.CONFLICTS):
+                warnings.append(
+                    f"stale_shared: your memory {old.id} says otherwise and is shared differently, "
+                    "so it stays. Name it in `supersedes` to retire it"
+                )
+    restated = related[Succession.RESTATES]
+    if shielded := _outproven(related[Succession.REPLACES], restated, new):
+        record = store.override(shielded, _following(shielded, caller, draft, new))
+        # The same value may stand beside it already, having been turned away as unproven.
+        guards = (None, draft.guard or shielded.content.guard)
+        if twins := [memory for memory in restated if memory.content.guard in guards]:
+            store.fold(twins, record, LinkKind.MERGED)
+        folded, version = [twin.id for twin in twins], shielded.version + 1
+        return Remembered(Outcome.OVERRIDE, shielded.id, version, folded=folded, warnings=warnings)
+    if restated:
+        return _restate(writer, draft, new, restated[0], warnings)
+
+    # What failed its own check retires nothing.
+    for old in [] if new.content.evidence.has_failed else related[Succession.REPLACES]:
+        following = _following(old, caller, draft, new)
+        if new.occurred_at < old.asserted_at:
+            store.add_to_history(old, following)
+            warnings.append(f"late: {old.id} has a later value, so this one went to its history")
+            return Remembered(Outcome.NONE, old.id, old.version, warnings=warnings)
+        if new.content.evidence.is_fresh or not old.evidence.is_fresh:
+            store.override(old, following)
+            return Remembered(Outcome.OVERRIDE, old.id, old.version + 1, warnings=warnings)
+        warnings.append(
+            f"shielded: {old.id} has fresh passing evidence, so both are kept. "
+            "Give evidence, or name it in `supersedes`"
+        )
+    record = store.add(new)
+    return Remembered(Outcome.NEW, record.public_id, 1, warnings=warnings)
+
+
+def _outproven(rivals: list[Memory], restated: list[Memory], new: NewMemory) -> Memory | None:
+    """The rival whose shield this write is the first to get past."""
+    if not new.content.evidence.is_fresh or any(m.evidence.is_fresh for m in restated):
+        return None
+    shielded = (m for m in rivals if m.evidence.is_fresh and m.content.kind is not Kind.EPISODE)
+    return next((m for m in shielded if m.asserted_at <= new.occurred_at), None)
+
+
+def _following(old: Memory, caller: Caller, draft: Draft, new: NewMemory) -> NewMemory:
+    """Detail and evidence belong to a value, so the next version never inherits them."""
+    inherited = draft.leaves_out(Inherited.TAGS, Inherited.ENTITIES, Inherited.GUARD)
+    content = draft.content(caller, old.content.for_a_new_value())
+    return replace(new, content=content, inherits=[(old, inherited)])
+
+
+def _restate(
+    writer: Writer, draft: Draft, new: NewMemory, old: Memory, warnings: list[str]
+) -> Remembered:
+    held, said = old.stated, draft.content(writer.caller, old.stated)
+    details = [held.detail] if held.detail else []
+    if said.detail and said.detail not in (held.detail or ""):
+        details.append(said.detail)
+    detail = "\n\n".join(details) or None
+    declared = tuple(dict.fromkeys(held.declared + said.declared))
+    tags = tuple(dict.fromkeys(held.tags + said.tags))
+    if (
+        len(detail or "") > MAX_DETAIL_LENGTH
+        or len(declared) > MAX_ENTITIES
+        or len(tags) > MAX_TAGS
+    ):
+        warnings.append(f"full: {old.id} has no room for more detail, tags or entities")
+        detail, declared, tags = held.detail, held.declared, held.tags
+    evidence = later_check(held.evidence, said.evidence)
+    stated = replace(said, kind=held.kind, scope=held.scope, evidence=evidence)
+    stated = replace(stated, detail=detail, declared=declared, tags=tags)
+    MemoryWriter(writer).restate(old, stated, new.occurred_at)
+    strengthen(writer, [old], RESTATED)
+    merges = new.content.kind is Kind.EPISODE and old.content.kind is Kind.SEMANTIC
+    return Remembered(
+        Outcome.MERGE if merges else Outcome.NONE, old.id, old.version, warnings=warnings
+    )
+
+
+def _same_guard(old: Memory, new: NewMemory) -> bool:
+    """One warning may guard several things, each as a memory of its own."""
+    held, offered = old.content.guard, new.content.guard
+    return held is None or offered is None or held.trigger == offered.trigger
+
+
+def later_check(held: Evidence, offered: Evidence) -> Evidence:
+    """A check with a result is replaced only by a later one, which need not say how."""
+    if held.at is not None and (offered.at is None or offered.at < held.at):
+        return held
+    if offered.says_how:
+        return offered
+    return replace(held, result=offered.result, at=offered.at)

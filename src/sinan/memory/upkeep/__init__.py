@@ -1,1 +1,0 @@
-"""Maintenance. Each action sees what the caller may read, and changes only what it owns."""

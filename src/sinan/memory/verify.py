@@ -1,0 +1,386 @@
+"""Verify: what the readable memories say of a claim. In doubt, the answer is "no record"."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+
+from sinan import claims
+from sinan.claims import Finding, Referral, Relation
+from sinan.memory.entailment import Entailer, ModelCheck
+from sinan.memory.memory_query import (
+    Candidates,
+    MemoryQuery,
+    conflicting,
+    scope_for,
+    with_the_values_of,
+)
+from sinan.memory.recall import Hit, rank_messages
+from sinan.repository import analysis
+from sinan.repository.models import (
+    Mask,
+    Memory,
+    State,
+)
+from sinan.repository.reader import Reader
+from sinan.repository.visibility_mask import MEMORIES, MESSAGES
+from sinan.search.view import Index, View
+from sinan.store.columns import microseconds
+from sinan.text.sanitise import quote, sanitise
+from sinan.text.scope import Scope
+
+_CANDIDATES = 20  # from each search
+_OTHER_CANDIDATES = 8
+_ROUNDS_OF_VALUES = 4
+_LISTED = 10
+_MENTIONS = 3
+
+
+class Verdict(StrEnum):
+    SUBSTANTIATED = "substantiated"
+    CONTRADICTED = "contradicted"
+    OUT_OF_SCOPE = "out_of_scope"
+    UNSUBSTANTIATED = "unsubstantiated"
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A memory, and what it says of the claim."""
+
+    memory: Memory
+    similarity: float
+    finding: Finding
+
+    @property
+    def supports(self) -> bool:
+        return self.finding.relation is Relation.SUPPORTS
+
+    @property
+    def contradicts(self) -> bool:
+        return self.finding.relation is Relation.CONTRADICTS
+
+
+@dataclass(frozen=True, slots=True)
+class Verification:
+    verdict: Verdict
+    note: str
+    disputed: bool = False
+    support: Evidence | None = None
+    closest: Evidence | None = None
+    contradicting: list[Evidence] = field(default_factory=list)
+    newer_related: list[Evidence] = field(default_factory=list)
+    superseded_matches: list[Evidence] = field(default_factory=list)
+    stale_support: bool = False
+    mentioned_in: list[Hit] = field(default_factory=list)
+
+
+def verify(
+    reader: Reader,
+    index: Index,
+    claim: str,
+    scope: Scope | None,
+    as_of: datetime | None,
+    entailer: Entailer | None = None,
+) -> Verification:
+    settings = reader.settings
+    settings.require_enabled()
+    view = index.view(reader, MEMORIES)
+    evaluator = ClaimEvaluator(
+        view, MemoryQuery.read(view, claim), scope_for(reader.caller, scope), as_of
+    )
+    found = evaluator.decide(settings.threshold)
+    if entailer and entailer.ready:
+        model = ModelCheck(entailer, claim, evaluator.summaries())
+        found = evaluator.consult(found, model, settings.threshold)
+
+    messages = view.on(MESSAGES)
+    within = None if as_of is None else messages.occurred_at.whole() <= microseconds(as_of)
+    mentions = rank_messages(messages, evaluator.query, within, _LISTED)
+    return replace(
+        found,
+        note=sanitise(found.note).text,  # it quotes stored text, and goes into prompts
+        closest=found.closest or evaluator.closest(),
+        superseded_matches=evaluator.past_matches[:_LISTED],
+        mentioned_in=[hit for hit in mentions if hit.similarity >= settings.threshold][:_MENTIONS],
+    )
+
+
+class ClaimEvaluator:
+    def __init__(
+        self, view: View, query: MemoryQuery, scope: Scope, as_of: datetime | None
+    ) -> None:
+        self.query, self._view, self._scope, self._as_of = query, view, scope, as_of
+        holding, elsewhere = view.holding_at(as_of), conflicting(view, scope)
+        self._by_meaning = query.by_meaning(view)
+        searches = query.by_words(view, meanings=True), query.by_topic(view), self._by_meaning
+        same_scope = view.holding(analysis.scope_term(scope))
+
+        def nearest(count: int, *masks: Mask) -> list[Evidence]:
+            numbers = (
+                number
+                for near in searches
+                for mask in masks
+                for number in near.best_of_all_authors(mask, count)
+            )
+            return self._compared(view.load_memories(dict.fromkeys(numbers)))
+
+        self._current = nearest(_CANDIDATES, holding & ~elsewhere, holding & same_scope)
+        self._find_other_values(searches[1], holding & ~elsewhere)
+        self._elsewhere = nearest(_OTHER_CANDIDATES, holding & elsewhere) if scope else []
+        past = nearest(_OTHER_CANDIDATES, view.ended_by(as_of) & ~elsewhere)
+        self.past_matches = sorted(filter(lambda e: e.supports, past), key=self._time, reverse=True)
+        self._past = [item.memory for item in past]
+
+    def _find_other_values(self, by_topic: Candidates, within: Mask) -> None:
+        """Copies of one value must not take every place, so this looks past those already found."""
+        view, found = self._view, self._current
+        for _ in range(_ROUNDS_OF_VALUES):
+            decisive = [e.memory for e in found if e.supports or e.contradicts]
+            if len(decisive) < _OTHER_CANDIDATES:
+                return
+            known = view.mask_of(e.memory.record.id for e in self._current)
+            within = within & ~with_the_values_of(view, decisive) & ~known
+            found = self._compared(view.load_memories(by_topic.best(within, _OTHER_CANDIDATES)))
+            self._current += found
+
+    def decide(self, threshold: float) -> Verification:
+        # A retraction often repeats what it takes back, and is no support for that.
+        retractions = {
+            (e.memory.successor.id, e.memory.scope)
+            for e in self.past_matches
+            if e.memory.state is State.RETRACTED and e.memory.successor
+        }
+        credible = [e for e in self._current if not e.memory.evidence.has_failed]
+        credible.sort(key=self._precedence, reverse=True)
+        against = [e for e in credible if e.contradicts]
+        backing = [
+            e
+            for e in credible
+            if e.supports and (e.memory.record.id, e.memory.scope) not in retractions
+        ]
+        for support in backing:
+            rivals = [e for e in against if self._competes(e, support)]
+            if all(self._precedence(support) > self._precedence(rival) for rival in rivals):
+                return self._substantiated(support, rivals, threshold)
+        if against:
+            return self._contradicted(against, backing)
+        return self._replaced() or self._out_of_scope() or self._unsubstantiated()
+
+    def consult(self, found: Verification, model: ModelCheck, threshold: float) -> Verification:
+        """The verdict once the model has been asked. It cannot undo what structure has refused."""
+        while (support := found.support) and (
+            vetoed := model.veto(support.memory.summary, support.finding)
+        ):
+            self._revise(support, vetoed)
+            found = self.decide(threshold)
+        if found.verdict is Verdict.CONTRADICTED:
+            return found
+        for item in sorted(self._current, key=lambda e: e.similarity, reverse=True):
+            wanted = self._wanted_of(item, found.support)
+            finding = model.settle(item.memory.summary, wanted) if wanted else None
+            if finding and not (finding.relation is Relation.SUPPORTS and self._is_disowned(item)):
+                self._revise(item, finding)
+        return self.decide(threshold)
+
+    def _wanted_of(self, item: Evidence, support: Evidence | None) -> Referral:
+        """The answers about this memory that could change the verdict."""
+        settled = item.supports or item.contradicts or item.finding.loose
+        if settled or item.memory.evidence.has_failed:
+            return Referral.NONE
+        if support:
+            outranks = self._precedence(item) > self._precedence(support)
+            return Referral.NO if outranks and self._competes(item, support) else Referral.NONE
+        return Referral.NONE if self.past_matches else Referral.EITHER
+
+    def _is_disowned(self, item: Evidence) -> bool:
+        """Whether it only repeats what it retracts, or a stronger memory contradicts it."""
+        memory = item.memory
+        retracted = (m.successor for m in self._past if m.state is State.RETRACTED)
+        return any(each and each.id == memory.record.id for each in retracted) or any(
+            self._precedence(other) > self._precedence(item)
+            and not other.memory.evidence.has_failed
+            and self._competes(other, item)
+            and disagree(other.memory, memory)
+            for other in self._current
+        )
+
+    def _revise(self, item: Evidence, finding: Finding) -> None:
+        self._current = [replace(e, finding=finding) if e is item else e for e in self._current]
+
+    def summaries(self) -> list[str]:
+        return [item.memory.summary for item in self._current + self._elsewhere]
+
+    def closest(self) -> Evidence | None:
+        near = (e for e in self._current + self._elsewhere if e.similarity > 0)
+        return max(
+            near,
+            key=lambda e: (e.finding.relation is not Relation.UNRELATED, e.similarity),
+            default=None,
+        )
+
+    def _compared(self, memories: list[Memory]) -> list[Evidence]:
+        return [
+            Evidence(
+                memory, self._similarity(memory), claims.check(memory.summary, self.query.text)
+            )
+            for memory in memories
+        ]
+
+    def _similarity(self, memory: Memory) -> float:
+        meant = self._by_meaning.of(self._view.number_of(memory.record.id))
+        return max(self.query.similarity(memory), meant)
+
+    def _time(self, item: Evidence) -> tuple[datetime, int]:
+        memory = item.memory
+        restated_later = self._as_of is not None and memory.asserted_at > self._as_of
+        return memory.record.occurred_at if restated_later else memory.asserted_at, memory.record.id
+
+    def _fit(self, item: Evidence) -> tuple[int, bool]:
+        """How many of the claim's premises it shares, and whether it needs no others."""
+        premises = item.memory.scope.premises
+        return len(premises & self._scope.premises), premises <= self._scope.premises
+
+    def _precedence(self, item: Evidence) -> tuple[object, ...]:
+        return self._fit(item), item.memory.evidence.is_fresh, self._time(item)
+
+    def _competes(self, rival: Evidence, support: Evidence) -> bool:
+        """An exception under other premises stands beside a memory, and does not unseat it."""
+        if rival.memory.scope == support.memory.scope:
+            return True
+        (shared, applies), (support_shared, support_applies) = self._fit(rival), self._fit(support)
+        return shared > support_shared or (applies and support_applies)
+
+    def _substantiated(
+        self, support: Evidence, rivals: list[Evidence], threshold: float
+    ) -> Verification:
+        memory = support.memory
+        notes = [f"On record from {memory.record.shown_author}: {support.finding.note}."]
+        if not self._fit(support)[1]:
+            notes.append(f"CONDITIONAL SCOPE: it holds where {quote(memory.scope.text).text}.")
+        newer = [
+            e
+            for e in sorted(self._current, key=self._time, reverse=True)
+            if self._time(e) > self._time(support)
+            and not e.memory.scope.conflict(memory.scope)
+            and (
+                e in rivals
+                or (e.finding.relation is Relation.RELATED and e.similarity >= threshold)
+            )
+        ]
+        lapsed = memory.evidence.result == "pass" and not memory.evidence.is_fresh
+        if newer:
+            notes.append("A newer memory on the same subject is in newer_related.")
+        if lapsed:
+            notes.append("Its evidence is no longer fresh.")
+        disputed = self._dispute(support, rivals, notes)
+        return Verification(
+            Verdict.SUBSTANTIATED,
+            " ".join(notes),
+            disputed,
+            support=support,
+            closest=support,
+            contradicting=_listed(rivals),
+            newer_related=_listed(newer),
+            stale_support=bool(newer) or lapsed,
+        )
+
+    def _contradicted(self, against: list[Evidence], backing: list[Evidence]) -> Verification:
+        winner = next(
+            (e for e in against if any(self._competes(e, s) for s in backing)), against[0]
+        )
+        notes = [f"{winner.memory.record.shown_author} has it otherwise: {winner.finding.note}."]
+        if not self._fit(winner)[1]:
+            notes.append(f"That holds where {quote(winner.memory.scope.text).text}.")
+        if self.past_matches:
+            notes.append("The claim matches a memory that no longer holds.")
+        overruled = [e for e in backing if self._competes(winner, e)]
+        dissenting = [
+            e
+            for e in against
+            if e.memory.scope == winner.memory.scope and disagree(e.memory, winner.memory)
+        ]
+        disputed = self._dispute(winner, overruled + dissenting, notes)
+        listed = [winner, *overruled, *(e for e in against if e is not winner)]
+        return Verification(
+            Verdict.CONTRADICTED,
+            " ".join(notes),
+            disputed,
+            closest=winner,
+            contradicting=_listed(listed),
+        )
+
+    def _dispute(self, winner: Evidence, losers: list[Evidence], notes: list[str]) -> bool:
+        author, author_id = winner.memory.record.shown_author, winner.memory.record.author_id
+        others = sorted(
+            {e.memory.record.shown_author for e in losers if e.memory.record.author_id != author_id}
+        )
+        if others:
+            best = max(losers, key=self._precedence)
+            if self._fit(winner) > self._fit(best):
+                why = "fits the scope better"
+            elif winner.memory.evidence.is_fresh and not best.memory.evidence.is_fresh:
+                why = "has fresh evidence"
+            else:
+                why = "is later"
+            notes.append(f"DISPUTED between {author} and {', '.join(others)}: {author}'s {why}.")
+        return bool(others)
+
+    def _replaced(self) -> Verification | None:
+        for match in self.past_matches:
+            if match.memory.state in (State.OVERRIDDEN, State.SUPERSEDED):
+                return Verification(
+                    Verdict.CONTRADICTED,
+                    f"The claim matches a memory of {match.memory.record.shown_author}'s "
+                    "that has been replaced.",
+                    contradicting=self._compared(self._successor(match.memory)),
+                )
+        return None
+
+    def _successor(self, memory: Memory) -> list[Memory]:
+        """What holds now in its place, however many corrections later."""
+        held = self._view.reader.what_holds_for(memory)
+        if held is None or held.state is not State.CURRENT:
+            return []
+        return [held] if self._as_of is None or held.record.occurred_at <= self._as_of else []
+
+    def _out_of_scope(self) -> Verification | None:
+        about = [e for e in self._elsewhere if e.supports or e.contradicts]
+        if not about:
+            return None
+        item = max(about, key=lambda e: (e.supports, e.similarity))
+        held = item.memory.scope
+        return Verification(
+            Verdict.OUT_OF_SCOPE,
+            f"The memory about this holds where {quote(held.text).text}, and the claim has another "
+            f"{quote(held.conflict(self._scope) or '').text}. There, {item.finding.note}.",
+            closest=item,
+        )
+
+    def _unsubstantiated(self) -> Verification:
+        closest = self.closest()
+        if self.past_matches:
+            memory = self.past_matches[0].memory
+            reason = f": {quote(memory.successor.text).text}" if memory.successor else "."
+            note = f"A memory that said this was {memory.state}{reason}"
+        elif any(e.supports and e.memory.evidence.has_failed for e in self._current):
+            note = "A memory says this, but its check failed."
+        elif closest:
+            note = f"No record of this. In the closest memory, {closest.finding.note}."
+        else:
+            note = "No record of this."
+        return Verification(Verdict.UNSUBSTANTIATED, note)
+
+
+def disagree(one: Memory, other: Memory) -> bool:
+    return claims.check(one.summary, other.summary).relation is Relation.CONTRADICTS
+
+
+def _listed(items: list[Evidence]) -> list[Evidence]:
+    """The first few, in their order. Each author, and then each wording, gets a place first."""
+    authors, wordings, ranks = set(), set(), []
+    for item in items:
+        author, wording = item.memory.record.author_id, item.memory.summary
+        ranks.append((wording in wordings) + (author in authors))
+        authors.add(author)
+        wordings.add(wording)
+    places = sorted(range(len(items)), key=ranks.__getitem__)[:_LISTED]
+    return [items[place] for place in sorted(places)]

@@ -1,1 +1,0 @@
-"""Subscriptions, and the ways to receive events: the inbox, streams, webhooks and the digest."""

@@ -1,1 +1,0 @@
-"""The one write path: adding, erasing, and every change of who may read."""

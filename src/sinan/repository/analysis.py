@@ -1,0 +1,181 @@
+"""What the index holds for a record: its terms, entities, traits and, for a memory, facets.
+
+All follow from the text, its declared entities and the workspace's known names alone, so a
+hidden record teaches the extractor nothing.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import Connection, bindparam, select
+
+from sinan.repository.models import Content, Kind
+from sinan.store.columns import among
+from sinan.store.tables import known_names
+from sinan.text.entities import extract, short_forms
+from sinan.text.names import KnownName, Names
+from sinan.text.scope import Scope
+from sinan.text.terms import entity_key, entity_term, segments, terms
+from sinan.text.tokens import count_tokens
+
+GUARD = "~~guard"
+#: Held by a memory that inherits a guard which only some of its readers may read.
+PARTLY_GUARDED = "~~inherits-guard"
+MEANING = "~~means:"
+
+_END = 200  # how much of a text's end can hold its closing question
+
+_CLOSING_QUESTION = re.compile(r"[?？]\W*$|[吗呢]\W*$")
+_QUESTION = re.compile(r"\?(?!\w)|？|[吗呢]\W*$")
+_REFERS_BACK = re.compile(
+    r"\W*(?:(?:it|that|they|those|he|she|yes|yeah|yep|no|nope|because|but|and|so)\b"
+    r"|它|那个|这个|对[，,的]|是的|因为|不过|但是|所以)",
+    re.IGNORECASE,
+)
+_TIME = re.compile(
+    r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+    r"|(?:last|next|this|past) (?:night|morning|week|month|year|summer|winter|spring|fall|autumn)"
+    r"|weekend|(?:days|weeks|months|years)|january|february|march|april|june|july|august"
+    r"|september|october|november|december|(?:19|20)\d\d|\d\d?(?::\d\d| ?[ap]m))\b"
+    r"|[今昨前明后][天晚年]|去年|[上下本这]个?[周月]|(?:周|星期)[一二三四五六日天末]"
+    r"|[\d一二三四五六七八九十][月日号点]"
+)
+
+
+class Trait(StrEnum):
+    """What ranking needs to know of a record's wording. Each trait is indexed as a term of its own.
+
+    No word, entity or short form can collide with these terms.
+    """
+
+    ASKS = "~~asks"
+    ENDS_ASKING = "~~ends"
+    REFERS_BACK = "~~refers"
+    TELLS_TIME = "~~time"
+
+
+def traits_of(text: str) -> list[Trait]:
+    end = text[-_END:]
+    found = {
+        Trait.ASKS: _QUESTION.search(end),
+        Trait.ENDS_ASKING: _CLOSING_QUESTION.search(end),
+        Trait.REFERS_BACK: _REFERS_BACK.match(text),
+        Trait.TELLS_TIME: _TIME.search(text.lower()),
+    }
+    return [trait for trait, match in found.items() if match]
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """The part that needs no database, and so is done before the write lock is taken."""
+
+    text: str
+    declared: tuple[str, ...]
+    words: list[str]
+    terms: list[str]
+    extracted: list[str]
+    token_count: int
+    traits: list[Trait]
+    #: Further terms to index it under, separated by spaces.
+    extra_terms: str
+
+
+def analyse(text: str, declared: Sequence[str] = (), extra_terms: str = "") -> Analysis:
+    return Analysis(
+        text,
+        tuple(declared),
+        segments(text),
+        terms(text),
+        extract(text),
+        count_tokens(text),
+        traits_of(text),
+        extra_terms,
+    )
+
+
+# Aliases come last, so that one wins over a peer of the same name.
+_KNOWN = (
+    select(known_names.c.written, known_names.c.entity)
+    .where(known_names.c.workspace_id == bindparam("workspace"), among(known_names.c.head, "heads"))
+    .order_by(known_names.c.peer_id.is_(None), known_names.c.id)
+)
+
+
+def names_in(db: Connection, workspace_id: int, analyses: Iterable[Analysis]) -> Names:
+    """The known names that could occur in these texts."""
+    heads: set[str] = set()
+    for analysis in analyses:
+        heads.update(analysis.words, *map(segments, analysis.declared))
+    rows = db.execute(_KNOWN, {"workspace": workspace_id, "heads": heads})
+    return Names(KnownName(*row) for row in rows)
+
+
+def entities_of(analysis: Analysis, names: Names) -> list[str]:
+    found: dict[str, str] = {}
+    for name in (
+        *map(names.entity_for, (*analysis.declared, *analysis.extracted)),
+        *names.find(analysis.text, analysis.words),
+    ):
+        found.setdefault(entity_key(name), name)
+    found.pop("", None)
+    return list(found.values())
+
+
+def short_term(name: str) -> str:
+    """The index term for a short form of an entity, such as `Heron` for `Project Heron`."""
+    return "~" + entity_key(name)
+
+
+def index_terms(analysis: Analysis, entities: Sequence[str]) -> str:
+    """Everything to index for a record, separated by spaces."""
+    extra = dict.fromkeys(map(entity_term, entities))
+    extra.update(dict.fromkeys(short_term(form) for name in entities for form in short_forms(name)))
+    if analysis.declared:
+        written = set(analysis.terms)
+        declared = (term for name in analysis.declared for term in terms(name))
+        extra.update(dict.fromkeys(term for term in declared if term not in written))
+    return " ".join([*analysis.terms, *extra, *analysis.traits, *analysis.extra_terms.split()])
+
+
+def analyse_memory(
+    summary: str, content: Content, meanings: Iterable[str], partly_guarded: bool = False
+) -> Analysis:
+    """Its facets are indexed as terms too, so that filters are masks, not scans.
+
+    `meanings` are the words that a paraphrase shares with the summary.
+    """
+    found = [*searchable(content), *(MEANING + word for word in meanings)]
+    found += [kind_term(content.kind), scope_term(content.scope)]
+    for key, value in sorted(content.scope.premises):
+        found += [premise_term(key), premise_term(key, value)]
+    if content.guard or partly_guarded:
+        found.append(GUARD if content.guard else PARTLY_GUARDED)
+    return analyse(summary, content.declared, " ".join(dict.fromkeys(found)))
+
+
+def searchable(content: Content) -> list[str]:
+    """The terms of its detail, tags and trigger."""
+    trigger = content.guard.trigger if content.guard else ""
+    text = "\n".join([content.detail or "", *content.tags, trigger])
+    return [] if text.isspace() else terms(text)
+
+
+def kind_term(kind: Kind) -> str:
+    return f"~~kind:{kind}"
+
+
+def scope_term(scope: Scope) -> str:
+    """Held by the memories that have exactly this scope."""
+    return _term("scope", *(part for premise in sorted(scope.premises) for part in premise))
+
+
+def premise_term(key: str, value: str | None = None) -> str:
+    """Held by the memories whose scope names the key, or gives it this value."""
+    return _term("key", key) if value is None else _term("premise", key, value)
+
+
+def _term(facet: str, *parts: str) -> str:
+    return f"~~{facet}:{hashlib.sha256(';'.join(parts).encode()).hexdigest()[:20]}"

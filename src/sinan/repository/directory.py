@@ -1,0 +1,157 @@
+"""Peers, sessions and known names, as far as storing and reading records needs them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Table, bindparam, insert, select, update
+
+from sinan.access.callers import Caller
+from sinan.access.rules import Grant, Sharing
+from sinan.repository import rule_store
+from sinan.repository.models import SessionRef
+from sinan.repository.reindexing import reindex_mentions
+from sinan.store.columns import among, now
+from sinan.store.tables import known_names, members, peers, sessions
+from sinan.text.names import is_ordinary
+from sinan.text.terms import entity_key, segments
+
+_BY_NAMES = select(peers.c.name, peers.c.id, peers.c.listed).where(
+    peers.c.workspace_id == bindparam("workspace"), among(peers.c.name, "names")
+)
+_SESSION = select(sessions.c.id).where(
+    sessions.c.workspace_id == bindparam("workspace"), sessions.c.name == bindparam("name")
+)
+_PRESENT = select(members.c.peer_id).where(
+    members.c.session_id == bindparam("session"),
+    among(members.c.peer_id, "peers"),
+    members.c.present,
+)
+_NAMES = {
+    table: select(table.c.id, table.c.name).where(among(table.c.id, "ids"))
+    for table in (sessions, peers)
+}
+_SPELLINGS = (
+    select(known_names.c.entity_key, known_names.c.peer_id, known_names.c.written)
+    .where(
+        known_names.c.workspace_id == bindparam("workspace"),
+        among(known_names.c.entity_key, "keys"),
+    )
+    .order_by(known_names.c.id)
+)
+
+
+class Spelling(NamedTuple):
+    entity_key: str
+    #: Set if it is a peer's name.
+    peer_id: int | None
+    written: str
+
+
+def ensure_peers(
+    db: Connection, workspace_id: int, names: Iterable[str], *, listed: bool = True
+) -> dict[str, int]:
+    """The peers' ids, creating those that are new. One that is not `listed` only holds an id."""
+    wanted = list(dict.fromkeys(names))
+    if not wanted:
+        return {}
+    rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": wanted}).all()
+    ids = {row.name: row.id for row in rows}
+    settled = {row.name for row in rows if row.listed or not listed}
+    arrivals = [name for name in wanted if name not in settled]
+    values = {"listed": listed, "created_at": now()}
+    if unlisted := [ids[name] for name in arrivals if name in ids]:
+        db.execute(update(peers).where(among(peers.c.id, unlisted)), values)
+    if new := [name for name in arrivals if name not in ids]:
+        db.execute(
+            insert(peers), [{"workspace_id": workspace_id, "name": n, **values} for n in new]
+        )
+        rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": new}).all()
+        ids.update((row.name, row.id) for row in rows)
+    if listed and arrivals:
+        add_peer_names(db, workspace_id, {name: ids[name] for name in arrivals})
+    return {name: ids[name] for name in wanted}
+
+
+def ensure_peer(db: Connection, workspace_id: int, name: str) -> int:
+    return ensure_peers(db, workspace_id, [name])[name]
+
+
+def own_id(db: Connection, caller: Caller) -> int:
+    """A workspace key may read as a peer that does not exist yet, which reading must not list."""
+    name = caller.require_peer("do this")
+    return caller.peer_id or ensure_peers(db, caller.workspace_id, [name], listed=False)[name]
+
+
+def peer_id_of(db: Connection, workspace_id: int, name: str) -> int | None:
+    row = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": [name]}).first()
+    return row.id if row and row.listed else None
+
+
+def peer_ids_of(db: Connection, workspace_id: int, names: Iterable[str]) -> dict[str, int]:
+    """For those that exist, listed or not."""
+    rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": names})
+    return {row.name: row.id for row in rows}
+
+
+def names_of(db: Connection, table: Table, ids: Iterable[int]) -> dict[int, str]:
+    """Of peers or of sessions."""
+    return dict(db.execute(_NAMES[table], {"ids": ids}).all())
+
+
+def grant_for(
+    db: Connection, workspace_id: int, owner_id: int, session_id: int | None, sharing: Sharing
+) -> Grant:
+    """A peer may be named before it exists, and is given an id here."""
+    ensure_peers(db, workspace_id, sharing.allowed_peers, listed=False)
+    grant = rule_store.grant_for(db, workspace_id, owner_id, session_id, sharing)
+    assert grant is not None
+    return grant
+
+
+def find_session(db: Connection, workspace_id: int, name: str) -> SessionRef | None:
+    id_ = db.scalar(_SESSION, {"workspace": workspace_id, "name": name})
+    return None if id_ is None else SessionRef(id_, name)
+
+
+def present_among(db: Connection, session_id: int, peer_ids: Iterable[int | None]) -> set[int]:
+    return set(db.scalars(_PRESENT, {"session": session_id, "peers": peer_ids}))
+
+
+def is_member(db: Connection, session_id: int, peer_id: int | None) -> bool:
+    return bool(present_among(db, session_id, [peer_id]))
+
+
+def spellings_of(db: Connection, workspace_id: int, names: Sequence[str]) -> list[Spelling]:
+    """Every known way to write these entities."""
+    asked = {"workspace": workspace_id, "keys": map(entity_key, names)}
+    return [Spelling(*row) for row in db.execute(_SPELLINGS, asked)] if names else []
+
+
+def aliases_of(db: Connection, workspace_id: int, names: Sequence[str]) -> dict[str, list[str]]:
+    """By `entity_key`."""
+    found: dict[str, list[str]] = {}
+    for key, _, written in spellings_of(db, workspace_id, names):
+        if entity_key(written) != key:
+            found.setdefault(key, []).append(written)
+    return found
+
+
+def add_peer_names(db: Connection, workspace_id: int, peer_ids: Mapping[str, int]) -> None:
+    # A peer called `me` or `7` is not what every `me` or `7` refers to.
+    names = [name for name in peer_ids if not is_ordinary(name) and not name.isdigit()]
+    if names:
+        rows = [
+            {**known_name(workspace_id, name, name), "peer_id": peer_ids[name]} for name in names
+        ]
+        db.execute(insert(known_names), rows)
+        reindex_mentions(db, workspace_id, names)
+
+
+def known_name(workspace_id: int, written: str, entity: str) -> dict[str, object]:
+    return {
+        "workspace_id": workspace_id,
+        "head": segments(written)[0],
+        "written": written,
+        "entity": entity,
+        "entity_key": entity_key(entity),
+    }

@@ -1,0 +1,266 @@
+"""Records and memories, as the services pass them around."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sinan.access.read_policy import Reason, Viewer, decide
+from sinan.access.rules import Rule
+from sinan.store.changes import workspace_of
+from sinan.store.columns import now
+from sinan.text.sanitise import quote_name
+from sinan.text.scope import Scope
+
+#: One entry for each record number of a workspace, and some of those numbers.
+Mask = NDArray[np.bool_]
+Numbers = NDArray[np.int32]
+
+EVIDENCE_LIFETIME = timedelta(days=30)
+#: The author of a correction that a workspace key made in the owner's name. No peer can have it.
+OPERATOR = "(operator)"
+
+
+class RecordType(StrEnum):
+    MESSAGE = "message"
+    MEMORY = "memory"
+
+
+@dataclass(frozen=True, slots=True)
+class SessionRef:
+    id: int
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A message, or one version of a memory."""
+
+    id: int
+    #: The id that clients know. All the versions of a memory share it.
+    public_id: str
+    type: RecordType
+    text: str
+    owner: str
+    session: str | None
+    occurred_at: datetime
+    token_count: int
+    entities: list[str]
+    metadata: dict[str, Any]
+    rule: Rule
+    rule_number: int
+    session_id: int | None
+    author_id: int
+    #: Who wrote the text: a peer, `OPERATOR`, or None once that peer has been erased.
+    author: str | None
+
+    @property
+    def workspace_id(self) -> int:
+        return workspace_of(self.id)
+
+    @property
+    def session_ref(self) -> SessionRef | None:
+        return SessionRef(self.session_id or 0, self.session) if self.session else None
+
+    @property
+    def other_author(self) -> str | None:
+        """Its author, unless that is its owner."""
+        return None if self.author == self.owner else self.author or "(erased)"
+
+    @property
+    def shown_author(self) -> str:
+        """As a prompt may hold it."""
+        if self.author in (None, OPERATOR):
+            return "the operator" if self.author else "a peer since erased"
+        return quote_name(self.author or "").text
+
+    def access(self, viewer: Viewer) -> Reason:
+        return decide(viewer, self.rule, self.author_id)
+
+    def is_readable_by(self, viewer: Viewer) -> bool:
+        return self.access(viewer).allows
+
+
+@dataclass(frozen=True, slots=True)
+class Handle:
+    """A record without its text, which a manager of the workspace may not be allowed to read."""
+
+    id: int
+    public_id: str
+    type: RecordType
+    owner: str
+    author_id: int
+    rule: Rule
+
+    @classmethod
+    def of(cls, record: Record) -> "Handle":
+        return cls(
+            record.id, record.public_id, record.type, record.owner, record.author_id, record.rule
+        )
+
+
+class Kind(StrEnum):
+    EPISODE = "episode"
+    SEMANTIC = "semantic"
+    PROCEDURE = "procedure"
+
+
+class Confidence(StrEnum):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+    SPECULATIVE = "speculative"
+
+    @property
+    def importance(self) -> float:
+        return {"high": 0.7, "medium": 0.5, "low": 0.35, "speculative": 0.2}[self]
+
+
+class Editors(StrEnum):
+    OWNER = "owner"
+    READERS = "readers"
+
+
+class State(StrEnum):
+    """Where several apply to a memory, the last of them counts."""
+
+    CURRENT = "current"
+    FOLDED = "folded"
+    FORGOTTEN = "forgotten"
+    #: The reason for a retraction, which states no fact of its own.
+    NOTE = "note"
+    #: Superseded or retracted, by a record that this viewer cannot read.
+    WITHDRAWN = "withdrawn"
+    SUPERSEDED = "superseded"
+    RETRACTED = "retracted"
+    #: An earlier version.
+    OVERRIDDEN = "overridden"
+
+    @property
+    def is_demoted(self) -> bool:
+        return self in (State.FOLDED, State.FORGOTTEN)
+
+    @property
+    def holds(self) -> bool:
+        return self is State.CURRENT or self.is_demoted
+
+
+#: The states of a latest version that does not hold.
+RETIRED = (State.NOTE, State.WITHDRAWN, State.SUPERSEDED, State.RETRACTED)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """How the writer checked it. Sinan stores this, and never runs it."""
+
+    cmd: str | None = None
+    expect: str | None = None
+    artifact: str | None = None
+    result: Literal["pass", "fail"] | None = None
+    at: datetime | None = None
+
+    @property
+    def is_fresh(self) -> bool:
+        return self.result == "pass" and self.at is not None and now() - self.at < EVIDENCE_LIFETIME
+
+    @property
+    def says_how(self) -> bool:
+        return bool(self.cmd or self.expect or self.artifact)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.result == "fail"
+
+
+@dataclass(frozen=True, slots=True)
+class Guard:
+    trigger: str
+    action: str
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """What its writer said of a memory, beside the summary."""
+
+    kind: Kind = Kind.SEMANTIC
+    scope: Scope = Scope()  # noqa: RUF009 (it is immutable)
+    detail: str | None = None
+    declared: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    source: str | None = None
+    confidence: Confidence = Confidence.HIGH
+    importance: float = Confidence.HIGH.importance
+    editable_by: Editors = Editors.OWNER
+    evidence: Evidence = Evidence()
+    guard: Guard | None = None
+
+    def for_a_new_value(self) -> "Content":
+        """The settings that a new value starts from. Doubt about the old value does not pass on."""
+        stated = self.importance != self.confidence.importance
+        importance = self.importance if stated else Confidence.HIGH.importance
+        return Content(self.kind, self.scope, importance=importance, editable_by=self.editable_by)
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """One version as one viewer may know it: nothing in it tells of a hidden record."""
+
+    record: Record
+    #: The record of the first version, under which uses are counted.
+    first_id: int
+    #: 0 for an old value that arrived after a newer one.
+    version: int
+    #: What was said of this version, and the same with what it inherits from readable memories.
+    stated: Content
+    content: Content
+    state: State
+    #: What superseded or retracted it, or what it was folded into.
+    successor: Record | None
+    written_at: datetime
+    #: When it was last said to hold: `occurred_at`, or that of its latest restatement.
+    asserted_at: datetime
+
+    @property
+    def id(self) -> str:
+        return self.record.public_id
+
+    @property
+    def summary(self) -> str:
+        return self.record.text
+
+    @property
+    def owner(self) -> str:
+        return self.record.owner
+
+    @property
+    def scope(self) -> Scope:
+        return self.content.scope
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.content.evidence
+
+    @property
+    def wording(self) -> str:
+        """The stored text that an agent may put into a prompt."""
+        guard = self.content.guard
+        parts = self.summary, self.scope.text, self.content.detail, guard and guard.action
+        return "\n".join(part for part in parts if part)
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """One reader's use of a memory."""
+
+    strength: float = 0.0
+    #: What `forget` has taken off while it lay idle. A use gives it back.
+    decay: float = 0.0
+    count: int = 0
+    last_at: datetime | None = None
+
+    def weight(self, memory: Memory) -> float:
+        """How much the memory matters to this reader, from 0 to 1."""
+        return min(1.0, max(0.0, memory.content.importance + self.strength - self.decay))

@@ -1,0 +1,273 @@
+"""All the records of one peer at once: quarantining them, erasing them, or handing them over."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
+
+from sinan.access.read_policy import Principal, Viewer, may_read
+from sinan.access.rules import Grant, Rule, decode_rule
+from sinan.access.viewers import load_principals, quarantined_in
+from sinan.access.write_policy import Change
+from sinan.repository import (
+    erasure,
+    link_store,
+    outbox,
+    reindexing,
+    rows,
+    rule_store,
+    sharing,
+)
+from sinan.repository.effects import Asserted, Narrowed
+from sinan.repository.links import CORRECTIONS, LinkKind
+from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, uses
+from sinan.repository.writer import Writer
+from sinan.store import changes
+from sinan.store.columns import among, batches
+from sinan.store.tables import group_members, members
+from sinan.text.terms import entity_key, segments
+
+_RENUMBER = update(memories).where(memories.c.record_id == bindparam("record"))
+_WORDING = (
+    select(
+        records.c.id,
+        records.c.entities,
+        memories.c.tags,
+        records.c.text,
+        memories.c.detail,
+        memories.c.scope,
+        memories.c.source,
+        memories.c.guard_trigger,
+        memories.c.guard_action,
+        memories.c.verify_cmd,
+        memories.c.verify_expect,
+        memories.c.verify_artifact,
+    )
+    .outerjoin(memories)
+    .where(among(records.c.id, "ids"))
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """A memory that stays, as the records of its versions, though some of them may go."""
+
+    public_id: str
+    first_id: int
+    #: Oldest first.
+    kept: list[int]
+    #: Those of `kept` that count as versions, which a value that arrived late does not.
+    numbered: list[int]
+    lost: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class ErasurePlan:
+    peer_id: int
+    heir_id: int | None
+    doomed: set[int]
+    #: The peer's own memories that go to the heir.
+    handed_over: list[Split]
+    #: Other peers' memories, which lose only the versions that this one wrote.
+    shortened: list[Split]
+    #: Of the doomed, by type and by whether they are the peer's. A memory counts once.
+    counts: Counter[tuple[str, bool]]
+
+
+def follow_quarantine(writer: Writer, peer_id: int, *, quarantined: bool) -> None:
+    """Once the peer's flag has changed, takes its messages from Honcho or sends them again, and
+    tells those whom that concerns."""
+    writer.authorize(Change.SET_PEER_ACCESS)
+    db = writer.db
+    its = select(records.c.id).outerjoin(memories).where(_owned_or_written_by(peer_id))
+    for ids in batches(
+        db.scalars(its.where(rows.in_workspace(writer.workspace_id)).order_by(records.c.id)).all()
+    ):
+        if quarantined:
+            outbox.withdraw(db, ids)
+            writer.report(Narrowed(ids))
+            continue
+        outbox.add(db, list(rows.load(db, ids).values()))
+        corrections = sorted(link_store.arriving(db, ids, *CORRECTIONS), key=lambda k: k.target_id)
+        correcting = rows.load_stored(db, {link.target_id for link in corrections})
+        for id_, its_own in groupby(corrections, lambda link: link.target_id):
+            memory = correcting[id_]
+            if memory.record.rule.grant.owner != peer_id:
+                writer.report(Asserted(memory.record, memory.scope, False, list(its_own)))
+
+
+def plan_erasure(
+    db: Connection, workspace_id: int, peer_id: int, heir_id: int | None, names: Sequence[str]
+) -> ErasurePlan:
+    """Its records go, with the corrections that it wrote and whatever holds one of the `names`.
+
+    With an heir, what it shared of its memories stays, and so do its corrections.
+    """
+    own = records.c.owner_id == peer_id
+    chosen = own if heir_id else _owned_or_written_by(peer_id)
+    whole = set(
+        db.scalars(
+            select(records.c.id).outerjoin(memories).where(rows.in_workspace(workspace_id), chosen)
+        )
+    )
+    if heir_id:
+        versions = _versions(db, workspace_id, own)
+        shared = {
+            d: _has_other_readers(db, decode_rule(d)) for d in {v.definition for v in versions}
+        }
+        splits = _splits(versions, lambda version: shared[version.definition])
+    else:
+        written = select(records.c.first_id).join(memories).filter_by(author_id=peer_id)
+        corrected = records.c.first_id.in_(
+            written.where(rows.in_workspace(workspace_id)).correlate(None)
+        )
+        versions = _versions(db, workspace_id, ~own & corrected)
+        splits = _splits(versions, lambda version: version.author_id != peer_id)
+    lost = [id_ for split in splits for id_ in split.lost]
+    whole = whole.difference(lost, *(split.kept for split in splits)) | rows.made_from(db, lost)
+    if names:
+        whole |= _naming(db, workspace_id, names).difference(lost)
+    doomed = erasure.followers(db, whole).union(lost)
+    splits = [split for split in splits if split.kept[0] not in doomed]
+    counted = db.execute(
+        select(records.c.type, func.coalesce(_owned_or_written_by(peer_id), False))
+        .outerjoin(memories)
+        .where(among(records.c.id, doomed), rows.IS_LATEST)
+    )
+    counts = Counter((type_, bool(its)) for type_, its in counted)
+    handed_over, shortened = (splits, []) if heir_id else ([], splits)
+    return ErasurePlan(peer_id, heir_id, doomed, handed_over, shortened, counts)
+
+
+def erase(writer: Writer, plan: ErasurePlan) -> None:
+    """A memory that the peer corrected stays withdrawn, since it may well be out of date. But the
+    corrections of a guest or a quarantined peer are undone."""
+    writer.authorize(Change.ERASE_PEER)
+    db, workspace_id = writer.db, writer.workspace_id
+    for split in plan.shortened:
+        arriving = link_store.arriving(db, split.lost)
+        moved = [link for link in arriving if link.kind is not LinkKind.INHERITS]
+        link_store.remove(db, moved)
+        link_store.store(db, [replace(link, target_id=split.numbered[0]) for link in moved])
+        changes.log(db, workspace_id, sorted({link.record_id for link in moved}))
+    for split in plan.handed_over + plan.shortened:
+        _detach(db, split)
+    if plan.peer_id in quarantined_in(db, workspace_id):
+        written = select(memories.c.record_id).where(among(memories.c.record_id, plan.doomed))
+        undone = link_store.arriving(
+            db, db.scalars(written.filter_by(author_id=plan.peer_id)), *CORRECTIONS
+        )
+        link_store.remove(db, undone)
+        changes.log(db, workspace_id, sorted({link.record_id for link in undone}))
+    erasure.erase(db, writer.caller, writer.report, plan.doomed)
+    if plan.heir_id is not None:
+        _hand_over(db, workspace_id, plan.peer_id, plan.heir_id)
+    sharing.strike(db, writer.caller, writer.report, {plan.peer_id}, frozenset())
+    outbox.withdraw_sessions_of(db, plan.peer_id)
+
+
+def _owned_or_written_by(peer_id: int) -> ColumnElement[bool]:
+    return (records.c.owner_id == peer_id) | (memories.c.author_id == peer_id)
+
+
+_Version = Row[*tuple[Any, ...]]
+
+
+def _versions(db: Connection, workspace_id: int, chosen: ColumnElement[bool]) -> Sequence[_Version]:
+    return db.execute(
+        select(*records.c["id", "first_id", "public_id"], rules.c.definition)
+        .add_columns(*memories.c["memory_id", "version", "author_id"])
+        .join_from(records, memories)
+        .join(rules, RULE_OF_RECORD)
+        .where(rows.in_workspace(workspace_id), chosen)
+        .order_by(records.c.first_id, records.c.id)
+    ).all()
+
+
+def _splits(versions: Iterable[_Version], stays: Callable[[_Version], bool]) -> list[Split]:
+    """For the memories whose latest version stays."""
+    found = []
+    for first_id, group in groupby(versions, lambda row: row.first_id):
+        chain = list(group)
+        staying = list(filter(stays, chain))
+        if any(row.public_id == row.memory_id for row in staying):
+            numbered = [row.id for row in staying if row.version]
+            kept = [row.id for row in staying if row.id >= numbered[0]]
+            lost = sorted({row.id for row in chain}.difference(kept))
+            found.append(Split(chain[0].memory_id, first_id, kept, numbered, lost))
+    return found
+
+
+def _detach(db: Connection, split: Split) -> None:
+    """Makes the lost versions a memory apart, so that they can be erased without the rest."""
+    if not split.lost:
+        return
+    for ids in (split.kept, split.lost):
+        db.execute(update(records).where(among(records.c.id, ids)).values(first_id=ids[0]))
+    db.execute(update(uses).filter_by(record_id=split.first_id).values(record_id=split.kept[0]))
+    numbers = enumerate(split.numbered, start=1)
+    db.execute(_RENUMBER, [{"record": id_, "version": number} for number, id_ in numbers])
+
+
+def _hand_over(db: Connection, workspace_id: int, owner_id: int, heir_id: int) -> None:
+    """All that the owner still has, and its place in the rules of what was made from that."""
+
+    def inherited(grant: Grant) -> Rule:
+        return Rule(replace(grant, owner=heir_id) if grant.owner == owner_id else grant)
+
+    owned = rule_store.in_use(db, workspace_id, lambda rule: owner_id in _owners(rule))
+    for rule, ids in owned.items():
+        new = inherited(rule.grant).within(*map(inherited, rule.limits))
+        values = {"rule": rule_store.number_of(db, workspace_id, new), "owner_id": new.grant.owner}
+        db.execute(update(records).where(among(records.c.id, ids)).values(values))
+        changes.log(db, workspace_id, ids)
+
+
+def _owners(rule: Rule) -> Collection[int]:
+    return {grant.owner for grant in (rule.grant, *rule.limits)}
+
+
+def _has_other_readers(db: Connection, rule: Rule) -> bool:
+    """A rule may look shared and admit nobody: its session is gone, or its group is of one."""
+    if _admits(Principal(None), rule):
+        return True
+    grants = (rule.grant, *rule.limits)
+    in_sessions = among(members.c.session_id, [grant.session for grant in grants if grant.session])
+    in_groups = among(group_members.c.group_id, [id_ for grant in grants for id_ in grant.groups])
+    candidates = {
+        *(id_ for grant in grants for id_ in grant.peers),
+        *db.scalars(select(members.c.peer_id).where(in_sessions)),
+        *db.scalars(select(group_members.c.peer_id).where(in_groups)),
+    }
+    readers = load_principals(db, candidates - {rule.grant.owner})
+    return any(_admits(reader, rule) for reader in readers.values())
+
+
+def _admits(principal: Principal, rule: Rule) -> bool:
+    return may_read(Viewer(principal, frozenset()), rule, rule.grant.owner)
+
+
+def _naming(db: Connection, workspace_id: int, spellings: Sequence[str]) -> set[int]:
+    """Those with a spelling as an entity, or as whole words, in any case, in any of their texts."""
+    names = [_words(written) for written in spellings if segments(written)]
+    keys = set(map(entity_key, spellings))
+    # Every memory is looked at, since the index holds only some of its fields.
+    every = select(memories.c.record_id).where(changes.ids_in(workspace_id, memories.c.record_id))
+    found = set()
+    for ids in batches(
+        sorted({*reindexing.may_hold(db, workspace_id, spellings), *db.scalars(every)})
+    ):
+        for id_, entities, tags, *texts in db.execute(_WORDING, {"ids": ids}):
+            wording = map(_words, filter(None, (*texts, *(tags or ()))))
+            if not keys.isdisjoint(map(entity_key, entities)) or any(
+                name in words for words in wording for name in names
+            ):
+                found.add(id_)
+    return found
+
+
+def _words(text: str) -> str:
+    return f" {' '.join(segments(text))} "

@@ -1,0 +1,110 @@
+"""Keeps stored records' entities and postings in step with what they are derived from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from sinan.access.rules import Rule
+from sinan.repository import link_store, links, rows
+from sinan.repository.analysis import (
+    MEANING,
+    Analysis,
+    analyse,
+    analyse_memory,
+    entities_of,
+    index_terms,
+    names_in,
+)
+from sinan.repository.links import Inherited, Link, LinkKind
+from sinan.repository.models import Content, Memory
+from sinan.repository.tables import records
+from sinan.store import changes, fulltext
+from sinan.store.columns import among, batches
+from sinan.text.terms import terms
+
+_INDEXED = select(
+    *records.c["id", "first_id", "text", "declared", "entities", "terms", "extra_terms"]
+).where(among(records.c.id, "ids"))
+_STORE = update(records).where(records.c.id == bindparam("record"))
+
+
+def reindex(db: Connection, workspace_id: int, record_ids: Iterable[int]) -> None:
+    for ids in batches(sorted(record_ids)):
+        found = db.execute(_INDEXED, {"ids": ids}).all()
+        of_memories = _analyse_memories(db, {r.id: r.extra_terms for r in found if r.first_id})
+        analyses = [of_memories.get(r.id) or analyse(r.text, r.declared or ()) for r in found]
+        names = names_in(db, workspace_id, analyses)
+        stale, fresh = [], []
+        for row, analysis in zip(found, analyses, strict=True):
+            entities = entities_of(analysis, names)
+            indexed = index_terms(analysis, entities)
+            if (entities, indexed) != (row.entities, row.terms):
+                stale.append((row.id, row.terms))
+                values = {"entities": entities, "extra_terms": analysis.extra_terms or None}
+                fresh.append({"record": row.id, "terms": indexed, **values})
+        if fresh:
+            fulltext.remove(db, workspace_id, stale)
+            fulltext.add(db, workspace_id, [(row["record"], row["terms"]) for row in fresh])
+            db.execute(_STORE, fresh)
+            changes.log(db, workspace_id, [id_ for id_, _ in stale], reindexed=True)
+
+
+def with_inherited(
+    heir: Content, rule: Rule, origins: Iterable[tuple[Link, Memory]]
+) -> tuple[Content, bool]:
+    """What to index a memory under, and whether that leaves out an inherited guard.
+
+    An inherited field is indexed only while every reader of the heir may read its origin.
+    """
+    partly_guarded = False
+    for link, origin in origins:
+        if origin.record.rule.covers(rule):
+            heir = links.inherit(heir, origin.stated, link.fields)
+        elif Inherited.GUARD in link.fields:
+            partly_guarded = True
+    return heir, partly_guarded and not heir.guard
+
+
+def _analyse_memories(db: Connection, extra_terms: dict[int, str]) -> dict[int, Analysis]:
+    inheriting = link_store.leaving(db, extra_terms, LinkKind.INHERITS) if extra_terms else []
+    stored = rows.load_stored(db, {*extra_terms, *(link.target_id for link in inheriting)})
+    origins = defaultdict(list)
+    for link in inheriting:
+        origins[link.record_id].append((link, stored[link.target_id]))
+    found = {}
+    for id_, held in extra_terms.items():
+        memory = stored[id_]
+        content, partly_guarded = with_inherited(memory.stated, memory.record.rule, origins[id_])
+        meanings = [term.removeprefix(MEANING) for term in held.split() if term.startswith(MEANING)]
+        found[id_] = analyse_memory(memory.summary, content, meanings, partly_guarded)
+    return found
+
+
+def heirs_of(db: Connection, record_ids: Iterable[int]) -> set[int]:
+    return {link.record_id for link in link_store.arriving(db, record_ids, LinkKind.INHERITS)}
+
+
+def reindex_mentions(db: Connection, workspace_id: int, names: Sequence[str]) -> None:
+    """For names that have just become known, or ceased to be."""
+    reindex(db, workspace_id, may_hold(db, workspace_id, names))
+
+
+def may_hold(db: Connection, workspace_id: int, names: Sequence[str]) -> list[int]:
+    """The records that have every word of one of the names, in any order."""
+    ids: set[int] = set()
+    for written in names:
+        if words := terms(written, compounds=False):
+            ids.update(fulltext.holding_all(db, workspace_id, words))
+        else:  # function words are not indexed
+            holding = func.contains_text(records.c.text + records.c.terms, written)
+            ids.update(
+                db.scalars(select(records.c.id).where(rows.in_workspace(workspace_id), holding))
+            )
+    return sorted(ids)
+
+
+def declare(db: Connection, workspace_id: int, record_id: int, entities: Sequence[str]) -> None:
+    """Replaces the entities that the record's writer named, and indexes it as it now is."""
+    db.execute(_STORE, {"record": record_id, "declared": list(entities) or None})
+    reindex(db, workspace_id, [record_id])

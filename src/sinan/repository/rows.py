@@ -1,0 +1,346 @@
+"""Turns rows into records and memories, and back. Only `load_memories` asks the policy."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select
+
+from sinan.access.read_policy import Viewer, may_read
+from sinan.access.rules import Rule, decode_rule
+from sinan.repository import link_store, links, outbox, rule_store
+from sinan.repository import tables as t
+from sinan.repository.analysis import Analysis, entities_of, index_terms, names_in
+from sinan.repository.links import PRECEDENCE, Link, LinkKind
+from sinan.repository.models import (
+    OPERATOR,
+    Confidence,
+    Content,
+    Editors,
+    Evidence,
+    Guard,
+    Kind,
+    Memory,
+    Record,
+    RecordType,
+    SessionRef,
+    State,
+)
+from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, sources
+from sinan.store import changes, fulltext
+from sinan.store.columns import among, now, random_id
+from sinan.store.tables import peers, sessions
+from sinan.text.scope import parse_scope
+
+#: True of a message, and of a memory's latest version, through which the others are managed.
+IS_LATEST = func.coalesce(memories.c.memory_id, records.c.public_id) == records.c.public_id
+
+_authors = peers.alias("authors")
+RECORDS = (
+    select(records.c.id, func.coalesce(memories.c.memory_id, records.c.public_id))
+    .add_columns(records.c.type, records.c.text, peers.c.name, sessions.c.name)
+    .add_columns(*records.c["occurred_at", "token_count", "entities", "metadata"])
+    .add_columns(rules.c.definition, records.c.rule, sessions.c.id)
+    .add_columns(memories.c.author_id, _authors.c.name, memories.c.by_operator)
+    .select_from(
+        records.join(rules, RULE_OF_RECORD)
+        .join(peers, peers.c.id == records.c.owner_id)
+        .outerjoin(sessions, sessions.c.id == records.c.session_id)
+        .outerjoin(memories, memories.c.record_id == records.c.id)
+        .outerjoin(_authors, _authors.c.id == memories.c.author_id)
+    )
+)
+_RECORD_COLUMNS = len(RECORDS.selected_columns)
+_BY_IDS = RECORDS.where(among(records.c.id, "ids"))
+_MEMORIES_BY_IDS = (
+    _BY_IDS.add_columns(exists().where(t.links.c.record_id == records.c.id), records.c.first_id)
+    .add_columns(*memories.c["version", "state", "written_at", "asserted_at"], records.c.declared)
+    .add_columns(*memories.c["tags", "kind", "scope", "detail", "source", "confidence"])
+    .add_columns(*memories.c["importance", "editable_by", "guard_trigger", "guard_action"])
+    .add_columns(*memories.c["verify_cmd", "verify_expect", "verify_artifact"])
+    .add_columns(*memories.c["verify_result", "verified_at"])
+    .where(records.c.type == RecordType.MEMORY.value)
+)
+_IDS_BY_PUBLIC_IDS = select(records.c.public_id, records.c.id).where(
+    among(records.c.public_id, "ids"), records.c.workspace_id == bindparam("workspace")
+)
+_NUMBERED_VERSIONS = (
+    select(records.c.first_id, memories.c.version, rules.c.definition, memories.c.author_id)
+    .join_from(records, memories)
+    .join(rules, RULE_OF_RECORD)
+    .where(among(records.c.first_id, "firsts"), memories.c.version > 0)
+)
+_ADD_RECORD, _ADD_MEMORY = insert(records), insert(memories)
+_scope = lru_cache(maxsize=1024)(parse_scope)
+
+
+def in_workspace(workspace_id: int) -> ColumnElement[bool]:
+    return changes.ids_in(workspace_id, records.c.id)
+
+
+def ids_of(db: Connection, workspace_id: int, public_ids: Iterable[str]) -> dict[str, int]:
+    """For a memory, the record of its latest version."""
+    found = db.execute(_IDS_BY_PUBLIC_IDS, {"ids": public_ids, "workspace": workspace_id})
+    return dict(found.all())
+
+
+def load(db: Connection, ids: Collection[int]) -> dict[int, Record]:
+    return {row[0]: _record(row) for row in db.execute(_BY_IDS, {"ids": ids}).all()} if ids else {}
+
+
+def load_stored(db: Connection, ids: Collection[int]) -> dict[int, Memory]:
+    """The memories among the records, each as its own row has it, whatever its links."""
+    return {id_: memory for id_, (memory, _) in _stored(db, ids).items()}
+
+
+def load_memories(db: Connection, viewer: Viewer, ids: Iterable[int]) -> list[Memory]:
+    """Those of the records that are memories and readable, in the order asked for."""
+    ids = list(ids)
+    stored = _stored(db, ids)
+    found = {id_: one for id_, (one, _) in stored.items() if one.record.is_readable_by(viewer)}
+    if linked := [id_ for id_ in found if stored[id_][1]]:
+        leaving = link_store.leaving(db, linked)
+        targets = load_stored(db, {link.target_id for link in leaving})
+        for link in leaving:
+            memory, target = found[link.record_id], targets.get(link.target_id)
+            found[link.record_id] = _following(viewer, memory, link, target)
+    return _renumbered(db, viewer, [found[id_] for id_ in ids if id_ in found])
+
+
+def _following(viewer: Viewer, memory: Memory, link: Link, target: Memory | None) -> Memory:
+    """The memory with what one of its links does to it, for this viewer."""
+    seen = target is not None and target.record.is_readable_by(viewer)
+    if link.kind is LinkKind.INHERITS:
+        if target is None or not (seen or target.record.rule.covers(memory.record.rule)):
+            return memory
+        content, record = links.inherit(memory.content, target.stated, link.fields), memory.record
+        if not target.record.rule.covers(record.rule):  # or they would be among its entities
+            named = [name for name in content.declared if name not in memory.content.declared]
+            record = replace(record, entities=list(dict.fromkeys(record.entities + named)))
+        return replace(memory, record=record, content=content)
+    if target and target.record.author_id in viewer.hidden_peers:
+        return memory
+    state = links.state_from(link.kind, seen=seen, binding=link.binding)
+    if state is State.CURRENT or PRECEDENCE[state] < PRECEDENCE[memory.state]:
+        return memory
+    successor = target.record if target and seen else None
+    return replace(memory, state=state, successor=successor)
+
+
+def _stored(db: Connection, ids: Collection[int]) -> dict[int, tuple[Memory, bool]]:
+    """With each, whether it has any link."""
+    found = {}
+    for row in db.execute(_MEMORIES_BY_IDS, {"ids": ids}).all() if ids else ():
+        linked, first_id, version, state, written, asserted, *rest = row[_RECORD_COLUMNS:]
+        declared, tags, *said = rest
+        content = _content(tuple(declared or ()), tuple(tags), *said)
+        record = _record(row[:_RECORD_COLUMNS])
+        memory = Memory(
+            record, first_id, version, content, content, State(state), None, written, asserted
+        )
+        found[record.id] = memory, linked
+    return found
+
+
+def _record(row: Sequence[Any]) -> Record:
+    id_, public_id, type_, text, owner, *fields, definition, number, session_id = row[:-3]
+    session, at, tokens, entities, metadata = fields
+    (author_id, author, by_operator), rule = row[-3:], decode_rule(definition)
+    if author_id is None:  # a message
+        author_id, author = rule.grant.owner, owner
+    return Record(
+        *(id_, public_id, RecordType(type_), text, owner, session, at, tokens, entities, metadata),
+        *(rule, number, session_id, author_id, OPERATOR if by_operator else author),
+    )
+
+
+@lru_cache(maxsize=64)  # most memories state nothing beside their summary
+def _content(declared: tuple[str, ...], tags: tuple[str, ...], *said: Any) -> Content:
+    kind, scope, detail, source, confidence, importance, editors, trigger, action, *check = said
+    return Content(
+        kind=Kind(kind),
+        scope=_scope(scope),
+        detail=detail,
+        declared=declared,
+        tags=tags,
+        source=source,
+        confidence=Confidence(confidence),
+        importance=importance,
+        editable_by=Editors(editors),
+        evidence=Evidence(*check),
+        guard=Guard(trigger, action) if trigger else None,
+    )
+
+
+def _renumbered(db: Connection, viewer: Viewer, found: list[Memory]) -> list[Memory]:
+    """Counts only the versions that the viewer may read."""
+    reads_all_its_own = viewer.principal and not (viewer.audiences or viewer.quarantined)
+    owner = viewer.principal.peer if viewer.principal and reads_all_its_own else None
+    firsts = {m.first_id for m in found if m.version > 1 and m.record.rule.grant.owner != owner}
+    if not firsts:
+        return found
+    hidden = defaultdict(list)
+    for first, version, rule, author in db.execute(_NUMBERED_VERSIONS, {"firsts": firsts}):
+        if not may_read(viewer, decode_rule(rule), author):
+            hidden[first].append(version)
+    return [
+        replace(m, version=m.version - sum(version < m.version for version in hidden[m.first_id]))
+        for m in found
+    ]
+
+
+def with_other_versions(db: Connection, record_ids: Iterable[int]) -> set[int]:
+    found = set(record_ids)
+    firsts = select(records.c.first_id).where(among(records.c.id, found))
+    return found.union(db.scalars(select(records.c.id).where(records.c.first_id.in_(firsts))))
+
+
+def made_from(db: Connection, record_ids: Iterable[int]) -> set[int]:
+    """The records that were made from these, at any remove."""
+    return set(
+        db.scalars(select(sources.c.record_id).where(among(sources.c.source_id, record_ids)))
+    )
+
+
+def sources_of(db: Connection, record_ids: Iterable[int]) -> dict[int, list[int]]:
+    found = defaultdict(list)
+    query = select(sources).where(among(sources.c.record_id, record_ids))
+    for record_id, source_id in db.execute(query.order_by(sources.c.source_id)):
+        found[record_id].append(source_id)
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class NewVersion:
+    """What makes a new record a version of a memory."""
+
+    content: Content
+    author_id: int
+    asserted_at: datetime
+    number: int = 1
+    #: One of those that a row holds: current, overridden, forgotten or note.
+    state: State = State.CURRENT
+    #: None: it is the first.
+    first_id: int | None = None
+    ended_at: datetime | None = None
+    written_at: datetime = field(default_factory=now)
+    by_operator: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class NewRecord:
+    analysis: Analysis
+    owner: str
+    session: SessionRef | None
+    rule: Rule
+    occurred_at: datetime
+    metadata: dict[str, Any] = field(default_factory=dict)
+    configuration: dict[str, Any] | None = None
+    #: Every record that this one was made from, at any remove. `rule` must be within theirs.
+    source_ids: Sequence[int] = ()
+    public_id: str | None = None
+    #: None for a message.
+    version: NewVersion | None = None
+
+
+def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Record]:
+    """Stores each one's rows, rule, entities, postings and outbox entry."""
+    names = names_in(db, workspace_id, (item.analysis for item in new))
+    rule_numbers = {
+        rule: rule_store.number_of(db, workspace_id, rule)
+        for rule in dict.fromkeys(item.rule for item in new)
+    }
+    added, rows, memory_rows, source_rows = [], [], [], []
+    numbers = changes.take(db, workspace_id, "last_record", len(new))
+    for number, item in zip(numbers, new, strict=True):
+        analysis, version = item.analysis, item.version
+        record = Record(
+            id=changes.base_id(workspace_id) + number,
+            public_id=item.public_id or random_id(),
+            type=RecordType.MEMORY if version else RecordType.MESSAGE,
+            text=analysis.text,
+            owner=item.owner,
+            session=item.session.name if item.session else None,
+            occurred_at=item.occurred_at,
+            token_count=analysis.token_count,
+            entities=entities_of(analysis, names),
+            metadata=item.metadata,
+            rule=item.rule,
+            rule_number=rule_numbers[item.rule],
+            session_id=item.session.id if item.session else None,
+            author_id=version.author_id if version else item.rule.grant.owner,
+            author=None if version else item.owner,
+        )
+        is_earlier = version and version.state is State.OVERRIDDEN
+        row: dict[str, Any] = {
+            "id": record.id,
+            "workspace_id": workspace_id,
+            "type": record.type,
+            "rule": record.rule_number,
+            "owner_id": item.rule.grant.owner,
+            "session_id": record.session_id,
+            "occurred_at": record.occurred_at,
+            "token_count": record.token_count,
+            "term_count": len(analysis.terms),
+            "fingerprint": zlib.crc32(f"{item.owner} {record.text}".encode()) >> 1,
+            "first_id": version and (version.first_id or record.id),
+            "ended_at": version and version.ended_at,
+            # Nobody is told an earlier version's own id, which would let it be managed apart.
+            "public_id": random_id() if is_earlier else record.public_id,
+            "metadata": record.metadata,
+            "configuration": item.configuration,
+            "declared": (version.content.declared if version else analysis.declared) or None,
+            "entities": record.entities,
+            "text": record.text,
+            "terms": index_terms(analysis, record.entities),
+            "extra_terms": analysis.extra_terms or None,
+        }
+        added.append(record)
+        rows.append(row)
+        memory_rows += [_memory_row(record, version)] if version else []
+        source_rows += [{"record_id": record.id, "source_id": id_} for id_ in item.source_ids]
+    db.execute(_ADD_RECORD, rows)
+    fulltext.add(db, workspace_id, [(row["id"], row["terms"]) for row in rows])
+    for statement, more in ((_ADD_MEMORY, memory_rows), (insert(sources), source_rows)):
+        if more:
+            db.execute(statement, more)
+    outbox.add(db, added)
+    return added
+
+
+def _memory_row(record: Record, version: NewVersion) -> dict[str, Any]:
+    return content_columns(version.content) | {
+        "record_id": record.id,
+        "memory_id": record.public_id,
+        "version": version.number,
+        "state": version.state,
+        "author_id": version.author_id,
+        "by_operator": version.by_operator,
+        "written_at": version.written_at,
+        "asserted_at": version.asserted_at,
+    }
+
+
+def content_columns(content: Content) -> dict[str, Any]:
+    evidence, guard = content.evidence, content.guard
+    return {
+        "kind": content.kind,
+        "scope": content.scope.text,
+        "detail": content.detail,
+        "tags": content.tags,
+        "source": content.source,
+        "confidence": content.confidence,
+        "importance": content.importance,
+        "editable_by": content.editable_by,
+        "verify_cmd": evidence.cmd,
+        "verify_expect": evidence.expect,
+        "verify_artifact": evidence.artifact,
+        "verify_result": evidence.result,
+        "verified_at": evidence.at,
+        "guard_trigger": guard and guard.trigger,
+        "guard_action": guard and guard.action,
+    }

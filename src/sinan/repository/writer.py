@@ -1,0 +1,220 @@
+"""Changes of records by one caller. Each asks the write policy, and reports what it did."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, select, update
+
+from sinan.access.callers import Caller
+from sinan.access.rules import Rule, Sharing
+from sinan.access.write_policy import Change, Target, authorize, owns
+from sinan.repository import directory, erasure, etags, reindexing, rows, rule_store, sharing
+from sinan.repository.analysis import Analysis
+from sinan.repository.effects import AccessLost, Posted, Report
+from sinan.repository.metadata import RULE_KEYS, declared_entities, stated_sharing
+from sinan.repository.models import Handle, Record, RecordType, SessionRef
+from sinan.repository.reader import Reader
+from sinan.repository.rows import NewRecord
+from sinan.repository.tables import records
+from sinan.store.columns import batches, now
+
+
+@dataclass(frozen=True, slots=True)
+class NewMessage:
+    """Checked and analysed, which is done before the write lock is taken."""
+
+    author: str
+    analysis: Analysis
+    sharing: Sharing
+    metadata: dict[str, Any]
+    configuration: dict[str, Any] | None = None
+    created_at: datetime | None = None
+    #: For an import that keeps its ids.
+    public_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AccessChanged:
+    sharing: Sharing
+    etag: str
+    #: The memories of its lineage that have readers whom the new rule does not admit.
+    still_readable: list[str]
+    lost_scope: bool
+
+
+class Writer(Reader):
+    """`memory_writer.MemoryWriter` adds what is particular to memories."""
+
+    def __init__(self, db: Connection, caller: Caller, report: Report) -> None:
+        super().__init__(db, caller)
+        self.report = report
+
+    def authorize(self, change: Change, record: Handle | Record | None = None) -> None:
+        authorize(self.caller, change, Target(owner=record.owner if record else None))
+
+    def ensure_peers(self, names: Iterable[str]) -> dict[str, int]:
+        """Their ids. Those that are new are created, which may give the caller's own peer one."""
+        ids = directory.ensure_peers(self.db, self.workspace_id, names)
+        if (own_id := ids.get(self.caller.peer or "", self.caller.peer_id)) != self.caller.peer_id:
+            self.caller = replace(self.caller, peer_id=own_id)
+            self.access_changed()
+        return ids
+
+    def access_changed(self, lost_by: Collection[int] = ()) -> None:
+        """After a change to who is in a session or group, or to a peer's limits."""
+        self.__dict__.pop("viewer", None)
+        if lost_by:
+            self.report(AccessLost(lost_by))
+
+    def authorize_writing_in(self, session: SessionRef, authors: Collection[str] = ()) -> None:
+        is_member = self.caller.has_workspace_key or directory.is_member(
+            self.db, session.id, self.caller.peer_id
+        )
+        target = Target(session.name, is_member, peers=authors)
+        authorize(self.caller, Change.WRITE_IN_SESSION, target)
+
+    def post(self, session: SessionRef, new: Sequence[NewMessage]) -> list[Record]:
+        self.authorize_writing_in(session, {each.author for each in new})
+        authors, moment = self.ensure_peers(each.author for each in new), now()
+        rules = {
+            (author, stated): Rule(
+                directory.grant_for(self.db, self.workspace_id, authors[author], session.id, stated)
+            )
+            for author, stated in dict.fromkeys((each.author, each.sharing) for each in new)
+        }
+        messages = [
+            NewRecord(
+                each.analysis,
+                each.author,
+                session,
+                rules[each.author, each.sharing],
+                each.created_at or moment,
+                each.metadata,
+                each.configuration,
+                public_id=each.public_id,
+            )
+            for each in new
+        ]
+        added = rows.add(self.db, self.workspace_id, messages)
+        self.report(Posted(added))
+        return added
+
+    def copy(self, originals: Sequence[tuple[Record, Analysis]], into: SessionRef) -> None:
+        """A copy is never readable more widely than its source, and is erased with it."""
+        self.authorize(Change.CREATE_SESSION)
+        sources = rows.sources_of(self.db, [record.id for record, _ in originals])
+        copies = [
+            NewRecord(
+                analysis,
+                record.owner,
+                into,
+                Rule(replace(record.rule.grant, session=into.id)).within(record.rule),
+                record.occurred_at,
+                record.metadata,
+                source_ids=[*sources[record.id], record.id],
+            )
+            for record, analysis in originals
+        ]
+        rows.add(self.db, self.workspace_id, copies)
+
+    def set_metadata(
+        self, message: Record, metadata: dict[str, Any] | None, if_match: str | None
+    ) -> Record:
+        """Replaces it. The access rule stays as it is unless the new metadata states one.
+
+        A copy of the message follows in each key that still had the message's own value.
+        """
+        self._allow(Change.CHANGE_METADATA, Handle.of(message), if_match)
+        if metadata is None:
+            return message
+        stated = stated_sharing(metadata) or stated_sharing(message.metadata)
+        self._store_metadata(message, metadata)
+        old = {key: value for key, value in message.metadata.items() if key not in RULE_KEYS}
+        for ids in batches(sorted(rows.made_from(self.db, [message.id]))):
+            for copy in rows.load(self.db, ids).values():
+                copied = {
+                    key for key in old.keys() & copy.metadata if copy.metadata[key] == old[key]
+                }
+                kept = {key: value for key, value in copy.metadata.items() if key not in copied}
+                self._store_metadata(
+                    copy, kept | {k: metadata[k] for k in copied & metadata.keys()}
+                )
+        if stated:
+            self._share(replace(message, metadata=metadata), stated)
+        return rows.load(self.db, [message.id])[message.id]
+
+    def change_access(
+        self, public_id: str, new: Sharing, *, lineage: bool = False, if_match: str | None = None
+    ) -> AccessChanged:
+        """With `lineage`, the other memories of it that the caller owns are narrowed to match."""
+        handle = self._allow(Change.CHANGE_ACCESS, self.handle(public_id), if_match)
+        related = self.lineage_of(handle)
+        lost_scope = self._share(self._record(handle), new)
+        grant, wider = (changed := self._record(handle)).rule.grant, []
+        for other in related:
+            record = self._record(other)
+            if record.rule.narrowed_to(grant) == record.rule or Rule(grant).covers(record.rule):
+                continue
+            if lineage and owns(self.caller, other.owner):
+                sharing.narrow(self.db, self.caller, self.report, record, grant)
+            else:
+                wider.append(other.public_id)
+        tag = self.tag_of(Handle.of(changed))
+        return AccessChanged(self.sharing_of(changed.rule), tag, wider, lost_scope)
+
+    def erase(
+        self, handle: Handle, *, lineage: bool = False, if_match: str | None = None
+    ) -> list[str]:
+        """With `lineage`, also the other memories of it that the caller owns. Returns the rest."""
+        related = self.lineage_of(self._allow(Change.DELETE_RECORD, handle, if_match))
+        own = [other.id for other in related if lineage and owns(self.caller, other.owner)]
+        gone = erasure.erase(self.db, self.caller, self.report, [handle.id, *own])
+        return [other.public_id for other in related if other.id not in gone]
+
+    def erase_messages_of(self, session_id: int) -> None:
+        self.authorize(Change.DELETE_SESSION)
+        said = select(records.c.id).filter_by(session_id=session_id, type=RecordType.MESSAGE)
+        erasure.erase(self.db, self.caller, self.report, self.db.scalars(said).all())
+
+    def erase_newest(self, most: int | None = None) -> int:
+        """Of the whole workspace, and by default all. Returns how many records went."""
+        self.authorize(Change.DELETE_WORKSPACE)
+        every = select(records.c.id).where(rows.in_workspace(self.workspace_id))
+        ids = self.db.scalars(every.order_by(records.c.id.desc()).limit(most)).all()
+        return len(erasure.erase(self.db, self.caller, self.report, ids))
+
+    def reindex_mentions(self, names: Sequence[str]) -> None:
+        """For names that have just become known to the workspace, or ceased to be."""
+        reindexing.reindex_mentions(self.db, self.workspace_id, names)
+
+    def strike_group(self, group_id: int) -> None:
+        """Takes the group out of every rule."""
+        self.authorize(Change.DELETE_GROUP)
+        sharing.strike(self.db, self.caller, self.report, frozenset(), {group_id})
+
+    def require_tag(self, handle: Handle, if_match: str | None) -> None:
+        if if_match is not None:
+            etags.require_match(if_match, self.tag_of(handle), f"Record {handle.public_id}")
+
+    def _allow(self, change: Change, handle: Handle, if_match: str | None) -> Handle:
+        self.authorize(change, handle)
+        self.require_tag(handle, if_match)
+        return handle
+
+    def _record(self, handle: Handle) -> Record:
+        return rows.load(self.db, [handle.id])[handle.id]
+
+    def _share(self, record: Record, new: Sharing) -> bool:
+        old = record.rule.grant
+        session_id = old.session
+        if record.type is RecordType.MEMORY:
+            session_id = rule_store.deciding_session(old.session or record.session_id, new)
+        grant = directory.grant_for(self.db, self.workspace_id, old.owner, session_id, new)
+        return sharing.share(self.db, self.caller, self.report, record, grant)
+
+    def _store_metadata(self, message: Record, metadata: dict[str, Any]) -> None:
+        self.db.execute(update(records).where(records.c.id == message.id), {"metadata": metadata})
+        if (declared := declared_entities(metadata)) != declared_entities(message.metadata):
+            reindexing.declare(self.db, self.workspace_id, message.id, declared)
