@@ -40,9 +40,9 @@ from sinan.text.scope import parse_scope
 from sinan.text.similarity import gist_of
 from sinan.text.terms import terms
 from sinan.text.tokens import count_tokens
-from sinan.transfer.files import checking, hippo_file, lines
-from sinan.transfer.files.chat_file import Naming, Reader
-from sinan.transfer.files.source import Problems
+from sinan.transfer import export_check, hippo_file, lines
+from sinan.transfer.chat_file import Naming, Reader
+from sinan.transfer.import_support import Problems
 
 MESSAGE, CLAIM, FILE, ROWS = 25_000, 4_000, 400_000, 4_000
 TOO_QUICK = 0.002
@@ -212,7 +212,7 @@ def exports():
         "versions of a memory": lambda n: export_with("memory", n, version),
         "aliases": lambda n: export_with("entity", n, lambda i: {"name": f"e{i}", "aliases": []}),
     }
-    return on_values(partial(read_lines, checking.check), ROWS, makers)
+    return on_values(partial(read_lines, export_check.check), ROWS, makers)
 
 
 def chat_logs():

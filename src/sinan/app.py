@@ -10,13 +10,14 @@ from fastapi import FastAPI
 from sinan.access.read_audit import ReadAudit
 from sinan.api import errors, monitoring
 from sinan.api.console import files as console
-from sinan.api.honcho import context, messages, perspectives, refused, resources, uploads
+from sinan.api.honcho import context as session_context
+from sinan.api.honcho import messages, perspectives, refused, resources, uploads
 from sinan.api.mcp import routes as mcp
 from sinan.api.middleware import AdmissionMiddleware, LoggingMiddleware
 from sinan.api.native import (
-    asking,
     audit,
     browsing,
+    context,
     entities,
     inbox,
     keys,
@@ -24,8 +25,8 @@ from sinan.api.native import (
     me,
     memories,
     people,
+    recall,
     records,
-    routing,
     status,
     subscriptions,
     transfer,
@@ -47,8 +48,8 @@ from sinan.store.sqlite import SqliteDatabase
 
 # Matched in this order, so the busiest come first.
 _SURFACES = (
-    *(messages, routing, memories, asking, inbox),
-    *(context, resources, uploads, perspectives),
+    *(messages, context, memories, recall, inbox),
+    *(session_context, resources, uploads, perspectives),
     *(records, entities, keys, people, audit, status, maintain, memory_settings, subscriptions),
     me,
     transfer,

@@ -8,8 +8,7 @@ import pytest
 import yaml
 from sqlalchemy import select
 
-from sinan.access.callers import Credentials, identify
-from sinan.access.viewers import viewer_of
+from sinan.access.callers import Credentials, identify, viewer_of
 from sinan.repository.tables import memories
 from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store.tables import outbox

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from sinan.store.tables import outbox, upstream_pairs, written
-from sinan.transfer.files import restoring, source
+from sinan.transfer import export_import, import_support
 from tests.files.moving import export, imported, importing, in_format_1, saved, sinan, workspaces
 from tests.files.test_round_trip import VERSION_1
 from tests.support.team import Team, serving
@@ -90,8 +90,8 @@ def test_a_file_that_windows_has_saved_is_the_same_file(encoding, server):
 @pytest.fixture
 def cut_off(monkeypatch):
     """Runs an import in commits of three lines, and presses Ctrl-C before the given line."""
-    monkeypatch.setattr(source, "_CHUNK_ITEMS", 3)
-    prepared = restoring._prepared
+    monkeypatch.setattr(import_support, "_CHUNK_ITEMS", 3)
+    prepared = export_import._prepared
 
     def run(server, file, *arguments, before):
         def interrupted(line):
@@ -100,7 +100,7 @@ def cut_off(monkeypatch):
             return prepared(line)
 
         with monkeypatch.context() as patch:
-            patch.setattr(restoring, "_prepared", interrupted)
+            patch.setattr(export_import, "_prepared", interrupted)
             assert importing(server, file, *arguments).exit_code == 130
 
     return run

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sinan.transfer.files import chat_import, source
+from sinan.transfer import chat_import, import_support
 from tests.files.moving import export, imported, importing, saved
 from tests.support.events import subscribe
 from tests.support.team import ok
@@ -65,7 +65,7 @@ def test_a_log_that_has_grown_adds_only_what_is_new(team, server, tmp_path):
 def test_an_import_that_was_cut_off_resumes(team, server, tmp_path, monkeypatch):
     log = [{"role": "user", "content": f"n{n}", "session": "ab"[n % 2]} for n in range(8)]
     file, draft = saved(tmp_path / "log.jsonl", log), chat_import.messages.draft
-    monkeypatch.setattr(source, "_CHUNK_ITEMS", 3)
+    monkeypatch.setattr(import_support, "_CHUNK_ITEMS", 3)
 
     def interrupted(author, text, *rest):
         if text == "n4":

@@ -2,9 +2,9 @@ import json
 import sqlite3
 from contextlib import closing
 
-from sinan.transfer.files.hippo_file import Owner, read
-from sinan.transfer.files.lines import Access
-from sinan.transfer.files.source import Problems
+from sinan.transfer.hippo_file import Owner, read
+from sinan.transfer.import_support import Problems
+from sinan.transfer.lines import Access
 from tests.files.moving import export, imported, importing, saved
 from tests.support.team import Team, ok
 

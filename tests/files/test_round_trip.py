@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sinan.access.callers import workspace_id_of
 from sinan.store import tables
 from sinan.store.changes import ids_in
-from sinan.transfer.files import lines as format_
+from sinan.transfer import lines as format_
 from tests.access.test_cases import CASES
 from tests.access.world import TOPIC, World
 from tests.files.moving import export, imported, importing, in_format_1, saved, workspaces

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 from sinan.cli.remote import Remote
-from sinan.transfer.files import exporting
+from sinan.transfer import export as exporting
 from tests.files.moving import export, sinan
 from tests.support.stores import sqlite_only
 from tests.support.team import Team, ok, serving

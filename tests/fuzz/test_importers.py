@@ -12,10 +12,10 @@ from sinan.access.callers import workspace_id_of
 from sinan.access.rules import Sharing, Visibility
 from sinan.cli import jsonl
 from sinan.errors import Invalid
-from sinan.transfer.files import checking, restoring
-from sinan.transfer.files.chat_file import Naming
-from sinan.transfer.files.chat_import import import_chats
-from sinan.transfer.files.hippo_import import Store, import_stores
+from sinan.transfer import export_check, export_import
+from sinan.transfer.chat_file import Naming
+from sinan.transfer.chat_import import import_chats
+from sinan.transfer.hippo_import import Store, import_stores
 from tests.files.moving import export, saved
 from tests.files.test_round_trip import VERSION_1
 from tests.fuzz.examples import examples
@@ -63,14 +63,14 @@ def attempt(server, tmp_path_factory):
         team = Team(server.http, name)
         ok(team.app.v1("POST", "/recall", {"query": "salary port hello"}))
         with jsonl.opened(saved(folder / name, export(team)), unseen) as source:
-            assert checking.check(source("")).workspace.id == name
+            assert export_check.check(source("")).workspace.id == name
 
     return attempt
 
 
 def load_export(database, path, rows):
     with jsonl.opened(saved(path, rows), unseen) as source:
-        restoring.restore(database, source, checking.check(source("")), path.name)
+        export_import.restore(database, source, export_check.check(source("")), path.name)
 
 
 def load_chat(database, path, rows):

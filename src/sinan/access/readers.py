@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, load_principal, load_principals, quarantined_in
 from sinan.access.read_policy import Principal, Reason, Viewer, decide
 from sinan.access.rules import Rule
-from sinan.access.viewers import load_principal, load_principals, quarantined_in
 from sinan.errors import Forbidden
 from sinan.store.columns import batches
 from sinan.store.tables import peers

@@ -56,8 +56,8 @@ def from_server(remote: Remote) -> Generator[bytes, None, None]:
 def from_store(folder: Path, workspace: str) -> Generator[bytes, None, None]:
     from sinan.config import load_settings
     from sinan.store.sqlite import SqliteDatabase
-    from sinan.transfer.files import exporting
-    from sinan.transfer.files.source import operator
+    from sinan.transfer import export
+    from sinan.transfer.import_support import operator
 
     # A file left by a move lacks later writes, and holds what has been deleted since.
     if load_settings(data_dir=folder).database_url:
@@ -67,11 +67,9 @@ def from_store(folder: Path, workspace: str) -> Generator[bytes, None, None]:
         )
     _store_in(folder)
     with closing(SqliteDatabase(folder)) as database:
-        id_ = database.write(
-            lambda db: exporting.note_export(db, operator(db, workspace, "export"))
-        )
+        id_ = database.write(lambda db: export.note_export(db, operator(db, workspace, "export")))
         with database.read() as db:
-            yield from exporting.export(db, operator(db, workspace, "export"), id_)
+            yield from export.export(db, operator(db, workspace, "export"), id_)
 
 
 def save_export(pieces: Iterable[bytes], path: Path | None, *, replace: bool) -> dict[str, int]:

@@ -16,11 +16,11 @@ from sinan.errors import Invalid, NotFound, SinanError
 from sinan.store.database import Database
 from sinan.store.opening import open_database, place_of
 from sinan.store.sqlite import FILE_NAME
-from sinan.transfer.files import checking, restoring
-from sinan.transfer.files.chat_file import Naming, is_id
-from sinan.transfer.files.chat_import import import_chats
-from sinan.transfer.files.hippo_import import Store, import_stores
-from sinan.transfer.files.source import BadFile, Problems, Report
+from sinan.transfer import export_check, export_import
+from sinan.transfer.chat_file import Naming, is_id
+from sinan.transfer.chat_import import import_chats
+from sinan.transfer.hippo_import import Store, import_stores
+from sinan.transfer.import_support import BadFile, Problems, Report
 
 _RESUME = "Run the same command again to resume."
 _SHARED = "shared"
@@ -68,7 +68,7 @@ def import_file(to: Destination, path: Path, naming: Naming, *, for_chat: bool) 
             raise Invalid(f"{path} is empty.")
         problems = Problems()
         with problems.at(f"line {first.number}"):
-            is_export = checking.is_export(first.parse())
+            is_export = export_check.is_export(first.parse())
         problems.refuse_if_any()
         if not is_export:
             workspace = to.require_workspace()
@@ -76,16 +76,16 @@ def import_file(to: Destination, path: Path, naming: Naming, *, for_chat: bool) 
                 return import_chats(database, source, workspace, naming)
         if for_chat:
             raise typer.BadParameter("--session, --prefix and --speaker are for chat logs only.")
-        contents = checking.check(source("Checking"))
+        contents = export_check.check(source("Checking"))
         name = contents.workspace.id if to.workspace is None else to.require_workspace()
         with to.store() as database:
-            return restoring.restore(database, source, contents, name)
+            return export_import.restore(database, source, contents, name)
 
 
 def discard(to: Destination) -> None:
     name = to.require_workspace()
     with to.store() as database:
-        restoring.discard(database, name)
+        export_import.discard(database, name)
     say(f"Discarded the unfinished import of {name}.")
 
 

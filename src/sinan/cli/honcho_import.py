@@ -15,9 +15,8 @@ from sinan.honcho.connection import Connection, HonchoError, Refused
 from sinan.repository.metadata import MAX_NAME_LENGTH, NAME_PATTERN
 from sinan.store.database import Database
 from sinan.store.opening import open_database
-from sinan.transfer import handover, staging
-from sinan.transfer.adoption import Adoption, Choices, Outcome
-from sinan.transfer.strays import sessions_written_past_sinan
+from sinan.transfer import honcho_staging
+from sinan.transfer.honcho_import import Adoption, Choices, Outcome, sessions_written_past_sinan
 
 _NAMES_SHOWN = 10
 _RESUME = "Run the same command again to resume."
@@ -47,7 +46,7 @@ def import_honcho(settings: Settings, source: str, choices: Choices) -> Exit:
 def discard(settings: Settings, source: str) -> Exit:
     with closing(open_database(settings)) as database:
         try:
-            database.write(lambda db: staging.discard(db, source))
+            database.write(lambda db: honcho_staging.discard(db, source))
         except NotFound as error:
             return _stop(Exit.NOT_FOUND, str(error))
     print(f"Discarded the unfinished import of {source}. Honcho was not changed.")
@@ -56,7 +55,7 @@ def discard(settings: Settings, source: str) -> Exit:
 
 async def _import(settings: Settings, database: Database, source: str, choices: Choices) -> Exit:
     with database.read() as db:
-        earlier = handover.adopted_as(db, source)
+        earlier = honcho_staging.adopted_as(db, source)
     connection = Connection(settings.honcho)
     try:
         await HonchoClient(connection).check()

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from sinan.api import bodies
 from sinan.errors import Invalid, NotFound, SinanError
-from sinan.transfer.files.source import Line, Progress, Source
+from sinan.transfer.import_support import Line, Progress, Source
 
 LONGEST_LINE = 64_000_000
 _LINES_A_TICK = 100

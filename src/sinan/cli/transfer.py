@@ -129,7 +129,7 @@ def honcho(
     from sinan.access.rules import Visibility
     from sinan.cli import honcho_import
     from sinan.config import load_settings
-    from sinan.transfer.adoption import Choices, Departed
+    from sinan.transfer.honcho_import import Choices, Departed
 
     if Visibility.PRIVATE in (open_visibility or ()):
         raise typer.BadParameter("private messages stay private.", param_hint="--open-visibility")
@@ -169,7 +169,7 @@ def file(
     """Import an export or a chat log. `sinan import FILE` does the same."""
     from sinan.cli import file_import
     from sinan.config import load_settings
-    from sinan.transfer.files.chat_file import Naming
+    from sinan.transfer.chat_file import Naming
 
     speakers = {}
     for pair in speaker or ():

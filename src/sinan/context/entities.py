@@ -14,8 +14,7 @@ from sinan.repository.reader import Reader
 from sinan.search.query import Query
 from sinan.search.view import Index, View
 from sinan.store.paging import Page, Paging, slice_of
-from sinan.text.entities import short_forms
-from sinan.text.names import is_ordinary
+from sinan.text.entities import is_ordinary, short_forms
 from sinan.text.terms import entity_key, entity_term, phrases
 
 _LONGEST_NAME = 8  # in words, or Chinese characters

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sinan.access.callers import load_principal
 from sinan.access.read_policy import Viewer
 from sinan.access.rules import Sharing, Visibility, decode_rule
-from sinan.access.viewers import load_principal
 from sinan.conversations import membership, sessions
 from sinan.errors import (
     Invalid,

@@ -17,7 +17,7 @@ from sqlalchemy import (
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
-from sinan.access.viewers import is_closed
+from sinan.access.callers import is_closed
 from sinan.access.write_policy import Change, Target, authorize
 from sinan.conversations import membership, profiles
 from sinan.conversations.membership import Configuration

@@ -12,8 +12,7 @@ from sinan.repository.directory import aliases_of
 from sinan.repository.models import Record
 from sinan.store.columns import among, each_of
 from sinan.store.tables import subscribed_names, subscriptions, workspaces
-from sinan.text.entities import short_forms
-from sinan.text.names import is_ordinary
+from sinan.text.entities import is_ordinary, short_forms
 from sinan.text.terms import entity_key, segments
 
 #: A name of more words than this is matched only where it is one of a record's entities.

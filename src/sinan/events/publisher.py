@@ -16,10 +16,9 @@ from sqlalchemy import (
     select,
 )
 
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, viewers_of
 from sinan.access.read_policy import Viewer
 from sinan.access.rules import Grant, Rule, Visibility
-from sinan.access.viewers import viewers_of
 from sinan.events import duplicate_candidates, matching, reliance, storage
 from sinan.events.reliance import Reliance
 from sinan.events.storage import EventType, Known, Notice, Reading

@@ -19,7 +19,7 @@ from sqlalchemy import (
     select,
 )
 
-from sinan.access.viewers import viewers_of
+from sinan.access.callers import viewers_of
 from sinan.events import storage
 from sinan.events.storage import EventType, Known, Notice, Reading
 from sinan.repository import directory

@@ -22,8 +22,8 @@ from sinan.repository.models import (
     Record,
 )
 from sinan.search import bm25
+from sinan.search.query import bounded
 from sinan.search.view import View
-from sinan.search.wording import bounded
 from sinan.text.entities import identifiers
 from sinan.text.scope import Scope, parse_scope
 from sinan.text.similarity import Gist, gist_of, similarity

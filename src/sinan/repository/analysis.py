@@ -15,8 +15,7 @@ from sqlalchemy import Connection, bindparam, select
 from sinan.repository.models import Content, Kind
 from sinan.store.columns import among
 from sinan.store.tables import known_names
-from sinan.text.entities import extract, short_forms
-from sinan.text.names import KnownName, Names
+from sinan.text.entities import KnownName, Names, extract, short_forms
 from sinan.text.scope import Scope
 from sinan.text.terms import entity_key, entity_term, segments, terms
 from sinan.text.tokens import count_tokens

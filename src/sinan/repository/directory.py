@@ -12,7 +12,7 @@ from sinan.repository.models import SessionRef
 from sinan.repository.reindexing import reindex_mentions
 from sinan.store.columns import among, now
 from sinan.store.tables import known_names, members, peers, sessions
-from sinan.text.names import is_ordinary
+from sinan.text.entities import is_ordinary
 from sinan.text.terms import entity_key, segments
 
 _BY_NAMES = select(peers.c.name, peers.c.id, peers.c.listed).where(

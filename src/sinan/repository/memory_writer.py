@@ -8,8 +8,8 @@ from sqlalchemy import func, select, update
 
 from sinan.access import audit, write_policy
 from sinan.access.audit import Action, Subject
+from sinan.access.callers import has_guests
 from sinan.access.rules import Rule
-from sinan.access.viewers import has_guests
 from sinan.access.write_policy import Change, Corrected, MemoryWrite, Target, authorize
 from sinan.errors import NotFound
 from sinan.repository import directory, link_store, reindexing, rows, rule_store

@@ -19,8 +19,8 @@ from sqlalchemy import (
     update,
 )
 
+from sinan.access.callers import quarantined_in
 from sinan.access.rules import Visibility, decode_rule
-from sinan.access.viewers import quarantined_in
 from sinan.repository.models import Record, RecordType
 from sinan.repository.tables import RULE_OF_RECORD, records, rules
 from sinan.store.columns import among, now

@@ -8,9 +8,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
 
+from sinan.access.callers import load_principals, quarantined_in
 from sinan.access.read_policy import Principal, Viewer, may_read
 from sinan.access.rules import Grant, Rule, decode_rule
-from sinan.access.viewers import load_principals, quarantined_in
 from sinan.access.write_policy import Change
 from sinan.repository import (
     erasure,

@@ -8,10 +8,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, delete, exists, insert, select
 
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, viewer_of
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Rule, Sharing, decode_rule
-from sinan.access.viewers import viewer_of
 from sinan.errors import Invalid, NotFound
 from sinan.repository import directory, etags, link_store, rows, rule_store
 from sinan.repository.analysis import Analysis, names_in
@@ -31,7 +30,7 @@ from sinan.store import changes
 from sinan.store.changes import Head
 from sinan.store.columns import among, batches, now
 from sinan.store.tables import peers, sessions
-from sinan.text.names import Names
+from sinan.text.entities import Names
 
 _USES = select(*uses.c["record_id", "strength", "decay", "count", "last_at"]).where(
     uses.c.peer_id == bindparam("peer"), among(uses.c.record_id, "firsts")

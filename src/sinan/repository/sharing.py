@@ -8,9 +8,8 @@ from sqlalchemy import Connection, select, update
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, has_guests
 from sinan.access.rules import Grant, Rule, Visibility
-from sinan.access.viewers import has_guests
 from sinan.access.write_policy import keeps_scope
 from sinan.repository import link_store, outbox, reindexing, rows, rule_store
 from sinan.repository.effects import Narrowed, Report, Shared

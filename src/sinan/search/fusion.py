@@ -12,10 +12,9 @@ import numpy as np
 from sinan.repository.models import Mask, Numbers
 from sinan.search import bm25
 from sinan.search.bm25 import Scores
-from sinan.search.query import Query, without_speaker
+from sinan.search.query import Query, Wording, without_speaker
 from sinan.search.space import Meaning
 from sinan.search.view import View
-from sinan.search.wording import Wording
 
 #: The closeness from which a record is relevant though it shares no word with the query.
 NEAR = 0.6

@@ -6,21 +6,24 @@ are worked out record by record, and ties go to the later arrival: neither depen
 record.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sinan.repository.analysis import Trait
 from sinan.repository.models import Mask, Numbers
-from sinan.search import bm25, timing
+from sinan.search import bm25
 from sinan.search.bm25 import Matches, Scores
 from sinan.search.exchanges import Exchanges
 from sinan.search.fusion import Fusion
-from sinan.search.query import Query
+from sinan.search.query import Query, weigh
 from sinan.search.view import View
-from sinan.search.wording import weigh
+from sinan.store.columns import microseconds
+from sinan.text.dates import Period
 from sinan.text.terms import entity_term
 
 _SEEDS = 100
@@ -43,6 +46,15 @@ _ADDRESSED = 0.1
 _NEIGHBOUR_CEILING = 0.95
 _CIRCUMSTANCE_CEILING = 0.15
 _TIE_BREAK = 0.1  # what weak words still count for, among records found by speaker or date
+
+
+_DAY = 86_400_000_000
+_YEAR_DAYS = 365.2425
+# Things are announced a little before they happen, and reported for a while after.
+_DAYS_BEFORE = 2
+_DAYS_AFTER = 10
+_JUST_OUTSIDE = 0.7
+_OTHER_YEAR = 0.8
 
 
 class Signal(StrEnum):
@@ -133,7 +145,7 @@ def _by_content(view: View, asked: _Asked, limit: int) -> list[Hit]:
         scores, own, borrowed = scores + meant + lent, own + meant, borrowed + lent
         near = fusion.near(numbers)
         beside |= exchanges.lent(lead * near) > lead
-    near_date = timing.nearness(query.periods, view.occurred_at.take(numbers))
+    near_date = nearness(query.periods, view.occurred_at.take(numbers))
     scores *= 1 + _SPEAKER * _involvement(view, query, exchanges)
     scores *= 1 + _DATE * near_date
     scores *= _promise(view, query, numbers)
@@ -158,7 +170,7 @@ def _seeds(view: View, query: Query, matches: Matches, count: int, within: Mask 
         spoken = _spoken(query, view.owner.take(numbers))
         scores *= 1 + _SPEAKER * (spoken | _naming(view, query, numbers))
     if query.periods:
-        scores *= 1 + _DATE * timing.nearness(query.periods, view.occurred_at.take(numbers))
+        scores *= 1 + _DATE * nearness(query.periods, view.occurred_at.take(numbers))
     places = bm25.best(scores, count, numbers)
     # A match outside `within` stays a seed: its answer may be inside.
     if within is not None and not within.take(numbers[places]).all():
@@ -178,9 +190,9 @@ def _involvement(view: View, query: Query, exchanges: Exchanges) -> Scores:
 
 def _promise(view: View, query: Query, numbers: Numbers) -> Scores:
     """How likely each record is to hold an answer, whatever its words."""
-    recency = timing.recency(view.occurred_at.take(numbers))
+    recent = recency(view.occurred_at.take(numbers))
     promise: Scores = (1 + _ENDS_ASKING * view.holds(Trait.ENDS_ASKING, numbers)) * (
-        1 + (_LATEST if query.asks_latest else _RECENT) * recency
+        1 + (_LATEST if query.asks_latest else _RECENT) * recent
     )
     if query.asks_when:
         promise *= 1 + _TELLS_TIME * view.holds(Trait.TELLS_TIME, numbers)
@@ -197,7 +209,7 @@ def _by_circumstance(
         fitting = fitting & _spoken(query, view.owner.whole())
         signals.append(Signal.SPEAKER)
     if query.periods:
-        fitting = fitting & timing.during(query.periods, view.occurred_at.whole())
+        fitting = fitting & during(query.periods, view.occurred_at.whole())
         signals.append(Signal.DATE)
     latest = np.flatnonzero(fitting)[::-1][:limit]
     return [Hit(number, score, tuple(signals)) for number in latest.tolist()]
@@ -225,3 +237,33 @@ def _hits(numbers: Numbers, scores: Scores, signals: Mask) -> list[Hit]:
             numbers.tolist(), scores.tolist(), signals.T.tolist(), strict=True
         )
     ]
+
+
+def during(periods: Sequence[Period], at: NDArray[np.int64]) -> Mask:
+    inside = np.zeros(len(at), np.bool_)
+    for period in periods:
+        inside |= (at >= microseconds(period.start)) & (at < microseconds(period.end))
+    return inside
+
+
+def nearness(periods: Sequence[Period], at: NDArray[np.int64]) -> Scores:
+    """1 within a period, falling to 0 on either side. One with no year recurs every year."""
+    near = np.zeros(len(at))
+    for period in periods:
+        length = (period.end - period.start).days
+        days = (at - microseconds(period.start)) / _DAY
+        weight: Scores | float = 1.0
+        if period.yearless:
+            years = np.floor((days + _DAYS_BEFORE) / _YEAR_DAYS)
+            days -= np.round(years * _YEAR_DAYS)
+            weight = np.where(years == 0, 1.0, _OTHER_YEAR)
+        fading = np.minimum(1 + days / _DAYS_BEFORE, 1 - (days - length) / _DAYS_AFTER)
+        fit = np.where((days >= 0) & (days < length), 1.0, _JUST_OUTSIDE * fading)
+        near = np.maximum(near, weight * fit)
+    return near
+
+
+def recency(at: NDArray[np.int64]) -> Scores:
+    """From 0 for the oldest of these times to 1 for the newest."""
+    age: Scores = (at - at.min()).astype(np.float64)
+    return age / max(float(age.max()), _DAY)

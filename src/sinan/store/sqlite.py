@@ -11,9 +11,8 @@ from sqlalchemy.exc import DBAPIError
 
 from sinan.errors import SetupError, Unavailable
 from sinan.store import documents
-from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease
+from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease, Writer
 from sinan.store.migrate import migrate
-from sinan.store.writer import Writer
 
 FILE_NAME = "sinan.db"
 

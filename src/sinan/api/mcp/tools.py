@@ -4,9 +4,9 @@ from pydantic import Field
 
 from sinan.api.calls import WARNING
 from sinan.api.mcp import results
-from sinan.api.mcp.maintaining import MAINTAIN
+from sinan.api.mcp.maintain_tool import MAINTAIN
 from sinan.api.mcp.tool import Effect, ToolCall, tool
-from sinan.api.native import asking, inbox, memories, records, routing, subscriptions
+from sinan.api.native import context, inbox, memories, recall, records, subscriptions
 from sinan.api.native.base import Body
 from sinan.api.native.memory_models import Entities, NewMemory, RecordId
 from sinan.api.native.record_models import AccessRule
@@ -96,10 +96,10 @@ async def memory_remember(call: ToolCall, body: NewMemory) -> str:
     reinforce="False reads without strengthening what is found.",
     audience=_AUDIENCE,
 )
-async def memory_recall(call: ToolCall, body: asking.RecallRequest) -> str:
+async def memory_recall(call: ToolCall, body: recall.RecallRequest) -> str:
     """Search the memories and past messages that you may read, best first. A hit is related to
     the query, which does not make a claim true: check that with memory_verify."""
-    found = await asking.recall(call, body)
+    found = await recall.recall(call, body)
     if found.hits:
         return results.brief(found, without=("reason", "best_similarity", "threshold"))
     return results.brief(found, f"Nothing matched. Try other words. Failing that: {_NO_RECORD}")
@@ -112,11 +112,11 @@ async def memory_recall(call: ToolCall, body: asking.RecallRequest) -> str:
     as_of=_AS_OF,
     audience=_AUDIENCE,
 )
-async def memory_verify(call: ToolCall, body: asking.VerifyRequest) -> str:
+async def memory_verify(call: ToolCall, body: recall.VerifyRequest) -> str:
     """Check a claim against memory before you assert it. The verdict is `substantiated`,
     `contradicted`, `out_of_scope` (it is known only under other premises) or `unsubstantiated`
     (no record), and `note` says why."""
-    found = await asking.verify(call, body)
+    found = await recall.verify(call, body)
     repeats = found.closest and found.closest in (found.support, *found.contradicting)
     advice = _NO_RECORD if found.verdict is Verdict.UNSUBSTANTIATED else ""
     return results.brief(found, advice, without=["closest"] if repeats else [])
@@ -132,10 +132,10 @@ async def memory_verify(call: ToolCall, body: asking.VerifyRequest) -> str:
     "once.",
     audience=_AUDIENCE,
 )
-async def memory_context(call: ToolCall, body: routing.ContextRequest) -> str:
+async def memory_context(call: ToolCall, body: context.ContextRequest) -> str:
     """Get a digest for a task, within a budget: corrections to what you were told, warnings, and
     the most relevant memories and messages. It gives no ids; memory_recall does."""
-    found = await routing.get_context(call, body)
+    found = await context.get_context(call, body)
     missing = f"\nThis lacks what {' and '.join(found.degraded)} would add." * bool(found.degraded)
     return (found.text or _NO_RECORD) + missing
 

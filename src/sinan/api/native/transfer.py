@@ -11,8 +11,8 @@ from sinan.access.callers import identify
 from sinan.api.calls import AnyCall, Call
 from sinan.api.native.base import workspace_router
 from sinan.errors import SinanError
-from sinan.transfer.files import exporting
-from sinan.transfer.files.lines import MEDIA_TYPE
+from sinan.transfer import export
+from sinan.transfer.lines import MEDIA_TYPE
 
 router = workspace_router("operating")
 
@@ -40,7 +40,7 @@ class Export(StreamingResponse):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while piece := await services.compute(self._next):
                 # The key may have been revoked since the snapshot began.
-                await self._call.read(lambda reader: exporting.require_exporter(reader.caller))
+                await self._call.read(lambda reader: export.require_exporter(reader.caller))
                 async with asyncio.timeout(_STALLED_SECONDS):
                     await send({"type": "http.response.body", "body": piece, "more_body": True})
             await send({"type": "http.response.body", "body": b""})
@@ -52,7 +52,7 @@ class Export(StreamingResponse):
     def _read(self, id_: str) -> Generator[bytes, None, None]:
         call = self._call
         with call.services.database.read() as db:
-            yield from exporting.export(db, identify(db, call.credentials, call.workspace), id_)
+            yield from export.export(db, identify(db, call.credentials, call.workspace), id_)
 
     def _next(self) -> bytes | None:
         with self._reading:
@@ -71,5 +71,5 @@ class Export(StreamingResponse):
 async def export_workspace(call: AnyCall) -> StreamingResponse:
     """One snapshot as JSON Lines, private records included. A whole one closes with `end`."""
     return Export(
-        call, await call.note(lambda reader: exporting.note_export(reader.db, reader.caller))
+        call, await call.note(lambda reader: export.note_export(reader.db, reader.caller))
     )

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from sinan.access.callers import Caller
-from sinan.access.viewers import viewer_of
+from sinan.access.callers import Caller, viewer_of
 from sinan.errors import Invalid, Unavailable
 from sinan.honcho.derived.client import DerivedClient, WorkUnits
 from sinan.honcho.derived.honcho_request import HonchoRequest, own_unsent

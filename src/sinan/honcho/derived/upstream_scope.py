@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, exists, func, select
 
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, load_principal, viewer_of
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Grant, Rule, Visibility
-from sinan.access.viewers import load_principal, viewer_of
 from sinan.errors import Forbidden, Invalid, NotFound, Unavailable
 from sinan.honcho import client_writes, purge, purge_marks
 from sinan.honcho.client import MAX_NAME

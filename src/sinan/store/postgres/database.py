@@ -14,12 +14,11 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.schema import CreateSchema
 
 from sinan.errors import NotFound, SetupError
-from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease
+from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease, Writer
 from sinan.store.migrate import migrate
 from sinan.store.postgres.connecting import Address, Connector
 from sinan.store.postgres.leases import AdvisoryLease
 from sinan.store.postgres.relay import Relay
-from sinan.store.writer import Writer
 
 _HAS_SCHEMA = text("SELECT count(*) FROM pg_namespace WHERE nspname = :name")
 _HAS_STORE = text("SELECT to_regclass('alembic_version') IS NOT NULL")

@@ -18,10 +18,9 @@ from sinan.store import changes
 from sinan.store.columns import among, microseconds
 from sinan.store.database import Database
 from sinan.store.tables import audit, workspaces
-from sinan.transfer.files import hippo_file, lines, storing
-from sinan.transfer.files.hippo_file import Chain, Owner
-from sinan.transfer.files.naming import Ids
-from sinan.transfer.files.source import (
+from sinan.transfer import hippo_file, lines, record_import
+from sinan.transfer.hippo_file import Chain, Owner
+from sinan.transfer.import_support import (
     Problems,
     Progress,
     Report,
@@ -29,7 +28,7 @@ from sinan.transfer.files.source import (
     chunks,
     operator,
 )
-from sinan.transfer.files.storing import Analysed, Placing
+from sinan.transfer.record_import import Analysed, Ids, Placing
 
 _ID_LENGTH = 21
 _DELETED = "were deleted here after an earlier import, and stay deleted"
@@ -116,9 +115,9 @@ def _add(
         ensure_peers(db, workspace_id, [access.owner])
         ensure_peers(db, workspace_id, access.allowed_peers, listed=False)
         placing = _placing(store, new)
-        added = storing.add_records(store, ids, placing, new)
+        added = record_import.add_records(store, ids, placing, new)
         store.finish_links(after=added[0] - 1)
-        storing.add_strengths(store, ids, placing, strengths)
+        record_import.add_strengths(store, ids, placing, strengths)
     return tally + Counter(added=len(new))
 
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Concatenate, ParamSpec, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from sinan.access.callers import Caller
 from sinan.errors import Conflict, NotFound
 from sinan.honcho.client import MANAGED_TAG, Profile, WorkspaceReader
 from sinan.store.columns import batches
 from sinan.store.database import Database
-from sinan.transfer import handover, staging
-from sinan.transfer.drafts import draft_of
-from sinan.transfer.handover import Survey
+from sinan.store.tables import outbox, upstream_sessions, upstream_workspaces
+from sinan.transfer import honcho_staging
+from sinan.transfer.honcho_staging import Survey, draft_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class Adoption:
     async def run(self, choices: Choices) -> Outcome:
         """Changes nothing in Honcho, and shows clients nothing, unless the outcome is `adopted`."""
         with self._database.read() as db:
-            handover.require_free(db, self._source, choices.name)
+            honcho_staging.require_free(db, self._source, choices.name)
         for _ in range(_MAX_PASSES):
             workspace = await self._copy_workspace()
             if not await self._copy_contents(choices):
@@ -73,7 +73,7 @@ class Adoption:
                 f"Workspace {self._source} keeps changing in Honcho. Stop whatever writes to it, "
                 "and run this again: it resumes."
             )
-        survey = self._read(handover.survey)
+        survey = self._read(honcho_staging.survey)
         purged = {
             *(survey.private if choices.purge_private else ()),
             *(survey.departed if choices.departed is Departed.PURGE else ()),
@@ -87,10 +87,10 @@ class Adoption:
         )
         if outcome.adopted:
             with self._database.read() as db:
-                handover.require_free(db, self._source, choices.name)
+                honcho_staging.require_free(db, self._source, choices.name)
             # In this order, or a running forwarder would take the workspace for a lost one.
             await self._honcho.claim(workspace)
-            self._write(handover.hand_over, choices.name, purged)
+            self._write(honcho_staging.hand_over, choices.name, purged)
         return outcome
 
     async def _copy_workspace(self) -> Profile:
@@ -99,14 +99,14 @@ class Adoption:
             raise NotFound(f"Honcho has no workspace {self._source}.")
 
         def put(db: Connection) -> None:
-            if MANAGED_TAG.items() <= workspace.metadata.items() and not staging.is_staged(
+            if MANAGED_TAG.items() <= workspace.metadata.items() and not honcho_staging.is_staged(
                 db, self._source
             ):
                 raise Conflict(
                     f"Workspace {self._source} in Honcho already belongs to a Sinan store. If that "
                     "store is gone for good, take managed_by out of the workspace's metadata there."
                 )
-            staging.put_workspace(db, workspace)
+            honcho_staging.put_workspace(db, workspace)
 
         self._database.write(put)
         return workspace
@@ -116,24 +116,24 @@ class Adoption:
         honcho = self._honcho
         sessions, peers = await honcho.sessions(), await honcho.peers()
         for some in batches(peers):
-            self._write(staging.put_peers, some)
+            self._write(honcho_staging.put_peers, some)
         ever = defaultdict(list)
         for done, peer in enumerate(peers, 1):
             for name in await honcho.sessions_ever_joined(peer.id):
                 ever[name].append(peer.id)
             self._progress("Peers", done, len(peers))
 
-        held = self._read(staging.message_counts)
+        held = self._read(honcho_staging.message_counts)
         for name in held.keys() - {session.id for session in sessions}:
-            self._write(staging.drop_session, name)
+            self._write(honcho_staging.drop_session, name)
         totals = {}
         for done, session in enumerate(sessions, 1):
             name = session.id
             if name in held and not await self._continues(name, held[name]):
-                self._write(staging.drop_session, name)
+                self._write(honcho_staging.drop_session, name)
                 del held[name]
-            roster = staging.Roster(await honcho.members(name), ever[name])
-            self._write(staging.put_session, session, roster)
+            roster = honcho_staging.Roster(await honcho.members(name), ever[name])
+            self._write(honcho_staging.put_session, session, roster)
             totals[name] = await honcho.count_messages(name)
             self._progress("Sessions", done, len(sessions))
 
@@ -143,7 +143,7 @@ class Adoption:
             position = held.get(name, 0)
             while position < count and (found := await honcho.messages(name, position)):
                 drafts = {each.id: draft_of(each, choices.open_visibilities) for each in found}
-                self._renumbered += self._write(staging.add_messages, name, position, drafts)
+                self._renumbered += self._write(honcho_staging.add_messages, name, position, drafts)
                 position, done = position + len(drafts), done + len(drafts)
                 self._progress("Messages", done, max(done, total))
         return totals != held
@@ -153,17 +153,40 @@ class Adoption:
         if not held:
             return True
         last = await self._honcho.message_at(session, held - 1)
-        return last is not None and self._read(staging.ends_with, session, last)
+        return last is not None and self._read(honcho_staging.ends_with, session, last)
 
     def _read(
         self, job: Callable[Concatenate[Connection, Caller, P], T], *args: P.args, **kw: P.kwargs
     ) -> T:
         with self._database.read() as db:
-            return job(db, staging.importer(db, self._source), *args, **kw)
+            return job(db, honcho_staging.importer(db, self._source), *args, **kw)
 
     def _write(
         self, job: Callable[Concatenate[Connection, Caller, P], T], *args: P.args, **kw: P.kwargs
     ) -> T:
         return self._database.write(
-            lambda db: job(db, staging.importer(db, self._source), *args, **kw)
+            lambda db: job(db, honcho_staging.importer(db, self._source), *args, **kw)
         )
+
+
+async def sessions_written_past_sinan(database: Database, honcho: WorkspaceReader) -> list[str]:
+    """Sinan notes a message before it sends it, so Honcho is asked first and the store after."""
+    theirs = {each.id: await honcho.count_messages(each.id) for each in await honcho.sessions()}
+    with database.read() as db:
+        ours = _placed(db, honcho.name)
+    return [
+        name
+        for name, count in theirs.items()
+        if (most := ours.get(name, -1)) is not None and count > most
+    ]
+
+
+def _placed(db: Connection, source: str) -> dict[str, int | None]:
+    """The most that Honcho should have of each session; None for one that awaits a purge."""
+    placed = select(func.count()).where(outbox.c.upstream_session_id == upstream_sessions.c.id)
+    rows = db.execute(
+        select(upstream_sessions.c.name, upstream_sessions.c.withdrawn_at, placed.scalar_subquery())
+        .join(upstream_workspaces, upstream_workspaces.c.id == upstream_sessions.c.workspace_id)
+        .where(upstream_workspaces.c.name == source)
+    )
+    return {name: None if withdrawn else count for name, withdrawn, count in rows}

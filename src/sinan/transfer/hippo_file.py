@@ -18,8 +18,8 @@ from sinan.repository.models import Confidence, Editors, Kind, State
 from sinan.store.columns import now
 from sinan.text.scope import parse_scope
 from sinan.text.terms import normalised
-from sinan.transfer.files import lines
-from sinan.transfer.files.source import Problems
+from sinan.transfer import lines
+from sinan.transfer.import_support import Problems
 
 _LONGEST_SUMMARY = 25_000
 

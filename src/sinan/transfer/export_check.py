@@ -16,9 +16,9 @@ from sinan.repository.settings import MAX_DIGEST_LIMIT, WorkspaceSettings
 from sinan.store.columns import to_json
 from sinan.text.scope import parse_scope
 from sinan.text.terms import entity_key, segments
-from sinan.transfer.files import lines
-from sinan.transfer.files.lines import Entry, Link
-from sinan.transfer.files.source import Line, Problems
+from sinan.transfer import lines
+from sinan.transfer.import_support import Line, Problems
+from sinan.transfer.lines import Entry, Link
 
 _MODELS = {
     get_args(model.model_fields["type"].annotation)[0]: model

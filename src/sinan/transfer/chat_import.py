@@ -24,8 +24,8 @@ from sinan.repository.writer import NewMessage, Writer
 from sinan.store.columns import to_json
 from sinan.store.database import Database
 from sinan.store.tables import groups, imports, members, peers, sessions
-from sinan.transfer.files.chat_file import Naming, Reader, Said
-from sinan.transfer.files.source import (
+from sinan.transfer.chat_file import Naming, Reader, Said
+from sinan.transfer.import_support import (
     OVERTAKEN,
     Problems,
     Report,

@@ -4,15 +4,17 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from importlib.metadata import version
 from itertools import chain, groupby
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Row, Select, Table, select
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
+from sinan.access.rules import Grant
 from sinan.errors import Forbidden
 from sinan.events.storage import Known
 from sinan.repository import links
@@ -21,11 +23,12 @@ from sinan.repository.unfiltered import StoredRecord, UnfilteredRecords
 from sinan.store import changes
 from sinan.store import tables as t
 from sinan.store.columns import now, random_id
-from sinan.transfer.files import lines
-from sinan.transfer.files.lines import Entry, Link
-from sinan.transfer.files.naming import Names
+from sinan.store.tables import groups, peers, sessions
+from sinan.transfer import lines
+from sinan.transfer.lines import Entry, Link
 
 _ROWS_AT_ONCE = 200
+_NAMES_KEPT = 10_000
 _PIECE_BYTES = 256 * 1024
 
 _Row = Row[*tuple[Any, ...]]
@@ -258,3 +261,51 @@ def _some(row: object, *columns: str) -> dict[str, Any]:
 
 def _profile(row: _Row) -> dict[str, Any]:
     return {"id": row.name, **_some(row, "created_at", "metadata", "configuration")}
+
+
+class Names:
+    """The names of internal ids, in one snapshot. What is gone is numbered as it is met."""
+
+    def __init__(self, db: Connection, workspace_id: int) -> None:
+        self._db, self._workspace_id = db, workspace_id
+        self._deleted: dict[tuple[Table, int], str] = {}
+        self.find = lru_cache(_NAMES_KEPT)(self._find)
+        self.access = lru_cache(_NAMES_KEPT)(self._access)
+
+    def peer(self, id_: int) -> str:
+        return self._name(peers, id_)
+
+    def session(self, id_: int) -> str:
+        return self._name(sessions, id_)
+
+    def _find(self, table: Table, id_: int | None) -> str | None:
+        name: str | None = self._db.scalar(select(table.c.name).where(table.c.id == id_))
+        return name
+
+    def _name(self, table: Table, id_: int) -> str:
+        return self.find(table, id_) or self._deleted.setdefault(
+            (table, id_), f"{lines.DELETED}{len(self._deleted) + 1}"
+        )
+
+    def _access(self, number: int) -> lines.Access:
+        rule = UnfilteredRecords(self._db, self._workspace_id).rules([number])[number]
+        # In an order that an import keeps, so that the next export numbers them alike.
+        grants = (rule.grant, *rule.limits)
+        for table, ids in (
+            (peers, {id_ for grant in grants for id_ in (grant.owner, *grant.peers)}),
+            (sessions, {grant.session for grant in grants if grant.session}),
+            (groups, {id_ for grant in grants for id_ in grant.groups}),
+        ):
+            for id_ in sorted(ids, key=abs):
+                self._name(table, id_)
+        limits = sorted(map(self._grant, rule.limits), key=lines.Grant.model_dump_json)
+        return lines.Access(**dict(self._grant(rule.grant)), limits=tuple(limits))
+
+    def _grant(self, grant: Grant) -> lines.Grant:
+        return lines.Grant(
+            owner=self.peer(grant.owner),
+            visibility=grant.visibility,
+            session=self.session(grant.session) if grant.session else None,
+            allowed_peers=tuple(sorted(map(self.peer, grant.peers))),
+            allowed_groups=tuple(sorted(self._name(groups, id_) for id_ in grant.groups)),
+        )

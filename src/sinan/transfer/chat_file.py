@@ -19,8 +19,8 @@ from sinan.repository.metadata import (
 )
 from sinan.store.columns import to_json
 from sinan.text.documents import split
-from sinan.transfer.files.lines import in_utc
-from sinan.transfer.files.source import Line
+from sinan.transfer.import_support import Line
+from sinan.transfer.lines import in_utc
 
 _TIMES = ("created_at", "timestamp", "time", "ts", "date")
 _SESSIONS = ("session", "session_id", "conversation_id")

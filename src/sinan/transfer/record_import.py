@@ -2,17 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
+from sqlalchemy import Connection, Table, select
+
 from sinan import claims
+from sinan.access.rules import Grant, Rule
+from sinan.errors import Conflict
 from sinan.repository.analysis import Analysis, analyse, analyse_memory
 from sinan.repository.links import Link, LinkKind
 from sinan.repository.models import Content, Evidence, Guard, SessionRef, State, Use
 from sinan.repository.unfiltered import NewRecord, NewVersion, UnfilteredRecords
+from sinan.store.tables import groups, peers, sessions
 from sinan.text.scope import parse_scope
-from sinan.transfer.files import lines
-from sinan.transfer.files.naming import Ids
+from sinan.transfer import lines
 
+_KEPT = 10_000
 _FROM_LINKS = {
     "superseded": LinkKind.SUPERSEDED,
     "retracted": LinkKind.RETRACTED,
@@ -42,6 +48,46 @@ class Placing:
     #: An erased record gets number 0 of the workspace, which no record has.
     record: Callable[[lines.Link], int]
     first_version: Callable[[str], int]
+
+
+class Ids:
+    """The internal ids of a file's names, within one transaction.
+
+    What was deleted gets a negative id, which nothing can ever have.
+    """
+
+    def __init__(self, db: Connection, workspace_id: int) -> None:
+        self._db, self._workspace_id = db, workspace_id
+        self._id = lru_cache(_KEPT)(self._find)
+        self.rule = lru_cache(_KEPT)(self._rule)
+
+    def peer(self, name: str) -> int:
+        return self._id(peers, name)
+
+    def session(self, name: str) -> int:
+        return self._id(sessions, name)
+
+    def _find(self, table: Table, name: str) -> int:
+        if name.startswith(lines.DELETED):
+            return -int(name.removeprefix(lines.DELETED))
+        this = (table.c.workspace_id == self._workspace_id, table.c.name == name)
+        id_: int | None = self._db.scalar(select(table.c.id).where(*this))
+        if id_ is None:
+            raise Conflict(f"{name} was deleted from the {table.name} during the import.")
+        return id_
+
+    def _rule(self, access: lines.Access) -> Rule:
+        limits = (Rule(self._grant(limit)) for limit in access.limits)
+        return Rule(self._grant(access)).within(*limits)
+
+    def _grant(self, grant: lines.Grant) -> Grant:
+        return Grant(
+            self.peer(grant.owner),
+            self.session(grant.session) if grant.session else None,
+            grant.visibility,
+            frozenset(map(self.peer, grant.allowed_peers)),
+            frozenset(self._id(groups, name) for name in grant.allowed_groups),
+        )
 
 
 def add_records(

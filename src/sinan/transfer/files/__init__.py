@@ -1,1 +1,0 @@
-"""A workspace to and from files: Sinan's own export, chat logs, and hippo-memory's stores."""
