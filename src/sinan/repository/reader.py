@@ -181,10 +181,16 @@ class Reader:
         return [Handle.of(latest[id_]) for id_ in sorted(latest)]
 
     def tag_of(self, record: Handle) -> str:
-        """Its ETag, which covers its version and its rule. A message's version is its metadata."""
+        """Its ETag, which covers its version, its rule, and its state as the caller sees that.
+        A message's version is its metadata."""
         version: object
         if record.type is RecordType.MEMORY:
-            version = rows.load_stored(self.db, [record.id])[record.id].written_at.isoformat()
+            written_at = rows.load_stored(self.db, [record.id])[record.id].written_at
+            version = [written_at.isoformat()] + [
+                (memory.state, memory.successor and memory.successor.public_id)
+                for memory in rows.load_memories(self.db, self.viewer, [record.id])
+                if memory.state is not State.CURRENT
+            ]
         else:
             version = rows.load(self.db, [record.id])[record.id].metadata
         return etags.tag_of(record.public_id, version, astuple(self.sharing_of(record.rule)))
