@@ -189,12 +189,14 @@ def _in_its_place(writer: Writer, memory: Memory) -> list[Memory]:
     """Its successor as that stands now, unless that also replaces another memory."""
     if memory.successor is None:
         return []
-    following = writer.load_memories([memory.successor.id])
-    own = {memory.id, *(each.id for each in _copies_retired_with(writer, memory))}
-    replaced = {m.id for m in writer.predecessors_of(following) if m.state is State.SUPERSEDED}
-    held = writer.what_holds_for(following[0])
-    if held is None or replaced - own or held.id in own:
+    (following,) = writer.load_memories([memory.successor.id])
+    *replaced, held = memory, *writer.succession_from(following)
+    if not held.state.holds:
         return []
+    for step in replaced:
+        copies = {each.id for each in _copies_retired_with(writer, step)}
+        if any(other.id not in copies for other in writer.superseded_with(step)):
+            return []
     return [held] if MemoryWriter(writer).may_correct(held) else []
 
 

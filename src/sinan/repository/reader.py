@@ -123,15 +123,32 @@ class Reader:
 
     def what_holds_for(self, memory: Memory) -> Memory | None:
         """The memory that stands in this one's place, however many corrections later."""
-        passed = set()
+        *_, last = self.succession_from(memory)
+        return last if last.state.holds else None
+
+    def succession_from(self, memory: Memory) -> list[Memory]:
+        """The memory, what replaced it, what replaced that, and so on."""
+        passed = {memory.record.id: memory}
         while memory.state in (State.OVERRIDDEN, State.SUPERSEDED):
-            passed.add(memory.record.id)
             id_ = memory.successor.public_id if memory.successor else memory.id
             following = self.find_memories([id_])
             if not following or following[0].record.id in passed:
-                return None
+                break
             (memory,) = following
-        return memory if memory.state.holds else None
+            passed[memory.record.id] = memory
+        return list(passed.values())
+
+    def superseded_with(self, memory: Memory) -> list[Memory]:
+        """The others that the write which corrected this memory superseded. A restore is no such
+        write: its links are later than their target."""
+        if memory.successor is None:
+            return []
+        id_ = memory.successor.id
+        written_at = rows.load_stored(self.db, [id_])[id_].written_at
+        arriving = link_store.arriving(self.db, [id_], *CORRECTIONS)
+        corrected = {link.record_id for link in arriving if not link.at or link.at <= written_at}
+        others = sorted(corrected - {memory.record.id}) if memory.record.id in corrected else []
+        return [other for other in self.load_memories(others) if other.state is State.SUPERSEDED]
 
     def predecessors_of(self, group: Iterable[Memory]) -> list[Memory]:
         """What these superseded or retracted, or what was folded into them."""
