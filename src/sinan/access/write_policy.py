@@ -211,6 +211,13 @@ def place(caller: Caller, write: MemoryWrite, corrected: Sequence[Corrected] = (
     return Placement(peer, None, write.session, by_operator=operator)
 
 
+def restore_binds(
+    caller: Caller, owner: str, displaced: Rule, restored: Rule, *, by_guest: bool
+) -> bool:
+    """Whether those who cannot read the restored memory lose the displaced one, `owner`'s."""
+    return owns(caller, owner) or (restored.covers(displaced) and not by_guest)
+
+
 def keeps_scope(old: Rule, new: Rule, *, workspace_has_guests: bool) -> bool:
     """Whether a scope that was stated under the old rule may be shown under the new one.
 

@@ -67,8 +67,7 @@ class MemoryWriter:
     def place(self, write: MemoryWrite, corrected: Sequence[Memory] = ()) -> Destination:
         """Puts the write policy's decision in terms of ids. The caller's peer must have one."""
         writer, db = self._writer, self._db
-        caller, principal = writer.caller, writer.viewer.principal
-        write = replace(write, by_guest=bool(principal and principal.guest))
+        caller, write = writer.caller, replace(write, by_guest=self._is_guest())
         named = self._session(write.session) if write.session else None
         placed = write_policy.place(caller, write, [self._facts(each) for each in corrected])
         session = named or (self._session(placed.session) if placed.session else None)
@@ -213,7 +212,14 @@ class MemoryWriter:
         self._unlink(undone)
         reasons = rows.load(self._db, [k.target_id for k in undone if k.kind is LinkKind.RETRACTED])
         kept = [Link(memory.record.id, LinkKind.RESTORED, id_) for id_ in reasons]
-        corrections = [self._correction(each, memory.record, moment) for each in displaced]
+        corrections = []
+        for each in displaced:
+            rules = each.record.rule, memory.record.rule
+            binding = write_policy.restore_binds(
+                writer.caller, each.owner, *rules, by_guest=self._is_guest()
+            )
+            link = self._correction(each, memory.record, moment)
+            corrections.append(replace(link, binding=binding))
         self._link(kept + corrections)
         self._set([memory], asserted_at=max(memory.asserted_at, moment))
         writer.report(Asserted(memory.record, memory.scope, False, corrections))
@@ -226,6 +232,10 @@ class MemoryWriter:
             )
         self._writer.authorize_writing_in(session)
         return session
+
+    def _is_guest(self) -> bool:
+        principal = self._writer.viewer.principal
+        return bool(principal and principal.guest)
 
     def _target(self, memory: Memory) -> Target:
         return Target(
