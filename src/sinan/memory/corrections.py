@@ -180,7 +180,8 @@ def _restore_version(writer: Writer, memory: Memory, version: int | None) -> Res
             "restoring it would show them its text. Remember that value again to share it."
         )
     destination = replace(Destination.of(old), rule=memory.record.rule)
-    new = new_memory(old.summary, old.stated, destination, now())
+    stated = replace(old.stated, editable_by=memory.content.editable_by)
+    new = new_memory(old.summary, stated, destination, now())
     MemoryWriter(writer).override(memory, replace(new, inherits=[(old, list(Inherited))]))
     return Restored(memory.id, memory.version + 1, State.OVERRIDDEN)
 
