@@ -88,7 +88,10 @@ class _Publisher:
             return [*reliance.on_records(self._db, ids), *map(_owning, owners)] if ids else []
 
         replaced = relying(LinkKind.SUPERSEDED, binding=True)
-        replaced += reliance.on_records(self._db, effect.earlier) if effect.earlier else []
+        if effect.earlier:
+            replaced += reliance.on_records(self._db, effect.earlier)
+            if record.owner != self._caller.peer:  # someone else restored a version
+                replaced += map(_owning, store.load([effect.earlier[-1]]).values())
         notices = reliance.correct(store, replaced, record)
         notices += reliance.end(store, relying(LinkKind.RETRACTED, binding=True))
         for kind, type_ in (

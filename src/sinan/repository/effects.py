@@ -24,8 +24,8 @@ class Asserted:
     is_news: bool
     #: The links to it from the memories that it supersedes or retracts.
     corrections: Sequence[Link] = ()
-    #: The records of its earlier versions.
-    earlier: Collection[int] = ()
+    #: The records of its earlier versions. The last is the one that it replaces.
+    earlier: Sequence[int] = ()
     #: Records that may say the same or the opposite, whoever may read them.
     similar: Collection[int] = ()
 

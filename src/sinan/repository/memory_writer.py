@@ -141,7 +141,7 @@ class MemoryWriter:
         self._end([old_id], new.occurred_at)
         self._set([old], state=State.OVERRIDDEN)
         record = self._insert(new, version_of=old, number=number)
-        earlier = rows.with_other_versions(db, [record.id]) - {record.id}
+        earlier = [*rows.with_other_versions(db, [record.id]) - {record.id, old_id}, old_id]
         self._writer.report(Asserted(record, new.content.scope, True, (), earlier, new.similar))
         return record
 
