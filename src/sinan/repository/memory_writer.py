@@ -306,7 +306,9 @@ class MemoryWriter:
         origins = self._origins(new.inherits)
         stored = rows.load_stored(db, origins)
         inherited = [(link, stored[link.target_id]) for link in _inheriting(0, origins)]
-        indexed, partly_guarded = reindexing.with_inherited(new.content, to.rule, inherited)
+        indexed, partly_guarded = reindexing.with_inherited(
+            new.content, to.rule, inherited, self._writer.viewer.quarantined
+        )
         version = NewVersion(
             *(new.content, to.author_id, new.occurred_at, number, state, first_id, ended_at),
             by_operator=to.by_operator,

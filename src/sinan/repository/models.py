@@ -1,5 +1,6 @@
 """Records and memories, as the services pass them around."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -82,6 +83,11 @@ class Record:
 
     def is_readable_by(self, viewer: Viewer) -> bool:
         return self.access(viewer).allows
+
+    def is_read_by_all(self, rule: Rule, quarantined: Collection[int]) -> bool:
+        """Whether every reader of a record with that rule is sure to be one of its own."""
+        by_teammate = self.author_id != self.rule.grant.owner
+        return self.rule.covers(rule) and not (by_teammate and self.author_id in quarantined)
 
 
 @dataclass(frozen=True, slots=True)

@@ -86,6 +86,7 @@ def follow_quarantine(writer: Writer, peer_id: int, *, quarantined: bool) -> Non
     for ids in batches(
         db.scalars(its.where(rows.in_workspace(writer.workspace_id)).order_by(records.c.id)).all()
     ):
+        reindexing.reindex(db, writer.workspace_id, reindexing.heirs_of(db, ids))
         if quarantined:
             outbox.withdraw(db, ids)
             writer.report(Narrowed(ids))

@@ -1,10 +1,11 @@
 """Keeps stored records' entities and postings in step with what they are derived from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
+from sinan.access.callers import quarantined_in
 from sinan.access.rules import Rule
 from sinan.repository import link_store, links, rows
 from sinan.repository.analysis import (
@@ -32,7 +33,9 @@ _STORE = update(records).where(records.c.id == bindparam("record"))
 def reindex(db: Connection, workspace_id: int, record_ids: Iterable[int]) -> None:
     for ids in batches(sorted(record_ids)):
         found = db.execute(_INDEXED, {"ids": ids}).all()
-        of_memories = _analyse_memories(db, {r.id: r.extra_terms for r in found if r.first_id})
+        of_memories = _analyse_memories(
+            db, workspace_id, {r.id: r.extra_terms for r in found if r.first_id}
+        )
         analyses = [of_memories.get(r.id) or analyse(r.text, r.declared or ()) for r in found]
         names = names_in(db, workspace_id, analyses)
         stale, fresh = [], []
@@ -51,7 +54,7 @@ def reindex(db: Connection, workspace_id: int, record_ids: Iterable[int]) -> Non
 
 
 def with_inherited(
-    heir: Content, rule: Rule, origins: Iterable[tuple[Link, Memory]]
+    heir: Content, rule: Rule, origins: Iterable[tuple[Link, Memory]], quarantined: Collection[int]
 ) -> tuple[Content, bool]:
     """What to index a memory under, and whether that leaves out an inherited guard.
 
@@ -59,23 +62,28 @@ def with_inherited(
     """
     partly_guarded = False
     for link, origin in origins:
-        if origin.record.rule.covers(rule):
+        if origin.record.is_read_by_all(rule, quarantined):
             heir = links.inherit(heir, origin.stated, link.fields)
         elif Inherited.GUARD in link.fields:
             partly_guarded = True
     return heir, partly_guarded and not heir.guard
 
 
-def _analyse_memories(db: Connection, extra_terms: dict[int, str]) -> dict[int, Analysis]:
+def _analyse_memories(
+    db: Connection, workspace_id: int, extra_terms: dict[int, str]
+) -> dict[int, Analysis]:
     inheriting = link_store.leaving(db, extra_terms, LinkKind.INHERITS) if extra_terms else []
     stored = rows.load_stored(db, {*extra_terms, *(link.target_id for link in inheriting)})
+    quarantined = quarantined_in(db, workspace_id) if inheriting else ()
     origins = defaultdict(list)
     for link in inheriting:
         origins[link.record_id].append((link, stored[link.target_id]))
     found = {}
     for id_, held in extra_terms.items():
         memory = stored[id_]
-        content, partly_guarded = with_inherited(memory.stated, memory.record.rule, origins[id_])
+        content, partly_guarded = with_inherited(
+            memory.stated, memory.record.rule, origins[id_], quarantined
+        )
         meanings = [term.removeprefix(MEANING) for term in held.split() if term.startswith(MEANING)]
         found[id_] = analyse_memory(memory.summary, content, meanings, partly_guarded)
     return found

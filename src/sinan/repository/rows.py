@@ -115,10 +115,11 @@ def _following(viewer: Viewer, memory: Memory, link: Link, target: Memory | None
     """The memory with what one of its links does to it, for this viewer."""
     seen = target is not None and target.record.is_readable_by(viewer)
     if link.kind is LinkKind.INHERITS:
-        if target is None or not (seen or target.record.rule.covers(memory.record.rule)):
+        by_all = target and target.record.is_read_by_all(memory.record.rule, viewer.quarantined)
+        if target is None or not (seen or by_all):
             return memory
         content, record = links.inherit(memory.content, target.stated, link.fields), memory.record
-        if not target.record.rule.covers(record.rule):  # or they would be among its entities
+        if not by_all:  # or they would be among its entities
             named = [name for name in content.declared if name not in memory.content.declared]
             record = replace(record, entities=list(dict.fromkeys(record.entities + named)))
         return replace(memory, record=record, content=content)
