@@ -105,8 +105,10 @@ def plan_erasure(
 ) -> ErasurePlan:
     """Its records go, with the corrections that it wrote and whatever holds one of the `names`.
 
-    With an heir, what it shared of its memories stays, and so do its corrections.
+    With an heir, what it shared of its memories stays, and so do its corrections. A quarantined
+    peer shares nothing, so it has no heir.
     """
+    heir_id = None if peer_id in quarantined_in(db, workspace_id) else heir_id
     own = records.c.owner_id == peer_id
     chosen = own if heir_id else _owned_or_written_by(peer_id)
     whole = set(
