@@ -83,7 +83,8 @@ def _change(
         reindexing.reindex(db, caller.workspace_id, heirs)
         report(Narrowed(affected))
     if not _retired_among(db, [record.id]):
-        report(Shared(changed, before=record.rule))
+        # As it is now indexed: it may have lost inherited entities, which subscriptions match.
+        report(Shared(rows.load(db, [record.id])[record.id], before=record.rule))
     if not outbox.may_forward(record):
         outbox.add(db, [changed])
     elif not outbox.may_forward(changed):
