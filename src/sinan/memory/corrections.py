@@ -1,5 +1,6 @@
 """Writes that correct memories, with `supersedes` or `retracts`, and their undoing."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -23,6 +24,14 @@ from sinan.repository.reader import Reader
 from sinan.repository.writer import Writer
 from sinan.store.columns import now
 from sinan.text.scope import Scope
+from sinan.text.similarity import gist_of
+
+_DISOWNING = re.compile(
+    r"\b(?:wrong|incorrect|untrue|(?:not|never) (?:true|correct|right)|mistaken?|typo|retracted"
+    r"|withdrawn|ignore|disregard|sorry)\b"
+    r"|[记写说搞弄]?错[了的误]?|不对|有误|作废|撤回|请?忽略",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 def correct(writer: Writer, draft: Draft, at: datetime, similar: Collection[int]) -> Remembered:
@@ -92,7 +101,15 @@ def _states_a_fact(draft: Draft, retracted: list[Memory]) -> bool:
     if repeated := [old for relation, old in relations if relation is Succession.RESTATES]:
         return all(draft.scope not in (None, old.scope) for old in repeated)
     rival = any(relation is not Succession.APART for relation, _ in relations)
-    return rival and claims.is_arrow(draft.summary)
+    return rival and claims.is_arrow(draft.summary) and not _only_disowns(draft.summary, retracted)
+
+
+def _only_disowns(summary: str, retracted: list[Memory]) -> bool:
+    """Whether all that it adds to their words is that they are wrong: `port -> 80 was a typo`."""
+    repeated = {term for old in retracted for term in gist_of(old.summary).terms}
+    rest, found = _DISOWNING.subn(" ", summary)
+    disowns = found > max(len(_DISOWNING.findall(old.summary)) for old in retracted)
+    return disowns and repeated.issuperset(gist_of(rest).weights)
 
 
 def _copies(reader: Reader, named: list[Memory], but: list[Memory]) -> list[Memory]:

@@ -16,7 +16,7 @@ from sinan.repository.effects import Narrowed, Report, Shared
 from sinan.repository.erasure import followers
 from sinan.repository.links import CORRECTIONS, Inherited, LinkKind
 from sinan.repository.metadata import showing
-from sinan.repository.models import Record, RecordType
+from sinan.repository.models import Record, RecordType, State
 from sinan.repository.tables import memories, records
 from sinan.store import changes
 from sinan.store.columns import among, batches
@@ -143,8 +143,13 @@ def _drop_hidden_scopes(db: Connection, workspace_id: int, widened: dict[int, Ru
 
 def _retired_among(db: Connection, ids: Collection[int]) -> set[int]:
     earlier = select(records.c.id).where(among(records.c.id, ids), records.c.ended_at.is_not(None))
-    corrected = link_store.leaving(db, ids, *CORRECTIONS)
-    return {*db.scalars(earlier), *(link.record_id for link in corrected if link.binding)}
+    notes = (
+        select(memories.c.record_id)
+        .filter_by(state=State.NOTE)
+        .where(among(memories.c.record_id, ids))
+    )
+    corrected = (k.record_id for k in link_store.leaving(db, ids, *CORRECTIONS) if k.binding)
+    return {*db.scalars(earlier), *db.scalars(notes), *corrected}
 
 
 def _within_sources(db: Connection, record_id: int, rule: Rule) -> Rule:
