@@ -127,7 +127,7 @@ def who_knows(reader: Reader, index: Index, paging: Paging) -> Page[Knowledge]:
     page, items = list_entities(reader, index, paging), []
     for entity in page.items:
         numbers = view.postings(entity_term(entity.name)).numbers
-        peers = _holders(reader.peer_names, view.owner.take(numbers))
+        peers = _holders(reader.peer_names, view.author.take(numbers))
         sessions = _holders(reader.session_names, view.session.take(numbers))
         items.append(Knowledge(entity.name, entity.count, entity.aliases, peers, sessions))
     return Page(items, page.total, paging)

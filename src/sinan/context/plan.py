@@ -70,7 +70,7 @@ def make_plan(view: View, text: str) -> Plan:
         mentions,
         hits,
         _leads(view, view.reader.session_names, view.session, hits, mentions),
-        _leads(view, view.reader.peer_names, view.owner, knowing, mentions),
+        _leads(view, view.reader.peer_names, view.author, knowing, mentions),
     )
 
 

@@ -359,7 +359,10 @@ class ClaimEvaluator:
         closest = self.closest()
         if self.past_matches:
             memory = self.past_matches[0].memory
-            reason = f": {quote(memory.successor.text).text}" if memory.successor else "."
+            reason = "."
+            if by := memory.successor:
+                who = "" if by.author == memory.owner else f" by {by.shown_author}"
+                reason = f"{who}: {quote(by.text).text}"
             note = f"A memory that said this was {memory.state}{reason}"
         elif any(e.supports and e.memory.evidence.has_failed for e in self._current):
             note = "A memory says this, but its check failed."

@@ -24,7 +24,8 @@ _MEMBERS_SHOWN = 5
 
 _OF_A_RECORD = ("id", "type", "text", "owner_peer", "session", "similarity", "relation")
 _OF_A_MEMORY = (
-    *("kind", "scope", "state", "version", "successor", "retraction_reason", "detail"),
+    *("kind", "scope", "state", "version", "successor", "retraction_reason", "retraction_author"),
+    "detail",
     *("visibility", "allowed_peers", "allowed_groups", "editable_by", "confidence"),
     *("verify_result", "evidence_fresh", "guard_trigger", "guard_action", "suspicious"),
 )

@@ -148,6 +148,9 @@ class Memory(Record):
     state: State
     successor: str | None = Field(description="What superseded, retracted or absorbed it.")
     retraction_reason: str | None
+    retraction_author: str | None = Field(
+        None, description="Who wrote that reason, if not this memory's owner."
+    )
     kind: Kind
     scope: str | None
     detail: str | None
@@ -194,6 +197,8 @@ def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:
         one.content.guard,
         one.successor,
     )
+    reason = successor if one.state is State.RETRACTED else None
+    by_another = reason and reason.author != one.owner
     return {
         "id": one.id,
         "created_at": one.written_at,
@@ -201,7 +206,8 @@ def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:
         "version": one.version,
         "state": one.state,
         "successor": successor and successor.public_id,
-        "retraction_reason": successor.text if successor and one.state is State.RETRACTED else None,
+        "retraction_reason": reason and reason.text,
+        "retraction_author": (reason.author or "(erased)") if reason and by_another else None,
         "kind": content.kind,
         "scope": content.scope.text or None,
         "detail": content.detail,
