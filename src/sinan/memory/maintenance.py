@@ -43,7 +43,7 @@ _MOST_FADING = 1000
 @dataclass(frozen=True, slots=True)
 class Blocked:
     id: str
-    reason: Literal["owner", "state", "scope", "access", "guard"]
+    reason: Literal["owner", "author", "state", "scope", "access", "guard"]
     #: The premise that differs.
     key: str | None = None
 
@@ -70,7 +70,11 @@ def merge(
         raise Invalid("Name at least two memories to merge.")
     survivor = group[0] if into else min(group, key=lambda m: _fitness(m, peer))
     _require_own_and_current(writer, survivor)
-    obstacles = [(m, _obstacle(m, survivor)) for m in group if m is not survivor]
+    obstacles = [
+        (m, _obstacle(m, survivor) or _other_author(m, survivor))
+        for m in group
+        if m is not survivor
+    ]
     folded = [memory for memory, obstacle in obstacles if obstacle is None]
     blocked = [obstacle for _, obstacle in obstacles if obstacle]
     if folded and not dry_run:
@@ -198,9 +202,19 @@ def delete_memory(writer: Writer, public_id: str, lineage: bool) -> list[str]:
     return writer.erase(handle, lineage=lineage)
 
 
-def _fitness(memory: Memory, peer: str) -> tuple[bool, bool, bool, int]:
-    current = memory.state is State.CURRENT
-    return memory.owner != peer, not current, not memory.evidence.is_fresh, memory.record.id
+def _fitness(memory: Memory, peer: str) -> tuple[bool | int, ...]:
+    current, proven = memory.state is State.CURRENT, memory.evidence.is_fresh
+    return memory.owner != peer, not current, _by_a_teammate(memory), not proven, memory.record.id
+
+
+def _by_a_teammate(memory: Memory) -> bool:
+    return memory.record.author_id != memory.record.rule.grant.owner
+
+
+def _other_author(memory: Memory, survivor: Memory) -> Blocked | None:
+    """What a teammate wrote is erased with that peer, and must take nobody else's words along."""
+    differs = _by_a_teammate(survivor) and memory.record.author_id != survivor.record.author_id
+    return Blocked(memory.id, "author") if differs else None
 
 
 def _require_own_and_current(writer: Writer, memory: Memory) -> None:

@@ -54,6 +54,12 @@ def revise(writer: Writer, draft: Draft, new: NewMemory, near: Sequence[Memory])
             store.fold(twins, record, LinkKind.MERGED)
         folded, version = [twin.id for twin in twins], shielded.version + 1
         return Remembered(Outcome.OVERRIDE, shielded.id, version, folded=folded, warnings=warnings)
+    if restated and restated[0].record.author_id != caller.peer_id and _adds_words(draft):
+        # They would stand in the name of the teammate who wrote it, and be erased with that peer.
+        old = restated[0]
+        following = _following(old, caller, draft, new)
+        store.override(old, replace(following, occurred_at=max(new.occurred_at, old.asserted_at)))
+        return Remembered(Outcome.OVERRIDE, old.id, old.version + 1, warnings=warnings)
     if restated:
         return _restate(writer, draft, new, restated[0], warnings)
 
@@ -116,6 +122,11 @@ def _restate(
     return Remembered(
         Outcome.MERGE if merges else Outcome.NONE, old.id, old.version, warnings=warnings
     )
+
+
+def _adds_words(draft: Draft) -> bool:
+    stated = draft.detail, draft.tags, draft.entities, draft.source, draft.guard
+    return any(stated) or draft.evidence.says_how
 
 
 def _same_guard(old: Memory, new: NewMemory) -> bool:
