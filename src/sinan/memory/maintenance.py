@@ -13,7 +13,7 @@ from sinan.access import write_policy
 from sinan.access.write_policy import Change
 from sinan.claims import Succession
 from sinan.errors import Forbidden, Invalid
-from sinan.memory.drafts import new_memory, require_versions
+from sinan.memory.drafts import Draft, new_memory, require_versions
 from sinan.memory.reports import SMALLEST_PATTERN
 from sinan.memory.revisions import later_check
 from sinan.repository import idempotency
@@ -113,9 +113,13 @@ def compress(
         group[0].record.session_ref,
         writer.caller.peer_id or 0,
     )
+    store = MemoryWriter(writer)
+    if writer.caller.audiences:  # as any new text that states no rule, it stays in that session
+        placed = store.place(Draft(summary).as_write(writer))
+        if not placed.rule.covers(own.rule):
+            own = replace(placed, rule=placed.rule.within(own.rule))
     inherits = [(memory, [Inherited.ENTITIES]) for memory in group]
     inherits.append((group[0], [Inherited.GUARD, Inherited.SCOPE]))
-    store = MemoryWriter(writer)
     record = store.derive(replace(new_memory(summary, content, own, at), inherits=inherits), group)
     store.fold(group, record, LinkKind.COMPRESSED)
     return record.public_id, group
