@@ -23,6 +23,7 @@ from enum import Enum, auto
 from sinan.access.callers import Caller
 from sinan.access.rules import Rule, Sharing, Visibility
 from sinan.errors import Forbidden, Invalid
+from sinan.text.sanitise import quote_name
 
 
 class Role(Enum):
@@ -114,7 +115,7 @@ def authorize(caller: Caller, change: Change, target: Target = Target()) -> None
             raise Forbidden(f"Only a record's owner or a workspace key may {words}.")
         case Role.EDITOR if not may_edit(caller, target):
             raise Forbidden(
-                f"Only the memory's owner, {target.owner}, may {words}. "
+                f"Only the memory's owner, {_shown(target.owner)}, may {words}. "
                 "Remember your own view instead, and verify will show the dispute."
             )
         case _ if caller.has_workspace_key:
@@ -269,19 +270,20 @@ def _correcting_a_teammate(
     if theirs.rule.limits:
         raise Forbidden(
             f"Memory {theirs.id} is shared differently from its sources, so only its owner, "
-            f"{theirs.owner}, may correct it."
+            f"{_shown(theirs.owner)}, may correct it."
         )
     if write.reserves_editing or (write.sharing and not _is_same(write.sharing, theirs.sharing)):
         raise Forbidden(
-            f"A correction of {theirs.owner}'s memory keeps its owner and its access rule: "
-            "leave out visibility, allowed_peers, allowed_groups and editable_by."
+            f"A correction of {_shown(theirs.owner)}'s memory keeps its owner and its access "
+            "rule: leave out visibility, allowed_peers, allowed_groups and editable_by."
         )
     if write.session not in (None, theirs.session):
-        raise Forbidden(f"A correction of {theirs.owner}'s memory stays in its session.")
+        raise Forbidden(f"A correction of {_shown(theirs.owner)}'s memory stays in its session.")
     if not _may_address(caller, theirs):
         raise Forbidden(
-            f"A correction of memory {theirs.id} would be read in session {theirs.session}, and "
-            f"{caller.peer} is not a member. Remember your own view instead."
+            f"A correction of memory {theirs.id} would be read in session "
+            f"{_shown(theirs.session)}, and {caller.peer} is not a member. "
+            "Remember your own view instead."
         )
     return Placement(theirs.owner, None, None, binding=not write.by_guest)
 
@@ -294,6 +296,11 @@ def _may_address(caller: Caller, memory: Corrected) -> bool:
 
 def _is_for_a_session(memory: Corrected) -> bool:
     return memory.sharing.visibility is Visibility.SESSION
+
+
+def _shown(name: str | None) -> str:
+    """A name that someone else chose. A refusal may be read by a model."""
+    return quote_name(name or "").text
 
 
 def _have_one_rule(corrected: Sequence[Corrected]) -> bool:

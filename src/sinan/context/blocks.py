@@ -97,8 +97,12 @@ def withdrawn_line(memory_id: str) -> Line:
 
 
 def derived_line(kind: BlockType, about: str, text: str) -> Line:
-    shown = about if kind is BlockType.ANSWER else quote_name(about)
-    return _line(f"- [DERIVED] Honcho's {kind} for ", shown, ": ", quote(text))
+    return _line(f"- [DERIVED] Honcho's {kind} for ", shown_subject(kind, about), ": ", quote(text))
+
+
+def shown_subject(kind: BlockType, about: str) -> Sanitised:
+    """What Honcho's text is for: a peer or session, except that an answer is for the query."""
+    return Sanitised(about, ()) if kind is BlockType.ANSWER else quote_name(about)
 
 
 def frame(lines: Sequence[Line]) -> str:
@@ -112,7 +116,11 @@ def _memory_line(label: str, memory: Memory, with_action: bool = False) -> Line:
         quote_name(record.owner),
     ]
     if record.other_author:
-        parts.append(f", written by {record.shown_author}")
+        parts.append(
+            Sanitised(
+                f", written by {record.shown_author}", quote_name(record.author or "").findings
+            )
+        )
     parts.append(f", {record.occurred_at.date()}")
     if memory.evidence.has_failed:
         parts.append(", failed its check")

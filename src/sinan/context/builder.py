@@ -17,6 +17,7 @@ from sinan.context.blocks import (
     frame,
     low_confidence_line,
     memory_line,
+    shown_subject,
     withdrawn_line,
 )
 from sinan.context.honcho_fetch import DerivedText
@@ -188,7 +189,7 @@ def _derived(notes: Sequence[DerivedText], plan: Plan, room: int) -> list[Block]
         if text and line.tokens <= room:
             room -= line.tokens
             id_ = "answer" if note.type is BlockType.ANSWER else f"{note.type}:{note.about}"
-            reason = _WHY_DERIVED[note.type].format(note.about)
+            reason = _WHY_DERIVED[note.type].format(shown_subject(note.type, note.about).text)
             blocks.append(Block(id_, note.type, text, reason, line, excerpt=text != note.text))
     return blocks
 

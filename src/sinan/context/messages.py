@@ -12,6 +12,7 @@ from sinan.repository.models import Record
 from sinan.search.ranking import Hit, Signal
 from sinan.search.view import View
 from sinan.text.excerpts import excerpt
+from sinan.text.sanitise import quote_name
 from sinan.text.terms import fold, terms
 
 # Each record is compared with this many others: those that share most of its words.
@@ -190,7 +191,7 @@ def _why(plan: Plan, hit: Hit, record: Record) -> str:
     if Signal.NEIGHBOUR in hit.signals and not reasons:
         reasons.append("part of an exchange that matches")
     if Signal.SPEAKER in hit.signals:
-        reasons.append(f"said by {record.owner}, whom the query names")
+        reasons.append(f"said by {quote_name(record.owner).text}, whom the query names")
     if Signal.DATE in hit.signals:
         reasons.append("from the time that the query names")
     return "; ".join(reasons) or "matches the query"

@@ -30,6 +30,7 @@ from sinan.repository.models import (
 from sinan.repository.writer import Writer
 from sinan.store import scrub
 from sinan.store.columns import batches, now
+from sinan.text.sanitise import quote_name
 
 _MOST_CONSOLIDATED = 100
 GRACE = timedelta(days=14)
@@ -223,7 +224,8 @@ def _other_author(memory: Memory, survivor: Memory) -> Blocked | None:
 
 def _require_own_and_current(writer: Writer, memory: Memory) -> None:
     if not write_policy.owns(writer.caller, memory.owner):
-        raise Forbidden(f"Memory {memory.id} is {memory.owner}'s, and only its owner may fold it.")
+        owner = quote_name(memory.owner).text
+        raise Forbidden(f"Memory {memory.id} is {owner}'s, and only its owner may fold it.")
     if memory.state is not State.CURRENT:
         raise Invalid(f"Memory {memory.id} is {memory.state}.")
 

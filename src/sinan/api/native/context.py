@@ -16,6 +16,7 @@ from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.events import unseen
 from sinan.repository.reader import Reader
 from sinan.repository.settings import MAX_DIGEST_LIMIT
+from sinan.text.sanitise import sanitise
 
 router = workspace_router("routing")
 
@@ -89,7 +90,7 @@ class Block(BaseModel):
             type=block.type,
             text=block.text,
             excerpt=block.excerpt,
-            reason=block.reason,
+            reason=sanitise(block.reason).text,
             score=block.score,
             updated_by=block.updated_by,
             access=block.access,
@@ -143,7 +144,7 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
             low_confidence=Block.of(found.low_confidence) if found.low_confidence else None,
             tokens=found.tokens,
             degraded=["honcho"] if failures else [],
-            warnings=found.warnings + honcho.warnings + failures,
+            warnings=[sanitise(each).text for each in found.warnings + honcho.warnings + failures],
         )
         return answer, found.bookmark
 
