@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 
 from sinan import errors
+from sinan.text.credentials import redact
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ def response_for(error: Exception) -> JSONResponse:
         wait = {"Retry-After": str(math.ceil(error.seconds))}
         return JSONResponse({"detail": str(error)}, 429, wait)
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
-    return JSONResponse({"detail": str(error)}, status, _HEADERS.get(status))
+    return JSONResponse({"detail": redact(str(error))}, status, _HEADERS.get(status))
 
 
 def reported(fault: Exception) -> errors.Unavailable:
@@ -85,7 +86,7 @@ def _cause(error: Exception) -> str:
 
 
 def _shortened(location: tuple[str | int, ...]) -> list[str | int]:
-    return [part[:80] if isinstance(part, str) else part for part in location]
+    return [redact(part)[:80] if isinstance(part, str) else part for part in location]
 
 
 def install(app: FastAPI) -> None:
@@ -98,7 +99,9 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         problems = [
-            Problem(type=each["type"], loc=_shortened(each["loc"]), msg=each["msg"]).model_dump()
+            Problem(
+                type=each["type"], loc=_shortened(each["loc"]), msg=redact(each["msg"])
+            ).model_dump()
             for each in error.errors()[:_PROBLEMS_SHOWN]
         ]
         return JSONResponse({"detail": problems}, 422)

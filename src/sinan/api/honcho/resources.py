@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
 
-from sinan.api.calls import AnyCall, AnyVisit, AnyWriteCall
+from sinan.api.calls import AnyCall, AnyVisit, AnyWriteCall, Call
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName
 from sinan.api.honcho.models import (
     Accepted,
@@ -35,6 +35,9 @@ _workspaces = APIRouter(prefix="/v3/workspaces", tags=["workspaces"], route_clas
 async def get_or_create_workspace(
     visit: AnyVisit, body: WorkspaceCreate, response: Response
 ) -> Workspace:
+    body, _ = await screen(
+        Call(visit.services, visit.credentials, body.id, response=response), body
+    )
     profile, created = await visit.services.write(
         lambda db: workspaces.get_or_create(db, visit.credentials, body.id, body.edit())
     )

@@ -18,6 +18,7 @@ from sinan.api.mcp import arguments
 from sinan.api.mcp.protocol import rejection_of, result_of, server_of
 from sinan.api.mcp.tool import Effect, ToolCall
 from sinan.api.mcp.tools import TOOLS
+from sinan.text.credentials import redact
 from sinan.text.sanitise import sanitise
 
 log = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ def response_to(body: bytes, call_of: Callable[[], ToolCall]) -> Response:
 
 def _refusal(error: errors.SinanError) -> str:
     form = next(_REFUSALS[kind] for kind in type(error).__mro__ if kind in _REFUSALS)
-    return form.format(sanitise(str(error)).text)
+    return form.format(sanitise(redact(str(error))).text)
 
 
 class _SdkResponse(Response):
@@ -92,7 +93,7 @@ class _SdkResponse(Response):
 
     async def _call_tool(self, name: str, given: dict[str, Any]) -> types.CallToolResult:
         if name not in TOOLS:
-            raise MCPError(types.INVALID_PARAMS, arguments.unknown("tool", name, TOOLS))
+            raise MCPError(types.INVALID_PARAMS, arguments.unknown("tool", redact(name), TOOLS))
         # Some models send null for every argument that they do not use.
         stated = {key: value for key, value in given.items() if value is not None}
         try:

@@ -187,7 +187,8 @@ async def memory_subscribe(call: ToolCall, body: _Interest) -> str:
         return results.brief(await subscriptions.list_subscriptions(call, Paging(body.page, 50)))
     # No webhook is offered: stored text could talk a model into sending records elsewhere.
     request = subscriptions.SubscriptionRequest(entities=body.entities, webhook_url=None)
-    return results.brief(await subscriptions.subscribe(call, request))
+    made = await subscriptions.subscribe(call, request)
+    return results.brief(made, call.response.headers.get(WARNING, ""))
 
 
 @tool(Effect.DESTROYS, id="The id of a subscription, from memory_subscribe.")

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import Page, Paging
 from sinan.api.native.base import Body, workspace_router
+from sinan.api.secrets import screen
 from sinan.context import entities
 from sinan.conversations import aliases
 from sinan.repository.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
@@ -48,7 +49,8 @@ async def set_aliases(
     call: AnyWriteCall, name: Annotated[EntityName, Path()], body: Aliases
 ) -> Entity:
     """The name and its aliases become known to the whole workspace: put no secret in them."""
-    return Entity(**asdict(await call.create(aliases.set_aliases, name, body.aliases)))
+    stated, _ = await screen(call, Entity(name=name, aliases=body.aliases))
+    return Entity(**asdict(await call.create(aliases.set_aliases, stated.name, stated.aliases)))
 
 
 @router.delete("/entities/{name:path}", status_code=204)

@@ -11,6 +11,7 @@ from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, Time
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import StatedScope, scope_of
 from sinan.api.native.record_models import Readers
+from sinan.api.secrets import screen
 from sinan.conversations import api_keys
 from sinan.repository.models import Editors
 
@@ -67,6 +68,7 @@ class KeyInfo(KeyRequest, extra="ignore"):
 @router.post("/keys", status_code=201)
 async def create_key(call: AnyWriteCall, body: KeyRequest) -> NewKey:
     """Creates the peer too, and under the admin key the workspace."""
+    body, _ = await screen(call, body)
     key_id, secret = await call.create(api_keys.create_key, body.rights())
     return NewKey(id=key_id, key=secret)
 

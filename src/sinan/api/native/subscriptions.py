@@ -7,6 +7,7 @@ from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import Page, Paging, PathName
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities
+from sinan.api.secrets import screen
 from sinan.events import subscriptions, webhooks
 from sinan.events.payloads import Event
 from sinan.repository.reader import Reader
@@ -45,7 +46,9 @@ async def subscribe(call: AnyWriteCall, body: SubscriptionRequest) -> NewSubscri
     """From now on, another peer's new record that names one of the entities is an event."""
     if body.webhook_url is not None:
         webhooks.checked_address(body.webhook_url, call.services.settings.webhooks)
-    made, secret = await call.create(subscriptions.subscribe, body.entities, body.webhook_url)
+    # The address may well hold a token of its receiver's, and is shown to no other peer.
+    names, _ = await screen(call, SubscriptionRequest(entities=body.entities, webhook_url=None))
+    made, secret = await call.create(subscriptions.subscribe, names.entities, body.webhook_url)
     return NewSubscription(**asdict(made), webhook_secret=secret)
 
 
