@@ -48,6 +48,7 @@ class Reliance:
 
 
 # A successor that is less like the old text than this does not lead a digest as its correction.
+# It is the highest round value that every real update in the stories of docs/memory.md reaches.
 _RELATED = 0.1
 
 _ROWS = select(served.c.peer_id, served.c.record_id, served.c.known).order_by(served.c.record_id)
