@@ -1,39 +1,66 @@
-"""Every route is a read surface, or has a row in `routes.yaml` that says who may use it."""
+"""Every route is a read surface, or has a case in `routes.yaml`. One that writes has a case."""
 
 import re
 from pathlib import Path
 
 import pytest
-import yaml
 from fastapi.routing import iter_route_contexts
 
+import sinan
+from sinan.access.write_policy import Change
+from sinan.api.calls import AnyWriteCall
+from sinan.api.mcp.tool import Effect
+from sinan.api.mcp.tools import TOOLS
 from tests.access.mcp_surfaces import BEHIND, UNPROBED
-from tests.access.surfaces import SURFACES, TOOL, V1, V3
-from tests.access.world import World
-from tests.support.team import Team, ok
+from tests.access.route_cases import TABLE, Callers, Case, cases, in_full
+from tests.access.surfaces import SURFACES, TOOL, V1, Scene, probes
+from tests.access.world import TOPIC, World
+from tests.support.contents import BOOKKEEPING, unchanged
+from tests.support.team import ok, serving
 from tests.support.tools import rpc
 
-_TEXT = Path(__file__).with_name("routes.yaml").read_text(encoding="utf-8")
-TABLE = yaml.safe_load(_TEXT)
+WRITES, READS = cases("writes"), cases("reads")
+DERIVED = cases("derived_writes") + cases("derived_reads")
+WRITING = {case.route for case in WRITES + cases("derived_writes")}
+BY_TOOL = [case for case in WRITES if case.tool]
+NOT_SERVED = [*(case.route for case in DERIVED), *map(in_full, TABLE["not_served"])]
+CASE_OF = {case.route: case for case in reversed(WRITES + READS + DERIVED)}
+GUARDED = sorted(r for r in {*SURFACES, *CASE_OF, *NOT_SERVED} if not r.startswith(TOOL))
 
 
-def in_full(route):
-    return route.replace(" V1", f" {V1}").replace(" V3", f" {V3}")
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """Of its own, since these tests compare the whole store."""
+    with serving(tmp_path_factory.mktemp("store")) as running:
+        yield running
 
 
-ROUTES = {in_full(route): row for route, row in TABLE["routes"].items()}
-DERIVED = {in_full(route): row for route, row in TABLE["derived"].items()}
-NOT_SERVED = [*DERIVED, *map(in_full, TABLE["not_served"])]
-GUARDED = sorted(r for r in {*SURFACES, *ROUTES, *NOT_SERVED} if not r.startswith(TOOL))
+@pytest.fixture(scope="module")
+def callers(server):
+    return Callers(server)
 
 
-def test_every_route_of_the_application_is_covered(server):
-    served = {
-        f"{method} {route.path}"
+def routes_of(server):
+    return {
+        f"{method} {route.path}": route
         for route in iter_route_contexts(server.config.app.routes)
         for method in route.methods or ["ANY"]  # a mount or a WebSocket has none
     }
-    assert served == {*GUARDED, *TABLE["apart"], *TABLE["keyless"], "POST /mcp"}
+
+
+def takes_a_write_call(dependant):
+    wanted = AnyWriteCall.__metadata__[0].dependency
+    return dependant.call is wanted or any(map(takes_a_write_call, dependant.dependencies))
+
+
+def test_every_route_of_the_application_is_covered(server):
+    assert routes_of(server).keys() == {*GUARDED, *TABLE["apart"], *TABLE["keyless"], "POST /mcp"}
+
+
+def test_every_route_that_can_write_has_a_case(server):
+    routes = routes_of(server)
+    able = {name for name in GUARDED if takes_a_write_call(routes[name].dependant)}
+    assert able | {"POST /v3/workspaces"} == WRITING
 
 
 def test_every_tool_is_covered(team):
@@ -41,106 +68,103 @@ def test_every_tool_is_covered(team):
     assert listed == {tool for tool, _ in BEHIND.values()} | UNPROBED
 
 
-def body_for(path):
-    """A valid body for a surface, so that a refusal is of the caller."""
-    bodies = {
-        "memories": {"summary": "tea"},
-        "batch": {"memories": [{"summary": "tea"}]},
-        "verify": {"claim": "tea"},
-        **{action: {"id": "thing"} for action in ("history", "delete")},
-        **{action: {"ids": ["thing"]} for action in ("merge", "undemote")},
+def test_every_tool_and_action_that_can_write_has_a_case():
+    able = {name for name, tool in TOOLS.items() if tool.effect is not Effect.READS}
+    assert able == {case.tool for case in BY_TOOL}
+    actions = TOOLS["memory_maintain"].input_schema["properties"]["action"]["enum"]
+    routes = {f"POST {V1}/maintain/{action}" for action in actions}
+    assert routes <= set(GUARDED)
+    assert routes & WRITING == {case.route for case in BY_TOOL if case.tool == "memory_maintain"}
+
+
+def test_every_change_that_the_policy_knows_is_asked_for():
+    source = "".join(path.read_text("utf-8") for path in Path(sinan.__file__).parent.rglob("*.py"))
+    assert set(re.findall(r"\bChange\.([A-Z_]+)", source)) == set(Change.__members__)
+
+
+def test_a_read_stores_only_its_bookkeeping(server, team):
+    world = World(team)
+    world.subscribe("bob", TOPIC)
+    world.session("room", ["alice", "bob"])
+    world.say("said", "alice", "room")
+    world.remember("old", "alice", visibility="workspace")
+    world.supersede("new", "old", "alice")
+    askers = [world.caller(each) for each in ("alice", "bob in room", "app")]
+    writing = WRITING | {
+        f"{TOOL} {tool}/{chosen.get('action', '')}"
+        for route, (tool, chosen) in BEHIND.items()
+        if route in WRITING
     }
-    return bodies.get(path.split("/")[-1], {} if "/maintain/" in path else {"query": "tea"})
+    every = probes(Scene(list(world.notes.values()), ["room"], [TOPIC]))
+    reads = [probe for probe in every if probe.route not in writing]
+    with unchanged(server, but=BOOKKEEPING):
+        answered = {one.route for one in reads for asker in askers if asker.send(one).is_success}
+        ok(askers[0].client.v1("POST", "/recall", {"query": TOPIC}))
+    assert answered == SURFACES.keys() - writing
 
 
-def send(client, route, **names):
-    method, path = route.split()
-    row = (ROUTES | DERIVED).get(route, {})
-    names = {"workspace": client.workspace, "session": "room", "peer": "alice"} | names
-    url = re.sub(r"\{(\w+)[^}]*\}", lambda match: names.get(match[1], "thing"), path)
-    if "form" in row:
-        files = {"file": ("note.txt", b"hello", "text/plain")}
-        return client.request(method, url, data=row["form"], files=files)
-    body = row.get("body", body_for(path) if route in SURFACES and method == "POST" else None)
-    if route in ("POST /v3/workspaces", f"POST {V3}/sessions", f"POST {V3}/peers"):
-        body = {"id": f"{body['id']}-{names.get('fresh', client.workspace)}"}
-    return client.request(method, url, body)
+@pytest.mark.parametrize("case", READS, ids=lambda case: case.route)
+def test_only_the_listed_callers_may_read(callers, case):
+    callers.check(case)
 
 
-@pytest.fixture(scope="module")
-def world(server):
-    world = World(Team(server.http))
-    world.key("shy", require_audience="bot")
-    world.key("relay", peer="relay", speaks_for=["alice"])
-    for peer in ("maker", "rival"):
-        world.key(peer, peer=peer, create_sessions=True)
-    return world
+@pytest.mark.parametrize("case", WRITES, ids=lambda case: case.route)
+def test_only_the_listed_callers_may_write(callers, case):
+    callers.check(case)
 
 
-def furnish(world, fresh):
-    """What the routes act on, anew, so that one caller's change does not decide another's."""
-    app, session = world.team.app, f"room-{fresh}"
-    members = {peer: {} for peer in ("alice", "bob", "rival", "relay")}
-    ok(world.keys["maker"].v3("POST", "/sessions", {"id": session, "peers": members}))
-    record = app.say(session, "hello", by="alice")
-    return {"session": session, "record": record, "message": record, "fresh": fresh}
+@pytest.mark.parametrize("case", BY_TOOL, ids=lambda case: case.route)
+def test_a_tool_decides_as_its_route_does(callers, case):
+    callers.check(case, by_tool=True)
 
 
-def prepare(world, route):
-    app = world.team.app
-    if route == f"DELETE {V1}/keys/{{key}}":
-        return {"key": world.team.key().key_id}
-    if route in (f"GET {V1}/groups/{{group}}", f"DELETE {V1}/groups/{{group}}"):
-        world.group("thing", [])
-    if route == f"DELETE {V1}/entities/{{name:path}}":
-        ok(app.v1("PUT", "/entities/thing", {"aliases": []}))
-    if route == f"POST {V1}/peers/{{peer}}/erase":
-        return {"peer": world.team.key(peer="leaver").peer}
-    if route == f"PUT {V3}/peers/{{peer}}":
-        ok(app.v3("PUT", "/peers/alice", {"metadata": {}}))
-    return {}
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [c for c in WRITES if c.acting], ids=lambda case: case.route)
+def test_every_listed_caller_may_write(callers, case):
+    callers.check_the_rest(case)
+    if case.tool:
+        callers.check_the_rest(case, by_tool=True)
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_only_the_listed_callers_may_use_a_route(world, route):
-    row, number = ROUTES[route], list(ROUTES).index(route)
-    clients = {caller: world.caller(caller).client for caller in TABLE["callers"]}
-    names = furnish(world, f"{number}") | prepare(world, route)
-    changes = ok(world.team.app.v1("GET", "/audit"))["total"]
-    for caller in clients.keys() - row["may"]:
-        hidden = caller == "eve" and re.search("{record}|{message}", route)
-        answer = send(clients[caller], route, **names)
-        assert answer.status_code == (404 if hidden else 403), f"{caller}: {answer.text}"
-    assert ok(world.team.app.v1("GET", "/audit"))["total"] == changes
+def send(client, route, workspace=None):
+    """With a valid body, so that a refusal is of the caller. What it names need not exist."""
+    bodies = {"verify": {"claim": "tea"}, "history": {"id": "thing"}}
+    usual = {} if "/maintain/" in route else {"query": "tea"}
+    body = bodies.get(route.rpartition("/")[2], usual) if route.startswith("POST") else None
+    names = {"{workspace}": workspace or client.workspace, "{episodes}": ["a", "b", "c"]}
 
-    for turn, caller in enumerate(row["may"]):
-        if turn and not route.startswith("GET"):
-            names = furnish(world, f"{number}-{turn}") | prepare(world, route)
-        answer = send(clients[caller], route, **names)
-        expected = [row["status"]] if "status" in row else range(200, 300)
-        assert answer.status_code in expected, f"{caller}: {answer.text}"
+    def fill(value):
+        if isinstance(value, dict):
+            return {name: fill(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return list(map(fill, value))
+        return names.get(value, value.strip("{}")) if isinstance(value, str) else value
+
+    return CASE_OF.get(route, Case(route, body=body)).prepared(fill)(client)
 
 
-def test_routes_that_are_not_served_say_so(world):
-    assert {send(world.team.app, route).status_code for route in NOT_SERVED} == {501}
+def test_routes_that_are_not_served_say_so(team):
+    assert {send(team.app, route).status_code for route in NOT_SERVED} == {501}
 
 
-def test_every_route_refuses_a_revoked_key(team):
+def test_every_route_refuses_a_revoked_key(server, team):
     client = team.key()
     ok(client.v1("GET", "/status"))
     ok(team.app.v1("DELETE", f"/keys/{client.key_id}"))
-    assert [route for route in GUARDED if send(client, route).status_code != 401] == []
+    with unchanged(server):
+        assert [route for route in GUARDED if send(client, route).status_code != 401] == []
 
 
-def test_every_route_refuses_the_key_of_another_workspace(world, team):
-    names = furnish(world, "foreign") | {"workspace": world.team.workspace}
-    within = [route for route in GUARDED if "{workspace}" in route]
-    assert [route for route in within if send(team.app, route, **names).status_code != 403] == []
+def test_every_route_refuses_the_key_of_another_workspace(server, callers, team):
+    within, other = [route for route in GUARDED if "{workspace}" in route], callers.team.workspace
+    with unchanged(server):
+        assert [route for route in within if send(team.app, route, other).status_code != 403] == []
 
 
-def test_every_route_refuses_a_peer_whose_access_has_ended(team):
+def test_every_route_refuses_a_peer_whose_access_has_ended(server, team):
     clients = team["bob"], team.app.naming("bob")
     ok(team.app.v1("PUT", "/peers/bob/access", {"expires_at": "2020-01-01T00:00:00"}))
     routes = [route for route in GUARDED if route != "POST /v3/keys"]
-    for client in clients:
-        assert [route for route in routes if send(client, route).status_code != 403] == []
+    with unchanged(server):
+        for client in clients:
+            assert [route for route in routes if send(client, route).status_code != 403] == []
