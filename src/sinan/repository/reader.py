@@ -1,6 +1,6 @@
 """Reads of records for one caller. A record that is hidden from it is simply not there."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple
 from datetime import datetime
 from functools import cached_property
@@ -174,28 +174,22 @@ class Reader:
         raise not_found()
 
     def lineage_of(self, start: Handle) -> list[Handle]:
-        """The other memories that links join to this one, through those that the caller has."""
-        db, found = self.db, dict[str, Handle]()
-        tried, new = set[int](), {start.id} if start.type is RecordType.MEMORY else set()
-        while new := rows.with_other_versions(db, new) - tried if new else new:
-            tried |= new
-            reached = [
-                record
-                for id_, record in sorted(rows.load(db, new).items())
-                if record.type is RecordType.MEMORY
-                and (self.caller.is_manager or record.is_readable_by(self.viewer))
-            ]
-            ids = [record.id for record in reached]
-            new = {
+        """The other memories that links join to this one. The caller must have both ends of each
+        link: a hidden version does not lead to the memory's readable ones."""
+        db, found = self.db, set[str]()
+        tried, ends = set[int](), {start.id} if start.type is RecordType.MEMORY else set()
+        while readable := self._manageable(ends - tried):
+            versions = rows.with_other_versions(db, (record.id for record in readable))
+            tried |= ends | versions
+            found.update(record.public_id for record in readable)
+            ids = [record.id for record in self._manageable(versions)]
+            ends = {
                 *(link.target_id for link in link_store.leaving(db, ids, *_JOINING)),
                 *(link.record_id for link in link_store.arriving(db, ids, *_JOINING)),
                 *(id_ for each in rows.sources_of(db, ids).values() for id_ in each),
                 *rows.made_from(db, ids),
             }
-            found |= {record.public_id: Handle.of(record) for record in reached}
-        found.pop(start.public_id, None)
-        latest = rows.load(db, self._ids_of(found))
-        return [Handle.of(latest[id_]) for id_ in sorted(latest)]
+        return list(map(Handle.of, self._manageable(self._ids_of(found - {start.public_id}))))
 
     def tag_of(self, record: Handle) -> str:
         """Its ETag, which covers its version, its rule, and its state as the caller sees that.
@@ -296,6 +290,15 @@ class Reader:
 
     def session_names(self, ids: Iterable[int]) -> dict[int, str]:
         return directory.names_of(self.db, sessions, ids)
+
+    def _manageable(self, ids: Collection[int]) -> list[Record]:
+        """The memories among the records that the caller may read. A manager has them all."""
+        return [
+            record
+            for _, record in sorted(rows.load(self.db, ids).items())
+            if record.type is RecordType.MEMORY
+            and (self.caller.is_manager or record.is_readable_by(self.viewer))
+        ]
 
     def _ids_of(self, public_ids: Iterable[str]) -> list[int]:
         return list(rows.ids_of(self.db, self.workspace_id, public_ids).values())
