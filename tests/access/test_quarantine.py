@@ -147,3 +147,19 @@ def test_handing_over_its_memories_does_not_bring_them_back(team):
     quarantine(team)
     ok(team.app.v1("POST", "/peers/rogue/erase", {"dry_run": False, "transfer_to": "alice"}))
     assert current(team["alice"]) == current(team["bob"]) == [OLD]
+
+
+def test_erasing_one_of_its_corrections_does_not_make_it_count(team):
+    others, own = remember(team["alice"], OLD, **EDITABLE), remember(team["rogue"], "lunch -> 12")
+    made = [
+        remember(team["rogue"], NEW, supersedes=others["id"]),
+        remember(team["rogue"], "lunch -> 13", supersedes=own["id"]),
+    ]
+    quarantine(team)
+    assert current(team["bob"]) == [OLD]
+    for each in made:
+        ok(team.app.v1("DELETE", f"/records/{each['id']}"))
+    for quarantined in (True, False):
+        quarantine(team, quarantined)
+        assert current(team["bob"]) == recalled(team["bob"], "billing port") == [OLD]
+        assert fetch(team["rogue"], own)["state"] == "withdrawn"

@@ -6,10 +6,10 @@ from sqlalchemy import Connection, delete, select
 
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, quarantined_in
 from sinan.repository import link_store, outbox, reindexing, rows
 from sinan.repository.effects import Erasing, Report
-from sinan.repository.links import LinkKind
+from sinan.repository.links import Link, LinkKind
 from sinan.repository.tables import memories, records
 from sinan.store import changes, fulltext, scrub
 from sinan.store.columns import among, batches
@@ -43,7 +43,9 @@ def erase(db: Connection, caller: Caller, report: Report, record_ids: Collection
         report(Erasing(ids))
         arriving = link_store.arriving(db, ids)
         heirs.update(link.record_id for link in arriving if link.kind is LinkKind.INHERITS)
-        link_store.remove(db, (link for link in arriving if not link.binding))
+        suspended = _suspended(db, caller.workspace_id, arriving)
+        link_store.remove(db, [*suspended, *(link for link in arriving if not link.binding)])
+        changes.log(db, caller.workspace_id, sorted({link.record_id for link in suspended}))
         fulltext.remove(db, caller.workspace_id, [(row.id, row.terms) for row in found])
         db.execute(delete(records).where(among(records.c.id, ids)))
         changes.log(db, caller.workspace_id, ids)
@@ -53,3 +55,17 @@ def erase(db: Connection, caller: Caller, report: Report, record_ids: Collection
     if doomed:
         scrub.request(db, caller.workspace_id, len(doomed))
     return doomed
+
+
+def _suspended(db: Connection, workspace_id: int, links: Iterable[Link]) -> list[Link]:
+    """The binding corrections that quarantined peers made of others' memories. Once a correction
+    is erased nobody can tell who wrote it, so its link would count again."""
+    binding = [link for link in links if link.binding]
+    if not binding or not (quarantined := quarantined_in(db, workspace_id)):
+        return []
+    ends = rows.load(db, {id_ for link in binding for id_ in (link.record_id, link.target_id)})
+    return [
+        link
+        for link in binding
+        if ends[link.target_id].author_id in quarantined - {ends[link.record_id].rule.grant.owner}
+    ]

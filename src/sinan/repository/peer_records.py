@@ -158,13 +158,6 @@ def erase(writer: Writer, plan: ErasurePlan) -> None:
         changes.log(db, workspace_id, sorted({link.record_id for link in moved}))
     for split in plan.handed_over + plan.shortened:
         _detach(db, split)
-    if plan.peer_id in quarantined_in(db, workspace_id):
-        written = select(memories.c.record_id).where(among(memories.c.record_id, plan.doomed))
-        undone = link_store.arriving(
-            db, db.scalars(written.filter_by(author_id=plan.peer_id)), *CORRECTIONS
-        )
-        link_store.remove(db, undone)
-        changes.log(db, workspace_id, sorted({link.record_id for link in undone}))
     erasure.erase(db, writer.caller, writer.report, plan.doomed)
     if plan.heir_id is not None:
         _hand_over(db, workspace_id, plan.peer_id, plan.heir_id)
