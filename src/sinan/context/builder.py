@@ -156,16 +156,21 @@ def _fitting(
 ) -> list[Block]:
     """A memory is given whole or not at all, since a part of one may say something else.
 
-    An author gets more than half of the room only once the others have had their turn.
+    An author gets more than half of the room only once the others have had their turn. Until
+    then, room is kept for one short line by an author that has none yet.
     """
     lines, used = list(map(render, entries)), Counter[int]()
+    authors = [entry.memory.record.author_id for entry in entries]
     chosen: set[int] = set()
-    for share in (room // 2 if len({e.memory.record.author_id for e in entries}) > 1 else 0, room):
-        for place, (entry, line) in enumerate(zip(entries, lines, strict=True)):
-            author = entry.memory.record.author_id
-            if place not in chosen and line.tokens <= min(
-                room - used.total(), share - used[author]
-            ):
+    for share in (room // 2, room) if len(set(authors)) > 1 else (room,):
+        for place, (author, line) in enumerate(zip(authors, lines, strict=True)):
+            short = [
+                lines[later].tokens
+                for later in range(place + 1, len(lines) if share < room else 0)
+                if authors[later] not in (author, *used) and lines[later].tokens <= room // 4
+            ]
+            free = room - used.total() - min(short, default=0)
+            if place not in chosen and line.tokens <= min(free, share - used[author]):
                 used[author] += line.tokens
                 chosen.add(place)
     return [

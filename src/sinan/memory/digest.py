@@ -2,18 +2,19 @@
 
 import re
 import threading
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import count
 
 from cachetools import LRUCache
 
+from sinan.memory import shares
 from sinan.memory.memory_query import (
     MemoryQuery,
     conflicting,
     newest_first,
-    with_the_values_of,
 )
 from sinan.memory.recall import Hit, rank_memories
 from sinan.memory.verify import disagree
@@ -82,26 +83,15 @@ def make_digest(view: View, text: str, scope: Scope, limit: int, threshold: floa
 
 
 def share_out(entries: Sequence[Entry], limit: int, given: Sequence[Record] = ()) -> list[Entry]:
-    """Those that get the places that `given` leaves, in their order.
-
-    An author gets more than half of the places, and a statement a second one, only if nothing else
-    wants them.
-    """
-    taken, said = Counter(record.author_id for record in given), set()
-    first, spare = list[int](), list[int]()
-    for place, entry in enumerate(entries):
-        memory = entry.memory
-        author, statement = (
-            memory.record.author_id,
-            (memory.summary, memory.scope, memory.content.guard),
+    """Those that get the places that `given` leaves, in their order."""
+    ranked = [
+        each._replace(is_guard=entry.standing is Standing.GUARD)
+        for each, entry in zip(
+            shares.candidates_of([e.memory for e in entries]), entries, strict=True
         )
-        if 2 * taken[author] >= limit or statement in said:
-            spare.append(place)
-        else:
-            first.append(place)
-            taken[author] += 1
-            said.add(statement)
-    return [entries[place] for place in sorted((first + spare)[: limit - len(given)])]
+    ]
+    chosen = shares.choose(ranked, limit, [record.author_id for record in given], halves=True)
+    return [entries[position] for position in chosen]
 
 
 def _why(hit: Hit) -> str:
@@ -114,17 +104,26 @@ def _guards(view: View, query: MemoryQuery, within: Mask) -> list[Entry]:
     numbers = newest_first(within & view.holding(analysis.PARTLY_GUARDED))
     if (guards := within & view.holding(analysis.GUARD)).any():
         numbers = query.by_words(view).best_of_all_authors(guards, _GUARDS_TRIED) + numbers
-    entries = [
-        Entry(memory, Standing.GUARD, round(share, 4), "the query meets its trigger")
+    tripped = [
+        (met, memory)
         for memory in view.load_memories(numbers)
-        if memory.content.guard and (share := _met(memory.content.guard, query)) >= _TRIPPED
+        if memory.content.guard and (met := _met(memory.content.guard, query))[0] >= _TRIPPED
     ]
-    return sorted(entries, key=lambda entry: (-entry.score, -entry.memory.content.importance))
+    tripped.sort(key=lambda pair: (pair[0], pair[1].content.importance), reverse=True)
+    # Every author's best guard comes before any author's second.
+    turns: dict[int, Iterator[int]] = defaultdict(count)
+    tripped.sort(key=lambda pair: next(turns[pair[1].record.author_id]))
+    return [
+        Entry(memory, Standing.GUARD, round(share, 4), "the query meets its trigger")
+        for (share, _), memory in tripped
+    ]
 
 
-def _met(guard: Guard, query: MemoryQuery) -> float:
+def _met(guard: Guard, query: MemoryQuery) -> tuple[float, int]:
+    """How much of its trigger the query holds, and how many terms that trigger has."""
     asked = gist_of(query.text).terms
-    return max(gist_of(part).share_in(asked) for part in _ALTERNATIVES.split(guard.trigger))
+    triggers = map(gist_of, _ALTERNATIVES.split(guard.trigger))
+    return max((trigger.share_in(asked), len(trigger.weights)) for trigger in triggers)
 
 
 def _with_standings(
@@ -151,7 +150,7 @@ def _on_its_topic(view: View, memory: Memory, within: Mask, scope: Scope) -> set
     alike = others & view.holding(analysis.scope_term(memory.scope))
     near = topic.best(alike, _RIVALS)
     if len(near) == _RIVALS:  # they may all be copies of it
-        near += topic.best(alike & ~with_the_values_of(view, [memory]), _RIVALS // 2)
+        near += topic.best_unlike([memory], alike, _RIVALS // 2)
     if scope:
         near += topic.best(others, _RIVALS)
     return set(map(view.record_id, near))

@@ -5,7 +5,7 @@ Similarity only finds and orders candidates. `sinan.claims` says what they mean 
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -139,6 +139,14 @@ class Candidates:
             found = found + best
         return found
 
+    def best_unlike(self, copies: Sequence[Memory], within: Mask, count: int) -> list[int]:
+        """The nearest that are no copies of these: some with another value, and some with the same
+        value in another wording, as a denial has."""
+        numbers = self.matches.numbers[within.take(self.matches.numbers)]
+        numbers = numbers[~self.view.saying({memory.summary for memory in copies}, numbers)]
+        same_value = _with_the_values_of(self.view, copies).take(numbers)
+        return self._best(numbers[~same_value], count) + self._best(numbers[same_value], count)
+
     def _best(self, numbers: Numbers, count: int) -> list[int]:
         best: list[int] = numbers[
             bm25.best(self.matches.scores.take(numbers), count, numbers)
@@ -159,7 +167,7 @@ def conflicting(view: View, scope: Scope) -> Mask:
     return mask
 
 
-def with_the_values_of(view: View, group: Iterable[Memory]) -> Mask:
+def _with_the_values_of(view: View, group: Iterable[Memory]) -> Mask:
     """The records that hold all the words of the value of one of these memories."""
     mask = np.zeros(len(view.visible), np.bool_)
     for value in {frozenset(terms(m.summary)) - set(terms(claims.topic(m.summary))) for m in group}:

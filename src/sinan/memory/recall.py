@@ -8,6 +8,7 @@ Use strengthens a memory. Each reader has its own strengths, so nobody reorders 
 
 import math
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -15,7 +16,8 @@ from enum import StrEnum
 
 import numpy as np
 
-from sinan.memory.memory_query import MemoryQuery, conflicting, scope_for
+from sinan.memory import shares
+from sinan.memory.memory_query import Candidates, MemoryQuery, conflicting, scope_for
 from sinan.repository import analysis
 from sinan.repository.analysis import analyse, short_term
 from sinan.repository.models import (
@@ -41,6 +43,8 @@ RESTATED, RECALLED = 1.0, 0.5
 
 _CANDIDATES = 40
 _CANDIDATES_BY_MEANING = 10
+_MANY = 5  # copies of one statement
+_ROUNDS_OF_COPIES = 4
 _NEAR_MISSES = 3
 _RARITY = 0.4  # the share of relevance that comes from BM25 rather than similarity
 _LITERAL = 0.5
@@ -123,7 +127,7 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
         found += rank_messages(messages, query, within, request.limit)
 
     found.sort(key=lambda hit: -hit.score)
-    hits = [hit for hit in found if hit.passes(settings.threshold)][: request.limit]
+    hits = _shared_out([hit for hit in found if hit.passes(settings.threshold)], request.limit)
     misses = [] if hits else sorted(found, key=lambda hit: -hit.similarity)[:_NEAR_MISSES]
     empty = Reason.BELOW_THRESHOLD if eligible else Reason.NO_CANDIDATES
     return Recalled(
@@ -138,6 +142,17 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
     )
 
 
+def _shared_out(ranked: list[Hit], limit: int) -> list[Hit]:
+    """The best few, with the places that memories have among them shared out."""
+    if len(ranked) <= limit:
+        return ranked
+    memories = [hit.memory for hit in ranked if hit.memory]
+    kept = {hit.record.id for hit in ranked[:limit] if not hit.memory}
+    chosen = shares.choose(shares.candidates_of(memories), limit - len(kept))
+    kept.update(memories[position].record.id for position in chosen)
+    return [hit for hit in ranked if hit.record.id in kept]
+
+
 def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> list[Hit]:
     """At least `limit` if there are so many, best first, whether or not they pass the threshold."""
     by_words = query.by_words(view)
@@ -148,6 +163,8 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     if query.identifiers:
         numbers += query.by_identifiers(view).best(within, _CANDIDATES)
     candidates = view.load_memories(dict.fromkeys(numbers))
+    if len(candidates) >= _CANDIDATES:
+        candidates += _past_copies(view, by_words, within, candidates)
     uses = view.reader.uses_of(candidates)
     hits = []
     for memory in candidates:
@@ -163,6 +180,22 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
         if score > 0:
             hits.append(Hit(memory.record, memory, score, max(worded, meant), literal))
     return sorted(hits, key=lambda hit: (-hit.score, -hit.record.id))
+
+
+def _past_copies(view: View, near: Candidates, within: Mask, found: list[Memory]) -> list[Memory]:
+    """Further candidates, where copies of a statement have taken many of the places."""
+    further, copied = list[Memory](), list[Memory]()
+    for _ in range(_ROUNDS_OF_COPIES):
+        statements = shares.statements_of(found)
+        times = Counter(statements)
+        copies = [m for m, each in zip(found, statements, strict=True) if times[each] >= _MANY]
+        if not copies:
+            break
+        copied += copies
+        within = within & ~view.mask_of(memory.record.id for memory in found)
+        found = view.load_memories(near.best_unlike(copied, within, 2 * _MANY))
+        further += found
+    return further
 
 
 def rank_messages(view: View, query: MemoryQuery, within: Mask | None, limit: int) -> list[Hit]:

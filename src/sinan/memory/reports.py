@@ -1,6 +1,6 @@
 """The maintenance actions that only look. Each sees what the caller may read."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -9,7 +9,9 @@ import numpy as np
 
 from sinan import claims
 from sinan.claims import Succession
+from sinan.memory import shares
 from sinan.memory.memory_query import MemoryQuery, newest_first
+from sinan.memory.shares import Candidate
 from sinan.memory.verify import disagree
 from sinan.repository import analysis
 from sinan.repository.models import RETIRED, Kind, Mask, Memory, State
@@ -24,6 +26,9 @@ from sinan.text.similarity import gist_of, similarity
 MOST_EXAMINED = 10_000
 #: The same for disputes, where each costs a search. Its rivals may be of any age.
 MOST_DISPUTED = 500
+#: And so many older ones, by authors who have less than a quarter of those.
+_FURTHER_DISPUTED = 100
+_DISPUTES_SHOWN = 50
 MOST_LINKED = 100
 _RIVALS = 8
 SMALLEST_PATTERN = 3
@@ -166,6 +171,8 @@ def _following(reader: Reader, olds: list[Memory]) -> dict[int, Memory]:
 class Disputes:
     #: The earlier to arrive and the later, for the latest dispute first.
     pairs: list[tuple[Memory, Memory]]
+    #: With those that are left out of `pairs`.
+    total: int
     examined: int
 
 
@@ -176,10 +183,15 @@ def find_disputes(reader: Reader, index: Index) -> Disputes:
     """
     view = index.view(reader, MEMORIES)
     earlier = view.holding_at(None)
-    examined = view.load_memories(newest_first(earlier)[:MOST_DISPUTED])
+    newest = newest_first(earlier)[:MOST_DISPUTED]
+    written = Counter(view.author[number] for number in newest)
+    if prolific := [author for author, count in written.items() if 4 * count >= MOST_DISPUTED]:
+        older = earlier & ~np.isin(view.author.whole(), prolific)
+        newest += newest_first(older[: newest[-1]])[:_FURTHER_DISPUTED]
+    examined = view.load_memories(newest)
     pairs = []
     for memory in examined:
-        earlier[view.number_of(memory.record.id)] = False
+        earlier[view.number_of(memory.record.id) :] = False
         others = earlier & ~view.author.equals(memory.record.author_id)
         others &= view.holding(analysis.scope_term(memory.scope))
         if memory.evidence.has_failed or not others.any():
@@ -192,7 +204,20 @@ def find_disputes(reader: Reader, index: Index) -> Disputes:
             for rival in view.load_memories(near)
             if not rival.evidence.has_failed and disagree(rival, memory)
         ]
-    return Disputes(pairs, len(examined))
+    return Disputes(_shared_out(pairs), len(pairs), len(examined))
+
+
+def _shared_out(pairs: list[tuple[Memory, Memory]]) -> list[tuple[Memory, Memory]]:
+    if len(pairs) <= _DISPUTES_SHOWN:
+        return pairs
+    sides = shares.candidates_of([memory for pair in pairs for memory in pair])
+    ranked = [
+        Candidate(
+            frozenset({one.author, other.author}), frozenset({one.statement, other.statement})
+        )
+        for one, other in zip(sides[::2], sides[1::2], strict=True)
+    ]
+    return [pairs[position] for position in shares.choose(ranked, _DISPUTES_SHOWN)]
 
 
 @dataclass(frozen=True, slots=True)

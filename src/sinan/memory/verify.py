@@ -12,7 +12,6 @@ from sinan.memory.memory_query import (
     MemoryQuery,
     conflicting,
     scope_for,
-    with_the_values_of,
 )
 from sinan.memory.recall import Hit, rank_messages
 from sinan.repository import analysis
@@ -132,14 +131,15 @@ class ClaimEvaluator:
 
     def _find_other_values(self, by_topic: Candidates, within: Mask) -> None:
         """Copies of one value must not take every place, so this looks past those already found."""
-        view, found = self._view, self._current
+        view, found, decisive = self._view, self._current, list[Memory]()
         for _ in range(_ROUNDS_OF_VALUES):
-            decisive = [e.memory for e in found if e.supports or e.contradicts]
-            if len(decisive) < _OTHER_CANDIDATES:
+            new = [e.memory for e in found if e.supports or e.contradicts]
+            if len(new) < _OTHER_CANDIDATES:
                 return
-            known = view.mask_of(e.memory.record.id for e in self._current)
-            within = within & ~with_the_values_of(view, decisive) & ~known
-            found = self._compared(view.load_memories(by_topic.best(within, _OTHER_CANDIDATES)))
+            decisive += new
+            unknown = within & ~view.mask_of(e.memory.record.id for e in self._current)
+            numbers = by_topic.best_unlike(decisive, unknown, _OTHER_CANDIDATES)
+            found = self._compared(view.load_memories(numbers))
             self._current += found
 
     def decide(self, threshold: float) -> Verification:

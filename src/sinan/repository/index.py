@@ -17,6 +17,7 @@ from sinan.access.read_policy import Viewer
 from sinan.repository.catalog import MESSAGE, STATUS, Catalog, Columns
 from sinan.repository.models import Mask, Memory, Numbers, Record, State
 from sinan.repository.reader import Reader
+from sinan.repository.rows import fingerprint_of
 from sinan.repository.tables import memories, records
 from sinan.repository.vector_cache import Selection, VectorCache
 from sinan.repository.visibility_mask import Access, StatusFilter, VisibilityMask
@@ -221,6 +222,12 @@ class MaskedIndex:
     def messages(self) -> Mask:
         found: Mask = self._mask.status == MESSAGE
         return found
+
+    def saying(self, texts: Collection[str], numbers: Numbers) -> Mask:
+        """For each of these records, whether it has the fingerprint of one of the texts."""
+        owners = self.reader.peer_names(np.unique(self.owner.take(numbers)).tolist()).values()
+        wanted = [fingerprint_of(owner, text) for owner in owners for text in texts]
+        return np.isin(self.fingerprint.take(numbers), wanted)
 
     def in_state(self, *states: State) -> Mask:
         found: Mask = np.logical_or.reduce([self._mask.status == STATUS[each] for each in states])

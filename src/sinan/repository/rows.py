@@ -248,6 +248,10 @@ class NewRecord:
     version: NewVersion | None = None
 
 
+def fingerprint_of(owner: str, text: str) -> int:
+    return zlib.crc32(f"{owner} {text}".encode()) >> 1
+
+
 def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Record]:
     """Stores each one's rows, rule, entities, postings and outbox entry."""
     names = names_in(db, workspace_id, (item.analysis for item in new))
@@ -287,7 +291,7 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
             "occurred_at": record.occurred_at,
             "token_count": record.token_count,
             "term_count": len(analysis.terms),
-            "fingerprint": zlib.crc32(f"{item.owner} {record.text}".encode()) >> 1,
+            "fingerprint": fingerprint_of(item.owner, record.text),
             "first_id": version and (version.first_id or record.id),
             "ended_at": version and version.ended_at,
             # Nobody is told an earlier version's own id, which would let it be managed apart.

@@ -20,8 +20,6 @@ from sinan.search import listing
 
 router = workspace_router("records")
 
-_DISPUTES_SHOWN = 50
-
 
 class ListedMessage(Record):
     type: Literal[RecordType.MESSAGE]
@@ -55,7 +53,7 @@ class Dispute(BaseModel):
 
 
 class Disputes(BaseModel):
-    items: list[Dispute] = Field(description="The latest 50.")
+    items: list[Dispute] = Field(description="The latest 50. Repeats of one give way to others.")
     total: int
     examined: int = Field(description="How many memories were looked at, from the newest back.")
 
@@ -113,8 +111,8 @@ async def list_disputes(call: AnyCall) -> Disputes:
 
     def read(reader: Reader) -> Disputes:
         found = reports.find_disputes(reader, call.services.index)
-        pairs = (Memory.each(reader, pair) for pair in found.pairs[:_DISPUTES_SHOWN])
+        pairs = (Memory.each(reader, pair) for pair in found.pairs)
         items = [Dispute(earlier=earlier, later=later) for earlier, later in pairs]
-        return Disputes(items=items, total=len(found.pairs), examined=found.examined)
+        return Disputes(items=items, total=found.total, examined=found.examined)
 
     return await call.read(read)
