@@ -196,3 +196,15 @@ def test_an_erased_lineage_leaves_every_file_of_the_store(tmp_path):
 
         assert b"heron" not in on_disk()
         assert current(alice) == ["The door has a keypad"]
+
+
+def test_a_retired_memory_that_was_narrowed_with_its_lineage_can_be_shared_again(team):
+    team.session("hall", "ann", "bob")
+    ann = team["ann"]
+    old = remember(ann, "deploy day -> Monday", visibility="session", session="hall")["id"]
+    new = remember(ann, "deploy day -> Friday", supersedes=old)["id"]
+    for_cat = {"visibility": "private", "allowed_peers": ["cat"]}
+    ok(ann.v1("PUT", f"/records/{new}/access?lineage=true", for_cat))
+    assert team["bob"].v1("GET", f"/records/{old}").status_code == 404
+    ok(ann.v1("PUT", f"/records/{old}/access", {"visibility": "workspace"}))
+    assert team["bob"].v1("GET", f"/records/{old}").status_code == 200

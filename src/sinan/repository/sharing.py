@@ -25,9 +25,10 @@ from sinan.store.columns import among, batches
 def share(db: Connection, caller: Caller, report: Report, record: Record, grant: Grant) -> bool:
     """Replaces its grant. Returns whether that cost the record an inherited scope.
 
-    A record that holds has the limits of its sources, and a retired one keeps all it ever had.
+    A record that was made from others has their limits, and once retired keeps all it ever had.
     """
-    kept = record.rule.limits if _retired_among(db, [record.id]) else frozenset()
+    frozen = record.rule.limits and rows.sources_of(db, _retired_among(db, [record.id]))
+    kept = record.rule.limits if frozen else frozenset()
     return _change(db, caller, report, record, Rule(grant, kept - {grant}), grant)
 
 
