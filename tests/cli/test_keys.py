@@ -28,6 +28,16 @@ def test_a_key_is_made_listed_and_revoked(sinan, team):
     assert "An id is made of" in sinan("keys", "revoke", "..", by=team.app).stderr
 
 
+def test_a_read_only_key_reads_changes_nothing_and_is_listed_as_such(sinan, team):
+    made = sinan("keys", "create", "auditor", "--read-only", by=team.app)
+    auditor = Client(team.http, team.workspace, made.stdout.rstrip("\n"))
+
+    assert sinan("recall", "lunch", by=auditor).exit_code == 0
+    assert sinan("remember", "lunch -> noon", by=auditor).exit_code == 6
+    _, own, listed = sinan("keys", "list", by=team.app).stdout.splitlines()
+    assert ("read-only" in own, listed.endswith("read-only")) == (False, True)
+
+
 def test_a_workspace_key_is_made_only_when_asked_for(sinan, team):
     for arguments in ([], [""], ["--peer", "bob"], ["bob", "--workspace-key"]):
         assert sinan("keys", "create", *arguments, by=team.app).exit_code != 0

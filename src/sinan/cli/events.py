@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import typer
 
+from sinan.cli.memory import owner_and_author
 from sinan.cli.remote import Remote, path_segment, with_remote, without_none
 from sinan.cli.terminal import Json, local_time, print_json, print_note, print_table, say
 from sinan.errors import TooMany, Unavailable
@@ -89,7 +90,7 @@ def watch(
         if json:
             print_json(event)
         else:
-            what = f"{event['owner_peer']}: {event['text']}" if event["text"] else ""
+            what = f"{owner_and_author(event)}: {event['text']}" if event["text"] else ""
             cells = (
                 local_time(event["created_at"]),
                 f"{event['type']:9}",

@@ -11,6 +11,7 @@ from sinan.cli.terminal import (
     DataDir,
     Json,
     Visibility,
+    Yes,
     exit_on_error,
     local_time,
     print_json,
@@ -40,6 +41,9 @@ def create(
     require_audience: Annotated[
         str | None, typer.Option(help="It answers as this peer, and only for an audience.")
     ] = None,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Every change is refused.")
+    ] = False,
     expires_at: Annotated[str | None, typer.Option(help="A date or time, in UTC.")] = None,
     default_scope: Annotated[str | None, typer.Option(help="For its memory calls.")] = None,
     default_visibility: Visibility = None,
@@ -58,6 +62,7 @@ def create(
         speaks_for=speaks_for,
         create_sessions=create_sessions,
         require_audience=require_audience,
+        read_only=read_only or None,  # a server of 0.1.0 refuses the field
         expires_at=expires_at,
         defaults=without_none(
             scope=default_scope,
@@ -111,7 +116,7 @@ def revoke(remote: Remote, key_id: Annotated[str, typer.Argument(metavar="ID")])
 def reset_admin(
     config: ConfigFile = None,
     data_dir: DataDir = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Replace a lost or leaked admin key. It works on the store, and is safe while serving."""
     from sinan.access import keys
@@ -132,6 +137,7 @@ def reset_admin(
 def _rights(key: dict[str, Any]) -> str | None:
     rights: list[Any] = [
         key["peer"] is None and "workspace key",
+        key.get("read_only") and "read-only",
         key["speaks_for"] and f"speaks for {', '.join(key['speaks_for'])}",
         key["create_sessions"] and "creates sessions",
         key["require_audience"] and f"needs an audience, as {key['require_audience']}",

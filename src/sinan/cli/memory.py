@@ -1,5 +1,6 @@
 """`sinan remember`, `recall`, `verify` and `context`."""
 
+import re
 import sys
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -17,7 +18,7 @@ from sinan.cli.terminal import (
     print_table,
     say,
 )
-from sinan.errors import Invalid
+from sinan.errors import Changed, Conflict, Invalid
 
 app = typer.Typer()
 
@@ -29,6 +30,7 @@ _sharing = partial(typer.Option, rich_help_panel="Sharing")
 _evidence = partial(typer.Option, rich_help_panel="Evidence and guard")
 _Evidence = Annotated[str | None, _evidence()]
 
+_NO_PEER = {"(operator)": "the operator", "(erased)": "a peer since erased"}
 _VERDICTS = {
     "substantiated": Exit.DONE,
     "contradicted": Exit.CONTRADICTED,
@@ -52,6 +54,10 @@ def remember(
     occurred_at: _Time = None,
     supersedes: Annotated[list[str] | None, typer.Option(help="A memory it replaces.")] = None,
     retracts: Annotated[list[str] | None, typer.Option(help="One that was never true.")] = None,
+    if_version: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=N", help="A version that you read. Exits 8 if it has changed."),
+    ] = None,
     visibility: Annotated[Visibility, _sharing(show_default="the key's, or private")] = None,
     session: Annotated[str | None, _sharing()] = None,
     allow_peer: Annotated[list[str] | None, _sharing(help="A further reader.")] = None,
@@ -79,6 +85,7 @@ def remember(
         occurred_at=occurred_at,
         supersedes=supersedes,
         retracts=retracts,
+        if_versions=if_version and dict(map(_id_and_version, if_version)),
         visibility=visibility,
         session=session,
         allowed_peers=allow_peer,
@@ -91,7 +98,13 @@ def remember(
         guard_trigger=guard_trigger,
         guard_action=guard_action,
     )
-    answer = remote.call("POST", "/memories", body)
+    try:
+        answer = remote.call("POST", "/memories", body)
+    except Conflict as error:
+        # A workspace whose memory is off answers 409 too, and reading again would not help there.
+        if if_version and remote.call("GET", "/settings")["memory_enabled"]:
+            raise Changed(str(error)) from None
+        raise
     if json:
         print_json(answer)
         return
@@ -147,11 +160,11 @@ def recall(
     if hits := answer["hits"]:
         print_table(
             ("ID", "TYPE", "OWNER", "DATE", "TEXT"),
-            ((h["id"], h["type"], h["owner_peer"], _day(h), _in_scope(h)) for h in hits),
+            ((h["id"], h["type"], owner_and_author(h), _day(h), in_scope(h)) for h in hits),
         )
     else:
         print_note(f"No record ({answer['reason']}), among {answer['eligible']} that you may read.")
-        print_note(*(f"Nearest: {_in_scope(miss)}" for miss in answer["near_misses"]))
+        print_note(*map(_nearest, answer["near_misses"]))
     print_note(*answer["warnings"])
 
 
@@ -211,10 +224,7 @@ def context(
     if explain:
         print_table(
             ("ID", "TYPE", "ACCESS", "TEXT"),
-            (
-                (b["id"], b["type"], b["access"], f"{b['text']} ({b['reason']})")
-                for b in answer["blocks"]
-            ),
+            ((b["id"], b["type"], b["access"], _explained(b)) for b in answer["blocks"]),
         )
     elif answer["text"]:
         say(*answer["text"].split("\n"))
@@ -230,7 +240,39 @@ def _text(argument: str) -> str:
         raise Invalid(f"Standard input is not UTF-8: see byte {error.start}.") from None
 
 
-def _in_scope(record: dict[str, Any]) -> str:
+def _id_and_version(argument: str) -> tuple[str, int]:
+    if not (found := re.fullmatch(r"([\w-]+)=(\d{1,9})", argument)):
+        raise typer.BadParameter(
+            "give a memory's id and version, as ID=N.", param_hint="--if-version"
+        )
+    return found[1], int(found[2])
+
+
+def _written_by(record: dict[str, Any]) -> str | None:
+    """None if its owner wrote it."""
+    # A null author is an erased peer in a whole memory, and the owner in a block or an event.
+    author = record.get("author") or ("(erased)" if "state" in record else None)
+    if author in (None, record["owner_peer"]):
+        return None
+    return f"written by {_NO_PEER.get(author or '', author)}"
+
+
+def owner_and_author(record: dict[str, Any]) -> str:
+    """`alice`, or `alice (written by bob)`."""
+    owner, by = record["owner_peer"], _written_by(record)
+    return f"{owner} ({by})" if by else str(owner)
+
+
+def _nearest(miss: dict[str, Any]) -> str:
+    by = _written_by(miss)
+    return f"Nearest: {in_scope(miss)}" + (f" ({by})" if by else "")
+
+
+def _explained(block: dict[str, Any]) -> str:
+    return f"{block['text']} ({'; '.join(filter(None, [_written_by(block), block['reason']]))})"
+
+
+def in_scope(record: dict[str, Any]) -> str:
     return f"{record['text']} [{record['scope']}]" if record.get("scope") else str(record["text"])
 
 
@@ -239,7 +281,7 @@ def _day(record: dict[str, Any]) -> str:
 
 
 def _row(relation: str, record: dict[str, Any]) -> tuple[object, ...]:
-    return relation, record["id"], record["owner_peer"], _in_scope(record)
+    return relation, record["id"], owner_and_author(record), in_scope(record)
 
 
 def _print_related(rows: list[tuple[object, ...]]) -> None:

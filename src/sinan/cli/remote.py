@@ -53,6 +53,7 @@ _ERRORS: dict[int, type[errors.SinanError]] = {
     404: errors.NotFound,
     409: errors.Conflict,
     410: errors.Gone,
+    412: errors.Changed,
     429: errors.TooMany,
     501: errors.NotServed,
 }
@@ -62,6 +63,7 @@ _FLAGS = {
     "the Sinan-Peer header": "--peer (SINAN_PEER)",
     "in Sinan-Peer": "with --peer (SINAN_PEER)",
     "the Sinan-Audience header": "--audience (SINAN_AUDIENCE)",
+    "the tag in If-Match": "the tag in --if-match",
 }
 
 
@@ -138,6 +140,13 @@ class Remote:
         """As `request`, for a path within the workspace."""
         return self.request(method, self.base + path, body, **options)
 
+    def call_with_headers(
+        self, method: str, path: str, body: object = None, **options: Any
+    ) -> tuple[Any, "httpx.Headers"]:
+        """As `call`, with the answer's headers."""
+        with self.stream(method, self.base + path, json=body, **options) as response:
+            return self._json_of(response), response.headers
+
     def items(self, path: str) -> list[Any]:
         """Every page of one of the workspace's lists."""
         found: list[Any] = []
@@ -151,12 +160,7 @@ class Remote:
     def request(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """The JSON of a successful answer, or None if it has no body. `options` are httpx's."""
         with self.stream(method, path, json=body, **options) as response:
-            if not response.read():
-                return None
-            try:
-                return response.json()
-            except ValueError:
-                raise errors.SinanError(f"What answers at {self.url} is not Sinan.") from None
+            return self._json_of(response)
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator["httpx.Response"]:
@@ -188,6 +192,12 @@ class Remote:
         if "http" in vars(self):
             self.http.close()
 
+    def _json_of(self, response: "httpx.Response") -> Any:
+        try:
+            return response.json() if response.read() else None
+        except ValueError:
+            raise errors.SinanError(f"What answers at {self.url} is not Sinan.") from None
+
     def _refusal(self, response: "httpx.Response") -> errors.SinanError:
         status = response.status_code
         try:
@@ -205,7 +215,7 @@ class Remote:
                 f"Sinan's API is not at {self.url}. --url (SINAN_URL) is the server's own address, "
                 "with no /v1, /v3 or /mcp after it."
             )
-        if status == 403:
+        if status in (403, 412):
             for header, flag in _FLAGS.items():
                 detail = detail.replace(header, flag)
         detail = detail.replace(": Value error, ", ": ")

@@ -21,6 +21,7 @@ ConfigFile = Annotated[Path | None, typer.Option(help="A YAML file of settings."
 DataDir = Annotated[Path | None, typer.Option(help="The folder of the store.")]
 Visibility = Literal["private", "session", "workspace"] | None
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
 class Exit(IntEnum):
@@ -32,6 +33,7 @@ class Exit(IntEnum):
     UNDECIDED = 5
     DENIED = 6
     UNHEALTHY = 7
+    CHANGED = 8
     CONTRADICTED = 10
     OUT_OF_SCOPE = 11
     UNSUBSTANTIATED = 12
@@ -44,6 +46,7 @@ _CODES: dict[type, Exit] = {
     errors.NotFound: Exit.NOT_FOUND,
     errors.Unauthenticated: Exit.DENIED,
     errors.Forbidden: Exit.DENIED,
+    errors.Changed: Exit.CHANGED,
 }
 
 
