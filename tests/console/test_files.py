@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -10,6 +11,7 @@ from sinan.access.read_policy import Reason
 from sinan.access.rules import Visibility
 from sinan.api import console
 from sinan.api.native.me import KeyKind
+from sinan.api.native.settings import Settings
 from sinan.api.native.status import Counts, Pending
 from sinan.context.blocks import BlockType
 from sinan.repository.models import Confidence, Kind, State
@@ -89,7 +91,9 @@ def test_every_value_of_the_api_that_is_shown_has_a_name():
         "key": KeyKind,
         "kind": Kind,
         "pending": Pending.model_fields,
-        "reason": [reason for reason in Reason if reason.allows],
+        "reason": [reason for reason in Reason if reason.allows] + [Reason.QUARANTINED],
+        "restore.effect": set(State) - {State.CURRENT, State.NOTE},
+        "secrets": get_args(Settings.model_fields["secrets"].annotation),
         "state": State,
         "type": BlockType,
         "visibility": Visibility,

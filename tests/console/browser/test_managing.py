@@ -156,6 +156,7 @@ def test_settings_are_saved_and_the_weighty_ones_ask_first(console, team):
         "digest_limit": 9,
         "default_visibility": "workspace",
         "threshold": 0.45,
+        "secrets": "warn",
     }
 
 

@@ -18,22 +18,29 @@ export class Refusal extends Error {
   }
 }
 
-/** Options that are null or empty are left out of the query. */
-export async function request(key, method, path, { peer, body, query = {} } = {}) {
+/** What the server answers to a stale If-Match, for a change that the console itself finds. */
+export const changedSince = () => new Refusal(412, t("error.changed"));
+
+export const request = async (...asked) => (await requestWithHeaders(...asked)).body;
+
+/** Gives `{body, headers}`. Options that are null or empty are left out of the query. */
+export async function requestWithHeaders(key, method, path, options = {}) {
+  const { peer, body, ifMatch, query = {} } = options;
   const url = new URL(path, ROOT);
   for (const [name, value] of Object.entries(query)) {
     if (value != null && value !== "") url.searchParams.set(name, value);
   }
   const headers = { Authorization: `Bearer ${key}` };
   if (peer) headers["Sinan-Peer"] = peer;
+  if (ifMatch) headers["If-Match"] = ifMatch;
   if (body) headers["Content-Type"] = "application/json";
   const sent = { method, headers, body: body && JSON.stringify(body) };
   const answer = await fetch(url, { ...sent, cache: "no-store", credentials: "omit" }).catch(() => {
     throw new Refusal(0, t("error.unreachable"));
   });
-  if (answer.status === 204) return null;
   const found = await answer.json().catch(() => null);
-  if (answer.ok && found) return found;
+  if (answer.status === 204 || (answer.ok && found))
+    return { body: found, headers: answer.headers };
   if (answer.status === 401) keyEnded();
   throw new Refusal(answer.status, found?.detail ?? t("error.status", { status: answer.status }));
 }

@@ -1,5 +1,5 @@
 // Who is signed in, to which workspace, and as whom they are looking. It lasts as long as the tab.
-import { idsOf, request } from "./api.js";
+import { idsOf, request, requestWithHeaders } from "./api.js";
 import { t } from "./i18n.js";
 
 const NOBODY = { me: null, workspaces: [], workspace: null, peers: [], peer: null };
@@ -59,8 +59,10 @@ export function viewAs(peer) {
 }
 
 /** A /v1 route of the workspace. With no `peer`, it is called with the key's own rights. */
-export const call = (method, path, options) =>
-  request(key, method, `v1/workspaces/${session.workspace}${path}`, options);
+export const call = async (...asked) => (await callWithHeaders(...asked)).body;
+
+export const callWithHeaders = (method, path, options) =>
+  requestWithHeaders(key, method, `v1/workspaces/${session.workspace}${path}`, options);
 
 export const sessionsOf = (peer) =>
   idsOf((query) =>

@@ -1,11 +1,11 @@
 // Lists and edits groups of readers.
-import { idsOf } from "../core/api.js";
+import { changedSince, idsOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { call, openWorkspace, session } from "../core/session.js";
+import { call, callWithHeaders, openWorkspace, session } from "../core/session.js";
 import { who } from "../parts/badges.js";
 import { confirm } from "../parts/dialog.js";
-import { button, field, nameInput, namePicker } from "../parts/fields.js";
+import { changeButton, field, nameInput, namePicker } from "../parts/fields.js";
 import { icon } from "../parts/icons.js";
 import { empty, notify, pager, region } from "../parts/states.js";
 
@@ -35,13 +35,13 @@ export function groupsPage() {
       ),
       h(
         "div.actions",
-        button(
+        changeButton(
           t("groups.edit"),
-          then(() => edit(group)),
+          then(() => edit(group, groups.reload)),
         ),
-        button(
+        changeButton(
           t("groups.delete"),
-          then(() => remove(group)),
+          then(() => remove(group, groups.reload)),
           { kind: "destructive" },
         ),
       ),
@@ -56,7 +56,7 @@ export function groupsPage() {
       pager(found, turnTo),
     ];
   });
-  const add = button(
+  const add = changeButton(
     [icon("plus"), t("groups.new")],
     then(() => edit(null)),
     { kind: "primary" },
@@ -64,34 +64,42 @@ export function groupsPage() {
   return [h("div.actions", add), groups];
 }
 
-function edit(group) {
+/** Its tag, for a change, if it still has the members that the page showed. */
+async function tagOf(shown) {
+  const { body, headers } = await callWithHeaders("GET", `/groups/${shown.id}`).catch((error) => {
+    throw error.status === 404 ? changedSince() : error;
+  });
+  if (body.members.join() !== shown.members.join()) throw changedSince();
+  return headers.get("ETag");
+}
+
+function edit(group, reload) {
   const name = nameInput({ required: true, value: group?.id });
   const members = namePicker(t("groups.members"), session.peers, group?.members ?? []);
-  const act = async () => {
+  const content = [
+    !group && field(t("name"), name, t("names.rule")),
+    members,
+    h("p.hint", t("groups.effect")),
+  ];
+  const save = async (ifMatch) => {
     // The route would replace the members of a group that has this name.
     const taken = group ? [] : await idsOf((query) => call("GET", "/groups", { query }));
     if (taken.includes(name.value)) throw new Error(t("groups.taken", { name: name.value }));
-    await call("PUT", `/groups/${name.value}`, { body: { members: members.chosen() } });
+    await call("PUT", `/groups/${name.value}`, { body: { members: members.chosen() }, ifMatch });
     await openWorkspace(session.workspace, session.peer);
     notify(t("groups.saved"));
   };
-  return confirm({
-    title: group ? `@${group.id}` : t("groups.new"),
-    content: [
-      !group && field(t("name"), name, t("names.rule")),
-      members,
-      h("p.hint", t("groups.effect")),
-    ],
-    verb: group ? t("save") : t("create"),
-    act,
-  });
+  if (!group) return confirm({ title: t("groups.new"), content, verb: t("create"), act: save });
+  const load = () => tagOf(group).then((tag) => ({ content, act: () => save(tag) }));
+  return confirm({ title: `@${group.id}`, verb: t("save"), load, reload });
 }
 
-const remove = (group) =>
+const remove = (group, reload) =>
   confirm({
     title: t("groups.delete.title", { name: group.id }),
     content: h("p", t("groups.delete.effect")),
     verb: t("groups.delete"),
     danger: true,
-    act: () => call("DELETE", `/groups/${group.id}`),
+    reload,
+    act: async () => call("DELETE", `/groups/${group.id}`, { ifMatch: await tagOf(group) }),
   });

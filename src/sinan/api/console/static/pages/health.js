@@ -4,7 +4,7 @@ import { number, t, term } from "../core/i18n.js";
 import { call } from "../core/session.js";
 import { badge } from "../parts/badges.js";
 import { confirm } from "../parts/dialog.js";
-import { button } from "../parts/fields.js";
+import { button, changeButton } from "../parts/fields.js";
 import { icon } from "../parts/icons.js";
 import { notify, region } from "../parts/states.js";
 
@@ -53,6 +53,10 @@ function honcho(backlog, changed) {
     h("h2", t("honcho.backlog")),
     tiles("backlog", { unsent, purges, parked: refused }),
     refused > 0 &&
-      h("div.card.stack", parked.map(cause), h("div.actions", button(t("honcho.retry"), retry))),
+      h(
+        "div.card.stack",
+        parked.map(cause),
+        h("div.actions", changeButton(t("honcho.retry"), retry)),
+      ),
   );
 }

@@ -4,7 +4,15 @@ import { list, moment, t, term } from "../core/i18n.js";
 import { call, openWorkspace, session } from "../core/session.js";
 import { badge, when, who } from "../parts/badges.js";
 import { confirm, openDialog } from "../parts/dialog.js";
-import { button, checkbox, field, nameInput, namePicker, segments } from "../parts/fields.js";
+import {
+  button,
+  changeButton,
+  checkbox,
+  field,
+  nameInput,
+  namePicker,
+  segments,
+} from "../parts/fields.js";
 import { icon } from "../parts/icons.js";
 import { empty, notify, pager, region, warning } from "../parts/states.js";
 
@@ -28,7 +36,10 @@ export function keysPage() {
     ];
   });
   const make = () => createKey(() => turnTo(1));
-  return [h("div.actions", button([icon("plus"), t("keys.new")], make, { kind: "primary" })), keys];
+  return [
+    h("div.actions", changeButton([icon("plus"), t("keys.new")], make, { kind: "primary" })),
+    keys,
+  ];
 }
 
 function row(key, changed) {
@@ -49,6 +60,7 @@ function row(key, changed) {
   };
   const rights = [
     key.peer ? badge("neutral", t("keys.own")) : badge("secret", t("keys.everything")),
+    key.read_only && badge("good", t("keys.readonly")),
     key.create_sessions && badge("neutral", t("keys.sessions")),
     key.speaks_for.length > 0 &&
       badge("neutral", t("keys.speaks", { peers: list(key.speaks_for) })),
@@ -66,7 +78,7 @@ function row(key, changed) {
       "td",
       expired ? badge("bad", t("keys.expired")) : key.expires_at ? moment(key.expires_at) : "–",
     ),
-    h("td", button(t("keys.revoke"), revoke, { kind: "destructive", "aria-label": label })),
+    h("td", changeButton(t("keys.revoke"), revoke, { kind: "destructive", "aria-label": label })),
   );
 }
 
@@ -79,6 +91,7 @@ async function createKey(changed) {
   const peer = nameInput({ required: true, list: known.id });
   const sessions = checkbox(t("keys.sessions.ask"));
   const speaksFor = namePicker(t("keys.speaks.ask"), session.peers, []);
+  const readOnly = checkbox(t("keys.readonly.ask"));
   const bot = nameInput({ list: known.id });
   const ends = h("input", { type: "datetime-local" });
   const forPeer = [
@@ -94,6 +107,7 @@ async function createKey(changed) {
     content: [
       segments("key-kind", t("keys.kind"), kinds, "peer", choose),
       particulars,
+      readOnly,
       field(t("keys.ends.ask"), ends),
       field(t("keys.bot.ask"), bot, t("keys.bot.hint")),
       known,
@@ -106,7 +120,12 @@ async function createKey(changed) {
         speaks_for: speaksFor.chosen(),
       };
       const expires_at = ends.value ? new Date(ends.value).toISOString() : null;
-      const body = { ...rights, expires_at, require_audience: bot.value || null };
+      const body = {
+        ...rights,
+        expires_at,
+        require_audience: bot.value || null,
+        read_only: readOnly.control.checked,
+      };
       made = await call("POST", "/keys", { body });
     },
   });

@@ -4,11 +4,12 @@ import { number, t, term } from "../core/i18n.js";
 import { call, session } from "../core/session.js";
 import { badge } from "../parts/badges.js";
 import { confirm } from "../parts/dialog.js";
-import { button } from "../parts/fields.js";
+import { changeButton } from "../parts/fields.js";
 import { empty, notify, region } from "../parts/states.js";
-import { recordCard } from "../record/card.js";
-import { correctionButtons, writerFor } from "../record/changes.js";
+import { quoted, recordCard } from "../record/card.js";
+import { correctionButtons } from "../record/changes.js";
 import { openRecord } from "../record/drawer.js";
+import { versionsOf, writerFor } from "../record/reading.js";
 
 export function reviewPage() {
   const peer = session.peer;
@@ -22,7 +23,7 @@ export function reviewPage() {
   const dispute = ({ earlier, later }) =>
     h(
       "ul.card.records.sides.dispute",
-      [earlier, later].map((memory) => card(memory, correctionButtons(memory, changed))),
+      [earlier, later].map((memory) => card(memory, correctionButtons(memory, peer, changed))),
     );
   const duplicate = ({ members, mixed_premises }) => {
     const offers = members.map((memory) => mergeButton(memory, members, changed));
@@ -32,7 +33,7 @@ export function reviewPage() {
         "ul.records.sides",
         members.map((memory, place) => card(memory, [offers[place]])),
       ),
-      !offers.some(Boolean) &&
+      !(offers.some(Boolean) || session.me.read_only) &&
         h("p.hint.footnote", mixed_premises ? t("duplicates.scopes") : t("duplicates.apart")),
     );
   };
@@ -80,14 +81,12 @@ function mergeButton(survivor, members, changed) {
   if (peer !== survivor.owner_peer || !others.length) return null;
   const act = async () => {
     const body = { ids: others.map(({ id }) => id), into: survivor.id, dry_run: false };
+    body.if_versions = await versionsOf([survivor, ...others]);
     const { folded, blocked } = await call("POST", "/maintain/merge", { peer, body });
     if (!folded.length) throw new Error(term("blocked", blocked[0].reason));
     notify(t("merge.done", { n: folded.length }));
   };
-  const content = [
-    h("blockquote", { dir: "auto" }, survivor.text),
-    h("p", t("merge.effect", { n: others.length, peer })),
-  ];
-  const asked = { title: t("merge.title"), content, verb: t("merge"), act };
-  return button(t("merge.keep"), async () => (await confirm(asked)) && changed());
+  const content = [quoted(survivor), h("p", t("merge.effect", { n: others.length, peer }))];
+  const asked = { title: t("merge.title"), content, verb: t("merge"), act, reload: changed };
+  return changeButton(t("merge.keep"), async () => (await confirm(asked)) && changed());
 }

@@ -1,20 +1,23 @@
 // The workspace's settings for memory, and the state of the embedder.
 import { fill, h, newId } from "../core/dom.js";
 import { number, t, term } from "../core/i18n.js";
-import { call, isManager } from "../core/session.js";
+import { call, callWithHeaders, isManager, session } from "../core/session.js";
 import { badge, facts } from "../parts/badges.js";
 import { confirm } from "../parts/dialog.js";
 import { field, select } from "../parts/fields.js";
-import { notify, problem, region } from "../parts/states.js";
+import { notify, refusal, region } from "../parts/states.js";
 
 const TONES = { ready: "good", loading: "warn", failed: "bad" };
 
-export const settingsPage = () => [
-  region(async () => form(await call("GET", "/settings"))),
-  isManager() && region(async () => embedderCard(await call("GET", "/status"))),
-];
+export function settingsPage() {
+  const settings = region(async () =>
+    form(await callWithHeaders("GET", "/settings"), settings.reload),
+  );
+  return [settings, isManager() && region(async () => embedderCard(await call("GET", "/status")))];
+}
 
-function form(saved) {
+function form({ body: saved, headers }, reload) {
+  const mayChange = isManager() && !session.me.read_only;
   const numeric = (value, range) => h("input", { type: "number", required: true, value, ...range });
   const enabled = h("input.toggle", {
     type: "checkbox",
@@ -25,6 +28,8 @@ function form(saved) {
   const threshold = numeric(saved.threshold, { min: 0, max: 1, step: "any" });
   const visibilities = ["private", "workspace"].map((name) => [name, term("visibility", name)]);
   const visibility = select(visibilities, saved.default_visibility);
+  const policies = ["warn", "redact", "refuse"].map((name) => [name, term("secrets", name)]);
+  const secrets = select(policies, saved.secrets);
   const failure = h("div");
 
   const onsubmit = async (event) => {
@@ -34,11 +39,13 @@ function form(saved) {
       digest_limit: limit.valueAsNumber,
       default_visibility: visibility.value,
       threshold: threshold.valueAsNumber,
+      secrets: secrets.value,
     };
     // Only what was changed is sent, so that the rest keep following their defaults.
     const body = Object.fromEntries(Object.entries(stated).filter(([k, v]) => v !== saved[k]));
     const act = async () => {
-      if (Object.keys(body).length) saved = await call("PATCH", "/settings", { body });
+      const options = { body, ifMatch: headers.get("ETag") };
+      ({ body: saved, headers } = await callWithHeaders("PATCH", "/settings", options));
       notify(t("settings.saved"));
     };
     const content = [
@@ -46,8 +53,9 @@ function form(saved) {
       body.default_visibility === "workspace" && h("p", t("settings.shared.effect")),
     ].filter(Boolean);
     fill(failure);
-    if (content.length) await confirm({ title: t("settings.sure"), content, verb: t("save"), act });
-    else await act().catch((error) => fill(failure, problem(error)));
+    if (content.length)
+      await confirm({ title: t("settings.sure"), content, verb: t("save"), act, reload });
+    else await act().catch((error) => fill(failure, refusal(error, reload)));
   };
   const id = newId();
   return h(
@@ -56,14 +64,15 @@ function form(saved) {
     h("h2", { id }, t("settings.memory")),
     h(
       "fieldset",
-      { disabled: !isManager() },
+      { disabled: !mayChange },
       field(t("settings.enabled"), enabled, t("settings.enabled.hint")),
       field(t("settings.limit"), limit, t("settings.limit.hint")),
       field(t("settings.shared"), visibility, t("settings.shared.hint")),
       field(t("settings.threshold"), threshold, t("settings.threshold.hint")),
+      field(t("settings.secrets"), secrets, t("settings.secrets.hint")),
     ),
     failure,
-    isManager() ? h("footer", h("button.primary", t("save"))) : h("p.hint", t("settings.theirs")),
+    mayChange ? h("footer", h("button.primary", t("save"))) : h("p.hint", t("settings.theirs")),
   );
 }
 

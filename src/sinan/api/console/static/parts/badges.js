@@ -15,6 +15,16 @@ export const who = (peer) =>
     ? h("span.who", avatar(peer), h("span", peer))
     : h("span.who", h("span.avatar.nobody", icon("workspace")), t("viewer.nobody"));
 
+/** A record's owner, and who wrote its text if that is someone else. */
+export function writers({ owner_peer, author, state }) {
+  // A null author is an erased peer in a whole memory, and the owner in a block.
+  const by = author ?? (state ? "(erased)" : owner_peer);
+  if (by === owner_peer) return who(owner_peer);
+  const other = { "(operator)": t("author.operator"), "(erased)": t("author.erased") };
+  const label = Object.hasOwn(other, by) ? other[by] : t("author.peer", { peer: by });
+  return [who(owner_peer), badge("accent", icon("pen"), label)];
+}
+
 export const place = (name) => h("span.place", `#${name}`);
 
 export const when = (time) => h("time", { datetime: time, title: moment(time) }, day(time));
@@ -28,8 +38,11 @@ export function ruleBadge({ visibility, allowed_peers, allowed_groups }) {
   return badge(visibility === "private" ? "secret" : "neutral", icon(visibility), label);
 }
 
+export const stateBadge = ({ state }) =>
+  badge(state === "current" ? "good" : "neutral", term("state", state));
+
 export const memoryBadges = (memory) => [
-  memory.state !== "current" && badge("warn", term("state", memory.state)),
+  !["current", "note"].includes(memory.state) && badge("warn", term("state", memory.state)),
   memory.version > 1 && badge("neutral", t("record.version", { version: memory.version })),
   memory.scope && badge("code", memory.scope),
   memory.evidence_fresh && badge("good", icon("check"), t("record.verified")),

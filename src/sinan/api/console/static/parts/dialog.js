@@ -3,7 +3,7 @@ import { fill, h, newId } from "../core/dom.js";
 import { t } from "../core/i18n.js";
 import { button } from "./fields.js";
 import { icon } from "./icons.js";
-import { problem } from "./states.js";
+import { notify, refusal } from "./states.js";
 
 /** Opens at once. `closed` resolves when it has gone. */
 export function openDialog(kind, title, ...content) {
@@ -23,13 +23,22 @@ export function openDialog(kind, title, ...content) {
 
 /**
  * Asks before `act` is run. A refusal shows in the dialog, with what was typed still there.
+ * `load`, if given, reads what the dialog needs and gives its `content` and `act`. `reload` is
+ * offered after a conflict.
  * Resolves to whether it was done, even if the dialog was closed while the request was under way.
  */
-export async function confirm({ title, content, verb, danger = false, act }) {
+export async function confirm({ title, content, verb, danger = false, act, load, reload }) {
   const failure = h("div");
   const cancel = button(t("cancel"), () => dialog.close());
   const submit = h(`button.${danger ? "danger" : "primary"}`, verb);
   let done = Promise.resolve(false);
+  const closeAndReload = () => {
+    dialog.close();
+    reload();
+  };
+  const refuse = (error) => {
+    fill(failure, refusal(error, reload && closeAndReload)).scrollIntoView({ block: "nearest" });
+  };
   const attempt = async () => {
     submit.ariaDisabled = "true";
     try {
@@ -37,7 +46,7 @@ export async function confirm({ title, content, verb, danger = false, act }) {
       dialog.close();
       return true;
     } catch (error) {
-      fill(failure, problem(error));
+      refuse(error);
       submit.ariaDisabled = null;
       return false;
     }
@@ -46,10 +55,35 @@ export async function confirm({ title, content, verb, danger = false, act }) {
     event.preventDefault();
     if (!submit.ariaDisabled) done = attempt();
   };
-  const form = h("form.stack", { onsubmit }, content, failure, h("footer", cancel, submit));
+  const fields = h("div.stack", load ? h("p.hint", { role: "status" }, t("loading")) : content);
+  const form = h("form.stack", { onsubmit }, fields, failure, h("footer", cancel, submit));
   const dialog = openDialog("modal", title, form);
-  const first = form.querySelector("input:not([type=radio]), input:checked, textarea, select");
+  if (load) {
+    submit.ariaDisabled = "true";
+    cancel.focus();
+    try {
+      ({ content, act } = await load());
+      fill(fields, content);
+      submit.ariaDisabled = null;
+    } catch (error) {
+      fill(fields);
+      refuse(error);
+    }
+  }
+  // Enter in a tick would submit, and a dangerous dialog must not open one key away from that.
+  const first = form.querySelector(
+    danger ? "textarea" : "input:not([type=radio]), input:checked, textarea, select",
+  );
   (first ?? cancel).focus();
   await dialog.closed;
   return done;
+}
+
+/** Says that a change was made: in passing, or in a dialog if there are `remarks` to read. */
+export async function report(title, ...remarks) {
+  if (!remarks.flat().some(Boolean)) return notify(title);
+  const finish = button(t("done"), () => dialog.close(), { kind: "primary" });
+  const dialog = openDialog("modal", title, h("div.stack", remarks, h("footer", finish)));
+  finish.focus();
+  await dialog.closed;
 }

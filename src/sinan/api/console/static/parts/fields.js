@@ -1,11 +1,15 @@
 // Labelled controls.
 import { h, newId } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { session } from "../core/session.js";
 
 export const NAME_PATTERN = "[A-Za-z0-9_\\-]{1,512}";
 
 export const button = (label, onclick, { kind = "plain", ...rest } = {}) =>
   h(`button.${kind}`, { type: "button", onclick, ...rest }, label);
+
+/** A button that leads to a change, which a read-only key is not offered. */
+export const changeButton = (...described) => !session.me.read_only && button(...described);
 
 export function field(label, control, hint) {
   control.id ||= newId();

@@ -7,6 +7,7 @@ import { groupsPage } from "../pages/groups.js";
 import { healthPage } from "../pages/health.js";
 import { keysPage } from "../pages/keys.js";
 import { mapPage } from "../pages/map.js";
+import { peersPage } from "../pages/peers.js";
 import { recordsPage } from "../pages/records.js";
 import { reviewPage } from "../pages/review.js";
 import { settingsPage } from "../pages/settings.js";
@@ -25,6 +26,7 @@ const PAGES = [
   { name: "map", draw: mapPage, viewed: true },
   { name: "review", draw: reviewPage, viewed: true },
   { name: "keys", draw: keysPage, managed: true },
+  { name: "peers", draw: peersPage, managed: true },
   { name: "groups", draw: groupsPage, managed: true },
   { name: "settings", draw: settingsPage },
   { name: "health", draw: healthPage, managed: true },
@@ -48,7 +50,12 @@ export function shell(redraw) {
       h("nav", { "aria-label": t("nav") }, offered().map(link)),
       h(
         "div.account",
-        h("span", term("key", session.me.kind), session.me.peer && ` · ${session.me.peer}`),
+        h(
+          "span",
+          term("key", session.me.kind),
+          session.me.peer && ` · ${session.me.peer}`,
+          session.me.read_only && ` · ${t("keys.readonly")}`,
+        ),
         button(t("signout"), leave, { kind: "quiet" }),
       ),
       switches(),

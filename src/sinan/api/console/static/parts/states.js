@@ -12,6 +12,14 @@ export const empty = (name, title, hint, ...rest) =>
 export const problem = (error, ...rest) =>
   h("div.banner.bad", { role: "alert" }, icon("alert"), h("p", error.message), rest);
 
+/** Why a change failed. A conflict comes with a button for `reload`. */
+export function refusal(error, reload) {
+  if (!reload || ![409, 412].includes(error.status)) return problem(error);
+  const message =
+    error.status === 412 ? t("error.changed") : `${t("error.conflict")}\n${error.message}`;
+  return problem({ message }, button(t("reload"), reload));
+}
+
 export const warning = (text) => h("div.banner.warn", icon("alert"), h("p", text));
 
 /**

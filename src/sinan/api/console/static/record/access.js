@@ -2,35 +2,44 @@
 import { idsOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { t, term } from "../core/i18n.js";
-import { call, isManager, session } from "../core/session.js";
+import { call, callWithHeaders, isManager, session } from "../core/session.js";
 import { who } from "../parts/badges.js";
-import { confirm } from "../parts/dialog.js";
-import { button, namePicker } from "../parts/fields.js";
-import { notify } from "../parts/states.js";
+import { confirm, report } from "../parts/dialog.js";
+import { changeButton, namePicker } from "../parts/fields.js";
+import { warning } from "../parts/states.js";
+import { lineageChoice, mayManage, stillReadable } from "./lineage.js";
+import { inspect, pathOf } from "./reading.js";
 
 const READERS_SHOWN = 50;
 
-export const mayManage = (record) => isManager() || record.owner_peer === session.me.peer;
-
-export async function accessSection(record, changed) {
+export async function accessSection(record, viewer, changed) {
   const title = h("h3", t("access"));
   if (!mayManage(record)) return h("section", title, h("p.hint", t("access.theirs")));
-  const [{ items }, groups] = await Promise.all([
+  const [readers, groups, quarantined] = await Promise.all([
     call("GET", `/records/${record.id}/readers`),
     isManager() ? idsOf((query) => call("GET", "/groups", { query })) : [],
+    isManager() && isQuarantined(record),
   ]);
-  const edit = async () => (await editAccess(record, groups)) && changed();
+  const edit = () => editAccess(record, groups, viewer, changed);
   const reader = ({ peer, reason }) => h("li", who(peer), h("span.hint", term("reason", reason)));
-  const rest = items.length - READERS_SHOWN;
+  const group = (name) => h("li", h("span.who", `@${name}`), h("span.hint", t("access.members")));
+  const rest = readers.items.length - READERS_SHOWN;
   return h(
     "section",
-    h("div.spread", title, button(t("access.edit"), edit, { id: "edit-access" })),
-    h("ul.readers", items.slice(0, READERS_SHOWN).map(reader)),
+    h("div.spread", title, changeButton(t("access.edit"), edit, { id: "edit-access" })),
+    quarantined && warning(term("reason", "quarantined")),
+    h("ul.readers", readers.items.slice(0, READERS_SHOWN).map(reader), readers.groups.map(group)),
     rest > 0 && h("p.hint", t("more", { n: rest })),
   );
 }
 
-function editAccess(record, knownGroups) {
+async function isQuarantined({ owner_peer, author }) {
+  const peers = [...new Set([owner_peer, author])].filter((peer) => session.peers.includes(peer));
+  const limits = await Promise.all(peers.map((peer) => call("GET", `/peers/${peer}/access`)));
+  return limits.some(({ quarantined }) => quarantined);
+}
+
+async function editAccess(record, knownGroups, viewer, changed) {
   const option = (value) => {
     const state = { checked: value === record.visibility, required: true };
     const disabled = value === "session" && !record.session;
@@ -45,18 +54,29 @@ function editAccess(record, knownGroups) {
   const others = session.peers.filter((peer) => peer !== record.owner_peer);
   const peers = namePicker(t("access.peers"), others, record.allowed_peers);
   const groups = namePicker(t("access.groups"), knownGroups, record.allowed_groups);
-  return confirm({
-    title: t("access.edit"),
-    content: [visibility, peers, groups, h("p.hint", term("access.effect", record.type))],
-    verb: t("save"),
-    act: async () => {
+  let remarks;
+  const load = async () => {
+    const found = await inspect(record, viewer);
+    const lineage = lineageChoice("narrow", found);
+    const act = async () => {
       const body = {
         visibility: visibility.querySelector(":checked").value,
         allowed_peers: peers.chosen(),
         allowed_groups: groups.chosen(),
       };
-      await call("PUT", `/records/${record.id}/access`, { body });
-      notify(t("access.saved"));
-    },
-  });
+      const options = {
+        body,
+        query: { lineage: lineage.chosen() },
+        ifMatch: await found.condition(),
+      };
+      const { headers } = await callWithHeaders("PUT", `${pathOf(record)}/access`, options);
+      const warned = headers.get("Sinan-Warning");
+      remarks = [warned && warning(warned), stillReadable("narrow", headers, found)];
+    };
+    const effect = h("p.hint", term("access.effect", record.type));
+    return { content: [visibility, peers, groups, effect, lineage], act };
+  };
+  if (!(await confirm({ title: t("access.edit"), verb: t("save"), load, reload: changed }))) return;
+  await report(t("access.saved"), remarks);
+  changed();
 }

@@ -1,15 +1,17 @@
 // One record in a list.
 import { h } from "../core/dom.js";
-import { term } from "../core/i18n.js";
-import { memoryBadges, place, ruleBadge, when, who } from "../parts/badges.js";
+import { t, term } from "../core/i18n.js";
+import { memoryBadges, place, ruleBadge, when, writers } from "../parts/badges.js";
 
 const PAST = ["overridden", "superseded", "retracted", "withdrawn", "folded", "forgotten"];
+
+const styleOf = ({ state }) => (state === "note" ? ".note" : PAST.includes(state) ? ".past" : "");
 
 export const byline = (record) =>
   h(
     "div.byline",
-    record.owner_peer && who(record.owner_peer),
-    h("span.type", term("type", record.type)),
+    record.owner_peer && writers(record),
+    h("span.type", record.state === "note" ? term("state", "note") : term("type", record.type)),
     record.session && place(record.session),
     record.created_at && when(record.occurred_at ?? record.created_at),
   );
@@ -20,10 +22,25 @@ export const marks = (record) =>
 /** With `open`, the text is a button. Its id lets the focus return to it after a reload. */
 export const wording = (record, open, id) =>
   h(
-    `${open ? "button" : "p"}.wording${PAST.includes(record.state) ? ".past" : ""}`,
+    `${open ? "button" : "p"}.wording${styleOf(record)}`,
     { id, type: open && "button", onclick: open, dir: "auto" },
     h("span", record.text),
   );
 
+export const quoted = (record) => h("blockquote", { dir: "auto" }, record.text);
+
+/** What a retraction and its note have to do with each other. */
+export const retractionHint = ({ state, retraction_reason: reason }) =>
+  state === "note"
+    ? h("p.hint", t("note.hint"))
+    : reason && h("p.hint", { dir: "auto" }, t("note.reason", { reason }));
+
 export const recordCard = (record, open, ...rest) =>
-  h("li.record", byline(record), wording(record, open, `record-${record.id}`), marks(record), rest);
+  h(
+    "li.record",
+    byline(record),
+    wording(record, open, `record-${record.id}`),
+    retractionHint(record),
+    marks(record),
+    rest,
+  );

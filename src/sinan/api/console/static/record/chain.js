@@ -1,10 +1,20 @@
 // A memory's history: its versions, what it replaced and what replaced it.
 import { h } from "../core/dom.js";
-import { t, term } from "../core/i18n.js";
-import { badge, when } from "../parts/badges.js";
+import { t } from "../core/i18n.js";
+import { stateBadge, when, writers } from "../parts/badges.js";
+import { changeButton } from "../parts/fields.js";
 import { wording } from "./card.js";
+import { mayCorrect } from "./changes.js";
 
-export function chainSection(chain, shown, show) {
+/** `restore` gets an earlier version of the memory that is shown. */
+export function chainSection(chain, shown, show, restore) {
+  // Version 0 arrived late, and never held.
+  const mayRestore = ({ id, state, version }) =>
+    id === shown.id &&
+    state === "overridden" &&
+    version > 0 &&
+    shown.state === "current" &&
+    mayCorrect(shown);
   const step = (memory) =>
     h(
       "li",
@@ -12,9 +22,14 @@ export function chainSection(chain, shown, show) {
       wording(memory, memory.id === shown.id ? null : () => show(memory.id)),
       h(
         "div.byline",
-        badge(memory.state === "current" ? "good" : "neutral", term("state", memory.state)),
-        h("span", memory.author),
+        stateBadge(memory),
+        writers(memory),
         when(memory.occurred_at),
+        mayRestore(memory) &&
+          changeButton(t("restore"), () => restore(memory), {
+            kind: "chip",
+            "aria-label": t("restore.label", { version: memory.version }),
+          }),
       ),
     );
   const alone = chain.length === 1 && shown.state === "current";

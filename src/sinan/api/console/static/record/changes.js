@@ -1,28 +1,30 @@
 // Correcting, retracting, restoring and erasing. Each asks first.
 import { h } from "../core/dom.js";
-import { t } from "../core/i18n.js";
-import { call, isManager, session } from "../core/session.js";
+import { t, term } from "../core/i18n.js";
+import { call, callWithHeaders, isManager } from "../core/session.js";
 import { ruleBadge } from "../parts/badges.js";
-import { confirm } from "../parts/dialog.js";
-import { button, field } from "../parts/fields.js";
-import { notify } from "../parts/states.js";
+import { confirm, report } from "../parts/dialog.js";
+import { changeButton, checkbox, field } from "../parts/fields.js";
+import { warning } from "../parts/states.js";
+import { quoted } from "./card.js";
+import { lineageChoice, memoryList, stillReadable } from "./lineage.js";
+import { inspect, isSameVersion, pathOf, versionsOf, writerFor } from "./reading.js";
 
-/** Only a peer writes memories, so a workspace key writes as the owner. */
-export const writerFor = (memory) => (isManager() ? memory.owner_peer : session.me.peer);
+const isOwn = (memory) => writerFor(memory) === memory.owner_peer;
 
-const quoted = (record) => h("blockquote", { dir: "auto" }, record.text);
+export const mayCorrect = (memory) => isOwn(memory) || memory.editable_by === "readers";
 
-/** `changed` gets the id of the memory that then stands in this one's place. */
-export function correctionButtons(memory, changed) {
-  const own = writerFor(memory) === memory.owner_peer;
-  if (["folded", "forgotten"].includes(memory.state)) {
-    return [own && button(t("restore"), async () => (await restore(memory)) && changed(memory.id))];
+/** `changed` reloads what is shown. After a correction it gets the id of the successor. */
+export function correctionButtons(memory, viewer, changed) {
+  if (memory.type === "message" || memory.state === "note" || !mayCorrect(memory)) return [];
+  if (memory.state === "current") {
+    return [
+      changeButton(t("correct"), () => correct(memory, "supersedes", changed)),
+      changeButton(t("retract"), () => correct(memory, "retracts", changed)),
+    ];
   }
-  if (memory.state !== "current" || !(own || memory.editable_by === "readers")) return [];
-  return [
-    button(t("correct"), () => correct(memory, "supersedes", changed)),
-    button(t("retract"), () => correct(memory, "retracts", changed)),
-  ];
+  const may = isOwn(memory) || ["superseded", "retracted"].includes(memory.state);
+  return [may && changeButton(t("restore"), () => restore(memory, viewer, changed))];
 }
 
 // The form asks only for the wording, and a successor with no guard would end the old one's.
@@ -32,42 +34,83 @@ async function correct(memory, how, changed) {
   const peer = writerFor(memory);
   const replaces = how === "supersedes";
   const text = h("textarea", { required: true, maxlength: 4000 }, replaces && memory.text);
+  const told = isManager() ? t("correct.told.operator", { peer }) : t("correct.told", { peer });
   let written;
   const done = await confirm({
     title: replaces ? t("correct.title") : t("retract.title"),
     content: [
       quoted(memory),
-      field(replaces ? t("correct.text") : t("retract.text"), text, t("correct.told", { peer })),
+      field(replaces ? t("correct.text") : t("retract.text"), text, told),
       h("p.marks", h("span.hint", t("correct.readers")), ruleBadge(memory)),
     ],
     verb: replaces ? t("correct") : t("retract"),
     danger: !replaces,
+    reload: changed,
     act: async () => {
       const body = { summary: text.value, [how]: memory.id, ...(replaces && guardOf(memory)) };
+      body.if_versions = await versionsOf([memory]);
       written = await call("POST", "/memories", { peer, body });
-      notify(replaces ? t("correct.done") : t("retract.done"));
     },
   });
-  if (done) changed(written.id);
+  if (!done) return;
+  await report(replaces ? t("correct.done") : t("retract.done"), written.warnings.map(warning));
+  changed(replaces ? written.id : memory.id);
 }
 
-const restore = (memory) =>
-  confirm({
-    title: t("restore.title"),
-    content: quoted(memory),
-    verb: t("restore"),
-    act: () =>
-      call("POST", "/maintain/undemote", { peer: writerFor(memory), body: { ids: [memory.id] } }),
-  });
+/** With `earlier`, that version of a current memory is brought back. */
+export async function restore(memory, viewer, changed, earlier) {
+  const keep = checkbox(t("restore.keep"));
+  let remark;
+  const load = async () => {
+    const { peer, record, chain, condition } = await inspect(memory, viewer);
+    const wanted = earlier ? chain.find((each) => isSameVersion(each, earlier)) : record;
+    if (!wanted) throw new Error(t("record.gone.hint"));
+    // Naming the version makes it a conflict if the memory has been restored meanwhile.
+    const { version, state } = wanted;
+    const successor = ["superseded", "retracted"].includes(state) && inPlaceOf(record, chain);
+    const act = async () => {
+      const body = { version, keep_successor: keep.control.checked };
+      const options = { peer, body, ifMatch: await condition() };
+      const { superseded } = await call("POST", `/memories/${memory.id}/restore`, options);
+      remark = successor && !body.keep_successor && !superseded.length && t("restore.beside");
+    };
+    const content = [
+      quoted(earlier ?? memory),
+      h("p", term("restore.effect", state)),
+      successor && [memoryList(t("restore.successor"), [successor]), keep],
+    ];
+    return { content, act };
+  };
+  if (!(await confirm({ title: t("restore.title"), verb: t("restore"), load, reload: changed }))) {
+    return;
+  }
+  await report(t("restore.done"), remark && warning(remark));
+  changed();
+}
 
-export const erase = (record) =>
-  confirm({
-    title: t("erase.title"),
-    content: [quoted(record), h("p", t("erase.effect"))],
-    verb: t("erase"),
-    danger: true,
-    act: async () => {
-      await call("DELETE", `/records/${record.id}`);
-      notify(t("erase.done"));
-    },
-  });
+function inPlaceOf(memory, chain) {
+  const passed = new Set();
+  do {
+    passed.add(memory);
+    memory = chain.findLast(({ id }) => id === memory.successor);
+  } while (memory?.state === "superseded" && !passed.has(memory));
+  return ["current", "folded", "forgotten"].includes(memory?.state) && memory;
+}
+
+export async function erase(record, viewer, reload) {
+  let staying;
+  const load = async () => {
+    const found = await inspect(record, viewer);
+    const lineage = lineageChoice("erase", found);
+    const act = async () => {
+      const options = { query: { lineage: lineage.chosen() }, ifMatch: await found.condition() };
+      const { headers } = await callWithHeaders("DELETE", pathOf(record), options);
+      staying = stillReadable("erase", headers, found);
+    };
+    return { content: [quoted(record), h("p", term("erase.effect", record.type)), lineage], act };
+  };
+  const asked = { title: t("erase.title"), verb: t("erase"), danger: true, load, reload };
+  const done = await confirm(asked);
+  if (done) await report(t("erase.done"), staying);
+  return done;
+}

@@ -1,15 +1,16 @@
 // A record in full, as one viewer may read it, with what the key may do to it.
 import { h } from "../core/dom.js";
 import { list, moment, t, term } from "../core/i18n.js";
-import { call } from "../core/session.js";
 import { badge, facts } from "../parts/badges.js";
 import { openDialog } from "../parts/dialog.js";
-import { button } from "../parts/fields.js";
+import { changeButton } from "../parts/fields.js";
 import { empty, region } from "../parts/states.js";
-import { accessSection, mayManage } from "./access.js";
-import { byline, marks, wording } from "./card.js";
+import { accessSection } from "./access.js";
+import { byline, marks, retractionHint, wording } from "./card.js";
 import { chainSection } from "./chain.js";
-import { correctionButtons, erase } from "./changes.js";
+import { correctionButtons, erase, restore } from "./changes.js";
+import { mayManage } from "./lineage.js";
+import { read } from "./reading.js";
 
 /** Calls `changed` as it closes, if anything was changed from it. */
 export function openRecord({ id, type }, peer, changed) {
@@ -23,41 +24,35 @@ export function openRecord({ id, type }, peer, changed) {
     show(next);
   };
   const body = region(async () => {
-    const found = await read(id, type, peer);
+    const found = await read({ id, type }, peer);
     if (!found) return empty("private", t("record.gone"), t("record.gone.hint"));
     const { record, chain } = found;
     const remove = async () => {
-      if (!(await erase(record))) return;
+      if (!(await erase(record, peer, refresh))) return;
       touched = true;
       drawer.close();
     };
     const actions = [
-      ...correctionButtons(record, refresh),
-      mayManage(record) && button(t("erase"), remove, { kind: "destructive" }),
+      ...correctionButtons(record, peer, refresh),
+      mayManage(record) && changeButton(t("erase"), remove, { kind: "destructive" }),
     ];
     return [
-      h("section.stack.lead", byline(record), wording(record), marks(record)),
+      h(
+        "section.stack.lead",
+        byline(record),
+        wording(record),
+        retractionHint(record),
+        marks(record),
+      ),
       actions.some(Boolean) && h("div.actions", actions),
-      await accessSection(record, refresh),
-      chain && chainSection(chain, record, show),
+      await accessSection(record, peer, refresh),
+      chain &&
+        chainSection(chain, record, show, (earlier) => restore(record, peer, refresh, earlier)),
       h("section", h("h3", t("record.details")), details(record)),
     ];
   });
   const drawer = openDialog("drawer", term("type", type), body);
   drawer.closed.then(() => touched && changed());
-}
-
-// A memory is read through its chain, which does not count as serving it to the peer.
-async function read(id, type, peer) {
-  const path = `/records/${encodeURIComponent(id)}`;
-  try {
-    if (type !== "memory") return { record: await call("GET", path, { peer }) };
-    const { items } = await call("GET", `${path}/chain`, { peer });
-    return { record: items.findLast((version) => version.id === id), chain: items };
-  } catch (error) {
-    if (error.status === 404) return null;
-    throw error;
-  }
 }
 
 const code = (text) => text && h("code", text);
@@ -69,7 +64,6 @@ const details = (record) =>
     [t("record.tags"), record.tags && list(record.tags)],
     [t("record.kind"), record.kind && term("kind", record.kind)],
     [t("record.confidence"), record.confidence && term("confidence", record.confidence)],
-    [t("record.author"), record.author !== record.owner_peer && record.author],
     [t("record.source"), record.source],
     [t("record.trigger"), record.guard_trigger],
     [t("record.action"), record.guard_action],

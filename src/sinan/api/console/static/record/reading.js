@@ -1,0 +1,100 @@
+// Reads a record, and reads it again before a change, which must be of what the page showed.
+import { changedSince } from "../core/api.js";
+import { call, callWithHeaders, isManager, session } from "../core/session.js";
+
+export const pathOf = ({ id }) => `/records/${encodeURIComponent(id)}`;
+
+/** Only a peer writes memories, so a workspace key writes as the owner. */
+export const writerFor = (memory) => (isManager() ? memory.owner_peer : session.me.peer);
+
+/** Null if it is gone. A memory is read through its chain, which does not count as serving it. */
+export async function read({ id, type }, peer) {
+  try {
+    if (type !== "memory") return { peer, record: await call("GET", pathOf({ id }), { peer }) };
+    const { items } = await call("GET", `${pathOf({ id })}/chain`, { peer });
+    return { peer, record: items.findLast((version) => version.id === id), chain: items };
+  } catch (error) {
+    if (error.status === 404) return null;
+    throw error;
+  }
+}
+
+// Not by its number: each reader counts only the versions that it may read.
+export const isSameVersion = (one, other) =>
+  ["id", "created_at", "text"].every((name) => one[name] === other[name]);
+
+const ruleOf = (record) =>
+  JSON.stringify([record.visibility, record.allowed_peers, record.allowed_groups]);
+
+const isAsShown = (now, shown) => isSameVersion(now, shown) && ruleOf(now) === ruleOf(shown);
+
+/** The `if_versions` of a write to these memories, numbered as their writer sees them. */
+export async function versionsOf(memories) {
+  const entry = async (shown) => {
+    const found = await read(shown, writerFor(shown));
+    const version = found?.chain.find((each) => isAsShown(each, shown));
+    if (!version) throw changedSince();
+    return [shown.id, version.version];
+  };
+  return Object.fromEntries(await Promise.all(memories.map(entry)));
+}
+
+/**
+ * What a dialog needs to change a record: the `record` and its `chain` as the acting `peer` reads
+ * them, the `linked` memories, and `condition()`, which gives the tag for If-Match. Both throw a
+ * conflict if what was shown no longer holds.
+ */
+export async function inspect(shown, viewer) {
+  const views = await viewsOf(shown, viewer);
+  const holds = (memory) => memory.state === "current";
+  const { peer, chain } = views.find(({ record }) => holds(record) === holds(shown));
+  const { body: record, headers } = await callWithHeaders("GET", pathOf(shown), { peer });
+  if (!isAsShown(record, shown)) throw changedSince();
+  const linked = chain ? await linkedTo(record, views, peer) : [];
+
+  // The tag covers neither a memory's state nor its links.
+  const history = (found) =>
+    JSON.stringify(found.map((view) => view.chain?.map((m) => [m.id, m.version, m.state])));
+  const condition = async () => {
+    if (history(await viewsOf(shown, viewer)) !== history(views)) throw changedSince();
+    return headers.get("ETag");
+  };
+  return { peer, record, chain, linked, condition };
+}
+
+// A workspace key changes more of a lineage than its viewer may read, so it reads as the owner too.
+async function viewsOf(shown, viewer) {
+  const asOwner = shown.type === "memory" && writerFor(shown) !== viewer;
+  const unlessExpired = (error) => (error.status === 403 ? null : Promise.reject(error));
+  const [owners, own] = await Promise.all([
+    asOwner && read(shown, writerFor(shown)).catch(unlessExpired),
+    read(shown, viewer),
+  ]);
+  if (!own || own.record.state !== shown.state) throw changedSince();
+  return [owners, own].filter(Boolean);
+}
+
+// Each has `follows`: whether it is erased and narrowed with the record, whatever is asked.
+async function linkedTo(record, views, peer) {
+  const latest = new Map(views.flatMap(({ chain }) => chain).map((each) => [each.id, each]));
+  const unlisted = record.sources.filter((id) => !latest.has(id));
+  for (const source of await Promise.all(unlisted.map((id) => read({ ...record, id }, peer)))) {
+    for (const each of source?.chain ?? []) latest.set(each.id, each);
+  }
+  // A duplicate follows its survivor, and a summary its episodes. Both are folds.
+  const following = new Set([record.id]);
+  const episodes = [...record.sources];
+  if (record.state === "folded" && record.successor) {
+    const { sources } = await call("GET", pathOf({ id: record.successor }), { peer });
+    if (sources.includes(record.id)) following.add(record.successor);
+    episodes.push(...sources);
+  }
+  for (const id of following) {
+    for (const each of latest.values()) {
+      const merged = each.state === "folded" && !episodes.includes(each.id);
+      if (merged && each.successor === id) following.add(each.id);
+    }
+  }
+  latest.delete(record.id);
+  return [...latest.values()].map((each) => ({ ...each, follows: following.has(each.id) }));
+}
