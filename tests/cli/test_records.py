@@ -175,6 +175,9 @@ def test_an_erased_author_is_not_taken_for_the_owner(sinan, team):
 
 def test_a_credential_is_warned_of_or_refused(sinan, team):
     warned = sinan("remember", f"deploy token -> {TOKEN}", by=team["al"])
+    assert sinan("subscribe", TOKEN, by=team["al"]).stderr.startswith("secret: ")
+    keyed = sinan("keys", "create", "bo", "--default-scope", f"token={TOKEN}", by=team.app)
+    assert keyed.stderr.startswith("secret: ")
     ok(team.app.v1("PATCH", "/settings", {"secrets": "refuse"}))
     refused = sinan("remember", f"release token -> {TOKEN}", by=team["al"])
 

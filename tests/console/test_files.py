@@ -10,6 +10,7 @@ import pytest
 from sinan.access.read_policy import Reason
 from sinan.access.rules import Visibility
 from sinan.api import console
+from sinan.api.native.maintain_models import Blocked
 from sinan.api.native.me import KeyKind
 from sinan.api.native.settings import Settings
 from sinan.api.native.status import Counts, Pending
@@ -85,6 +86,7 @@ def test_every_string_that_a_script_names_exists():
 
 def test_every_value_of_the_api_that_is_shown_has_a_name():
     families = {
+        "blocked": get_args(Blocked.model_fields["reason"].annotation),
         "confidence": Confidence,
         "count": Counts.model_fields,
         "embedder": embedder.State,

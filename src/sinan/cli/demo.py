@@ -125,12 +125,12 @@ def write_sample(http: httpx.Client, workspace: str) -> None:
     sample = yaml.safe_load(Path(__file__).with_name("sample.yaml").read_text(encoding="utf-8"))
     v1, v3 = f"/v1/workspaces/{workspace}", f"/v3/workspaces/{workspace}"
 
-    def send(method: str, path: str, body: object, peer: str | None = None) -> Any:
-        headers = {"Sinan-Peer": peer} if peer else {}
+    def send(method: str, path: str, body: object, key: str | None = None) -> Any:
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
         return http.request(method, path, json=body, headers=headers).raise_for_status().json()
 
-    for peer in sample["peers"]:
-        send("POST", f"{v1}/keys", {"peer": peer})
+    # Each remembers with its own key: a correction under the admin's would be the operator's.
+    keys = {peer: send("POST", f"{v1}/keys", {"peer": peer})["key"] for peer in sample["peers"]}
     for peer in sample["guests"]:
         send("PUT", f"{v1}/peers/{peer}/access", {"guest": True})
     for group, members in sample["groups"].items():
@@ -150,7 +150,7 @@ def write_sample(http: httpx.Client, workspace: str) -> None:
         owner, label = row.pop("by"), row.pop("label", None)
         row["occurred_at"] = _ago(row.pop("days"))
         row |= {field: ids[row[field]] for field in ("supersedes", "retracts") if field in row}
-        ids[label] = send("POST", f"{v1}/memories", row, owner)["id"]
+        ids[label] = send("POST", f"{v1}/memories", row, keys[owner])["id"]
     for label in sample["shared_afterwards"]:
         send("PUT", f"{v1}/records/{ids[label]}/access", {"visibility": "workspace"})
 

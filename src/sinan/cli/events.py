@@ -33,9 +33,10 @@ def subscribe(
     json: Json = False,
 ) -> None:
     """Get an event when another peer writes about something."""
-    made = remote.call(
+    made, headers = remote.call_with_headers(
         "POST", "/subscriptions", without_none(entities=entities, webhook_url=webhook_url)
     )
+    print_note(*headers.get_list("Sinan-Warning"))
     if json:
         print_json(made)
         return

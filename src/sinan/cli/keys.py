@@ -71,7 +71,8 @@ def create(
             editable_by=default_editable_by,
         ),
     )
-    made = remote.call("POST", "/keys", body)
+    made, headers = remote.call_with_headers("POST", "/keys", body)
+    print_note(*headers.get_list("Sinan-Warning"))
     if json:
         print_json(made)
     else:

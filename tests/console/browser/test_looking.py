@@ -20,6 +20,7 @@ def test_two_peers_side_by_side_get_their_own_plans_blocks_and_reasons(console, 
     secret = planner.locator(".record", has_text="security hole")
     for said in ("Named as a reader", "Only here", "mentions Orion"):
         expect(secret).to_contain_text(said)
+    expect(planner).not_to_contain_text("operator")
     expect(planner.locator(".plan")).to_contain_text("#launch")
     expect(marketer.locator(".plan")).to_contain_text("#press")
     expect(marketer).not_to_contain_text("security hole")

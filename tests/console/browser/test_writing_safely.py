@@ -47,6 +47,7 @@ def corrected(team):
 @pytest.mark.parametrize("covered", [True, False])
 def test_erasing_takes_the_lineage_or_says_what_stays(console, team, corrected, covered):
     old, new = corrected
+    tag = team["alice"].v1("GET", f"/records/{new}").headers["ETag"]
     open_record(console, team["alice"], "door code -> 5678")
     console.press("Erase")
     expect(listed_under(console, "Erased with it")).to_have_text(["door code -> 1234"])
@@ -60,6 +61,8 @@ def test_erasing_takes_the_lineage_or_says_what_stays(console, team, corrected, 
         console.confirm("Done")
 
     expect(console.listed).to_have_count(0 if covered else 1)
+    (sent,) = (request for request in console.requests if request.method == "DELETE")
+    assert sent.headers["if-match"] == tag
     assert record(team["bob"], new) is None
     assert (record(team["bob"], old) is None) is covered
 
@@ -87,6 +90,18 @@ def test_the_operators_preview_has_what_its_viewer_cannot_read(console, team):
 
     console.press("Erase")
     expect(listed_under(console, "Erased with it")).to_have_text(["salary -> 90k"])
+    console.confirm("Erase")
+
+    assert record(team["alice"], old) is None
+
+
+@pytest.mark.parametrize("rule", [SHARED, {"visibility": "private"}])
+def test_the_operator_erases_a_memory_whose_state_its_owner_sees_differently(console, team, rule):
+    old = remember(team["alice"], "salary -> 90k", **rule)
+    remember(team["alice"], "salary -> 95k", supersedes=old, visibility="private")
+    open_record(console, team.app, "salary -> 90k", viewer="alice")
+
+    console.press("Erase")
     console.confirm("Erase")
 
     assert record(team["alice"], old) is None
@@ -159,11 +174,13 @@ def test_the_author_is_shown_beside_the_owner_everywhere(console, team):
 
 def test_a_retraction_has_a_note_and_can_be_undone(console, team):
     id_ = remember(team["alice"], "Heron works offline")
-    open_record(console, team["alice"], "Heron works offline")
+    open_record(console, team.app, "Heron works offline", viewer="alice")
     console.press("Retract")
     console.modal.get_by_label("Why it was never true").fill("That was a prototype")
     console.confirm("Retract")
-    expect(console.drawer.locator(".lead")).to_contain_text("because: That was a prototype")
+    expect(console.drawer.locator(".lead")).to_contain_text(
+        "because: That was a prototype Corrected by the operator"
+    )
     console.press("That was a prototype", console.drawer)
     expect(console.drawer.locator(".lead .type")).to_have_text("Retraction note")
     expect(console.drawer.locator(".actions button")).to_have_text(["Erase"])
@@ -314,7 +331,6 @@ def test_a_newer_value_is_a_conflict(console, team, opener, verb):
 
 @pytest.mark.parametrize("changed_while_open", [True, False])
 def test_a_stale_change_of_access_reopens_nothing(console, team, changed_while_open):
-    console.refusals = {412}
     id_ = remember(team["alice"], "port -> 1", **SHARED)
     open_record(console, team["alice"], "port -> 1")
     if changed_while_open:

@@ -19,10 +19,13 @@ export const who = (peer) =>
 export function writers({ owner_peer, author, state }) {
   // A null author is an erased peer in a whole memory, and the owner in a block.
   const by = author ?? (state ? "(erased)" : owner_peer);
-  if (by === owner_peer) return who(owner_peer);
+  return [who(owner_peer), by !== owner_peer && authorBadge(by)];
+}
+
+export function authorBadge(author) {
   const other = { "(operator)": t("author.operator"), "(erased)": t("author.erased") };
-  const label = Object.hasOwn(other, by) ? other[by] : t("author.peer", { peer: by });
-  return [who(owner_peer), badge("accent", icon("pen"), label)];
+  const label = Object.hasOwn(other, author) ? other[author] : t("author.peer", { peer: author });
+  return badge("accent", icon("pen"), label);
 }
 
 export const place = (name) => h("span.place", `#${name}`);

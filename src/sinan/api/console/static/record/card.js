@@ -1,7 +1,7 @@
 // One record in a list.
 import { h } from "../core/dom.js";
 import { t, term } from "../core/i18n.js";
-import { memoryBadges, place, ruleBadge, when, writers } from "../parts/badges.js";
+import { authorBadge, memoryBadges, place, ruleBadge, when, writers } from "../parts/badges.js";
 
 const PAST = ["overridden", "superseded", "retracted", "withdrawn", "folded", "forgotten"];
 
@@ -30,10 +30,16 @@ export const wording = (record, open, id) =>
 export const quoted = (record) => h("blockquote", { dir: "auto" }, record.text);
 
 /** What a retraction and its note have to do with each other. */
-export const retractionHint = ({ state, retraction_reason: reason }) =>
+export const retractionHint = ({ state, retraction_reason: reason, retraction_author: author }) =>
   state === "note"
     ? h("p.hint", t("note.hint"))
-    : reason && h("p.hint", { dir: "auto" }, t("note.reason", { reason }));
+    : reason &&
+      h(
+        "p.hint",
+        { dir: "auto" },
+        t("note.reason", { reason }),
+        author && [" ", authorBadge(author)],
+      );
 
 export const recordCard = (record, open, ...rest) =>
   h(

@@ -70,7 +70,7 @@ export async function restore(memory, viewer, changed, earlier) {
     const successor = ["superseded", "retracted"].includes(state) && inPlaceOf(record, chain);
     const act = async () => {
       const body = { version, keep_successor: keep.control.checked };
-      const options = { peer, body, ifMatch: await condition() };
+      const options = { peer, body, ifMatch: await condition(peer) };
       const { superseded } = await call("POST", `/memories/${memory.id}/restore`, options);
       remark = successor && !body.keep_successor && !superseded.length && t("restore.beside");
     };

@@ -41,8 +41,8 @@ export async function versionsOf(memories) {
 
 /**
  * What a dialog needs to change a record: the `record` and its `chain` as the acting `peer` reads
- * them, the `linked` memories, and `condition()`, which gives the tag for If-Match. Both throw a
- * conflict if what was shown no longer holds.
+ * them, the `linked` memories, and `condition(sender)`, which gives the If-Match for a request that
+ * names that peer, or none. Both throw a conflict if what was shown no longer holds.
  */
 export async function inspect(shown, viewer) {
   const views = await viewsOf(shown, viewer);
@@ -52,14 +52,28 @@ export async function inspect(shown, viewer) {
   if (!isAsShown(record, shown)) throw changedSince();
   const linked = chain ? await linkedTo(record, views, peer) : [];
 
-  // The tag covers neither a memory's state nor its links.
-  const history = (found) =>
-    JSON.stringify(found.map((view) => view.chain?.map((m) => [m.id, m.version, m.state])));
-  const condition = async () => {
+  const tag = headers.get("ETag");
+
+  // The tag does not cover the rest of a lineage.
+  const step = (memory) => [memory.id, memory.version, memory.state, ruleOf(memory)];
+  const history = (found) => JSON.stringify(found.map((view) => view.chain?.map(step)));
+  const condition = async (sender) => {
+    const sent = chain && isManager() && !sender ? await tagForNoPeer(record, tag) : tag;
     if (history(await viewsOf(shown, viewer)) !== history(views)) throw changedSince();
-    return headers.get("ETag");
+    return sent;
   };
   return { peer, record, chain, linked, condition };
+}
+
+// A tag covers a memory's state as its caller sees that, and one that is hidden counts as current.
+// So a workspace key can get none for a retired private memory, and relies on the comparison alone.
+async function tagForNoPeer(memory, readersTag) {
+  const unlessHidden = (error) => (error.status === 404 ? null : Promise.reject(error));
+  const own =
+    memory.visibility !== "private" &&
+    (await callWithHeaders("GET", pathOf(memory)).catch(unlessHidden));
+  if (own) return own.headers.get("ETag");
+  return memory.state === "current" ? readersTag : "*";
 }
 
 // A workspace key changes more of a lineage than its viewer may read, so it reads as the owner too.
