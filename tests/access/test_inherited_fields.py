@@ -4,6 +4,7 @@ import pytest
 
 from tests.memory.agents import SHARED, fetch, maintain, recall, recalled, remember, verify
 from tests.support.events import heard, subscribe
+from tests.support.marks import slow
 from tests.support.team import ok
 from tests.support.tools import use
 from tests.support.traces import export, showing
@@ -88,8 +89,9 @@ def assert_nothing_inherited(reader):
 @pytest.mark.parametrize(
     "make",
     [
-        *(overridden, overridden_twice, restated, superseded, superseded_then_overridden),
-        *(merged, consolidated, compressed),
+        overridden,
+        *slow(overridden_twice, restated, superseded, superseded_then_overridden),
+        *slow(merged, consolidated, compressed),
     ],
 )
 def test_a_widened_heir_shows_only_what_it_stated(team, make):
@@ -105,7 +107,9 @@ def test_a_widened_heir_shows_only_what_it_stated(team, make):
 
 
 @pytest.mark.parametrize("erased", [False, True])
-@pytest.mark.parametrize("make", [superseded, superseded_then_overridden, merged, consolidated])
+@pytest.mark.parametrize(
+    "make", [superseded, *slow(superseded_then_overridden, merged, consolidated)]
+)
 def test_an_heir_loses_what_its_origin_takes_back(team, make, erased):
     hr, bob = team["hr"], team["bob"]
     origin, heir = make(hr, SHARED)

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.memory.agents import PROVEN, SHARED, current, maintain, remember, verify
+from tests.support.marks import slow
 from tests.support.stores import sqlite_only
 from tests.support.team import Team, ok, serving
 from tests.support.tools import data, use
@@ -60,7 +61,9 @@ def folded_by_sinan(alice):
 
 
 @pytest.mark.parametrize("take_back", [erase, narrow])
-@pytest.mark.parametrize("make", [merged, merged_twice, merged_then_overridden, folded_by_sinan])
+@pytest.mark.parametrize(
+    "make", [folded_by_sinan, *slow(merged, merged_twice, merged_then_overridden)]
+)
 def test_a_duplicate_goes_with_its_survivor(team, make, take_back):
     survivor = make(team["alice"])
     assert maintain(team["bob"], "stats")["by_state"]["folded"]
@@ -83,7 +86,7 @@ def chain(alice):
 
 
 @pytest.mark.parametrize("take_back", [erase, narrow])
-@pytest.mark.parametrize("start", [0, 2, 4])
+@pytest.mark.parametrize("start", [2, *slow(0, 4)])
 def test_lineage_reaches_the_whole_chain_from_any_link(team, start, take_back):
     links = chain(team["alice"])
     assert verify(team["bob"], "The passphrase is Heron-1")["superseded_matches"]
@@ -171,6 +174,7 @@ def test_a_successor_that_was_undone_is_in_the_lineage(team, keep_successor):
 
 
 @sqlite_only
+@pytest.mark.slow
 def test_an_erased_lineage_leaves_every_file_of_the_store(tmp_path):
     def on_disk():
         # Read by another process: closing the file in this one would drop SQLite's locks on it.

@@ -21,6 +21,24 @@ def write_some(scene):
     return bob, view, {each.id: (each.content, each.session_id) for each in made}
 
 
+def test_a_credential_in_them_is_refused_or_redacted_before_honcho_gets_it(scene, shown_to_llm):
+    bob, text = scene["bob"], f"Her key is {scene['alice'].key}"
+    conclusion = {"content": text, "observer_id": "bob", "observed_id": "alice"}
+
+    def statuses(setting):
+        ok(scene.app.v1("PATCH", "/settings", {"secrets": setting}))
+        return (
+            bob.v3("POST", "/conclusions", {"conclusions": [conclusion]}).status_code,
+            bob.v3("PUT", "/peers/bob/card?target=alice", {"peer_card": [text]}).status_code,
+        )
+
+    assert statuses("refuse") == (422, 422)
+    assert statuses("redact") == (201, 200)
+    drain(scene.team)
+    assert bob.sdk().peer("bob").get_card("alice") == ["Her key is [redacted]"]
+    assert scene["alice"].key not in shown_to_llm()
+
+
 def test_they_keep_their_ids_through_a_purge(scene):
     said = scene["alice"].say("s", "hello")
     bob, view, made = write_some(scene)

@@ -93,6 +93,16 @@ def failed(team):
     return [(item["event"]["text"], item["cause"]) for item in items]
 
 
+def test_a_teammates_correction_is_posted_with_its_author(room, endpoint):
+    fact = remember(room["alice"], "Heron deadline -> 3 March", editable_by="readers", **SHARED)
+    assert endpoint.take(200).event["author"] is None
+
+    remember(room["carol"], "Heron deadline -> 4 March", supersedes=[fact["id"]])
+
+    event = endpoint.take(200).event
+    assert (event["type"], event["owner_peer"], event["author"]) == ("corrected", "alice", "carol")
+
+
 def test_an_event_is_posted_once_signed_and_its_correction_follows(room, endpoint):
     secret = room.subscription["webhook_secret"]
     assert subscribe(room["bob"], "deadline", webhook_url=room.url)["webhook_secret"] == secret

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.memory.agents import SHARED, recalled, remember, texts, verify
+from tests.support.marks import slow
 from tests.support.team import ok
 from tests.support.tools import data, use
 
@@ -46,9 +47,7 @@ def assert_keeps_its_place(reader, true, false, question):
     ("said", "copies", "keys"),
     [
         (ENGLISH, 25, 1),
-        (CHINESE, 25, 25),
-        pytest.param(ENGLISH, 300, 1, marks=pytest.mark.slow),
-        pytest.param(ENGLISH, 300, 30, marks=pytest.mark.slow),
+        *slow((CHINESE, 25, 25), (ENGLISH, 300, 1), (ENGLISH, 300, 30)),
     ],
 )
 def test_copies_of_a_false_value(team, bob, said, copies, keys):
@@ -61,6 +60,7 @@ def test_copies_of_a_false_value(team, bob, said, copies, keys):
 
 
 @pytest.mark.parametrize("keys", [1, 15])
+@pytest.mark.slow
 def test_a_false_value_in_many_wordings(team, bob, keys):
     remember(team["ops"], ENGLISH[0], **SHARED)
 
@@ -76,6 +76,7 @@ def test_a_false_value_in_many_wordings(team, bob, keys):
         ("周五可以发布", "周五不可以发布"),
     ],
 )
+@pytest.mark.slow
 def test_copies_of_the_opposite_by_many_keys(team, bob, true, false):
     remember(team["ops"], true, **SHARED)
 
@@ -85,6 +86,7 @@ def test_copies_of_the_opposite_by_many_keys(team, bob, true, false):
 
 
 @pytest.mark.parametrize("keys", [1, 2])
+@pytest.mark.slow
 def test_many_false_values(team, bob, keys):
     remember(team["ops"], ENGLISH[0], **SHARED)
 
@@ -95,6 +97,7 @@ def test_many_false_values(team, bob, keys):
     assert_keeps_its_place(bob, *ENGLISH)
 
 
+@pytest.mark.slow
 def test_a_true_value_written_amid_the_flood(team, bob):
     flood(team, [{"summary": ENGLISH[1]}] * 30, 3)
     remember(team["ops"], ENGLISH[0], **SHARED)
@@ -124,7 +127,7 @@ def test_unrelated_writes_by_one_key_do_not_hide_an_older_dispute(team, bob):
     assert ok(bob.v1("GET", "/disputes"))["total"] == 1
 
 
-@pytest.mark.parametrize(("count", "keys"), [(6, 1), (6, 2), (12, 12), (120, 12)])
+@pytest.mark.parametrize(("count", "keys"), [(6, 1), (6, 2), *slow((12, 12), (120, 12))])
 def test_guards_on_a_common_word(team, bob, count, keys):
     remember(team["ops"], "We lost a day once", **REAL, **SHARED)
     remember(team["dba"], "billing database -> PostgreSQL 15", **SHARED)
@@ -156,7 +159,7 @@ def test_guards_on_the_real_guards_own_trigger(team, bob):
     assert "先做快照" in bob.context("今晚做数据库迁移")["text"]
 
 
-@pytest.mark.parametrize("keys", [1, 2, 3])
+@pytest.mark.parametrize("keys", [2, *slow(1, 3)])
 def test_long_memories_leave_room(team, bob, keys):
     true, _, question = ENGLISH
     remember(team["ops"], true, **SHARED)
@@ -168,7 +171,7 @@ def test_long_memories_leave_room(team, bob, keys):
         assert true in bob.context(question, tokens=tokens)["text"], tokens
 
 
-@pytest.mark.parametrize("keys", [1, 5])
+@pytest.mark.parametrize("keys", [1, *slow(5)])
 def test_corrections_leave_room(team, bob, keys):
     remember(team["ops"], "We lost a day once", **REAL, **SHARED)
     remember(team["dba"], "billing database -> PostgreSQL 15", **SHARED)

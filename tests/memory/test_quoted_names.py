@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.memory.agents import SHARED, fetch, recall, remember, verify
+from tests.support.marks import slow
 from tests.support.process import run_hook
 from tests.support.team import ok
 from tests.support.tools import refusal, use
@@ -23,7 +24,7 @@ def for_a_prompt(context):
     return context["text"], *context["warnings"], *(b["reason"] for b in context["blocks"])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [NAMES[0], *slow(NAMES[1])])
 def test_a_sessions_or_peers_name_in_a_digest(team, server, bob, name):
     team.session(name, name, "bob")
     team[name].say(name, "The billing port is 8080")
@@ -85,7 +86,7 @@ def test_an_entitys_name_in_a_reason(team, alice, bob):
     assert_sanitised(*for_a_prompt(bob.context("When does Heron ship?")))
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [NAMES[0], *slow(NAMES[1])])
 def test_names_in_the_results_and_errors_of_tools(team, bob, name):
     team.session(name, name)
     team.group(name, "bob")

@@ -4,6 +4,7 @@ import pytest
 
 from tests.memory.agents import SHARED, ago, current, fetch, maintain, recalled, remember, verify
 from tests.support.events import heard, subscribe
+from tests.support.marks import slow
 from tests.support.team import ok
 from tests.support.tools import data, use
 
@@ -24,7 +25,7 @@ REASONS = [
 ]
 
 
-@pytest.mark.parametrize("reason", REASONS)
+@pytest.mark.parametrize("reason", [REASONS[0], *slow(*REASONS[1:-1]), REASONS[-1]])
 def test_a_reason_is_shown_only_on_what_it_retracts(team, alice, bob, reason):
     fact = remember(alice, FACT, allowed_peers=["bob"])
     subscribe(bob, "Project Heron", "billing")

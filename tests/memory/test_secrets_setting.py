@@ -6,6 +6,7 @@ import logging
 import pytest
 
 from tests.memory.agents import current, remember
+from tests.support.marks import slow
 from tests.support.team import ok
 from tests.support.tools import rpc
 from tests.support.traces import export
@@ -95,6 +96,7 @@ WRITES = {
     "subscription": lambda team: team["alice"].v1("POST", "/subscriptions", {"entities": [TOKEN]}),
     "key's scope": managing("v1", "POST", "/keys", peer="bob", defaults={"scope": f"t={TOKEN}"}),
 }
+QUICK = "summary", "message", "upload"
 
 
 @pytest.fixture
@@ -103,8 +105,9 @@ def team(team):
     return team
 
 
-@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
-def test_each_write_does_as_the_setting_says(team, write, caplog):
+@pytest.mark.parametrize("name", [*QUICK, *slow(*(name for name in WRITES if name not in QUICK))])
+def test_each_write_does_as_the_setting_says(team, name, caplog):
+    write = WRITES[name]
     caplog.set_level(logging.DEBUG, "sinan")
 
     choose(team, "refuse")
@@ -150,7 +153,7 @@ def test_a_tool_says_so_too(team, alice, setting, tool, arguments):
     assert "secret: " in result["content"][0]["text"]
 
 
-@pytest.mark.parametrize("setting", ["warn", "redact", "refuse"])
+@pytest.mark.parametrize("setting", ["warn", *slow("redact", "refuse")])
 @pytest.mark.parametrize(
     "write",
     [
@@ -175,7 +178,7 @@ def test_no_error_repeats_a_credential_that_was_put_in_the_wrong_place(team, set
 
 
 @pytest.mark.parametrize(("first", "then"), [("warn",) * 2, ("redact",) * 2, ("refuse", "redact")])
-@pytest.mark.parametrize("write", ["summary", "message", "upload"])
+@pytest.mark.parametrize("write", ["summary", *slow("message", "upload")])
 def test_a_retry_is_stored_once_and_warned_again(team, first, then, write):
     team["alice"].headers["Idempotency-Key"] = "once"
     choose(team, first)
