@@ -5,13 +5,14 @@ Both follow one seeded script, and one of them also takes its hidden steps.
 
 import json
 import re
-from datetime import UTC, datetime
 from random import Random
+from uuid import uuid4
 
 import pytest
 
 from tests.access.mcp_surfaces import ThroughTools
-from tests.access.test_twins import APP, APP_IN_PAIR, BOB, CALLERS, IN_PAIR, SESSIONS
+from tests.access.seeds import seeds
+from tests.access.test_twins import APP, APP_IN_PAIR, BOB, CALLERS, IN_PAIR, SESSIONS, sinan_headers
 from tests.access.world import World
 from tests.support.team import Team, ok
 
@@ -36,32 +37,20 @@ ID = re.compile(r"(?<![\w-])[\w-]{21}(?![\w-])", re.ASCII)
 CLOCK = re.compile(r"(?!2024)\d{4}-\d\d-\d\d([T ][\d:.]+)?")
 
 
-@pytest.fixture(autouse=True)
-def clocks(monkeypatch):
-    """Strength must not depend on how long a request took, and `forget` must find idle memories."""
-    monkeypatch.setattr("sinan.memory.recall.now", lambda: datetime(2020, 1, 1, tzinfo=UTC))
-    later = datetime(2200, 1, 1, tzinfo=UTC)
-    monkeypatch.setattr("sinan.memory.maintenance.now", lambda: later)
+pytestmark = pytest.mark.usefixtures("clocks")
 
 
-OTHERS = [*((caller, "v1") for caller in CALLERS[1:]), (BOB, "mcp"), (IN_PAIR, "mcp")]
-
-
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(1))
 @pytest.mark.parametrize(
     ("caller", "surface"),
-    [(BOB, "v1"), *(pytest.param(*other, marks=pytest.mark.slow) for other in OTHERS)],
+    [*((caller, "v1") for caller in CALLERS), (BOB, "mcp"), (IN_PAIR, "mcp")],
 )
-def test_hidden_memories_change_no_outcome_and_no_answer(stores, caller, surface):
-    name = f"memories{CALLERS.index(caller)}{surface}"
-    left, right = (
-        Script(World(Team(store.http, name)), caller, with_hidden, surface).run()
-        for store, with_hidden in zip(stores, (True, False), strict=True)
-    )
-    for with_hidden, without in zip(left, right, strict=True):
-        assert with_hidden == without
-    assert '"support":{' in str(left)
+def test_hidden_memories_change_no_outcome_and_no_answer(stores, caller, surface, seed):
+    said = compare(stores, Script, caller, seed, surface)
+    assert '"support":{' in said
     if caller.startswith("bob"):
-        assert all(f'"type":"{type_}"' in str(left) for type_ in ("matched", "disputed"))
+        assert all(f'"type":"{type_}"' in said for type_ in ("matched", "disputed"))
 
 
 def fact(random):
@@ -76,11 +65,25 @@ def draft(random):
     return body | random.choice(extras + [{}] * 4)
 
 
-class Script:
-    def __init__(self, world, caller, with_hidden, surface):
+def compare(stores, twin, caller, seed, surface="v1"):
+    """Runs the twin in both stores, and returns the text of all that the caller was told."""
+    name = f"twin{uuid4().hex}"
+    left, right = (
+        twin(World(Team(store.http, name)), caller, with_hidden, seed, surface).run()
+        for store, with_hidden in zip(stores, (True, False), strict=True)
+    )
+    for with_hidden, without in zip(left, right, strict=True):
+        assert with_hidden == without
+    return str(left)
+
+
+class Twin:
+    """One store. `random` draws the same in both, and `apart` need not."""
+
+    def __init__(self, world, caller, with_hidden, seed, surface):
         self.world, self.caller, self.with_hidden = world, caller, with_hidden
-        self.random, self.apart = Random(caller), Random(f"hidden from {caller}")
-        self.known, self.hidden, self.labels, self.answers = [], [], {}, []
+        self.random, self.apart = Random(f"{caller} {seed}"), Random(f"hidden {caller} {seed}")
+        self.labels, self.answers = {}, []
         for session, members in SESSIONS.items():
             world.session(session, members, closed=session == "pair")
         world.group("ops", ["bob"])
@@ -90,7 +93,36 @@ class Script:
         if surface == "mcp":
             self.client = ThroughTools(self.client)
 
+    def post(self, peer, path, body):
+        return ok(self.world.team[peer].v1("POST", path, body))
+
+    def ask(self, method, path, body=None):
+        """Keeps the answer, with a label for each id and ETag, in the order of their appearance."""
+        answer = self.client.v1(method, path, body)
+        assert answer.status_code in (200, 204, 403, 404, 409, 422), answer.text
+        found = answer.json() if answer.content else {}
+        if path == "/maintain/status":
+            found.pop("peers", None)  # a workspace key's stated exception
+        if "[WITHDRAWN]" in found.get("text", ""):
+            found.pop("tokens", None)  # it counts a random id
+        headers = sinan_headers(answer)
+        if etag := answer.headers.get("etag"):
+            headers["etag"] = self.label(etag)
+        text = json.dumps([found, headers], ensure_ascii=False, separators=(",", ":"))
+        text = CLOCK.sub("", ID.sub(lambda id_: self.label(id_[0]), text))
+        self.answers.append((method, ID.sub("id", path), answer.status_code, text))
+        return found
+
+    def label(self, value):
+        return self.labels.setdefault(value, f"<{len(self.labels)}>")
+
+
+class Script(Twin):
     def run(self):
+        self.known, self.hidden = [], []
+        for peer, region in (("bob", "eu"), ("alice", "us")):  # a dispute, whatever the seed
+            body = {"summary": f"Heron region -> {region}", "occurred_at": "2024-03-01T00:00:00Z"}
+            self.post(peer, "/memories", body | WORKSPACE)
         for turn in range(4):
             self.others_write(turn)
             if self.with_hidden:
@@ -100,9 +132,6 @@ class Script:
             if turn % 2:
                 self.maintain()
         return self.answers
-
-    def post(self, peer, path, body):
-        return ok(self.world.team[peer].v1("POST", path, body))
 
     def others_write(self, turn):
         for owner, rule, _ in self.random.sample([k for k in KINDS if self.caller in k[2]], 2):
@@ -170,16 +199,3 @@ class Script:
 
     def absent(self):
         return self.apart.choice(self.hidden) if self.hidden else "m" * 21
-
-    def ask(self, method, path, body=None):
-        answer = self.client.v1(method, path, body)
-        assert answer.status_code in (200, 403, 404, 409, 422), answer.text
-        found = answer.json()
-        if path == "/maintain/status":
-            found.pop("peers", None)  # a workspace key's stated exception
-        if "[WITHDRAWN]" in found.get("text", ""):
-            found.pop("tokens", None)  # it counts a random id
-        text = json.dumps(found, ensure_ascii=False, separators=(",", ":"))
-        text = ID.sub(lambda id_: self.labels.setdefault(id_[0], f"<{len(self.labels)}>"), text)
-        self.answers.append((ID.sub("id", path), answer.status_code, CLOCK.sub("", text)))
-        return found

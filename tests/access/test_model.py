@@ -1,261 +1,244 @@
-"""Random histories, after each step of which the server must show what `model.py` says it should.
+"""Random histories, in which the server must allow, refuse and show what `model.py` says it should.
 
-SINAN_TEST_EXAMPLES sets how many histories are tried.
+SINAN_TEST_EXAMPLES raises the number of histories, and SINAN_TEST_SEED gives the first one's seed.
 """
 
-import os
-import random
-from itertools import count
+import re
+from collections import Counter
+from random import Random
 
 import pytest
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
+
+from tests.access.model import Caller
+from tests.access.model_steps import (
+    APP,
+    STEPS,
+    TOPIC,
+    TRIGGER,
+    World,
+    draw,
+    fields_of,
+    names,
+    remember,
 )
+from tests.access.seeds import seeds
+from tests.memory.agents import history, recall
+from tests.support.team import ok
 
-from tests.access.model import Circle, Peer, Record, Rule, is_shared, is_shown, may_read
-from tests.memory.agents import remember
-from tests.support.team import Team, ok
+ROLES = ["its owner", "a teammate", "a teammate under an audience", "a guest"]
+LINKED = [
+    "a lineage",
+    "a lineage with a teammate's part",
+    "one of a lineage",
+    "a survivor",
+    "a source",
+]
+KINDS = [
+    *(f"say, {visibility}" for visibility in ("private", "session", "workspace")),
+    *("remember under an audience", "remember as a guest", "override, inheriting"),
+    *(f"{verb} as {role}" for verb in ("supersede", "retract") for role in ROLES),
+    *(f"supersede as its owner, for {which} readers" for which in ("more", "fewer")),
+    *("supersede as a workspace key", "merge", "compress"),
+    *(f"restore what is {state}" for state in ("superseded", "retracted", "folded")),
+    *("restore an earlier version", "restore as a teammate"),
+    *(f"narrow {what}" for what in LINKED),
+    *("narrow a summary", "narrow a memory with versions", "widen a memory with versions"),
+    *("join", "leave", "open or close a session", "change a group", "make a guest"),
+    *("quarantine a teammate who corrected", "lift a quarantine"),
+    *(f"{verb} refused: read-only" for verb in ("say", "remember", "correct", "share", "erase")),
+    *("correct refused: hidden", "correct refused: not editable"),
+    *("correct refused: another rule", "correct refused: already retired"),
+    *("share refused: only for its owner", "erase refused: only for its owner"),
+]
+#: A history takes the kinds in these stages, since the later ones leave less to work on.
+STAGES = [
+    {*KINDS, *(f"erase {what}" for what in LINKED)},
+    {"delete a session", "delete a group", "erase a person", "erase a person with an heir"},
+]
+PREPARING = "remember episodes", "remember, workspace", "compress", "merge", "override"
+MOST_STEPS = 120
+MOST_IN_DIGEST = 20
 
-EXAMPLES = int(os.environ.get("SINAN_TEST_EXAMPLES", "3"))
-PEERS, SESSIONS, GROUPS = ["ann", "bob", "cat", "dan"], ["hall", "den", "pair"], ["ops", "hr"]
-VISIBILITIES = ["session", "private", "workspace"]
-# Every text names it, so one query finds all that a reader may have.
-TOPIC = "OPS-1"
-MOST_MEMORIES = 20  # that a context can hold
 
-peers, sessions, groups = map(st.sampled_from, (PEERS, SESSIONS, GROUPS))
-crowds = st.lists(peers, unique=True)
-rules = st.tuples(
-    st.sampled_from(VISIBILITIES),
-    st.lists(peers, unique=True, max_size=2),
-    st.lists(groups, unique=True, max_size=1),
-)
-picks = st.integers(0, 100)
-actors = st.sampled_from(["owner", "app", "owner", *PEERS])
-
-
-def fields_of(rule):
-    return {
-        "visibility": rule.visibility,
-        "allowed_peers": [peer.name for peer in rule.peers],
-        "allowed_groups": [group.name for group in rule.groups],
-    }
-
-
-class Workspace(RuleBasedStateMachine):
-    def __init__(self, http):
-        super().__init__()
-        self.team = Team(http)
-        self.peers = {name: Peer(name) for name in PEERS}
-        self.clients = {peer: self.team.key(peer=name) for name, peer in self.peers.items()}
-        self.clients[None] = self.team.app
-        self.sessions, self.groups = {}, {}
-        self.records, self.erased = [], []
-        self.numbers = count()
-
-    @initialize(seed=st.integers(0, 2**16))
-    def furnish(self, seed):
-        """So that the very first step has something to expose."""
-        self.chance = random.Random(seed)
-        self.set_members("hall", PEERS[:3])
-        self.set_members("pair", PEERS[:2])
-        self.set_closed("pair", True)
-        self.set_group("ops", PEERS[2:])
-        self.say("hall", 0, ("session", [], []))
-        self.say("hall", 1, ("workspace", [], []))
-        self.say("pair", 0, ("private", ["bob"], []))
-        self.keep("ann", None, ("private", [], ["ops"]))
-        self.keep("bob", "pair", ("session", [], []))
-
-    @rule(name=sessions, members=crowds)
-    def set_members(self, name, members):
-        if name not in self.sessions:
-            self.team.session(name)
-        ok(self.team.app.v3("PUT", f"/sessions/{name}/peers", {each: {} for each in members}))
-        self.sessions.setdefault(name, Circle(name)).members = self._named(members)
-
-    @rule(name=sessions, who=peers)
-    def join_or_leave(self, name, who):
-        if session := self.sessions.get(name):
-            peer, path = self.peers[who], f"/sessions/{name}/peers"
-            if peer in session.members:
-                ok(self.clients[peer].v3("DELETE", path, [who]))
-            else:
-                assert self.clients[peer].v3("POST", path, {who: {}}).status_code == 403
-                ok(self.team.app.v3("POST", path, {who: {}}))
-            session.members ^= {peer}
-
-    @rule(name=sessions, closed=st.booleans())
-    def set_closed(self, name, closed):
-        if session := self.sessions.get(name):
-            ok(self.team.app.v3("PUT", f"/sessions/{name}", {"metadata": {"closed": closed}}))
-            session.closed = closed
-
-    @rule(name=sessions, successors=crowds)
-    def delete_session_and_reuse_its_name(self, name, successors):
-        if session := self.sessions.pop(name, None):
-            ok(self.team.app.v3("DELETE", f"/sessions/{name}"))
-            session.members.clear()
-            self._erase(lambda record: record.type == "message" and record.session is session)
-        self.set_members(name, successors)
-
-    @rule(name=groups, members=crowds, afresh=st.booleans())
-    def set_group(self, name, members, afresh=False):
-        if afresh and name in self.groups:
-            ok(self.team.app.v1("DELETE", f"/groups/{name}"))
-            self.groups.pop(name).members.clear()
-        self.team.group(name, *members)
-        self.groups.setdefault(name, Circle(name)).members = self._named(members)
-
-    @rule(who=peers)
-    def toggle_guest(self, who):
-        peer = self.peers[who]
-        peer.guest = not peer.guest
-        ok(self.team.app.v1("PUT", f"/peers/{who}/access", {"guest": peer.guest}))
-
-    @rule(where=sessions, pick=picks, stated=rules)
-    def say(self, where, pick, stated):
-        session = self.sessions.get(where)
-        if session and (members := sorted(session.members, key=lambda peer: peer.name)):
-            peer, text, rule = members[pick % len(members)], self._text(), self._rule(stated)
-            id_ = self.clients[peer].say(where, text, **fields_of(rule))
-            self.records.append(Record(id_, "message", text, peer, session, rule))
-
-    @precondition(lambda self: sum(r.type == "memory" for r in self.records) < MOST_MEMORIES)
-    @rule(who=peers, where=st.none() | sessions, stated=st.none() | rules)
-    def keep(self, who, where, stated):
-        """With no rule stated, the session is given as the audience, and decides."""
-        peer, text, session = self.peers[who], self._text(), self.sessions.get(where)
-        if not (session and peer in session.members):
-            session = None
-        client, rule = self.clients[peer], Rule("session" if session else "private")
-        if stated and (session or stated[0] != "session"):
-            rule = self._rule(stated)
-            written = remember(client, text, session=session and where, **fields_of(rule))
-        else:
-            written = remember(client.heard_in(where) if session else client, text)
-        assert written["outcome"] == "new"
-        assert {near["id"] for near in written["neighbours"]} <= self._shown(peer, None).keys()
-        self.records.append(Record(written["id"], "memory", text, peer, session, rule))
-
-    @precondition(lambda self: self.records)
-    @rule(pick=picks, actor=actors, stated=rules)
-    def change_access(self, pick, actor, stated):
-        record, rule = self.records[pick % len(self.records)], self._rule(stated)
-        if rule.visibility == "session" and record.session not in self.sessions.values():
-            return
-        if self._manage(record, actor, "PUT", "/access", fields_of(rule)):
-            record.rule = rule
-
-    @precondition(lambda self: self.records)
-    @rule(pick=picks, actor=actors)
-    def delete_record(self, pick, actor):
-        doomed = self.records[pick % len(self.records)]
-        if self._manage(doomed, actor, "DELETE", ""):
-            self._erase(lambda record: record is doomed)
-
-    @rule(who=peers, heir=st.none() | peers)
-    def erase_person_and_reuse_the_name(self, who, heir):
-        gone, heir = self.peers.pop(who), self.peers.get(heir)
-        body = {"dry_run": False, "transfer_to": heir and heir.name}
-        ok(self.team.app.v1("POST", f"/peers/{who}/erase", body))
-        assert self.clients.pop(gone).v1("GET", "/records").status_code == 401
-        others = self.peers.values()
-        for record in self.records:
-            if record.owner is gone and record.type == "memory" and is_shared(record, others):
-                record.owner = heir or gone
-        self._erase(lambda record: record.owner is gone)
-        for circle in (*self.sessions.values(), *self.groups.values()):
-            circle.members.discard(gone)
-        self.peers[who] = namesake = Peer(who)
-        self.clients[namesake] = self.team.key(peer=who)
-
-    @invariant()
-    def each_is_shown_what_the_model_says(self):
-        """Everyone lists, and one of them reads in every other way too."""
-        self._restock()
-        audiences = [None, None, *self.sessions.values()]
-        views = [(peer, self.chance.choice(audiences)) for peer in self.clients]
-        for view in views:
-            self._check_listing(*view)
-        self._check_reads(*self.chance.choice(views))
-
-    def _check_listing(self, peer, audience):
-        listed = ok(self._client(peer, audience).v1("GET", "/records?size=100"))
-        expected = self._shown(peer, audience)
-        assert {item["id"]: item["text"] for item in listed["items"]} == expected, (peer, audience)
-        assert listed["total"] == len(expected)
-
-    def _check_reads(self, peer, audience):
-        client, expected = self._client(peer, audience), self._shown(peer, audience)
-        said = [r.text for r in self.records if r.type == "message" and r.id in expected]
-        assert sorted(client.search(TOPIC, limit=100)) == sorted(said), (peer, audience)
-
-        context = client.context(TOPIC, tokens=20_000, limit=MOST_MEMORIES)
-        quoted = {block["id"]: block["text"] for block in context["blocks"] if block["text"]}
-        assert quoted == expected, (peer, audience)
-
-        for record in self.records + self.erased:
-            assert (record.text in context["text"]) == (record.id in expected), (peer, audience)
-        for record in self.records + self.erased[-2:]:
-            status = client.v1("GET", f"/records/{record.id}").status_code
-            assert status == (200 if record.id in expected else 404), (peer, audience, record)
-
-    def _manage(self, record, actor, method, path, body=None):
-        """Whether it was allowed, as it is for the owner and the workspace key alone."""
-        peer = (self.peers | {"owner": record.owner, "app": None})[actor]
-        answer = self.clients[peer].v1(method, f"/records/{record.id}{path}", body)
-        if peer in (record.owner, None):
-            ok(answer)
-        else:
-            assert answer.status_code == (403 if may_read(peer, record) else 404)
-        return answer.is_success
-
-    def _erase(self, is_doomed):
-        self.erased += filter(is_doomed, self.records)
-        self.records = [record for record in self.records if not is_doomed(record)]
-
-    def _restock(self):
-        """Hypothesis often draws no write in a whole history, which erasures would leave bare."""
-        choose, some = self.chance.choice, self.chance.sample
-        while len(self.records) < 6:
-            named = some(PEERS, choose([0, 0, 1, 2])), some(GROUPS, choose([0, 0, 1]))
-            stated, where = (choose(VISIBILITIES), *named), choose(SESSIONS)
-            if choose([True, False]):
-                self.say(where, choose(range(len(PEERS))), stated)
-            else:
-                self.keep(choose(PEERS), where, choose([None, stated, stated]))
-
-    def _shown(self, peer, audience):
-        return {r.id: r.text for r in self.records if is_shown(r, peer, audience)}
-
-    def _client(self, peer, audience):
-        return self.clients[peer].heard_in(audience.name) if audience else self.clients[peer]
-
-    def _named(self, names):
-        return {self.peers[name] for name in names}
-
-    def _rule(self, stated):
-        visibility, names, group_names = stated
-        circles = tuple(self.groups[name] for name in group_names if name in self.groups)
-        return Rule(visibility, tuple(self.peers[name] for name in names), circles)
-
-    def _text(self):
-        number = next(self.numbers)
-        return f"{TOPIC} part{number}a item{number}b -> value{number}c"
+def test_a_history_with_every_kind_of_step_goes_as_the_model_says(team):
+    """Not every seed reaches them all so soon. After a change to the steps, try others."""
+    world, done = World(team, Random(4)), Counter()
+    for stage in STAGES:
+        while missing := stage - done.keys():
+            assert done.total() < MOST_STEPS, f"These never happened: {missing}"
+            take(world, next_step(world, done, missing), done)
 
 
 @pytest.mark.slow
-def test_any_history_shows_each_reader_what_the_model_does(server):
-    run_state_machine_as_test(
-        lambda: Workspace(server.http),
-        # Histories are short as they are, and shrinking one would take minutes.
-        settings=settings(max_examples=EXAMPLES, stateful_step_count=20, phases=[Phase.generate]),
+@pytest.mark.parametrize("seed", seeds(3))
+def test_any_history_goes_as_the_model_says(team, seed):
+    world, done = World(team, Random(seed)), Counter()
+    while done.total() < MOST_STEPS:
+        take(
+            world,
+            next_step(world, done, STAGES[0] - done.keys() if world.chance(0.5) else ()),
+            done,
+        )
+
+
+def next_step(world, done, wanted):
+    """The first that is drawn of a wanted kind. Failing that, one of the kind that has happened
+    least, which may prepare the way for one."""
+    world.note_joined()
+    drawn, makers = [], STEPS if world.model.memories else [remember]
+    for make in world.random.choices(makers, k=250 if wanted else 40):
+        if step := draw(world, make):
+            if step.kind in wanted:
+                return step
+            drawn.append(step)
+
+    def cost(step):
+        sets_back = step.refusal or step.kind.startswith(("erase", "delete"))
+        prepares = step.kind in PREPARING or step.kind.endswith("under an audience")
+        return (done[step.kind] + 1) * (2 if sets_back else 0.5 if prepares else 1)
+
+    return min(drawn, key=cost)
+
+
+def take(world, step, done):
+    done[step.kind] += 1
+    method, path, *body = step.request
+    print(step.kind, step.caller, method, path, *body)  # shown if the test fails
+    answer = getattr(world.client(step.caller), path[:2])(method, path[2:], *body)
+    if step.refusal:
+        assert answer.status_code == step.refusal, answer.text
+        return
+    ok(answer)
+    audiences = [None, None, *world.sessions]
+    callers = [Caller(peer, world.random.choice(audiences)) for peer in (*world.peers, None)]
+    callers += [Caller(peer) for peer in world.random.sample(world.peers, 2)]
+    before = [view_of(world, caller) for caller in callers]
+    if record := step.then(answer):
+        print("gave", record.id)
+        check_readers(world, record)
+    # The most telling are one whose view the step changed, and one from whom much is kept.
+    views = zip(callers, before, strict=True)
+    changed = [each for each, view in views if is_live(each) and view_of(world, each) != view]
+    callers = list(filter(is_live, callers))
+    check_listing(world, world.random.choice(changed or callers))
+    (caller,) = world.random.choices(callers, [1 + kept_from(world, c) ** 2 for c in callers])
+    world.random.choice(CHECKS)(world, caller)
+
+
+def is_live(caller):
+    erased = caller.peer and caller.peer.name is None
+    return not (erased or (caller.audience and caller.audience.deleted))
+
+
+def kept_from(world, caller):
+    """How many hidden versions are joined to those that it reads."""
+    joined = (other for record in world.model.shown(caller) for other in record.latest.joined())
+    return sum(not other.is_shown(caller) for other in joined)
+
+
+def view_of(world, caller):
+    return {record.id: as_shown(record, caller) for record in world.model.shown(caller)}
+
+
+def as_shown(record, caller):
+    version = record.latest
+    shown = {"text": version.text, "owner_peer": record.owner.name} | fields_of(version.rule.grant)
+    if record.type == "message":
+        return shown
+    state, successor = version.state(caller)
+    return shown | {
+        "author": "(operator)" if version.by_operator else version.author.name,
+        "state": state,
+        "successor": successor and successor.record.id,
+        "version": len(record.history(caller)),
+        "editable_by": version.editable_by,
+        "tags": sorted(version.tags(caller)),
+        "guard_action": version.guard_for(caller),
+    }
+
+
+def current(world, caller):
+    return [record for record in world.model.shown(caller) if record.state(caller) == "current"]
+
+
+def check_readers(world, record):
+    found = ok(world.client(APP).v1("GET", f"/records/{record.id}/readers"))["items"]
+    readers = [peer for peer in world.peers if record.latest.is_shown(Caller(peer))]
+    assert sorted(each["peer"] for each in found) == names(readers)
+
+
+def check_listing(world, caller):
+    listed = ok(world.client(caller).v1("GET", "/records?include_past=true&size=100"))
+    expected = view_of(world, caller)
+    assert {item["id"] for item in listed["items"]} == expected.keys(), caller
+    assert listed["total"] == len(expected), caller
+    for item in listed["items"]:
+        found = {name: item[name] for name in expected[item["id"]]}
+        found |= {name: sorted(value) for name, value in found.items() if isinstance(value, list)}
+        assert found == expected[item["id"]], (caller, item["id"])
+
+
+def check_recall(world, caller):
+    found = recall(world.client(caller), TOPIC, limit=100, reinforce=False)
+    expected = {record.id for record in current(world, caller)}
+    assert {hit["id"] for hit in found["hits"]} == expected, caller
+    assert found["eligible"] == len(expected), caller
+
+
+def check_tags(world, caller):
+    """A memory is found by its own tag, and by no tag that it does not show."""
+    latest = [record.latest for record in current(world, caller)]
+    own = {version.tag: version for version in latest if version.tag}
+    shown = {tag for version in latest for tag in version.tags(caller)}
+    inherited = {origin.tag for version in latest for origin in version.tags_from}
+    listed = ok(world.client(caller).v1("GET", "/entities?size=100"))["items"]
+    named = {item["name"][1:] for item in listed if item["name"].startswith("Ztag")}
+    assert own.keys() <= named, caller
+    assert not named & (inherited - shown), caller
+    if hidden := inherited - shown:
+        found = recall(world.client(caller), " ".join(sorted(hidden)), reinforce=False)
+        assert found["hits"] == [], caller
+
+
+def check_digest(world, caller):
+    context = world.client(caller).context(
+        f"{TRIGGER} {TOPIC}", tokens=20_000, limit=MOST_IN_DIGEST
     )
+    holding = current(world, caller)
+    quoted = {block["id"]: block["text"] for block in context["blocks"] if block["text"]}
+    expected = {record.id: record.latest.text for record in holding}
+    folded = {r.id: r.latest.text for r in world.model.shown(caller) if r.state(caller) == "folded"}
+    assert quoted.items() <= (expected | folded).items(), caller  # a correction may since be folded
+    guards = {record.latest.guard_for(caller) for record in holding} - {None}
+    assert set(re.findall(r"act\d+e", context["text"])) <= guards, caller
+    if len(context["blocks"]) < MOST_IN_DIGEST:
+        assert quoted.keys() >= expected.keys(), (caller, context["text"])
+    check_traces(world, caller, context["text"])
+
+
+def check_search(world, caller):
+    said = [r.latest.text for r in world.model.shown(caller) if r.type == "message"]
+    assert sorted(world.client(caller).search(TOPIC, limit=100)) == sorted(said), caller
+    if caller.peer:
+        check_traces(world, caller, str(ok(world.client(caller).v1("GET", "/inbox?limit=1000"))))
+
+
+def check_by_id(world, caller):
+    client, model = world.client(caller), world.model
+    shown = model.shown(caller)
+    hidden = [record for record in model.records + model.erased[-3:] if record not in shown]
+    for record in world.random.sample(hidden, min(2, len(hidden))):
+        assert client.v1("GET", f"/records/{record.id}").status_code == 404, caller
+    for record in [record for record in shown if len(record.versions) > 1][-2:]:
+        expected = [version.text for version in record.history(caller)]
+        assert history(client, {"id": record.id}) == expected, caller
+
+
+def check_traces(world, caller, text):
+    """Every value in the text is that of a version which the caller may read."""
+    versions = [each for record in world.model.records for each in record.history(caller)]
+    values = {version.text.rpartition(" ")[2] for version in versions}
+    assert set(re.findall(r"value\d+c", text)) <= values, caller
+
+
+CHECKS = [check_listing, check_recall, check_tags, check_digest, check_search, check_by_id]

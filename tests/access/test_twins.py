@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass, field
 from itertools import count
+from random import Random
 
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
-from tests.access.surfaces import Scene, probes
+from tests.access.seeds import seeds
+from tests.access.surfaces import TOOL, Scene, probes
 from tests.access.world import Note, World
 from tests.support.team import Team, ok
 
@@ -22,6 +22,8 @@ PHRASES = [
     *("Project Heron", "project heron", "Heron", "Lin Wei", "Orion", "ORION", "orion", "OPS-42"),
     *("alice", "carol", "stranger", "on 3 March 2024", "用户身份", "核对身份", "张伟", "苍鹭项目"),
 ]
+#: It is quarantined once it has posted.
+ROGUE = "mallory"
 PRIVATE = {"visibility": "private"}
 WORKSPACE = {"visibility": "workspace"}
 
@@ -50,23 +52,27 @@ KINDS = [
     Kind("pair", "alice", (), PRIVATE),
     Kind("far", "carol", (APP,)),
     Kind("far", "alice", CALLERS, WORKSPACE),
+    Kind("room", ROGUE, (), WORKSPACE),
 ]
 
-texts = st.lists(st.sampled_from(PHRASES), min_size=1, max_size=5).map(" ".join)
+SEEDS = seeds(6)
+#: Of the probes that ask by id or through a tool, how many an example sends. It sends all others.
+SAMPLED = 8
 workspace_numbers = count()
 
 
 @pytest.mark.parametrize(
-    "caller", [BOB, *(pytest.param(caller, marks=pytest.mark.slow) for caller in CALLERS[1:])]
+    ("caller", "seed"),
+    [
+        pytest.param(caller, seed, marks=[pytest.mark.slow] * (caller != BOB or seed > SEEDS[1]))
+        for caller in CALLERS
+        for seed in SEEDS
+    ],
 )
-@settings(max_examples=3, phases=[Phase.generate])
-@given(
-    random=st.randoms(use_true_random=True),
-    queries=st.lists(texts, min_size=4, max_size=4, unique=True),
-    limit=st.sampled_from([3, 100]),
-    tokens=st.sampled_from([150, 5000]),
-)
-def test_hidden_records_change_no_answer(stores, caller, random, queries, limit, tokens):
+def test_hidden_records_change_no_answer(stores, caller, seed):
+    random = Random(f"{caller} {seed}")
+    queries = [" ".join(random.sample(PHRASES, random.randint(1, 5))) for _ in range(4)]
+    limit, tokens = [(100, 5000), (3, 150), (100, 150), (3, 5000)][seed % 4]
     posts = []
     for kind in random.sample(KINDS * 3, len(KINDS) * 3):
         text = " ".join(random.choices([*PHRASES, *queries * 3], k=random.randint(1, 4)))
@@ -85,7 +91,7 @@ def test_hidden_records_change_no_answer(stores, caller, random, queries, limit,
         readable = [note for note, post in zip(notes, posts, strict=True) if len(post[3]) == 2]
         asker = world.caller(caller)
         assert len(asker.client.search("tea", limit=100)) >= len(readable) > 0
-        answers.append(list(answers_of(asker, scene, notes, readable)))
+        answers.append(list(answers_of(asker, chosen(scene, f"{caller} {seed}"), notes, readable)))
     for left, right in zip(*answers, strict=True):
         assert left == right
 
@@ -94,6 +100,7 @@ def fill(world, caller, posts, side):
     """Returns a note for each post. Those that this store lacks get an id that is missing."""
     for session, members in SESSIONS.items():
         world.session(session, members, closed=session == "pair")
+    world.join("room", ROGUE)
     world.group("ops", ["bob"])
     world.subscribe("bob", "Project Heron", "deploy", "budget", "tea", "张伟")
     app = world.team.app
@@ -108,6 +115,7 @@ def fill(world, caller, posts, side):
                 ids.update(zip(here, (each["id"] for each in made), strict=True))
         # So that later posts and changes have caches to catch up.
         world.caller(caller).client.context(" ".join(PHRASES))
+    world.limit(ROGUE, quarantined=True)
     for number, id_ in ids.items():
         if (later := posts[number][0].later) == "erase":
             ok(app.v1("DELETE", f"/records/{id_}"))
@@ -123,8 +131,19 @@ def message(kind, text, at):
     return {"peer_id": kind.owner, "content": text, "metadata": kind.rule, "created_at": at}
 
 
-def answers_of(asker, scene, notes, readable):
-    for probe in probes(scene):
+def sinan_headers(answer):
+    return {name: value for name, value in answer.headers.items() if name.startswith("sinan-")}
+
+
+def chosen(scene, seed):
+    every = probes(scene)
+    rarer = [n for n, probe in enumerate(every) if probe.about or probe.route.startswith(TOOL)]
+    left_out = set(Random(seed).sample(rarer, len(rarer) - SAMPLED))
+    return [probe for number, probe in enumerate(every) if number not in left_out]
+
+
+def answers_of(asker, asked_probes, notes, readable):
+    for probe in asked_probes:
         # Managing by id is the workspace key's stated exception.
         if (probe.manages and asker.is_manager) or (probe.changes and probe.about in readable):
             continue
@@ -140,4 +159,4 @@ def answers_of(asker, scene, notes, readable):
         text = re.sub(r'"created_at":"(?!2024-03)[^"]*"', "", text)
         assert answer.status_code in ((200, 403, 404) if probe.about else (200,)), text
         asked = probe.about.label if probe.about else probe.body
-        yield probe.route, asked, answer.status_code, text
+        yield probe.route, asked, answer.status_code, text, sinan_headers(answer)
