@@ -33,6 +33,7 @@ from sinan.cli import jsonl
 from sinan.errors import SinanError
 from sinan.store.filters import Field, Kind, compile_filters
 from sinan.text import documents, entities
+from sinan.text.credentials import redact
 from sinan.text.dates import periods
 from sinan.text.excerpts import excerpt
 from sinan.text.sanitise import sanitise
@@ -254,6 +255,7 @@ PARSERS = {
         entities.extract, MESSAGE, "latin_names", "chinese_names", "identifier_shapes"
     ),
     "sanitiser": lambda: on_text(sanitise, MESSAGE, "sanitise", "injection_phrases"),
+    "credentials": lambda: on_text(redact, MESSAGE, "credentials"),
     "terms": lambda: on_text(lambda text: (terms(text), count_tokens(text)), MESSAGE, "terms"),
     "gists": lambda: on_text(gist_of, MESSAGE, "similarity", "chinese_words"),
     "overlap": lambda: on_text(compare_remarks, MESSAGE, "overlap"),

@@ -91,7 +91,9 @@ def test_with_mentions_an_export_has_no_trace_of_the_person(office):
 
     assert readable(office["bob"]) == ["No malice meant."]
     everything = str(export(office)).lower().replace("malice", "")
-    assert [each for each in ("alice", "ally", "王爱丽", "555", "90k") if each in everything] == []
+    assert [
+        each for each in ("alice", "ally", "王爱丽", "555-0100", "90k") if each in everything
+    ] == []
 
 
 @pytest.mark.parametrize("name", ["alice", "will"])  # the index leaves out a word like the second

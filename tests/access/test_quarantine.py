@@ -163,3 +163,14 @@ def test_erasing_one_of_its_corrections_does_not_make_it_count(team):
         quarantine(team, quarantined)
         assert current(team["bob"]) == recalled(team["bob"], "billing port") == [OLD]
         assert fetch(team["rogue"], own)["state"] == "withdrawn"
+
+
+def test_its_key_no_longer_posts_as_those_it_speaks_for(team):
+    team.session("room", "alice", "rogue")
+    relay = team.key(peer="rogue", speaks_for=["alice"])
+    relay.say("room", "before", by="alice")
+    quarantine(team)
+    message = {"peer_id": "alice", "content": "during"}
+    refused = relay.v3("POST", "/sessions/room/messages", {"messages": [message]})
+    assert (refused.status_code, "quarantined" in refused.text) == (403, True)
+    relay.say("room", "as itself")

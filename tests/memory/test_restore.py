@@ -255,3 +255,24 @@ def test_a_value_from_before_the_restore_comes_late(alice):
     restore(alice, old)
     assert remember(alice, C, occurred_at=ago(10))["outcome"] == "none"
     assert current(alice) == [A]
+
+
+def test_a_teammate_in_a_chat_does_not_roll_a_memory_back_for_everyone(team, alice, bob):
+    team.session("chat", "bob", "carol")
+    made = remember(alice, A, **EDITABLE)
+    remember(alice, B, **EDITABLE)
+    assert restoring(bob.heard_in("chat"), made).status_code == 403
+    assert current(alice) == [B]
+    restore(bob, made)
+    assert current(alice) == [A]
+
+
+def test_erasing_the_author_of_a_restored_version_keeps_the_owners_own(team, alice, bob):
+    first = remember(alice, A, **EDITABLE)
+    made = remember(bob, B, supersedes=first["id"])
+    remember(alice, C, **EDITABLE)
+    restore(alice, made)
+    ok(team.app.v1("POST", "/peers/bob/erase", {"dry_run": False}))
+    assert (current(alice), history(alice, made)) == ([], [C])
+    restore(alice, made)
+    assert current(team["carol"]) == [C]

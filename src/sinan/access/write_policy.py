@@ -136,6 +136,8 @@ def authorize(caller: Caller, change: Change, target: Target = Target()) -> None
             raise Forbidden(f"{caller.peer} is not a member of session {target.session}.")
         case Role.MEMBER if others := set(target.peers) - {caller.peer, *rights.speaks_for}:
             raise Forbidden(f"This key is {caller.peer}'s, and may not post as {min(others)}.")
+        case Role.MEMBER if target.quarantined and set(target.peers) - {caller.peer}:
+            raise Forbidden(f"{caller.peer} is quarantined, and may post as no other peer.")
         case Role.THAT_PEER if set(target.peers) != {caller.peer}:
             raise Forbidden(f"This key belongs to {caller.peer}, and may change no other peer.")
 
@@ -210,6 +212,15 @@ def place(caller: Caller, write: MemoryWrite, corrected: Sequence[Corrected] = (
             "successor with `visibility`."
         )
     return Placement(peer, None, write.session, by_operator=operator)
+
+
+def authorize_restoring(caller: Caller, owner: str, *, said_only_here: bool) -> None:
+    """A restore changes a memory for all of its readers, so it cannot stay within an audience."""
+    if caller.audiences and not (owns(caller, owner) or said_only_here):
+        raise Forbidden(
+            f"Restoring {owner}'s memory would change it outside this audience. "
+            "Name it in `supersedes` instead, or restore it with no audience."
+        )
 
 
 def restore_binds(

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from sinan import claims
-from sinan.access import audit
+from sinan.access import audit, write_policy
 from sinan.access.audit import Action, Subject
+from sinan.access.rules import Sharing, Visibility
 from sinan.access.write_policy import Change
 from sinan.claims import Succession
 from sinan.errors import Conflict, Invalid
@@ -146,6 +147,10 @@ def restore(
     store = MemoryWriter(writer)
     (memory,) = writer.get_memories([public_id])
     store.authorize_correcting(memory)
+    undone = memory.successor or memory.record
+    for_its_session = writer.sharing_of(undone.rule) == Sharing(Visibility.SESSION)
+    here = for_its_session and undone.session in writer.caller.audiences
+    write_policy.authorize_restoring(writer.caller, memory.owner, said_only_here=here)
     writer.require_tag(Handle.of(memory.record), if_match)
     if memory.state is State.NOTE:
         raise Conflict(f"{memory.id} is the reason for a retraction. Restore what it retracts.")

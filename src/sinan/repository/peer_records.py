@@ -23,6 +23,7 @@ from sinan.repository import (
 )
 from sinan.repository.effects import Asserted, Narrowed
 from sinan.repository.links import CORRECTIONS, LinkKind
+from sinan.repository.models import State
 from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, uses
 from sinan.repository.writer import Writer
 from sinan.store import changes
@@ -62,6 +63,8 @@ class Split:
     #: Those of `kept` that count as versions, which a value that arrived late does not.
     numbered: list[int]
     lost: list[int]
+    #: Whether its latest version is among the lost.
+    loses_its_latest: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +125,7 @@ def plan_erasure(
             d: _has_other_readers(db, decode_rule(d)) for d in {v.definition for v in versions}
         }
         splits = _splits(versions, lambda version: shared[version.definition])
+        splits = [split for split in splits if not split.loses_its_latest]
     else:
         written = select(records.c.first_id).join(memories).filter_by(author_id=peer_id)
         corrected = records.c.first_id.in_(
@@ -159,6 +163,13 @@ def erase(writer: Writer, plan: ErasurePlan) -> None:
     for split in plan.handed_over + plan.shortened:
         _detach(db, split)
     erasure.erase(db, writer.caller, writer.report, plan.doomed)
+    for split in (split for split in plan.shortened if split.loses_its_latest):
+        # What stays had been replaced, so it is kept without being served.
+        last = split.numbered[-1]
+        renamed = {"public_id": split.public_id, "ended_at": None}
+        db.execute(update(records).filter_by(id=last).values(renamed))
+        db.execute(update(memories).filter_by(record_id=last).values(state=State.FORGOTTEN))
+        changes.log(db, workspace_id, [last])
     if plan.heir_id is not None:
         _hand_over(db, workspace_id, plan.peer_id, plan.heir_id)
     sharing.strike(db, writer.caller, writer.report, {plan.peer_id}, frozenset())
@@ -184,16 +195,16 @@ def _versions(db: Connection, workspace_id: int, chosen: ColumnElement[bool]) ->
 
 
 def _splits(versions: Iterable[_Version], stays: Callable[[_Version], bool]) -> list[Split]:
-    """For the memories whose latest version stays."""
+    """For the memories of which some version stays."""
     found = []
     for first_id, group in groupby(versions, lambda row: row.first_id):
         chain = list(group)
         staying = list(filter(stays, chain))
-        if any(row.public_id == row.memory_id for row in staying):
-            numbered = [row.id for row in staying if row.version]
+        if numbered := [row.id for row in staying if row.version]:
             kept = [row.id for row in staying if row.id >= numbered[0]]
             lost = sorted({row.id for row in chain}.difference(kept))
-            found.append(Split(chain[0].memory_id, first_id, kept, numbered, lost))
+            headless = all(row.public_id != row.memory_id for row in staying)
+            found.append(Split(chain[0].memory_id, first_id, kept, numbered, lost, headless))
     return found
 
 

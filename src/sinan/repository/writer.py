@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select, update
 
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, quarantined_in
 from sinan.access.rules import Rule, Sharing
 from sinan.access.write_policy import Change, Target, authorize, owns
 from sinan.repository import directory, erasure, etags, reindexing, rows, rule_store, sharing
@@ -72,7 +72,11 @@ class Writer(Reader):
         is_member = self.caller.has_workspace_key or directory.is_member(
             self.db, session.id, self.caller.peer_id
         )
-        target = Target(session.name, is_member, peers=authors)
+        as_others = set(authors) - {self.caller.peer} and not self.caller.has_workspace_key
+        quarantined = bool(as_others) and self.caller.peer_id in quarantined_in(
+            self.db, self.workspace_id
+        )
+        target = Target(session.name, is_member, peers=authors, quarantined=quarantined)
         authorize(self.caller, Change.WRITE_IN_SESSION, target)
 
     def post(self, session: SessionRef, new: Sequence[NewMessage]) -> list[Record]:
