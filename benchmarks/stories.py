@@ -31,6 +31,8 @@ _MEASURES = (
     "stale yes",
     "other wrong yes",
     "denied",
+    "evidence",
+    "writer is asked",
 )
 
 #: A measure, and whether one of the cases that it covers counts towards it.
@@ -51,7 +53,8 @@ class Story:
     memories: list[Memory]
     #: Each query, and the keys of the memories that its answer needs.
     questions: list[tuple[str, set[str]]]
-    claims: list[tuple[str, Literal["true", "stale", "false", "unknown"]]]
+    #: Each claim, its label, and the keys of the memories that it is about.
+    claims: list[tuple[str, Literal["true", "stale", "false", "unknown"], set[str]]]
 
     @classmethod
     def of(cls, line: dict[str, Any]) -> Self:
@@ -61,7 +64,7 @@ class Story:
                 for each in line["memories"]
             ],
             [(each["query"], set(each["needs"])) for each in line["questions"]],
-            [(each["claim"], each["label"]) for each in line["claims"]],
+            [(each["claim"], each["label"], set(each["about"])) for each in line["claims"]],
         )
 
     @property
@@ -75,15 +78,19 @@ class Story:
 
 
 class Run:
-    """A story, written to a new workspace. Its keys and links are labels, and are never sent."""
+    """A story, written to a new workspace. Its keys and links are labels, and are never sent.
 
-    def __init__(self, http: httpx.Client, story: Story) -> None:
+    With `settling`, each writer answers `may_replace` by the labels, as a capable agent would.
+    """
+
+    def __init__(self, http: httpx.Client, story: Story, *, settling: bool = False) -> None:
         self._story, self._workspace = story, harness.Workspace(http)
         for peer in sorted({_READER, *(memory.peer for memory in story.memories)}):
             self._workspace.post("/peers", {"id": peer})
         # Keys by stored id and text. A restatement shares both, and an override only the id.
         self._keys: dict[tuple[str, str], set[str]] = {}
         texts: dict[tuple[str, int], str] = {}
+        self._asked: list[bool] = []
         last_day = max(memory.day for memory in story.memories)
         start = datetime.now(UTC) - timedelta(days=last_day + 1)
         for memory in story.memories:
@@ -92,7 +99,12 @@ class Run:
             stored = self._call("POST", "memories", memory.peer, json=body)
             text = texts.setdefault((stored["id"], stored["version"]), memory.text)
             self._keys.setdefault((stored["id"], text), set()).add(memory.key)
-        self._workspace.await_embeddings()
+            self._asked.append(bool(offered := stored["may_replace"]))
+            if settling and offered:
+                outdated = story.replaced_by({memory.key})
+                answer = {"replaces": [m["id"] for m in offered if self._keys_of([m]) & outdated]}
+                self._call("POST", f"memories/{stored['id']}/settle", memory.peer, json=answer)
+            self._workspace.await_embeddings()
 
     def _call(self, method: str, route: str, peer: str = _READER, **request: Any) -> Any:
         url = f"/v1/workspaces/{self._workspace.name}/{route}"
@@ -132,10 +144,15 @@ class Run:
             page += 1
         for key in {memory.key for memory in self._story.memories} - self._story.replaced:
             yield "wrongly retired", key not in current
+        for asked in self._asked:
+            yield "writer is asked", asked
 
     def verdicts(self) -> Iterator[Mark]:
-        for claim, label in self._story.claims:
-            verdict = self._call("POST", "verify", json={"claim": claim})["verdict"]
+        for claim, label, about in self._story.claims:
+            answer = self._call("POST", "verify", json={"claim": claim})
+            if label != "unknown" and (current := about - self._story.replaced):
+                yield "evidence", current <= self._keys_of(answer["evidence"][:_TOP])
+            verdict = answer["verdict"]
             yes, denied = verdict == claims.YES, verdict == "contradicted"
             yield from {
                 "true": [("true yes", yes), ("true denied", denied)],
@@ -148,12 +165,13 @@ class Run:
 def main() -> None:
     parser = claims.parser(__doc__)
     parser.add_argument("file", type=Path, metavar="FILE", help="stories, as JSON lines")
+    parser.add_argument("--settling", action="store_true", help="writers answer may_replace")
     options = parser.parse_args()
     stories = [Story.of(line) for line in claims.lines(options.file)]
     marks: dict[str, list[bool]] = {measure: [] for measure in _MEASURES}
     with claims.connect(options) as http:
         for story in stories:
-            run = Run(http, story)
+            run = Run(http, story, settling=options.settling)
             for measure, mark in (*run.questions(), *run.memories(), *run.verdicts()):
                 marks[measure].append(mark)
     print(f"Stories: {len(stories)}")

@@ -74,6 +74,7 @@ class Change(Enum):
     CHANGE_METADATA = Role.OWNER, "change its metadata"
     FOLD = Role.OWNER, "fold it"
     RESTORE = Role.OWNER, "restore it"
+    SETTLE = Role.OWNER, "say what it replaces"
     CORRECT = Role.EDITOR, "correct it"
 
     def __init__(self, role: Role, words: str) -> None:
@@ -223,11 +224,10 @@ def authorize_restoring(caller: Caller, owner: str, *, said_only_here: bool) -> 
         )
 
 
-def restore_binds(
-    caller: Caller, owner: str, displaced: Rule, restored: Rule, *, by_guest: bool
-) -> bool:
-    """Whether those who cannot read the restored memory lose the displaced one, `owner`'s."""
-    return owns(caller, owner) or (restored.covers(displaced) and not by_guest)
+def replacing_binds(caller: Caller, owner: str, old: Rule, new: Rule, *, by_guest: bool) -> bool:
+    """Where a stored memory is put in the place of `owner`'s, by a restore or by settling: whether
+    those who cannot read the new one lose the old."""
+    return owns(caller, owner) or (new.covers(old) and not by_guest)
 
 
 def keeps_scope(old: Rule, new: Rule, *, workspace_has_guests: bool) -> bool:

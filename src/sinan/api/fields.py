@@ -1,11 +1,12 @@
 """Types that the requests of both APIs share, with their limits."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Self, TypeVar
 
 from fastapi import Depends, Path, Query
-from pydantic import AfterValidator, BaseModel, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, StringConstraints
 
 from sinan.repository.metadata import MAX_NAME_LENGTH, NAME_PATTERN
 from sinan.store import paging
@@ -26,6 +27,11 @@ def _in_utc(moment: datetime) -> datetime:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except OverflowError:
         raise ValueError("the time is out of range") from None
+
+
+def _end_of_a_bare_date(value: object) -> object:
+    is_bare = isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value)
+    return f"{value}T23:59:59.999999Z" if is_bare else value
 
 
 def _depth(document: Mapping[str, Any]) -> int:
@@ -50,6 +56,8 @@ Name = Annotated[
 PathName = Annotated[Name, Path()]
 QueryText = Annotated[str, StringConstraints(max_length=MAX_QUERY_LENGTH)]
 Time = Annotated[datetime, AfterValidator(_in_utc)]
+#: The end of a span. A date alone means the whole of that day.
+LastTime = Annotated[Time, BeforeValidator(_end_of_a_bare_date)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_within_limits)]
 
 

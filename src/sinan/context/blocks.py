@@ -7,6 +7,7 @@ from typing import Self
 
 from sinan.access.read_policy import Reason, Viewer
 from sinan.memory.digest import Entry, Standing
+from sinan.memory.updates import Update
 from sinan.repository.models import (
     Memory,
     Record,
@@ -75,7 +76,8 @@ def message_line(record: Record, text: str) -> Line:
 
 
 def memory_line(entry: Entry) -> Line:
-    return _memory_line(f"[{entry.standing}]", entry.memory, entry.standing is Standing.GUARD)
+    is_guard = entry.standing is Standing.GUARD
+    return _memory_line(f"[{entry.standing}]", entry.memory, is_guard, entry.update)
 
 
 def low_confidence_line(entry: Entry) -> Line:
@@ -109,7 +111,9 @@ def frame(lines: Sequence[Line]) -> str:
     return "\n".join([_OPENING, *(line.text for line in lines), _CLOSING]) if lines else ""
 
 
-def _memory_line(label: str, memory: Memory, with_action: bool = False) -> Line:
+def _memory_line(
+    label: str, memory: Memory, with_action: bool = False, update: Update | None = None
+) -> Line:
     record = memory.record
     parts: list[str | Sanitised] = [
         f"- {label} {memory.content.kind} of ",
@@ -124,6 +128,11 @@ def _memory_line(label: str, memory: Memory, with_action: bool = False) -> Line:
     parts.append(f", {record.occurred_at.date()}")
     if memory.evidence.has_failed:
         parts.append(", failed its check")
+    if expires_at := memory.content.expires_at:
+        parts.append(f", until {expires_at:%Y-%m-%d %H:%M} UTC")
+    if update:
+        later, mark = update.by.record, "OUTDATED" if update.settled else "MAY BE OUTDATED"
+        parts.append(f", {mark} by what {later.shown_author} wrote above")
     if memory.scope:
         parts += [", where ", quote(memory.scope.text)]
     parts += [": ", quote(memory.summary)]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sinan.access.read_policy import Viewer
 from sinan.context import messages as context_messages
@@ -90,7 +90,7 @@ def build_context(
     corrected = [block.record for block in told if block.record]
     entries = [e for e in digest.entries if all(e.memory.id != r.public_id for r in corrected)]
     entries = share_out(entries, limit, given=corrected)
-    leading = told + _fitting(viewer, entries, memory_line, room - _size(told))
+    leading = _with_their_updates(told + _fitting(viewer, entries, memory_line, room - _size(told)))
     plan = make_plan(view, request.query)
     leading += _derived(notes, plan, int((room - _size(leading)) * _DERIVED_SHARE))
     messages = context_messages.fill(view, plan, room - _size(leading))
@@ -174,10 +174,22 @@ def _fitting(
                 used[author] += line.tokens
                 chosen.add(place)
     return [
-        Block.of(viewer, entry.memory.record, entry.memory.summary, entry.reason, line, entry.score)
-        for place, (entry, line) in enumerate(zip(entries, lines, strict=True))
+        replace(
+            Block.of(viewer, e.memory.record, e.memory.summary, e.reason, line, e.score),
+            updated_by=e.update.by.id if e.update else None,
+        )
+        for place, (e, line) in enumerate(zip(entries, lines, strict=True))
         if place in chosen
     ]
+
+
+def _with_their_updates(blocks: list[Block]) -> list[Block]:
+    """A memory is left out if what updates it found no room ahead of it."""
+    kept: list[Block] = []
+    for block in blocks:
+        if block.updated_by is None or any(each.id == block.updated_by for each in kept):
+            kept.append(block)
+    return kept
 
 
 def _derived(notes: Sequence[DerivedText], plan: Plan, room: int) -> list[Block]:

@@ -96,6 +96,7 @@ class _Publisher:
         notices += reliance.end(store, relying(LinkKind.RETRACTED, binding=True))
         for kind, type_ in (
             (LinkKind.SUPERSEDED, EventType.CORRECTED),
+            (LinkKind.UPDATED, EventType.CORRECTED),
             (LinkKind.RETRACTED, EventType.WITHDRAWN),
         ):
             notices += reliance.correct_for_its_readers(

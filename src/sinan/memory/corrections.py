@@ -12,6 +12,7 @@ from sinan.access.rules import Sharing, Visibility
 from sinan.access.write_policy import Change
 from sinan.claims import Succession
 from sinan.errors import Conflict, Invalid
+from sinan.memory import revisions
 from sinan.memory.drafts import Draft, Outcome, Remembered, new_memory
 from sinan.repository.links import Inherited
 from sinan.repository.memory_writer import Destination, MemoryWriter
@@ -35,7 +36,10 @@ _DISOWNING = re.compile(
 )
 
 
-def correct(writer: Writer, draft: Draft, at: datetime, similar: Collection[int]) -> Remembered:
+def correct(
+    writer: Writer, draft: Draft, at: datetime, similar: Collection[int], near: Sequence[Memory]
+) -> Remembered:
+    """If one of the `near` memories is the same one, stored before, that becomes the successor."""
     if set(draft.supersedes) & set(draft.retracts):
         raise Invalid("A memory cannot be named in both `supersedes` and `retracts`.")
     store = MemoryWriter(writer)
@@ -43,9 +47,7 @@ def correct(writer: Writer, draft: Draft, at: datetime, similar: Collection[int]
     retracted = writer.get_memories(draft.retracts)
     for memory in superseded + retracted:
         store.authorize_correcting(memory)
-        if not memory.state.holds:
-            then = f" Correct {memory.successor.public_id} instead." if memory.successor else ""
-            raise Conflict(f"Memory {memory.id} is already {memory.state}.{then}")
+        _require_holding(memory)
     superseded += _copies(writer, superseded, but=superseded + retracted)
     retracted += _copies(writer, retracted, but=superseded + retracted)
     targets = superseded + retracted
@@ -83,6 +85,13 @@ def correct(writer: Writer, draft: Draft, at: datetime, similar: Collection[int]
         )
     new = new_memory(draft.summary, draft.content(writer.caller, base), destination, at)
     new = replace(new, inherits=[(first, inherited)], similar=similar)
+    named = {memory.id for memory in targets}
+    own = destination.owner == writer.caller.peer and not retracted
+    for twin in (m for m in near if own and m.id not in named and revisions.repeats(new, m)):
+        revisions.restate(writer, draft, new, twin, warnings)
+        store.settle(twin, superseded)
+        ids = [memory.id for memory in superseded]
+        return Remembered(Outcome.SUPERSEDE, twin.id, twin.version, ids, warnings=warnings)
     is_note = not (superseded or _states_a_fact(draft, retracted))
     record = store.add(new, superseded, retracted, is_note=is_note)
     return Remembered(
@@ -93,6 +102,55 @@ def correct(writer: Writer, draft: Draft, at: datetime, similar: Collection[int]
         retracted=[memory.id for memory in retracted],
         warnings=warnings,
     )
+
+
+def _require_holding(memory: Memory) -> None:
+    if not (memory.state.holds or memory.state is State.EXPIRED):
+        then = f" Correct {memory.successor.public_id} instead." if memory.successor else ""
+        raise Conflict(f"Memory {memory.id} is already {memory.state}.{then}")
+
+
+@dataclass(frozen=True, slots=True)
+class Settled:
+    id: str
+    superseded: list[str]
+    #: Teammates' memories, which stay theirs and are served as updated by it.
+    updated: list[str]
+    warnings: list[str]
+
+
+def settle(writer: Writer, public_id: str, replaces: Sequence[str]) -> Settled:
+    """The writer's answer to which earlier memories it replaces. Saying it twice does no harm."""
+    store = MemoryWriter(writer)
+    (memory,) = writer.get_memories([public_id])
+    writer.authorize(Change.SETTLE, memory.record)
+    if memory.state is not State.CURRENT:
+        raise Conflict(f"Memory {memory.id} is {memory.state}, so it replaces nothing.")
+    if memory.id in replaces:
+        raise Invalid("A memory cannot replace itself.")
+    named = writer.get_memories(replaces)
+    done = [
+        old
+        for old in named
+        if memory.record.id in old.updated_by
+        or (old.state is State.SUPERSEDED and old.successor == memory.record)
+    ]
+    pending = [old for old in named if old not in done]
+    for old in pending:
+        _require_holding(old)
+    pending += _copies(writer, pending, but=[memory, *named])
+    superseded = store.settle(memory, pending)
+    warnings = [
+        f"shared_differently: readers of {old.id} who may not read this memory do not get it "
+        "in that one's place"
+        for old in pending
+        if not memory.record.rule.covers(old.record.rule)
+    ]
+    if guards := [old.id for old in superseded if old.content.guard and not memory.content.guard]:
+        warnings.append(f"guard_retired: {', '.join(guards)} no longer guards anything")
+    superseded += [old for old in done if old.state is State.SUPERSEDED]
+    updated = [old.id for old in pending + done if old not in superseded]
+    return Settled(memory.id, [old.id for old in superseded], updated, warnings)
 
 
 def _states_a_fact(draft: Draft, retracted: list[Memory]) -> bool:
@@ -154,7 +212,10 @@ def restore(
     writer.require_tag(Handle.of(memory.record), if_match)
     if memory.state is State.NOTE:
         raise Conflict(f"{memory.id} is the reason for a retraction. Restore what it retracts.")
-    if memory.state is State.CURRENT:
+    if memory.state is State.EXPIRED or (memory.updated_by and version is None):
+        store.restate(memory, replace(memory.stated, expires_at=_unless_past(memory)), now())
+        restored = Restored(memory.id, memory.version, memory.state)
+    elif memory.state is State.CURRENT:
         restored = _restore_version(writer, memory, version)
     elif version not in (None, memory.version):
         raise Conflict(f"Memory {memory.id} is {memory.state}. Restore it with no `version` first.")
@@ -169,6 +230,11 @@ def restore(
     subject = Subject(memory.id, memory.owner)
     audit.note(writer.db, writer.caller, Action.RESTORED, [subject], undone=restored.undone)
     return restored
+
+
+def _unless_past(memory: Memory) -> datetime | None:
+    expires_at = memory.content.expires_at
+    return expires_at if expires_at and expires_at > now() else None
 
 
 def undemote(writer: Writer, ids: Sequence[str]) -> list[Memory]:
@@ -202,7 +268,9 @@ def _restore_version(writer: Writer, memory: Memory, version: int | None) -> Res
             "restoring it would show them its text. Remember that value again to share it."
         )
     destination = replace(Destination.of(old), rule=memory.record.rule)
-    stated = replace(old.stated, editable_by=memory.content.editable_by)
+    stated = replace(
+        old.stated, editable_by=memory.content.editable_by, expires_at=_unless_past(old)
+    )
     new = new_memory(old.summary, stated, destination, now())
     MemoryWriter(writer).override(memory, replace(new, inherits=[(old, list(Inherited))]))
     return Restored(memory.id, memory.version + 1, State.OVERRIDDEN)

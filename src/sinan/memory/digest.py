@@ -17,6 +17,7 @@ from sinan.memory.memory_query import (
     newest_first,
 )
 from sinan.memory.recall import Hit, rank_memories
+from sinan.memory.updates import Update, Updates
 from sinan.memory.verify import disagree
 from sinan.repository import analysis
 from sinan.repository.models import (
@@ -29,10 +30,15 @@ from sinan.repository.reader import Reader
 from sinan.search.view import View
 from sinan.text.scope import Scope
 from sinan.text.similarity import gist_of
+from sinan.text.terms import segments, terms
 
 # How much of a trigger a query must hold.
 _TRIPPED = 0.6
 _GUARDS_TRIED = 100
+_SHORTEST_ABBREVIATION = 4  # prod, auth, repo
+_FURTHER = 0.2
+# A trigger names an act with any of many verbs.
+_DOING, _DOING_SHARE = frozenset(terms("run do perform execute apply start")), 0.3
 _NEAR = 0.1
 _RIVALS = 8
 _ALTERNATIVES = re.compile(r"[|;；,，、\n]|\bor\b|或者?")
@@ -51,6 +57,7 @@ class Entry:
     standing: Standing
     score: float
     reason: str
+    update: Update | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,13 +80,26 @@ def make_digest(view: View, text: str, scope: Scope, limit: int, threshold: floa
         for memory, hit in found
         if hit.passes(threshold) and memory.id not in shown
     ]
+    updates, known = Updates(view), {entry.memory.id: entry for entry in guards + passing}
+
+    def entry_for(later: Memory, updated: Entry) -> Entry:
+        entry = Entry(later, Standing.ASSERTED, 0.0, f"may update {updated.memory.id}")
+        return replace(known.get(later.id, entry), score=updated.score)
+
     if entries := share_out(guards + passing, limit):
+        entries = updates.ahead(entries, lambda entry: entry.memory, entry_for, limit)
+        for place, entry in enumerate(entries):
+            update = updates.of(entry.memory)
+            if update and any(each.memory.id == update.by.id for each in entries[:place]):
+                entries[place] = replace(entry, update=update)
         return Digest(_with_standings(view, entries, [m for m, _ in found], within, scope))
     if not found:
         return Digest([])
     memory, hit = max(found, key=lambda pair: pair[1].similarity)
-    nearest = Entry(memory, Standing.ASSERTED, hit.similarity, "the nearest, under the threshold")
-    return Digest([], nearest if hit.similarity >= _NEAR else None)
+    if hit.similarity < _NEAR:
+        return Digest([])
+    latest, why = updates.chain(memory)[0], "the nearest, under the threshold"
+    return Digest([], Entry(latest, Standing.ASSERTED, hit.similarity, why))
 
 
 def share_out(entries: Sequence[Entry], limit: int, given: Sequence[Record] = ()) -> list[Entry]:
@@ -107,7 +127,8 @@ def _guards(view: View, query: MemoryQuery, within: Mask) -> list[Entry]:
     tripped = [
         (met, memory)
         for memory in view.load_memories(numbers)
-        if memory.content.guard and (met := _met(memory.content.guard, query))[0] >= _TRIPPED
+        if memory.content.guard
+        and (met := _met(memory, memory.content.guard, query))[0] >= _TRIPPED
     ]
     tripped.sort(key=lambda pair: (pair[0], pair[1].content.importance), reverse=True)
     # Every author's best guard comes before any author's second.
@@ -119,11 +140,25 @@ def _guards(view: View, query: MemoryQuery, within: Mask) -> list[Entry]:
     ]
 
 
-def _met(guard: Guard, query: MemoryQuery) -> tuple[float, int]:
-    """How much of its trigger the query holds, and how many terms that trigger has."""
-    asked = gist_of(query.text).terms
-    triggers = map(gist_of, _ALTERNATIVES.split(guard.trigger))
-    return max((trigger.share_in(asked), len(trigger.weights)) for trigger in triggers)
+def _met(memory: Memory, guard: Guard, query: MemoryQuery) -> tuple[float, int]:
+    """How much of the trigger the query holds, whole or abbreviated, and how many terms it has.
+
+    Where it holds a good part, a word that it shares with the rest of the guard makes up for one.
+    """
+    asked, words = set(gist_of(query.text).terms), set(segments(query.text))
+    for word in segments(guard.trigger):
+        starts = (word[:end] for end in range(_SHORTEST_ABBREVIATION, len(word) - 2))
+        if any(start in words for start in starts):
+            asked.update(terms(word))
+    rest = gist_of(f"{memory.summary}\n{guard.action}").weights.keys() - terms(guard.trigger)
+    further = any(gist_of(query.text).weights.get(term, 0) > 0.5 for term in rest)
+    best = 0.0, 0
+    for part in map(gist_of, _ALTERNATIVES.split(guard.trigger)):
+        weights = {t: w * (_DOING_SHARE if t in _DOING else 1) for t, w in part.weights.items()}
+        held = [weight for term, weight in weights.items() if term in asked]
+        share = sum(held) / sum(weights.values()) if held else 0.0
+        best = max(best, (min(share + _FURTHER * (further and len(held) > 1), 1.0), len(weights)))
+    return best
 
 
 def _with_standings(
@@ -161,7 +196,8 @@ def _standing(memory: Memory, rivals: list[Memory], scope: Scope) -> Standing:
     for rival in rivals:
         both_apply = rival.scope.premises | memory.scope.premises <= scope.premises
         competes = both_apply or rival.scope == memory.scope
-        if competes and not rival.evidence.has_failed and disagree(rival, memory):
+        settled = rival.record.id in memory.updated_by or memory.record.id in rival.updated_by
+        if competes and not (settled or rival.evidence.has_failed) and disagree(rival, memory):
             return Standing.DISPUTED
     return Standing.VERIFIED if memory.evidence.is_fresh else Standing.ASSERTED
 

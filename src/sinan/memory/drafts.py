@@ -43,6 +43,7 @@ class Draft:
     evidence: Evidence = Evidence()  # noqa: RUF009 (it is immutable)
     guard: Guard | None = None
     occurred_at: datetime | None = None
+    expires_at: datetime | None = None
     session: str | None = None
     sharing: Sharing | None = None
     supersedes: tuple[str, ...] = ()
@@ -67,6 +68,7 @@ class Draft:
             editable_by=self.editable_by or base.editable_by,
             evidence=self.evidence,
             guard=self.guard or base.guard,
+            expires_at=self.expires_at or base.expires_at,
         )
 
     def leaves_out(self, *fields: Inherited) -> list[Inherited]:

@@ -44,7 +44,7 @@ _MOST_FADING = 1000
 @dataclass(frozen=True, slots=True)
 class Blocked:
     id: str
-    reason: Literal["owner", "author", "state", "scope", "access", "guard"]
+    reason: Literal["owner", "author", "state", "scope", "access", "guard", "expiry"]
     #: The premise that differs.
     key: str | None = None
 
@@ -104,6 +104,7 @@ def compress(
     content = Content(
         scope=first.scope,
         source="compress",
+        expires_at=first.expires_at,
         confidence=min((m.content.confidence for m in group), key=lambda c: c.importance),
         importance=max(m.content.importance for m in group),
     )
@@ -241,6 +242,8 @@ def _obstacle(memory: Memory, survivor: Memory) -> Blocked | None:
         return Blocked(memory.id, "access")
     if memory.content.guard not in (None, survivor.content.guard):
         return Blocked(memory.id, "guard")
+    if memory.content.expires_at != survivor.content.expires_at:
+        return Blocked(memory.id, "expiry")
     return None
 
 

@@ -1,7 +1,8 @@
 """Recall, over memories and messages.
 
-`similarity` says how alike the query and a record are, in words or with an embedder in meaning,
-whichever is more. It is what the threshold applies to.
+`similarity` says how much a record bears on the query, and is what the threshold applies to. It is
+the most of: how far their words overlap, how near they are in meaning and, for a memory, how rare
+the shared words are and whether it is from the time that the query names.
 `score` ranks: it also weighs how rare the shared words are, and how much the memory matters.
 Use strengthens a memory. Each reader has its own strengths, so nobody reorders another's results.
 """
@@ -17,7 +18,9 @@ from enum import StrEnum
 import numpy as np
 
 from sinan.memory import shares
-from sinan.memory.memory_query import Candidates, MemoryQuery, conflicting, scope_for
+from sinan.memory.likeness import Rarity, weights_of
+from sinan.memory.memory_query import Candidates, MemoryQuery, conflicting, newest_first, scope_for
+from sinan.memory.updates import Updates
 from sinan.repository import analysis
 from sinan.repository.analysis import analyse, short_term
 from sinan.repository.models import (
@@ -30,12 +33,14 @@ from sinan.repository.models import (
 )
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES, MESSAGES
-from sinan.search.query import read_query
-from sinan.search.ranking import rank
+from sinan.search.query import read_query, weigh
+from sinan.search.ranking import during, rank
 from sinan.search.view import Index, View
 from sinan.store.columns import microseconds, now
+from sinan.text.dates import periods
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
+from sinan.text.similarity import gist_of
 from sinan.text.terms import entity_term
 
 #: How much of `gain` a use earns.
@@ -46,6 +51,14 @@ _CANDIDATES_BY_MEANING = 10
 _MANY = 5  # copies of one statement
 _ROUNDS_OF_COPIES = 4
 _NEAR_MISSES = 3
+# What the shared words must weigh for a similarity of 0.5. One word that no other memory holds
+# weighs 0.75 to 1, and so passes the default threshold.
+_HALF_SURE = 1.45
+_LONG_QUERY = 16.0  # by weight. Past this, more words are shared by chance
+_FAR_BEHIND = 0.4  # of the best match, from where on rare words count for less
+_BRIEF_DETAIL = 1000
+_OF_THE_DATE = 0.5
+_WORDS_BESIDE_A_DATE = 2
 _RARITY = 0.4  # the share of relevance that comes from BM25 rather than similarity
 _LITERAL = 0.5
 _AGREEMENT = 0.5  # what the weaker of words and meaning adds to the stronger
@@ -72,6 +85,8 @@ class Request:
     until: datetime | None = None
     as_of: datetime | None = None
     include_demoted: bool = False
+    owner: str | None = None
+    session: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +96,8 @@ class Hit:
     score: float
     similarity: float
     literal_match: bool
+    #: The id of a later memory that replaces it, or may.
+    updated_by: str | None = None
 
     @property
     def id(self) -> str:
@@ -110,6 +127,7 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
     query = MemoryQuery.read(view, request.query)
     found: list[Hit] = []
     warnings, eligible, excluded = [], 0, 0
+    wanted = np.zeros_like(view.visible)
     if RecordType.MEMORY in request.types and not settings.memory_enabled:
         warnings.append("memory_off: memory is switched off in this workspace")
     elif RecordType.MEMORY in request.types:
@@ -119,7 +137,8 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
         elsewhere = within & conflicting(view, scope_for(caller, request.scope))
         excluded = int(np.count_nonzero(elsewhere))
         eligible = int(np.count_nonzero(within)) - excluded
-        found += rank_memories(view, query, within & ~elsewhere, request.limit)
+        wanted = within & ~elsewhere
+        found += rank_memories(view, query, wanted, request.limit)
     if RecordType.MESSAGE in request.types and request.kind is None:
         messages = view.on(MESSAGES)
         within = _filtered(messages, request)
@@ -128,6 +147,9 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
 
     found.sort(key=lambda hit: -hit.score)
     hits = _shared_out([hit for hit in found if hit.passes(settings.threshold)], request.limit)
+    if any(hit.memory for hit in hits):
+        updates = Updates(view, request.as_of)
+        hits = after_updates(view, query, updates, hits, wanted, request.limit)
     misses = [] if hits else sorted(found, key=lambda hit: -hit.similarity)[:_NEAR_MISSES]
     empty = Reason.BELOW_THRESHOLD if eligible else Reason.NO_CANDIDATES
     return Recalled(
@@ -153,6 +175,22 @@ def _shared_out(ranked: list[Hit], limit: int) -> list[Hit]:
     return [hit for hit in ranked if hit.record.id in kept]
 
 
+def after_updates(
+    view: View, query: MemoryQuery, updates: Updates, hits: list[Hit], within: Mask, limit: int
+) -> list[Hit]:
+    """Each marked, and after what updates it if that is `within`. An update takes its score."""
+    found = {hit.record.id: hit for hit in hits}
+
+    def hit_for(later: Memory, updated: Hit) -> Hit | None:
+        if not within[view.number_of(later.record.id)]:
+            return None
+        hit = Hit(later.record, later, 0.0, query.similarity(later), False)
+        return replace(found.get(later.record.id, hit), score=updated.score)
+
+    placed = updates.ahead(hits, lambda hit: hit.memory, hit_for, limit)
+    return [replace(h, updated_by=updates.id_for(h.memory)) if h.memory else h for h in placed]
+
+
 def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> list[Hit]:
     """At least `limit` if there are so many, best first, whether or not they pass the threshold."""
     by_words = query.by_words(view)
@@ -162,6 +200,11 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     numbers += by_meaning.best(within, _CANDIDATES_BY_MEANING + limit)
     if query.identifiers:
         numbers += query.by_identifiers(view).best(within, _CANDIDATES)
+    dated, asked_for = _by_date(view, query, within)
+    if dated.any():
+        numbers += by_words.best(dated, limit) + newest_first(asked_for)[:limit]
+    rare = Rarity(view, view.holding_at(None) | within).weigh(weights := weights_of(query.text))
+    chance = max(sum(weights.values()) / _LONG_QUERY, 1.0) ** 0.5
     candidates = view.load_memories(dict.fromkeys(numbers))
     if len(candidates) >= _CANDIDATES:
         candidates += _past_copies(view, by_words, within, candidates)
@@ -169,16 +212,20 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     hits = []
     for memory in candidates:
         number, content = view.number_of(memory.record.id), memory.content
-        worded, meant = query.similarity(memory), by_meaning.of(number)
+        rarity, held = by_words.of(number) / (best_by_words or 1.0), _words_of(memory)
+        shared = sum(weight for term, weight in rare.items() if term in held) / chance
+        shared *= min(rarity / _FAR_BEHIND, 1.0)
+        worded = max(query.similarity(memory), round(shared / (shared + _HALF_SURE), 4))
+        meant, timely = by_meaning.of(number), _OF_THE_DATE * bool(asked_for[number])
         literal = query.is_literally_in(
             "\n".join([memory.summary, content.detail or "", *content.declared, *content.tags])
         )
-        rarity = by_words.of(number) / (best_by_words or 1.0)
         weaker, stronger = sorted([worded * (1 - _RARITY + _RARITY * rarity), meant])
         relevance = stronger + _AGREEMENT * weaker + _LITERAL * literal
+        relevance = relevance * (1 + _OF_THE_DATE * bool(dated[number])) + timely
         score = _score(relevance, uses[memory.first_id].weight(memory))
         if score > 0:
-            hits.append(Hit(memory.record, memory, score, max(worded, meant), literal))
+            hits.append(Hit(memory.record, memory, score, max(worded, meant, timely), literal))
     return sorted(hits, key=lambda hit: (-hit.score, -hit.record.id))
 
 
@@ -196,6 +243,29 @@ def _past_copies(view: View, near: Candidates, within: Mask, found: list[Memory]
         found = view.load_memories(near.best_unlike(copied, within, 2 * _MANY))
         further += found
     return further
+
+
+def _words_of(memory: Memory) -> set[str]:
+    """Those of a long detail are left out, since it holds some of any query's."""
+    content = memory.content
+    brief = content if len(content.detail or "") <= _BRIEF_DETAIL else replace(content, detail=None)
+    return {*gist_of(memory.summary).terms, *analysis.searchable(brief)}
+
+
+def _by_date(view: View, query: MemoryQuery, within: Mask) -> tuple[Mask, Mask]:
+    """Those from a time that the query names, and those of them that it asks for by that alone:
+    all if it has no subject, and the episodes if it has few words."""
+    moment, none = now(), np.zeros_like(within)
+    if not periods(query.text, moment):
+        return none, none
+    asked = read_query(view.reader, query.text, moment)
+    dated, wording = within & during(asked.periods, view.occurred_at.whole()), weigh(asked)
+    if asked.speakers:
+        dated &= np.isin(view.owner.whole(), list(asked.speakers))
+    if not wording.has_topic:
+        return dated, dated
+    few = sum(wording.weights[term] for term in wording.topic) <= _WORDS_BESIDE_A_DATE
+    return dated, dated & view.holding(analysis.kind_term(Kind.EPISODE)) if few else none
 
 
 def rank_messages(view: View, query: MemoryQuery, within: Mask | None, limit: int) -> list[Hit]:
@@ -236,6 +306,10 @@ def _filtered(view: View, request: Request) -> Mask:
     for last in (request.until, request.as_of):
         if last is not None:
             within &= at.whole() <= microseconds(last)
+    if request.owner is not None:
+        within &= view.owner.equals(view.reader.peer_id(request.owner))
+    if request.session is not None:
+        within &= view.in_session(view.reader.session_id(request.session))
     if request.kind is not None:
         within &= view.holding(analysis.kind_term(request.kind))
     if request.entities:

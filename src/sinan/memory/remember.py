@@ -162,8 +162,8 @@ def _write(
     near.sort(key=lambda memory: (-scores[memory.record.id], -memory.record.id))
     content = draft.content(caller)
     if draft.supersedes or draft.retracts:
-        result = corrections.correct(writer, draft, at, similar)
         near = _shortlist(query, near)
+        result = corrections.correct(writer, draft, at, similar, near)
     else:
         destination = MemoryWriter(writer).place(draft.as_write(writer))
         new = replace(new_memory(draft.summary, content, destination, at), similar=similar)

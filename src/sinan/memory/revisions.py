@@ -61,7 +61,7 @@ def revise(writer: Writer, draft: Draft, new: NewMemory, near: Sequence[Memory])
         store.override(old, replace(following, occurred_at=max(new.occurred_at, old.asserted_at)))
         return Remembered(Outcome.OVERRIDE, old.id, old.version + 1, warnings=warnings)
     if restated:
-        return _restate(writer, draft, new, restated[0], warnings)
+        return restate(writer, draft, new, restated[0], warnings)
 
     # What failed its own check retires nothing.
     for old in [] if new.content.evidence.has_failed else related[Succession.REPLACES]:
@@ -96,7 +96,7 @@ def _following(old: Memory, caller: Caller, draft: Draft, new: NewMemory) -> New
     return replace(new, content=content, inherits=[(old, inherited)])
 
 
-def _restate(
+def restate(
     writer: Writer, draft: Draft, new: NewMemory, old: Memory, warnings: list[str]
 ) -> Remembered:
     held, said = old.stated, draft.content(writer.caller, old.stated)
@@ -127,6 +127,16 @@ def _restate(
 def _adds_words(draft: Draft) -> bool:
     stated = draft.detail, draft.tags, draft.entities, draft.source, draft.guard
     return any(stated) or draft.evidence.says_how
+
+
+def repeats(new: NewMemory, old: Memory) -> bool:
+    """Whether it says the same as a memory with its owner, readers and scope."""
+    to = new.destination
+    return (
+        (old.owner, old.record.rule, old.scope) == (to.owner, to.rule, new.content.scope)
+        and _same_guard(old, new)
+        and succession(old, new) is Succession.RESTATES
+    )
 
 
 def _same_guard(old: Memory, new: NewMemory) -> bool:

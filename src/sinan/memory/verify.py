@@ -13,16 +13,16 @@ from sinan.memory.memory_query import (
     conflicting,
     scope_for,
 )
-from sinan.memory.recall import Hit, rank_messages
+from sinan.memory.recall import Hit, rank_memories, rank_messages
+from sinan.memory.updates import Updates
 from sinan.repository import analysis
 from sinan.repository.models import (
     Mask,
     Memory,
     State,
 )
-from sinan.repository.reader import Reader
-from sinan.repository.visibility_mask import MEMORIES, MESSAGES
-from sinan.search.view import Index, View
+from sinan.repository.visibility_mask import MESSAGES
+from sinan.search.view import View
 from sinan.store.columns import microseconds
 from sinan.text.sanitise import quote, sanitise
 from sinan.text.scope import Scope
@@ -32,6 +32,8 @@ _OTHER_CANDIDATES = 8
 _ROUNDS_OF_VALUES = 4
 _LISTED = 10
 _MENTIONS = 3
+MOST_EVIDENCE = 6
+_BEARING = 0.15  # of the nearest memory's score
 
 
 class Verdict(StrEnum):
@@ -70,21 +72,23 @@ class Verification:
     superseded_matches: list[Evidence] = field(default_factory=list)
     stale_support: bool = False
     mentioned_in: list[Hit] = field(default_factory=list)
+    #: What bears on the claim, whatever the verdict, oldest first.
+    evidence: list[Evidence] = field(default_factory=list)
 
 
 def verify(
-    reader: Reader,
-    index: Index,
+    view: View,
+    updates: Updates,
     claim: str,
     scope: Scope | None,
     as_of: datetime | None,
     entailer: Entailer | None = None,
 ) -> Verification:
-    settings = reader.settings
+    """`view` is of all memories, and `updates` of that view at `as_of`."""
+    reader, settings = view.reader, view.reader.settings
     settings.require_enabled()
-    view = index.view(reader, MEMORIES)
     evaluator = ClaimEvaluator(
-        view, MemoryQuery.read(view, claim), scope_for(reader.caller, scope), as_of
+        view, updates, MemoryQuery.read(view, claim), scope_for(reader.caller, scope), as_of
     )
     found = evaluator.decide(settings.threshold)
     if entailer and entailer.ready:
@@ -98,6 +102,7 @@ def verify(
         found,
         note=sanitise(found.note).text,  # it quotes stored text, and goes into prompts
         closest=found.closest or evaluator.closest(),
+        evidence=evaluator.evidence(found),
         superseded_matches=evaluator.past_matches[:_LISTED],
         mentioned_in=[hit for hit in mentions if hit.similarity >= settings.threshold][:_MENTIONS],
     )
@@ -105,9 +110,10 @@ def verify(
 
 class ClaimEvaluator:
     def __init__(
-        self, view: View, query: MemoryQuery, scope: Scope, as_of: datetime | None
+        self, view: View, updates: Updates, query: MemoryQuery, scope: Scope, as_of: datetime | None
     ) -> None:
         self.query, self._view, self._scope, self._as_of = query, view, scope, as_of
+        self._updates = updates
         holding, elsewhere = view.holding_at(as_of), conflicting(view, scope)
         self._by_meaning = query.by_meaning(view)
         searches = query.by_words(view, meanings=True), query.by_topic(view), self._by_meaning
@@ -123,7 +129,8 @@ class ClaimEvaluator:
             return self._compared(view.load_memories(dict.fromkeys(numbers)))
 
         self._current = nearest(_CANDIDATES, holding & ~elsewhere, holding & same_scope)
-        self._find_other_values(searches[1], holding & ~elsewhere)
+        self._applying = holding & ~elsewhere
+        self._find_other_values(searches[1], self._applying)
         self._elsewhere = nearest(_OTHER_CANDIDATES, holding & elsewhere) if scope else []
         past = nearest(_OTHER_CANDIDATES, view.ended_by(as_of) & ~elsewhere)
         self.past_matches = sorted(filter(lambda e: e.supports, past), key=self._time, reverse=True)
@@ -149,7 +156,9 @@ class ClaimEvaluator:
             for e in self.past_matches
             if e.memory.state is State.RETRACTED and e.memory.successor
         }
-        credible = [e for e in self._current if not e.memory.evidence.has_failed]
+        decisive = [e for e in self._current if e.supports or e.contradicts]
+        replaced = [e for e in decisive if self._updates.settled(e.memory)]
+        credible = [e for e in decisive if not (e.memory.evidence.has_failed or e in replaced)]
         credible.sort(key=self._precedence, reverse=True)
         against = [e for e in credible if e.contradicts]
         backing = [
@@ -159,11 +168,49 @@ class ClaimEvaluator:
         ]
         for support in backing:
             rivals = [e for e in against if self._competes(e, support)]
-            if all(self._precedence(support) > self._precedence(rival) for rival in rivals):
+            outranks = all(self._precedence(support) > self._precedence(each) for each in rivals)
+            if outranks and not self._is_in_question(support):
                 return self._substantiated(support, rivals, threshold)
+        while against and self._is_in_question(against[0]):
+            del against[0]
         if against:
             return self._contradicted(against, backing)
-        return self._replaced() or self._out_of_scope() or self._unsubstantiated()
+        return (
+            self._in_question(backing)
+            or self._replaced([e for e in replaced if e.supports])
+            or self._out_of_scope()
+            or self._unsubstantiated()
+        )
+
+    def _is_in_question(self, item: Evidence) -> bool:
+        """Whether it decides nothing alone. Fresh evidence stands against a later word without."""
+        update = self._updates.of(item.memory)
+        if update is None:
+            return False
+        return update.by.evidence.is_fresh or not item.memory.evidence.is_fresh
+
+    def _in_question(self, backing: list[Evidence]) -> Verification | None:
+        for item in backing:
+            if update := self._updates.of(item.memory):
+                earlier, later = item.memory.record.shown_author, update.by.record.shown_author
+                return Verification(
+                    Verdict.UNSUBSTANTIATED,
+                    f"A memory of {earlier}'s says this, but a later one of {later}'s may replace "
+                    "it. Judge by the two, in `evidence`.",
+                    closest=item,
+                    newer_related=self._compared([update.by]),
+                )
+        return None
+
+    def evidence(self, found: Verification) -> list[Evidence]:
+        """What decided, and then the nearest, each with what updates it."""
+        deciding = [e.memory for e in (found.support, *found.contradicting[:2]) if e]
+        hits = rank_memories(self._view, self.query, self._applying, MOST_EVIDENCE)
+        near = [h.memory for h in hits if h.memory and h.score >= _BEARING * hits[0].score]
+        chosen = self._updates.ahead(deciding + near, lambda m: m, lambda m, _: m, MOST_EVIDENCE)
+        judged = {item.memory.record.id: item for item in self._current}
+        items = [judged.get(m.record.id) or self._compared([m])[0] for m in chosen]
+        return sorted(items, key=self._time)
 
     def consult(self, found: Verification, model: ModelCheck, threshold: float) -> Verification:
         """The verdict once the model has been asked. It cannot undo what structure has refused."""
@@ -230,9 +277,7 @@ class ClaimEvaluator:
         return max(self.query.similarity(memory), meant)
 
     def _time(self, item: Evidence) -> tuple[datetime, int]:
-        memory = item.memory
-        restated_later = self._as_of is not None and memory.asserted_at > self._as_of
-        return memory.record.occurred_at if restated_later else memory.asserted_at, memory.record.id
+        return item.memory.asserted_by(self._as_of), item.memory.record.id
 
     def _fit(self, item: Evidence) -> tuple[int, bool]:
         """How many of the claim's premises it shares, and whether it needs no others."""
@@ -324,9 +369,9 @@ class ClaimEvaluator:
             notes.append(f"DISPUTED between {author} and {', '.join(others)}: {author}'s {why}.")
         return bool(others)
 
-    def _replaced(self) -> Verification | None:
-        for match in self.past_matches:
-            if match.memory.state in (State.OVERRIDDEN, State.SUPERSEDED):
+    def _replaced(self, updated: list[Evidence]) -> Verification | None:
+        for match in updated + self.past_matches:
+            if match in updated or match.memory.state in (State.OVERRIDDEN, State.SUPERSEDED):
                 return Verification(
                     Verdict.CONTRADICTED,
                     f"The claim matches a memory of {match.memory.record.shown_author}'s "
@@ -337,6 +382,8 @@ class ClaimEvaluator:
 
     def _successor(self, memory: Memory) -> list[Memory]:
         """What holds now in its place, however many corrections later."""
+        if update := self._updates.settled(memory) if memory.state.holds else None:
+            return [update.by]
         held = self._view.reader.what_holds_for(memory)
         if held is None or held.state is not State.CURRENT:
             return []
@@ -363,7 +410,8 @@ class ClaimEvaluator:
             if by := memory.successor:
                 who = "" if by.author == memory.owner else f" by {by.shown_author}"
                 reason = f"{who}: {quote(by.text).text}"
-            note = f"A memory that said this was {memory.state}{reason}"
+            verb = "has" if memory.state is State.EXPIRED else "was"
+            note = f"A memory that said this {verb} {memory.state}{reason}"
         elif any(e.supports and e.memory.evidence.has_failed for e in self._current):
             note = "A memory says this, but its check failed."
         elif closest:

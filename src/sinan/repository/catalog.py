@@ -91,7 +91,7 @@ class Columns:
     term_count: NDArray[np.int32]
     fingerprint: NDArray[np.int32]
     status: NDArray[np.int8]  # whatever its links
-    ended_at: NDArray[np.int64]  # of an earlier version
+    ended_at: NDArray[np.int64]  # of an earlier version, or when a memory expires; or 0
     links: Links
 
 
@@ -112,7 +112,11 @@ _SOURCES: dict[str, Any] = {
     "status": _of_memory(
         case({s.value: n for s, n in STATUS.items()}, value=memories.c.state), MESSAGE
     ),
-    "ended_at": func.coalesce(type_coerce(records.c.ended_at, BigInteger), 0),
+    "ended_at": func.coalesce(
+        type_coerce(records.c.ended_at, BigInteger),
+        _of_memory(type_coerce(memories.c.expires_at, BigInteger), None),
+        0,
+    ),
 }
 _TYPES = {"occurred_at": np.int64, "ended_at": np.int64, "status": np.int8}
 _CHANGING = ("rule", "owner", "status", "ended_at")

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, select
 
 from sinan.access.read_policy import Viewer
 from sinan.repository.catalog import MESSAGE, STATUS, Catalog, Columns
-from sinan.repository.models import Mask, Memory, Numbers, Record, State
+from sinan.repository.models import Mask, Memory, Numbers, Record, RecordType, State
 from sinan.repository.reader import Reader
 from sinan.repository.rows import fingerprint_of
 from sinan.repository.tables import memories, records
@@ -233,28 +233,40 @@ class MaskedIndex:
         found: Mask = np.logical_or.reduce([self._mask.status == STATUS[each] for each in states])
         return found
 
+    def in_session(self, session_id: int | None) -> Mask:
+        """Its messages, and the memories that belong to it. None matches nothing."""
+        belonging = select(records.c.id).where(
+            records.c.session_id == (session_id or 0), records.c.type == RecordType.MEMORY.value
+        )
+        return self.session.equals(session_id) | self.mask_of(self.reader.db.scalars(belonging))
+
     def holding_at(self, moment: datetime | None, *, demoted: bool = False) -> Mask:
         """The versions of memories that hold now, or held then."""
         held = self.in_state(State.CURRENT, *([State.FOLDED, State.FORGOTTEN] if demoted else []))
         if moment is not None:
             at = microseconds(moment)
+            expires_at = self._snapshot.columns.ended_at
+            held &= (expires_at == 0) | (expires_at > at)
             held |= self.ended_by(None) & (self._ended_at() > at)
             held &= self._snapshot.columns.occurred_at <= at
             held[self._interrupted(moment)] = False
         return held
 
     def ended_by(self, moment: datetime | None) -> Mask:
-        ended = self.in_state(State.WITHDRAWN, State.SUPERSEDED, State.RETRACTED, State.OVERRIDDEN)
+        corrected = State.WITHDRAWN, State.SUPERSEDED, State.RETRACTED
+        ended = self.in_state(*corrected, State.OVERRIDDEN, State.EXPIRED)
         return ended if moment is None else ended & (self._ended_at() <= microseconds(moment))
 
     def _ended_at(self) -> NDArray[np.int64]:
         """A retracted memory never held. Nor did a withdrawn one, whose end would date a secret."""
         columns = self._snapshot.columns
-        ended_at = np.where(self.in_state(State.OVERRIDDEN), columns.ended_at, columns.occurred_at)
+        dated = self.in_state(State.OVERRIDDEN, State.EXPIRED)
+        ended_at = np.where(dated, columns.ended_at, columns.occurred_at)
         links, seen = self._snapshot.access(self.reader.viewer).to_links(columns)
         superseding = links.statuses(seen) == STATUS[State.SUPERSEDED]
         links = links.where(superseding & self.in_state(State.SUPERSEDED)[links.number])
-        ended_at[links.number] = np.iinfo(np.int64).max
+        expires_at = columns.ended_at[links.number]
+        ended_at[links.number] = np.where(expires_at != 0, expires_at, np.iinfo(np.int64).max)
         np.minimum.at(ended_at, links.number, links.at)
         return ended_at
 

@@ -21,6 +21,8 @@ class LinkKind(StrEnum):
     MERGED = "merged"
     #: An episode under a summary. It is current again for whoever loses the summary.
     COMPRESSED = "compressed"
+    #: Replaced, says a teammate who may not correct it. It stays current, and is served as updated.
+    UPDATED = "updated"
     #: A retraction that was undone. It only keeps the reason in the memory's lineage.
     RESTORED = "restored"
     #: It shows some of the target's fields as its own.
@@ -49,7 +51,7 @@ class Link:
     #: May have been erased since, if the link is binding.
     target_id: int
     binding: bool = False
-    #: For a correction, until when the memory held.
+    #: For a correction, until when the memory held. For an update, when that was said.
     at: datetime | None = None
     fields: Sequence[Inherited] = ()
 

@@ -125,6 +125,32 @@ class MemoryWriter:
         )
         return record
 
+    def settle(self, later: Memory, replaced: Sequence[Memory]) -> list[Memory]:
+        """Every other earlier memory stands. Returns those replaced that the caller may correct."""
+        writer, moment, id_ = self._writer, now(), later.record.id
+        writer.authorize(Change.SETTLE, later.record)
+        links = []
+        for old in replaced:
+            if self.may_correct(old):
+                rules = old.record.rule, later.record.rule
+                link = self._correction(old, later.record, later.asserted_at)
+                binds = write_policy.replacing_binds(
+                    writer.caller, old.owner, *rules, by_guest=self._is_guest()
+                )
+                links.append(replace(link, binding=binds))
+            else:
+                links.append(Link(old.record.id, LinkKind.UPDATED, id_, at=moment))
+        superseded = [old for old in replaced if self.may_correct(old)]
+        named = {old.record.id for old in replaced}
+        contrary = link_store.leaving(self._db, [id_], LinkKind.UPDATED)
+        link_store.remove(self._db, [link for link in contrary if link.target_id in named])
+        self._link(links)
+        self._db.execute(update(memories).filter_by(record_id=id_).values(settled_at=moment))
+        others = [Subject(old.id, old.owner) for old in superseded if old.owner != later.owner]
+        audit.note(self._db, writer.caller, Action.CORRECTED, others, successor=later.id)
+        writer.report(Asserted(later.record, later.scope, False, links))
+        return superseded
+
     def derive(self, new: NewMemory, sources: Sequence[Memory]) -> Record:
         """A memory that is never readable more widely than its sources, and is erased with them."""
         ids = {source.record.id for source in sources}
@@ -138,7 +164,7 @@ class MemoryWriter:
         # Not `old.version`, which leaves out the versions that an audience hides.
         number = rows.load_stored(db, [old_id])[old_id].version + 1
         db.execute(update(records).where(records.c.id == old_id).values(public_id=random_id()))
-        self._end([old_id], new.occurred_at)
+        self._end([old_id], min(new.occurred_at, old.content.expires_at or new.occurred_at))
         self._set([old], state=State.OVERRIDDEN)
         record = self._insert(new, version_of=old, number=number)
         earlier = [*rows.with_other_versions(db, [record.id]) - {record.id, old_id}, old_id]
@@ -215,13 +241,13 @@ class MemoryWriter:
         corrections = []
         for each in displaced:
             rules = each.record.rule, memory.record.rule
-            binding = write_policy.restore_binds(
+            binding = write_policy.replacing_binds(
                 writer.caller, each.owner, *rules, by_guest=self._is_guest()
             )
             link = self._correction(each, memory.record, moment)
             corrections.append(replace(link, binding=binding))
         self._link(kept + corrections)
-        self._set([memory], asserted_at=max(memory.asserted_at, moment))
+        self._set([memory], asserted_at=max(memory.asserted_at, moment), settled_at=moment)
         writer.report(Asserted(memory.record, memory.scope, False, corrections))
 
     def _session(self, name: str) -> SessionRef:
@@ -329,6 +355,8 @@ class MemoryWriter:
         self._writer.authorize(Change.FOLD, memory.record)
         values = rows.content_columns(stated) | {"asserted_at": max(memory.asserted_at, at)}
         db.execute(update(memories).where(memories.c.record_id == id_), values)
+        if stated.expires_at != old.expires_at:
+            changes.log(db, self._workspace_id, [id_])
         if (stated.detail, stated.declared, stated.tags, stated.guard) != (
             *(old.detail, old.declared, old.tags, old.guard),
         ):

@@ -136,6 +136,8 @@ class State(StrEnum):
     CURRENT = "current"
     FOLDED = "folded"
     FORGOTTEN = "forgotten"
+    #: Its `expires_at` has passed.
+    EXPIRED = "expired"
     #: The reason for a retraction, which states no fact of its own.
     NOTE = "note"
     #: Superseded or retracted, by a record that this viewer cannot read.
@@ -155,7 +157,7 @@ class State(StrEnum):
 
 
 #: The states of a latest version that does not hold.
-RETIRED = (State.NOTE, State.WITHDRAWN, State.SUPERSEDED, State.RETRACTED)
+RETIRED = (State.EXPIRED, State.NOTE, State.WITHDRAWN, State.SUPERSEDED, State.RETRACTED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +204,7 @@ class Content:
     editable_by: Editors = Editors.OWNER
     evidence: Evidence = Evidence()
     guard: Guard | None = None
+    expires_at: datetime | None = None
 
     def for_a_new_value(self) -> "Content":
         """The settings that a new value starts from. Doubt about the old value does not pass on."""
@@ -228,6 +231,15 @@ class Memory:
     written_at: datetime
     #: When it was last said to hold: `occurred_at`, or that of its latest restatement.
     asserted_at: datetime
+    #: When its writer last said which earlier memories it replaces.
+    settled_at: datetime | None = None
+    #: The records of teammates' memories that replace it, in their writers' word.
+    updated_by: tuple[int, ...] = ()
+
+    def asserted_by(self, moment: datetime | None) -> datetime:
+        """`asserted_at`, leaving out a restatement that came after the moment."""
+        later = moment is not None and self.asserted_at > moment
+        return self.record.occurred_at if later else self.asserted_at
 
     @property
     def id(self) -> str:

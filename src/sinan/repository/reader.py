@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, bindparam, delete, exists, insert, select
 
-from sinan.access.callers import Caller, viewer_of
+from sinan.access.callers import Caller, viewer_of, viewers_of
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Rule, Sharing, decode_rule
 from sinan.errors import Invalid, NotFound
@@ -49,7 +49,7 @@ _LATEST_VERSIONS = (
     .where(records.c.ended_at.is_(None))
     .order_by(records.c.id)
 )
-_JOINING = [kind for kind in LinkKind if kind is not LinkKind.INHERITS]
+_JOINING = [kind for kind in LinkKind if kind not in (LinkKind.INHERITS, LinkKind.UPDATED)]
 
 
 def not_found() -> NotFound:
@@ -154,6 +154,16 @@ class Reader:
         """What these superseded or retracted, or what was folded into them."""
         arriving = link_store.arriving(self.db, [m.record.id for m in group], *CORRECTIONS, *FOLDS)
         return self.load_memories(dict.fromkeys(link.record_id for link in arriving))
+
+    def has_settled(self, later: Memory, earlier: Memory) -> bool:
+        """Whether the later one's writer has answered for the earlier, being able to read it."""
+        if later.settled_at is None or later.settled_at < earlier.written_at:
+            return False
+        writer_id = later.record.rule.grant.owner
+        if earlier.owner == later.owner or earlier.record.rule.covers(later.record.rule):
+            return True
+        writer = viewers_of(self.db, self.workspace_id, [writer_id])[writer_id]
+        return earlier.record.is_readable_by(writer)
 
     def sources_of(self, record: Record) -> list[Record]:
         """What it was made from. An audience may admit a clone and still hide its source."""

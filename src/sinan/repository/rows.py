@@ -55,10 +55,12 @@ RECORDS = (
     )
 )
 _RECORD_COLUMNS = len(RECORDS.selected_columns)
+_SAID = _RECORD_COLUMNS + 7  # where what its writer said of a memory starts
 _BY_IDS = RECORDS.where(among(records.c.id, "ids"))
 _MEMORIES_BY_IDS = (
     _BY_IDS.add_columns(exists().where(t.links.c.record_id == records.c.id), records.c.first_id)
-    .add_columns(*memories.c["version", "state", "written_at", "asserted_at"], records.c.declared)
+    .add_columns(*memories.c["version", "state", "written_at", "asserted_at", "settled_at"])
+    .add_columns(records.c.declared, memories.c.expires_at)
     .add_columns(*memories.c["tags", "kind", "scope", "detail", "source", "confidence"])
     .add_columns(*memories.c["importance", "editable_by", "guard_trigger", "guard_action"])
     .add_columns(*memories.c["verify_cmd", "verify_expect", "verify_artifact"])
@@ -108,7 +110,13 @@ def load_memories(db: Connection, viewer: Viewer, ids: Iterable[int]) -> list[Me
         for link in leaving:
             memory, target = found[link.record_id], targets.get(link.target_id)
             found[link.record_id] = _following(viewer, memory, link, target)
-    return _renumbered(db, viewer, [found[id_] for id_ in ids if id_ in found])
+    return _renumbered(db, viewer, [_by_the_clock(found[id_]) for id_ in ids if id_ in found])
+
+
+def _by_the_clock(memory: Memory) -> Memory:
+    expires_at = memory.content.expires_at
+    expired = expires_at and memory.state.holds and expires_at <= now()
+    return replace(memory, state=State.EXPIRED) if expired else memory
 
 
 def _following(viewer: Viewer, memory: Memory, link: Link, target: Memory | None) -> Memory:
@@ -125,6 +133,11 @@ def _following(viewer: Viewer, memory: Memory, link: Link, target: Memory | None
         return replace(memory, record=record, content=content)
     if target and target.record.author_id in viewer.hidden_peers:
         return memory
+    if link.kind is LinkKind.UPDATED:  # its owner answers a teammate by saying it again
+        stands = seen and link.at and link.at >= memory.asserted_at
+        return (
+            replace(memory, updated_by=(link.target_id, *memory.updated_by)) if stands else memory
+        )
     state = links.state_from(link.kind, seen=seen, binding=link.binding)
     if state is State.CURRENT or PRECEDENCE[state] < PRECEDENCE[memory.state]:
         return memory
@@ -136,13 +149,11 @@ def _stored(db: Connection, ids: Collection[int]) -> dict[int, tuple[Memory, boo
     """With each, whether it has any link."""
     found = {}
     for row in db.execute(_MEMORIES_BY_IDS, {"ids": ids}).all() if ids else ():
-        linked, first_id, version, state, written, asserted, *rest = row[_RECORD_COLUMNS:]
-        declared, tags, *said = rest
-        content = _content(tuple(declared or ()), tuple(tags), *said)
+        linked, first_id, version, state, *times = row[_RECORD_COLUMNS:_SAID]
+        declared, expires_at, tags, *said = row[_SAID:]
+        content = _content(tuple(declared or ()), tuple(tags), expires_at, *said)
         record = _record(row[:_RECORD_COLUMNS])
-        memory = Memory(
-            record, first_id, version, content, content, State(state), None, written, asserted
-        )
+        memory = Memory(record, first_id, version, content, content, State(state), None, *times)
         found[record.id] = memory, linked
     return found
 
@@ -161,7 +172,8 @@ def _record(row: Sequence[Any]) -> Record:
 
 @lru_cache(maxsize=64)  # most memories state nothing beside their summary
 def _content(declared: tuple[str, ...], tags: tuple[str, ...], *said: Any) -> Content:
-    kind, scope, detail, source, confidence, importance, editors, trigger, action, *check = said
+    expires_at, kind, scope, detail, source, confidence, importance, editors, *rest = said
+    trigger, action, *check = rest
     return Content(
         kind=Kind(kind),
         scope=_scope(scope),
@@ -174,6 +186,7 @@ def _content(declared: tuple[str, ...], tags: tuple[str, ...], *said: Any) -> Co
         editable_by=Editors(editors),
         evidence=Evidence(*check),
         guard=Guard(trigger, action) if trigger else None,
+        expires_at=expires_at,
     )
 
 
@@ -230,6 +243,7 @@ class NewVersion:
     ended_at: datetime | None = None
     written_at: datetime = field(default_factory=now)
     by_operator: bool = False
+    settled_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -327,6 +341,7 @@ def _memory_row(record: Record, version: NewVersion) -> dict[str, Any]:
         "by_operator": version.by_operator,
         "written_at": version.written_at,
         "asserted_at": version.asserted_at,
+        "settled_at": version.settled_at,
     }
 
 
@@ -348,4 +363,5 @@ def content_columns(content: Content) -> dict[str, Any]:
         "verified_at": evidence.at,
         "guard_trigger": guard and guard.trigger,
         "guard_action": guard and guard.action,
+        "expires_at": content.expires_at,
     }

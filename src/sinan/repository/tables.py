@@ -93,6 +93,8 @@ memories = Table(
         )
     ),
     required("by_operator", Boolean, server_default=false()),
+    Column("settled_at", Moment),
+    Column("expires_at", Moment),
 )
 
 # Each reader's use of a memory, under the record of its first version.

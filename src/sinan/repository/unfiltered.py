@@ -27,16 +27,18 @@ from sinan.repository.rows import NewRecord as NewRecord
 from sinan.repository.rows import NewVersion as NewVersion
 from sinan.repository.tables import memories, records, sources, uses
 from sinan.store import changes
-from sinan.store.columns import among
+from sinan.store.columns import Moment, among, now
 from sinan.store.tables import outbox, peers
 
 _ROWS_AT_ONCE = 200
 _OWN_LINKS = exists().where(t.links.c.record_id == records.c.id)
 # A correction that is not binding counts only for its own readers, and so not here.
 _IS_CORRECTED = _OWN_LINKS.where(t.links.c.binding, among(t.links.c.kind, CORRECTIONS))
+_NOW = bindparam("now", callable_=now, type_=Moment)
 _IS_CURRENT = (
     (memories.c.state == State.CURRENT.value)
     & ~_IS_CORRECTED
+    & (memories.c.expires_at.is_(None) | (memories.c.expires_at > _NOW))
     & ~_OWN_LINKS.where(among(t.links.c.kind, FOLDS))
 )
 _CURRENT = (

@@ -1,5 +1,6 @@
 """Which records one viewer may read in one snapshot, and in what order each session has them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from sinan.repository.catalog import MESSAGE, STATUS, Columns, Links
 from sinan.repository.models import Mask, Numbers, State
 from sinan.store.changes import Head
+from sinan.store.columns import microseconds, now
 
 _NUMBER_BITS = 32
 
@@ -51,6 +53,8 @@ class VisibilityMask:
     total_terms: int
     #: One key for each visible record, ascending: by session, then by order of arrival.
     timeline: NDArray[np.int64]
+    #: When the next memory that the viewer may read expires, in microseconds.
+    good_until: float = math.inf
 
     @staticmethod
     def at(
@@ -61,6 +65,9 @@ class VisibilityMask:
         known: "VisibilityMask | None",
     ) -> "VisibilityMask":
         """Builds on `known`, the same viewer's mask, if records were only added since."""
+        moment = microseconds(now())
+        if known is not None and known.good_until <= moment:
+            known = None
         if known is not None and known.head == head:
             return known
         if (
@@ -77,6 +84,13 @@ class VisibilityMask:
             new = links.number >= start
             np.maximum.at(status, links.number[new] - start, links.statuses(targets_seen)[new])
         seen = access.to_records(columns, slice(start, None))
+        good_until = known.good_until
+        if wanted != MESSAGES:
+            ends = columns.ended_at[start:]
+            expiring = np.flatnonzero(seen & (ends != 0) & (status < STATUS[State.EXPIRED]))
+            due = ends[expiring] <= moment
+            status[expiring[due]] = STATUS[State.EXPIRED]
+            good_until = min([good_until, *ends[expiring[~due]].tolist()])
         seen &= np.array([code in wanted for code in range(max(MEMORIES) + 1)]).take(status)
         numbers = np.flatnonzero(seen) + start
         timeline = np.sort(_keys(columns, numbers))
@@ -86,7 +100,7 @@ class VisibilityMask:
         visible.flags.writeable = False
         terms = known.total_terms + int(columns.term_count.take(numbers).sum(dtype=np.int64))
         status = np.concatenate([known.status, status * seen])
-        return VisibilityMask(head, visible, status, terms, timeline)
+        return VisibilityMask(head, visible, status, terms, timeline, good_until)
 
     @property
     def nbytes(self) -> int:

@@ -80,6 +80,15 @@ def sanitise(text: str) -> Sanitised:
     return Sanitised("".join(pieces) + text[position:], tuple(dict.fromkeys(kinds)))
 
 
+def sanitise_lines(text: str) -> Sanitised:
+    """The same with its lines and their indentation, unless a phrase had to be replaced."""
+    whole = sanitise(text)
+    lines = [_BREAKS.sub(" ", line.expandtabs(4)) for line in text.splitlines()]
+    if whole.findings or any(sanitise(line).findings for line in lines):
+        return whole
+    return Sanitised("\n".join(_UNSEEN.sub("", line) for line in lines), ())
+
+
 def quote(text: str) -> Sanitised:
     """The sanitised text as a JSON string, in double quotes and with non-ASCII characters kept."""
     line = sanitise(text)

@@ -172,9 +172,9 @@ class _Snapshot:
             evidence=lines.Evidence(**asdict(said.evidence)),
             guard=lines.Guard(**asdict(said.guard)) if said.guard else None,
             **common,
-            **_some(memory, "version", "asserted_at", "written_at"),
+            **_some(memory, "version", "asserted_at", "written_at", "settled_at"),
             **_some(said, "kind", "confidence", "importance", "editable_by", "detail", "tags"),
-            **_some(said, "source"),
+            **_some(said, "source", "expires_at"),
         )
 
     def _strengths(self) -> Iterator[Entry]:

@@ -189,6 +189,8 @@ class Memory(Part):
     #: If there are any, they decide: `state`, `ended_at` and `successor` only sum them up.
     links: tuple[MemoryLink, ...] = ()
     by_operator: bool = False
+    settled_at: Time | None = None
+    expires_at: Time | None = None
     sources: tuple[Link, ...] = ()
 
 

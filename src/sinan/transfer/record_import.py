@@ -141,6 +141,7 @@ def _new_record(ids: Ids, placing: Placing, record: Analysed) -> NewRecord:
         ended_at=line.ended_at if state is State.OVERRIDDEN else None,
         written_at=line.written_at,
         by_operator=line.by_operator,
+        settled_at=line.settled_at,
     )
     return replace(new, version=version)
 
@@ -158,6 +159,7 @@ def _content(line: lines.Memory) -> Content:
         editable_by=line.editable_by,
         evidence=Evidence(**dict(line.evidence)),
         guard=Guard(**dict(line.guard)) if line.guard else None,
+        expires_at=line.expires_at,
     )
 
 

@@ -5,10 +5,13 @@ error says how to correct the call.
 """
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from sinan.errors import Invalid
 
@@ -63,7 +66,7 @@ def read(model: type[Model], given: Mapping[str, Any], described: Mapping[str, s
         if name not in known:
             raise Invalid(unknown("argument", name, known))
     try:
-        return model.model_validate(given)
+        return model.model_validate(_as_meant(model, given))
     except ValidationError as error:
         problems: dict[str, str] = {}
         for each in error.errors():
@@ -73,6 +76,43 @@ def read(model: type[Model], given: Mapping[str, Any], described: Mapping[str, s
                 name, f"`{name}`: {fault}. {described[name]}" if name else f"{fault}."
             )
         raise Invalid(" ".join(list(problems.values())[:_PROBLEMS_SHOWN])) from None
+
+
+def _as_meant(model: type[BaseModel], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Some hosts send every value as a string, and an empty one for what the model left out."""
+    meant = dict(given)
+    for name, value in given.items():
+        if not isinstance(value, str):
+            continue
+        field, forms = model.model_fields[name], _forms(model)[name]
+        is_text = {"type": "string"} in forms
+        if not (is_text or field.is_required()) and value.strip() in ("", "null", "None"):
+            del meant[name]
+            continue
+        for type_, parsed_type in (("array", list), ("object", dict)):
+            if {"type": type_} in forms:
+                with suppress(ValueError):
+                    parsed = from_json(value)
+                    if isinstance(parsed, parsed_type):
+                        meant[name] = parsed
+        if meant[name] is value and {"type": "array"} in forms:
+            meant[name] = [value] if value.strip() else []
+    return meant
+
+
+@cache
+def _forms(model: type[BaseModel]) -> dict[str, list[Schema]]:
+    """What each field may be. A string with a set form is not plain text."""
+    schema = model.model_json_schema()
+
+    def forms(part: Schema) -> list[Schema]:
+        if "$ref" in part:
+            return forms(schema["$defs"][part["$ref"].rpartition("/")[2]])
+        if "anyOf" in part:
+            return [form for each in part["anyOf"] for form in forms(each)]
+        return [{key: part[key] for key in ("type", "enum", "format", "pattern") if key in part}]
+
+    return {name: forms(part) for name, part in schema["properties"].items()}
 
 
 def unknown(what: str, name: str, known: Collection[str]) -> str:

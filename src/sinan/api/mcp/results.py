@@ -14,7 +14,7 @@ from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import Record
 from sinan.context.blocks import Line, frame
 from sinan.store.columns import to_json
-from sinan.text.sanitise import sanitise
+from sinan.text.sanitise import sanitise, sanitise_lines
 
 _TEXT_LENGTH = 1000
 _DETAIL_LENGTH = 300
@@ -25,7 +25,7 @@ _MEMBERS_SHOWN = 5
 _OF_A_RECORD = ("id", "type", "text", "owner_peer", "session", "similarity", "relation")
 _OF_A_MEMORY = (
     *("kind", "scope", "state", "version", "successor", "retraction_reason", "retraction_author"),
-    "detail",
+    *("detail", "updated_by", "expires_at"),
     *("visibility", "allowed_peers", "allowed_groups", "editable_by", "confidence"),
     *("verify_result", "evidence_fresh", "guard_trigger", "guard_action", "suspicious"),
 )
@@ -50,11 +50,15 @@ def brief(answer: BaseModel, advice: str = "", *, without: Collection[str] = ())
 
 def whole(record: Record) -> str:
     fields = record.model_dump(mode="json", exclude={"summary"})
-    return _framed({name: value for name, value in fields.items() if not _is_empty(value)})
+    return _framed({name: value for name, value in fields.items() if not _is_empty(value)}, True)
 
 
-def _framed(fields: dict[str, Any]) -> str:
-    return frame([Line(to_json(_sanitised(fields)), ())])
+def _framed(fields: dict[str, Any], keep_lines: bool = False) -> str:
+    shown = _sanitised(fields)
+    for name in ("text", "detail") if keep_lines else ():
+        if name in fields:
+            shown[name] = sanitise_lines(fields[name]).text
+    return frame([Line(to_json(shown), ())])
 
 
 def _sanitised(value: Any) -> Any:

@@ -14,6 +14,8 @@ from sinan.memory.verify import Verdict
 from sinan.store.paging import Paging
 
 _NO_RECORD = "Memory has no record of this. Say so, and do not guess."
+_JUDGE = "Read `evidence`, oldest first: a later memory outdates an earlier. If none says it:"
+_UPDATED = "A hit with `updated_by` may be out of date: where the two differ, go by that later one."
 _SCOPE = "Your premises, such as `env=prod; region=eu`. Memories under others do not apply."
 _AS_OF = "An ISO 8601 time: answer with what held then."
 _AUDIENCE = "The id of the Sinan session where the answer will be said, if there is one."
@@ -34,6 +36,10 @@ class _Sharing(AccessRule, _OneId):
 
 
 class _Restoring(memories.RestoreRequest, _OneId):
+    pass
+
+
+class _Settling(memories.SettleRequest, _OneId):
     pass
 
 
@@ -59,6 +65,7 @@ class _Reading(Body):
     confidence="How sure you are. Default `high`.",
     importance="From 0 to 1. By default it follows from confidence.",
     occurred_at="When it became true, in ISO 8601. Default now.",
+    expires_at="When it stops being true, in ISO 8601, if that is known.",
     session="The id of the Sinan session that it belongs to. `visibility: session` needs one.",
     **_READERS,
     editable_by="`readers` lets any reader correct it. Default `owner`.",
@@ -76,9 +83,26 @@ class _Reading(Body):
 )
 async def memory_remember(call: ToolCall, body: NewMemory) -> str:
     """Store one lasting fact, event or procedure. Saying it again strengthens it, and a new value
-    for the same subject replaces your old one, which stays in history. Read `warnings`, and any
-    neighbour marked `conflict`."""
-    return results.brief(await memories.remember(call, body, call.request))
+    for the same subject replaces your old one, which stays in history. Read `warnings`, and
+    answer `may_replace` with memory_settle."""
+    stored = await memories.remember(call, body, call.request)
+    advice = (
+        "It is stored, but may put the memories in `may_replace` out of date. Call memory_settle "
+        f"now, with `id` {stored.id} and in `replaces` the ids of those that are no longer true, "
+        "or [] if all still are. Until then readers are warned off them."
+    )
+    return results.brief(stored, advice if stored.may_replace else "")
+
+
+@tool(
+    Effect.ADDS,
+    id="The id of the memory that you wrote.",
+    replaces="A list of the ids of the earlier memories that it makes untrue. Empty if none.",
+)
+async def memory_settle(call: ToolCall, body: _Settling) -> str:
+    """Answer `may_replace`: say which earlier memories yours replaces, your own or a teammate's.
+    Leave out those that it only adds to."""
+    return results.brief(await memories.settle_memory(call, body.id, body))
 
 
 @tool(
@@ -90,7 +114,9 @@ async def memory_remember(call: ToolCall, body: NewMemory) -> str:
     kind="Only memories of this kind, and no messages.",
     scope=_SCOPE,
     since="An ISO 8601 time: only what happened from then on.",
-    until="An ISO 8601 time: only what happened up to then.",
+    until="An ISO 8601 time: only what happened up to then. A date means that whole day.",
+    owner="Only this peer's records.",
+    session="Only this Sinan session's records.",
     as_of=_AS_OF,
     include_demoted="True adds folded and forgotten memories.",
     reinforce="False reads without strengthening what is found.",
@@ -101,7 +127,8 @@ async def memory_recall(call: ToolCall, body: recall.RecallRequest) -> str:
     the query, which does not make a claim true: check that with memory_verify."""
     found = await recall.recall(call, body)
     if found.hits:
-        return results.brief(found, without=("reason", "best_similarity", "threshold"))
+        advice = _UPDATED if any(getattr(hit, "updated_by", None) for hit in found.hits) else ""
+        return results.brief(found, advice, without=("reason", "best_similarity", "threshold"))
     return results.brief(found, f"Nothing matched. Try other words. Failing that: {_NO_RECORD}")
 
 
@@ -115,10 +142,12 @@ async def memory_recall(call: ToolCall, body: recall.RecallRequest) -> str:
 async def memory_verify(call: ToolCall, body: recall.VerifyRequest) -> str:
     """Check a claim against memory before you assert it. The verdict is `substantiated`,
     `contradicted`, `out_of_scope` (it is known only under other premises) or `unsubstantiated`
-    (no record), and `note` says why."""
+    (no record that Sinan is sure of). `note` says why, and `evidence` has what bears on it."""
     found = await recall.verify(call, body)
-    repeats = found.closest and found.closest in (found.support, *found.contradicting)
-    advice = _NO_RECORD if found.verdict is Verdict.UNSUBSTANTIATED else ""
+    repeats = found.closest in (found.support, *found.contradicting, *found.evidence)
+    advice = ""
+    if found.verdict is Verdict.UNSUBSTANTIATED:
+        advice = f"{_JUDGE} {_NO_RECORD}" if found.evidence else _NO_RECORD
     return results.brief(found, advice, without=["closest"] if repeats else [])
 
 
@@ -137,7 +166,7 @@ async def memory_context(call: ToolCall, body: context.ContextRequest) -> str:
     the most relevant memories and messages. It gives no ids; memory_recall does."""
     found = await context.get_context(call, body)
     missing = f"\nThis lacks what {' and '.join(found.degraded)} would add." * bool(found.degraded)
-    return (found.text or _NO_RECORD) + missing
+    return (found.text or "Memory has nothing to add.") + missing
 
 
 @tool(Effect.READS, id="The id of a memory or message, from another tool's result.")
@@ -216,6 +245,13 @@ TOOLS = {
     each.name: each
     for each in (
         *(memory_remember, memory_recall, memory_verify, MAINTAIN, memory_context, memory_get),
-        *(memory_share, memory_restore, memory_subscribe, memory_unsubscribe, memory_inbox),
+        *(
+            memory_share,
+            memory_restore,
+            memory_settle,
+            memory_subscribe,
+            memory_unsubscribe,
+            memory_inbox,
+        ),
     )
 }

@@ -75,7 +75,9 @@ class Block(BaseModel):
     excerpt: bool = Field(description="Whether `text` is only a part of the whole.")
     reason: str = Field(description="Why it is relevant.")
     score: float
-    updated_by: str | None = Field(description="A later block that seems to update this one.")
+    updated_by: str | None = Field(
+        description="A later record that replaces it, or may. That one is served ahead of it."
+    )
     access: Reason | None = Field(description="Why the caller may read it.")
     owner_peer: str | None
     author: str | None = Field(None, description="Who wrote the text, if that is not its owner.")

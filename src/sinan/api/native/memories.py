@@ -1,4 +1,6 @@
+from contextlib import suppress
 from dataclasses import asdict
+from datetime import datetime
 from functools import partial
 from typing import Annotated
 
@@ -17,18 +19,21 @@ from sinan.api.calls import (
 )
 from sinan.api.fields import Name, Page, Paging
 from sinan.api.native.base import Body, workspace_router
-from sinan.api.native.memory_models import Memory, NewMemory
-from sinan.errors import Invalid, NotFound
+from sinan.api.native.memory_models import Memory, NewMemory, OneOrMoreIds
+from sinan.errors import Invalid, NotFound, SinanError
 from sinan.events import duplicate_candidates
 from sinan.memory import corrections, drafts, reports
 from sinan.memory import remember as remembering
 from sinan.memory.drafts import Nearby, Outcome
 from sinan.memory.reports import Listing
+from sinan.memory.updates import Updates
 from sinan.repository import idempotency
 from sinan.repository.idempotency import Attempt
 from sinan.repository.models import Kind, State
 from sinan.repository.reader import Reader
+from sinan.repository.visibility_mask import MEMORIES
 from sinan.repository.writer import Writer
+from sinan.search.view import Index
 from sinan.store import paging as pages
 
 router = workspace_router("memory")
@@ -48,6 +53,14 @@ class Neighbour(BaseModel):
     conflict: bool = Field(description="It seems to disagree with what was written.")
 
 
+class Earlier(BaseModel):
+    id: str
+    text: str
+    owner_peer: str
+    author: str | None = Field(None, description="Who wrote the text, if that is not its owner.")
+    occurred_at: datetime
+
+
 class Remembered(BaseModel):
     outcome: Outcome
     id: str
@@ -56,11 +69,25 @@ class Remembered(BaseModel):
     retracted: list[str]
     neighbours: list[Neighbour]
     scope_only_matches: list[Neighbour] = Field(description="Kept apart only by their scope.")
+    may_replace: list[Earlier] = Field(
+        description="Earlier memories that it may put out of date. Answer with `settle`."
+    )
     warnings: list[str]
 
 
 class RememberedBatch(BaseModel):
     items: list[Remembered]
+
+
+class SettleRequest(Body):
+    replaces: OneOrMoreIds = Field(description="What it puts out of date. The others stand.")
+
+
+class SettledMemory(BaseModel):
+    id: str
+    superseded: list[str]
+    updated: list[str] = Field(description="Teammates' memories, now served as updated by it.")
+    warnings: list[str]
 
 
 class RestoreRequest(Body):
@@ -90,6 +117,12 @@ async def remember_batch(
     """As if each were sent in turn, except that if one is refused none is stored."""
     attempt = attempt_of(call, request, idempotency_key, body)
     return RememberedBatch(items=await _remember(call, body.memories, attempt))
+
+
+@router.post("/memories/{memory}/settle")
+async def settle_memory(call: AnyWriteCall, memory: str, body: SettleRequest) -> SettledMemory:
+    """Says which earlier memories one of the caller's replaces, in answer to `may_replace`."""
+    return SettledMemory(**asdict(await call.write(corrections.settle, memory, body.replaces)))
 
 
 @router.post("/memories/{memory}/restore")
@@ -136,7 +169,9 @@ async def list_memories(
 async def page_of_memories(call: Call, listing: Listing, paging: pages.Paging) -> Page[Memory]:
     def read(reader: Reader) -> Page[Memory]:
         found = reports.list_memories(reader, call.services.index, listing, paging)
-        shown = pages.Page(Memory.each(reader, found.items), found.total, paging)
+        updates = Updates(call.services.index.view(reader, MEMORIES))
+        marks = [{"updated_by": updates.id_for(memory)} for memory in found.items]
+        shown = pages.Page(Memory.each(reader, found.items, marks), found.total, paging)
         return Page[Memory].of(shown, lambda memory: memory)
 
     return await call.read(read)
@@ -167,7 +202,26 @@ async def _remember(
     )
     for answer, found in zip(answers, warnings, strict=True):
         answer.warnings[:0] = found
+    with suppress(SinanError):  # the write is stored, and must be acknowledged
+        await call.read(_offer, index, answers)
     return answers
+
+
+def _offer(reader: Reader, index: Index, answers: list[Remembered]) -> None:
+    """After the commit, so that the memories of a batch, and racing writers, see each other."""
+    updates = Updates(index.view(reader, MEMORIES))
+    written = {memory.id: memory for memory in reader.find_memories(a.id for a in answers)}
+    for answer in (each for each in answers if each.id in written):
+        answer.may_replace = [
+            Earlier(
+                id=memory.id,
+                text=memory.summary,
+                owner_peer=memory.owner,
+                author=memory.record.other_author,
+                occurred_at=memory.record.occurred_at,
+            )
+            for memory in updates.to_offer(written[answer.id])
+        ]
 
 
 def _shown(reader: Reader, results: list[drafts.Remembered]) -> list[Remembered]:
@@ -198,6 +252,7 @@ def _shown(reader: Reader, results: list[drafts.Remembered]) -> list[Remembered]
             retracted=result.retracted,
             neighbours=neighbours(result.neighbours),
             scope_only_matches=neighbours(result.scope_only_matches),
+            may_replace=[],
             warnings=result.warnings,
         )
         for result in results

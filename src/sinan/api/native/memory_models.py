@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from sinan.access.rules import Sharing, Visibility
-from sinan.api.fields import Name, Time
+from sinan.api.fields import LastTime, Name, Time
 from sinan.api.native.base import Body
 from sinan.api.native.record_models import Readers, Record
 from sinan.memory.drafts import Draft
@@ -73,6 +73,9 @@ class NewMemory(Body):
     confidence: Confidence | None = None
     importance: float | None = Field(None, ge=0, le=1)
     occurred_at: Time | None = Field(None, description="A time in the future counts as now.")
+    expires_at: LastTime | None = Field(
+        None, description="After this it is history.", exclude_if=lambda time: time is None
+    )
     session: Name | None = None
     visibility: Visibility | None = None
     allowed_peers: Readers | None = None
@@ -95,6 +98,8 @@ class NewMemory(Body):
             raise ValueError("a guard needs both guard_trigger and guard_action")
         if self.verified_at and self.verified_at > now() + _CLOCK_SKEW:
             raise ValueError("verified_at is in the future")
+        if self.expires_at and self.expires_at <= min(self.occurred_at or now(), now()):
+            raise ValueError("expires_at must be after occurred_at, which by default is now")
         if self.verified_at and not self.verify_result:
             raise ValueError("verified_at needs a verify_result")
         return self
@@ -122,6 +127,7 @@ class NewMemory(Body):
             ),
             guard=Guard(trigger, action) if trigger and action else None,
             occurred_at=self.occurred_at,
+            expires_at=self.expires_at,
             session=self.session,
             sharing=self._sharing(),
             supersedes=_distinct(self.supersedes),
@@ -148,6 +154,7 @@ class Memory(Record):
     state: State
     successor: str | None = Field(description="What superseded, retracted or absorbed it.")
     retraction_reason: str | None
+    updated_by: str | None = Field(None, description="A later memory that replaces it, or may.")
     retraction_author: str | None = Field(
         None, description="Who wrote that reason, if not this memory's owner."
     )
@@ -165,6 +172,7 @@ class Memory(Record):
     importance: float
     strength: float = Field(description="Earned by the caller's own use of it.")
     occurred_at: datetime
+    expires_at: datetime | None = None
     verify_cmd: str | None
     verify_expect: str | None
     verify_artifact: str | None
@@ -219,6 +227,7 @@ def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:
         "importance": content.importance,
         "strength": round(use.strength - use.decay, 4),
         "occurred_at": one.record.occurred_at,
+        "expires_at": content.expires_at,
         "verify_cmd": evidence.cmd,
         "verify_expect": evidence.expect,
         "verify_artifact": evidence.artifact,

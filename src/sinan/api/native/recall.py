@@ -3,15 +3,17 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from sinan.api.calls import AnyCall
-from sinan.api.fields import Name, QueryText, Time
+from sinan.api.fields import LastTime, Name, QueryText, Time
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedScope, scope_of
 from sinan.api.native.record_models import Record
 from sinan.claims import Relation
 from sinan.memory import recall as recalling
 from sinan.memory import verify as verifying
+from sinan.memory.updates import Updates
 from sinan.repository.models import Kind, RecordType
 from sinan.repository.reader import Reader
+from sinan.repository.visibility_mask import MEMORIES
 
 router = workspace_router("memory")
 
@@ -29,7 +31,9 @@ class RecallRequest(Asking):
     entities: Entities | None = Field(None, description="Only records that mention one of these.")
     kind: Kind | None = Field(None, description="Only memories of this kind, and no messages.")
     since: Time | None = None
-    until: Time | None = None
+    until: LastTime | None = Field(None, description="A date alone means the whole day.")
+    owner: Name | None = Field(None, description="Only this peer's records.")
+    session: Name | None = Field(None, description="Only this session's records.")
     include_demoted: bool = False
     reinforce: bool = Field(True, description="False reads without strengthening.")
 
@@ -82,6 +86,7 @@ class Verification(BaseModel):
     superseded_matches: list[Witness] = Field(description="They said it, but no longer hold.")
     stale_support: bool = Field(description="There is newer word, or its evidence has lapsed.")
     mentioned_in: list[Hit] = Field(description="Messages. They decide nothing.")
+    evidence: list[Witness] = Field(description="Up to six that bear on it, oldest first.")
     note: str = Field(description="Which part of the claim agreed or differed. It is sanitised.")
 
 
@@ -100,6 +105,8 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
         until=body.until,
         as_of=body.as_of,
         include_demoted=body.include_demoted,
+        owner=body.owner,
+        session=body.session,
     )
 
     used: list[int] = []
@@ -133,12 +140,17 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
     def read(reader: Reader) -> Verification:
         def shown(*items: verifying.Evidence | None) -> list[Witness]:
             found = [item for item in items if item]
-            extras = [{"similarity": w.similarity, "relation": w.finding.relation} for w in found]
+            extras = [
+                {"similarity": w.similarity, "relation": w.finding.relation}
+                | {"updated_by": updates.id_for(w.memory)}
+                for w in found
+            ]
             return Witness.each(reader, [item.memory for item in found], extras)
 
-        index, scope = call.services.index, scope_of(body.scope)
+        view, scope = call.services.index.view(reader, MEMORIES), scope_of(body.scope)
+        updates = Updates(view, body.as_of)
         found = verifying.verify(
-            reader, index, body.claim, scope, body.as_of, call.services.entailer
+            view, updates, body.claim, scope, body.as_of, call.services.entailer
         )
         return Verification(
             verdict=found.verdict,
@@ -150,6 +162,7 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
             superseded_matches=shown(*found.superseded_matches),
             stale_support=found.stale_support,
             mentioned_in=_hits(reader, found.mentioned_in),
+            evidence=shown(*found.evidence),
             note=found.note,
         )
 
@@ -168,7 +181,11 @@ def _hits(reader: Reader, hits: list[recalling.Hit]) -> list[MemoryHit | Message
         }
 
     memories = [hit.memory for hit in hits if hit.memory]
-    shown = iter(MemoryHit.each(reader, memories, [scores(h) for h in hits if h.memory]))
+    shown = iter(
+        MemoryHit.each(
+            reader, memories, [scores(h) | {"updated_by": h.updated_by} for h in hits if h.memory]
+        )
+    )
     return [
         next(shown) if hit.memory else MessageHit.showing(reader, hit.record, **scores(hit))
         for hit in hits

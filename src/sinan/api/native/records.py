@@ -11,8 +11,10 @@ from sinan.api.native.base import workspace_router
 from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import AccessRule, Lineage, Record
 from sinan.errors import Forbidden, Invalid
+from sinan.memory.updates import Updates
 from sinan.repository import reader as repository
 from sinan.repository.models import Handle, RecordType
+from sinan.repository.visibility_mask import MEMORIES
 
 router = workspace_router("records")
 
@@ -68,9 +70,9 @@ async def get_record(
         sources = list(dict.fromkeys(each.public_id for each in reader.sources_of(found)))
         if found.type is RecordType.MESSAGE:
             return MessageRecord.showing(reader, found, metadata=found.metadata, sources=sources)
-        return MemoryRecord.each(reader, reader.load_memories([found.id]), [{"sources": sources}])[
-            0
-        ]
+        (memory,) = reader.load_memories([found.id])
+        later = Updates(call.services.index.view(reader, MEMORIES)).id_for(memory)
+        return MemoryRecord.each(reader, [memory], [{"sources": sources, "updated_by": later}])[0]
 
     return await call.serve(read)
 

@@ -1,0 +1,155 @@
+"""How much two texts have in common, by how rare their shared words are, and whether the wording
+of a later one leaves an earlier one in doubt."""
+
+import math
+import re
+from collections.abc import Collection, Mapping
+from difflib import SequenceMatcher
+from enum import IntEnum
+
+import numpy as np
+
+from sinan import claims
+from sinan.claims import Relation, Succession
+from sinan.repository.models import Mask
+from sinan.search.query import bounded
+from sinan.search.view import View
+from sinan.text.similarity import gist_of
+from sinan.text.term_weights import TEMPORAL
+from sinan.text.terms import terms
+
+# Among fewer memories than this, no word is yet known to be rare.
+_ENOUGH_MEMORIES = 40
+# A Chinese word is indexed as its characters and their pairs, and so would count nearly twice.
+_UNSPACED = 0.6
+
+
+def weights_of(text: str) -> dict[str, float]:
+    found = gist_of(text).weights.items()
+    return bounded({term: w * (1.0 if term[0] < "\u0e00" else _UNSPACED) for term, w in found})
+
+
+class Rarity:
+    """Of words, among some of a view's memories."""
+
+    def __init__(self, view: View, among: Mask) -> None:
+        self._view, self._among, self.size = view, among, int(np.count_nonzero(among))
+        self._holders: dict[str, int] = {}
+
+    def weigh(self, weights: Mapping[str, float], *, of_a_pair: bool = False) -> dict[str, float]:
+        """A term keeps its weight if one memory holds it, or of a pair two, and less as more do."""
+        new = [term for term in weights if term not in self._holders]
+        for term, postings in zip(new, self._view.postings_of(new), strict=True):
+            self._holders[term] = int(np.count_nonzero(self._among.take(postings.numbers)))
+        enough = max(self.size, _ENOUGH_MEMORIES)
+        size, rarest = (enough if of_a_pair else self.size) + 5, math.log((enough + 5) / 1.5)
+        return {
+            term: weight * math.log(size / (max(self._holders[term] - of_a_pair, 1) + 0.5)) / rarest
+            for term, weight in weights.items()
+        }
+
+    def likeness(self, one: str, other: str) -> float:
+        """The rare words that they share, discounted for those that long texts share by chance."""
+        first, second = (self.weigh(weights_of(text), of_a_pair=True) for text in (one, other))
+        shared = sum(min(weight, second[term]) for term, weight in first.items() if term in second)
+        return shared and round(shared / (sum(first.values()) * sum(second.values())) ** 0.25, 4)
+
+
+class Doubt(IntEnum):
+    """What a later text on a like subject means for an earlier one."""
+
+    #: It says the same, or is plainly about something else.
+    NONE = 0
+    #: It looks like an addition. Only its writer is asked.
+    SLIGHT = 1
+    OPEN = 2
+    #: Their structure says that they disagree, however common their words are.
+    SURE = 3
+
+
+_CHANGE = re.compile(
+    r"\b(?:no longer|any ?more|instead|now|again|after all|from (?:here|today)|as of|going forward"
+    r"|(?:taken?|took|takes|handed|hands) over|cut|left|gone|withdr[ae]wn?|shut|old|former"
+    r"|(?:mov|chang|switch|migrat|replac|renam|reschedul|postpon|push|bump|rais|lower|increas"
+    r"|decreas|reduc|shorten|extend|upgrad|downgrad|updat|revis|correct|revert|roll|cancell?|scrapp"
+    r"|dropp|remov|retir|deprecat|stopp|clos|end|lift|fix|patch|resolv|resum|reopen|restor)ed)\b"
+    r"|不再|[改换][为成到用由了]|调[整到为]|[上下]调|[迁搬撤已]|取消|恢复|现在|离职|接[任手替]"
+    r"|修[复好]|解除|升级|延[期长到]|提前到|推迟"
+)
+_ADDITION = re.compile(
+    r"\b(?:also|too[.,;]|as well|in addition|additionally|another|separate(?:ly)?|besides)\b"
+    r"|另外|还[要有需]|也[要是得]|同样|此外|新增"
+)
+# A post that one person or thing holds at a time.
+_POST = re.compile(
+    r"\b(?:(?:is|are) (?:on|the|our|in charge|responsible)|owns|leads|manages|heads)\b|负责|值班"
+)
+# What somebody may do to many things at once.
+_MANY = frozenset(
+    terms("like love enjoy hate dislike know speak visit allergic support include own play")
+) | {"喜欢", "过敏", "支持", "认识", "去过"}
+_SHORT = 6.0  # by weight, a text of one plain clause
+_MOST_TERMS_ALIGNED = 60
+
+
+def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
+    """With `events`, the earlier tells of something that happened, and that can happen twice."""
+    succession = claims.succession(earlier, later, events=events)
+    if succession is Succession.RESTATES:
+        return Doubt.NONE
+    changed = _CHANGE.search(later.lower())
+    if succession is Succession.REPLACES or (succession is Succession.CONFLICTS and not events):
+        return Doubt.SURE
+    old, new = gist_of(earlier), gist_of(later)
+    if claims.check(later, earlier).relation is Relation.SUPPORTS or (events and not changed):
+        return Doubt.NONE
+    if old.subject and new.subject:
+        if old.subject.terms == new.subject.terms:  # a list, or it would have been replaced
+            return Doubt.SLIGHT
+        within = old.subject.terms < new.subject.terms or new.subject.terms < old.subject.terms
+        return Doubt.SLIGHT if within else Doubt.NONE
+    ours, theirs = weights_of(earlier), weights_of(later)
+    if sum(ours.values()) <= _SHORT and (changed or sum(theirs.values()) <= _SHORT):
+        return _in_few_words(earlier, later, ours.keys() & theirs.keys(), bool(changed))
+    adds = not changed and (_ADDITION.search(later.lower()) or _is_parallel(earlier, later))
+    return Doubt.SLIGHT if adds else Doubt.OPEN
+
+
+def _in_few_words(earlier: str, later: str, shared: Collection[str], changed: bool) -> Doubt:
+    """Two short texts share much by sharing a name, so they must have more in common."""
+    words = [term for term in shared if term[0] < "\u0e00" or len(term) > 1]
+    if changed and len(words) > 1:
+        return Doubt.OPEN
+    topic = gist_of(claims.topic(earlier))
+    if topic.share_in(gist_of(later).terms) < 1:
+        if _is_parallel(earlier, later) or gist_of(earlier).share_in(shared) < 0.4:
+            return Doubt.NONE
+        return Doubt.OPEN if _POST.search(earlier) and _POST.search(later) else Doubt.SLIGHT
+    figures = all(any(map(str.isdigit, text)) for text in (earlier, later))
+    if len(words) < 2 and not (figures or changed):
+        return Doubt.NONE
+    adds = _ADDITION.search(later.lower()) or not _MANY.isdisjoint(shared)
+    return Doubt.SLIGHT if adds else Doubt.OPEN
+
+
+def _is_parallel(earlier: str, later: str) -> bool:
+    """Whether it is the same sentence with another subject and another value."""
+    old, new = (
+        [t for t in terms(text, compounds=False) if t[0] < "\u0e00" or len(t) == 1][
+            :_MOST_TERMS_ALIGNED
+        ]
+        for text in (earlier, later)
+    )
+    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    differing = [place for place, step in enumerate(steps) if step[0] != "equal"]
+    if len(differing) < 2:
+        return False
+    (kind, start, end, new_start, new_end), same = steps[differing[0] : differing[0] + 2]
+    word = 2 if old and old[0][0] >= "\u0e00" else 1  # in terms
+    is_a_value = (start and (old[start:end] or [""])[0].isdigit()) or TEMPORAL & set(old[start:end])
+    return (
+        kind == "replace"
+        and start <= 3 * word
+        and max(end - start, new_end - new_start) <= 2 * word <= same[2] - same[1]
+        and not is_a_value
+    )

@@ -1,0 +1,205 @@
+"""Which later memory puts an earlier one out of date, or may.
+
+A writer's answer is stored. An open question is not: it is worked out for each reader, from the
+memories that this reader may read, so a hidden memory neither raises nor closes one.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from sinan.memory.likeness import Doubt, Rarity, doubt
+from sinan.memory.memory_query import MemoryQuery
+from sinan.repository import analysis
+from sinan.repository.models import Kind, Mask, Memory, State
+from sinan.search.view import View
+from sinan.store.columns import microseconds
+
+MOST_OFFERED = 3
+_CANDIDATES = 5  # from each search
+#: The least `Rarity.likeness` of a memory and one that may replace it.
+_ALIKE = 0.3
+# A later memory is taken to be about the earlier one most like it, and any so nearly as alike.
+_OPEN_SHARE, _OFFERED_SHARE = 0.6, 0.4
+#: With an embedder, the least similarity in meaning at which a writer is asked.
+_ALIKE_IN_MEANING = 0.3
+_LONGEST_CHAIN = 4
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    by: Memory
+    #: Its writer said that it replaces the earlier one. Otherwise the question is open.
+    settled: bool
+
+
+class Updates:
+    """For one view, among the memories that hold now or held at `as_of`."""
+
+    def __init__(self, view: View, as_of: datetime | None = None) -> None:
+        self._view, self._as_of, self._holding = view, as_of, view.holding_at(as_of)
+        self._rarity = Rarity(view, self._holding)
+        self._found: dict[int, Update | None] = {}
+        self._loaded: dict[int, Memory] = {}
+
+    def of(self, memory: Memory) -> Update | None:
+        id_ = memory.record.id
+        if id_ not in self._found:
+            holds = self._holds(memory) or memory.state.is_demoted
+            self._found[id_] = (self.settled(memory) or self._open(memory)) if holds else None
+        return self._found[id_]
+
+    def id_for(self, memory: Memory) -> str | None:
+        update = self.of(memory)
+        return update.by.id if update else None
+
+    def settled(self, memory: Memory) -> Update | None:
+        """A teammate's word stands through later versions and corrections, but not a retraction."""
+        reader = self._view.reader
+        for said in reader.load_memories(memory.updated_by):
+            later = said if self._holds(said) else reader.what_holds_for(said)
+            if later and later.id != memory.id and self._holds(later):
+                return Update(later, settled=True)
+        return None
+
+    def chain(self, memory: Memory) -> list[Memory]:
+        """What updates it, and what updates that, with the latest first and the memory last."""
+        found = [memory]
+        while len(found) <= _LONGEST_CHAIN and (update := self.of(found[0])):
+            if any(update.by.id == each.id for each in found):
+                break
+            found.insert(0, update.by)
+        return found
+
+    def ahead(
+        self,
+        items: Sequence[T],
+        memory_of: Callable[[T], Memory | None],
+        item_for: Callable[[Memory, T], T | None],
+        limit: int,
+    ) -> list[T]:
+        """The first `limit`, each after what updates it. `item_for` is given that, and the item."""
+        placed: dict[object, T] = {}
+        for place, item in enumerate(items):
+            if len(placed) >= limit:
+                break
+            memory = memory_of(item)
+            for later in self.chain(memory)[:-1] if memory else ():
+                if later.record.id not in placed and (new := item_for(later, item)):
+                    placed[later.record.id] = new
+            placed.setdefault(memory.record.id if memory else (place,), item)
+        return list(placed.values())[:limit]
+
+    def to_offer(self, later: Memory) -> list[Memory]:
+        """The earlier memories that its writer should be asked about, the most alike first."""
+        if not self._holds(later):
+            return []
+        view, earlier = self._view, self._earlier(later)
+        least = max(_ALIKE, _OFFERED_SHARE * self._most_alike(later, earlier))
+        scores = {m.record.id: self._rarity.likeness(m.summary, later.summary) for m in earlier}
+        by_meaning = MemoryQuery(later.summary, []).by_meaning(view)
+        meant = [
+            number
+            for number in by_meaning.best(self._before(later), MOST_OFFERED - 1)
+            if by_meaning.of(number) >= _ALIKE_IN_MEANING
+        ]
+        offered = [
+            memory
+            for memory in sorted(earlier, key=lambda m: -scores[m.record.id])
+            if (found := self._doubt(memory, later)) is Doubt.SURE
+            or (found and scores[memory.record.id] >= least)
+        ]
+        offered[MOST_OFFERED - len(meant) : 0] = [
+            m for m in self._load(meant) if self._doubt(m, later)
+        ]
+        return list({memory.id: memory for memory in offered}.values())[:MOST_OFFERED]
+
+    def _open(self, memory: Memory) -> Update | None:
+        view, query = self._view, MemoryQuery(memory.summary, [])
+        others = self._beside(memory) & self._holding
+        if not others.any():
+            return None
+        after = others & (view.occurred_at.whole() >= microseconds(memory.asserted_at))
+        by_words = query.by_words(view)
+        # One that happened before it may have been said again since.
+        numbers = by_words.best_of_all_authors(after, _CANDIDATES) + by_words.best(others, 2)
+        ranked = [
+            (self._rarity.likeness(memory.summary, later.summary), later)
+            for later in self._load(numbers)
+            if self._time(later) > self._time(memory)
+        ]
+        ranked.sort(key=lambda pair: (pair[0], self._time(pair[1])), reverse=True)
+        for place, (likeness, later) in enumerate(ranked):
+            if likeness < _ALIKE and place >= MOST_OFFERED:
+                break
+            found = self._doubt(memory, later)
+            if found is Doubt.SURE or (
+                found is Doubt.OPEN
+                and likeness >= _ALIKE
+                and likeness >= _OPEN_SHARE * self._most_alike(later, self._earlier(later))
+            ):
+                return Update(later, settled=False)
+        return None
+
+    def _doubt(self, earlier: Memory, later: Memory) -> Doubt:
+        checked_at = earlier.evidence.at if earlier.evidence.is_fresh else None
+        if (
+            not self._holds(earlier)
+            or (checked_at and checked_at > later.written_at)
+            or self._time(earlier) >= self._time(later)
+            or later.evidence.has_failed
+            or later.record.id in earlier.updated_by
+            or self._view.reader.has_settled(later, earlier)
+        ):
+            return Doubt.NONE
+        events = Kind.EPISODE is earlier.content.kind
+        return doubt(earlier.summary, later.summary, events=events)
+
+    def _earlier(self, later: Memory) -> list[Memory]:
+        """The nearest that hold, and the nearest that no longer do."""
+        by_words, before = MemoryQuery(later.summary, []).by_words(self._view), self._before(later)
+        ended = self._beside(later) & self._view.in_state(State.OVERRIDDEN, State.SUPERSEDED)
+        return self._load(
+            by_words.best_of_all_authors(before, _CANDIDATES) + by_words.best(ended, 1)
+        )
+
+    def _most_alike(self, later: Memory, earlier: Iterable[Memory]) -> float:
+        """Of what no longer holds, only what this one has itself replaced counts."""
+        return max(
+            (
+                self._rarity.likeness(memory.summary, later.summary)
+                for memory in earlier
+                if later.id in (memory.id, memory.successor and memory.successor.public_id)
+                or (self._holds(memory) and memory.summary != later.summary)
+            ),
+            default=0.0,
+        )
+
+    def _before(self, later: Memory) -> Mask:
+        at = self._view.occurred_at.whole()
+        before: Mask = self._beside(later) & self._holding & (at <= microseconds(later.asserted_at))
+        if later.asserted_at == later.record.occurred_at:
+            arrived_after = slice(self._view.number_of(later.record.id), None)
+            before[arrived_after] &= at[arrived_after] < microseconds(later.asserted_at)
+        return before
+
+    def _beside(self, memory: Memory) -> Mask:
+        """The others with its scope. An exception under other premises replaces nothing."""
+        others = self._view.holding(analysis.scope_term(memory.scope))
+        others[self._view.number_of(memory.record.id)] = False
+        return others
+
+    def _holds(self, memory: Memory) -> bool:
+        return bool(self._holding[self._view.number_of(memory.record.id)])
+
+    def _time(self, memory: Memory) -> tuple[datetime, int]:
+        return memory.asserted_by(self._as_of), memory.record.id
+
+    def _load(self, numbers: Iterable[int]) -> list[Memory]:
+        view, ids = self._view, list(dict.fromkeys(map(self._view.record_id, numbers)))
+        if new := [id_ for id_ in ids if id_ not in self._loaded]:
+            self._loaded |= {m.record.id: m for m in view.reader.load_memories(new)}
+        return [self._loaded[id_] for id_ in ids if id_ in self._loaded]
