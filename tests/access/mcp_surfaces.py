@@ -22,7 +22,7 @@ BEHIND = {
     if "/maintain/" in route
 }
 #: They show no record.
-UNPROBED = {"memory_subscribe", "memory_unsubscribe", "memory_restore"}
+UNPROBED = {"memory_subscribe", "memory_unsubscribe", "memory_restore", "memory_settle"}
 
 _UNSAID = {"state": "current", "version": 1, "type": "memory"}
 _UNSAID |= dict.fromkeys(("support", "closest", "text", "owner_peer"))

@@ -85,6 +85,9 @@ writes:
     body: {memories: [{summary: "{new}"}, {summary: "{new} too", supersedes: "{editable}"}]}
     may: *editors
     hidden: *outside
+  POST V1/memories/{memory}/settle:
+    - &settling {tool: memory_settle, body: {replaces: []}, may: *owners, hidden: *outside}
+    - {<<: *settling, memory: "{editable}"}
   POST V1/memories/{memory}/restore:
     - &restoring {tool: memory_restore, memory: "{retracted}", may: *owners, hidden: *outside}
     - {<<: *restoring, memory: "{retracted_editable}", may: [*managers, *editors]}

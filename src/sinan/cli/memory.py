@@ -1,4 +1,4 @@
-"""`sinan remember`, `recall`, `verify` and `context`."""
+"""`sinan remember`, `settle`, `recall`, `verify` and `context`."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from sinan.cli.remote import Remote, with_remote, without_none
+from sinan.cli.remote import Remote, path_segment, with_remote, without_none
 from sinan.cli.terminal import (
     Exit,
     Json,
@@ -52,6 +52,7 @@ def remember(
     confidence: Literal["high", "medium", "low", "speculative"] | None = None,
     importance: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     occurred_at: _Time = None,
+    expires_at: _Time = None,
     supersedes: Annotated[list[str] | None, typer.Option(help="A memory it replaces.")] = None,
     retracts: Annotated[list[str] | None, typer.Option(help="One that was never true.")] = None,
     if_version: Annotated[
@@ -83,6 +84,7 @@ def remember(
         confidence=confidence,
         importance=importance,
         occurred_at=occurred_at,
+        expires_at=expires_at,
         supersedes=supersedes,
         retracts=retracts,
         if_versions=if_version and dict(map(_id_and_version, if_version)),
@@ -112,11 +114,36 @@ def remember(
     related: list[tuple[object, ...]] = [
         (how, id_, None, None) for how in ("superseded", "retracted") for id_ in answer[how]
     ]
+    asked = {earlier["id"]: earlier for earlier in answer["may_replace"]}
+    related += [_row("may replace", earlier) for earlier in asked.values()]
     related += [
-        _row("conflicts" if near["conflict"] else "similar", near) for near in answer["neighbours"]
+        _row("conflicts" if near["conflict"] else "similar", near)
+        for near in answer["neighbours"]
+        if near["conflict"] or near["id"] not in asked
     ]
     related += [_row("other scope", near) for near in answer["scope_only_matches"]]
     _print_related(related)
+    if asked:
+        print_note(f"Say which it replaces, if any: sinan settle {answer['id']} [--replaces ID]")
+    print_note(*answer["warnings"])
+
+
+@app.command()
+@with_remote
+def settle(
+    remote: Remote,
+    memory_id: Annotated[str, typer.Argument(metavar="ID", help="A memory that you wrote.")],
+    replaces: Annotated[list[str] | None, typer.Option(help="One that it makes untrue.")] = None,
+    json: Json = False,
+) -> None:
+    """Say which earlier memories one of yours replaces. The others stand."""
+    path = f"/memories/{path_segment(memory_id)}/settle"
+    answer = remote.call("POST", path, {"replaces": replaces or []})
+    if json:
+        print_json(answer)
+        return
+    replaced = (f"{how}: {id_}" for how in ("superseded", "updated") for id_ in answer[how])
+    say(f"settled: {answer['id']}", *replaced)
     print_note(*answer["warnings"])
 
 
@@ -134,6 +161,8 @@ def recall(
     scope: _Scope = None,
     since: _Time = None,
     until: _Time = None,
+    owner: Annotated[str | None, typer.Option(help="Only this peer's records.")] = None,
+    session: Annotated[str | None, typer.Option(help="Only this session's records.")] = None,
     as_of: _Time = None,
     include_demoted: Annotated[bool, typer.Option("--include-demoted")] = False,
     reinforce: Annotated[bool, typer.Option(help="Whether it strengthens what it finds.")] = True,
@@ -149,6 +178,8 @@ def recall(
         scope=scope,
         since=since,
         until=until,
+        owner=owner,
+        session=session,
         as_of=as_of,
         include_demoted=include_demoted,
         reinforce=reinforce,
@@ -193,6 +224,8 @@ def verify(
         rows = [_row(how, each) for how, found in witnesses.items() for each in found if each]
         if (closest := answer["closest"]) and closest["id"] not in [row[1] for row in rows]:
             rows.append(_row("closest", closest))
+        shown = {row[1] for row in rows}
+        rows += [_row("evidence", each) for each in answer["evidence"] if each["id"] not in shown]
         _print_related(rows)
     raise typer.Exit(_VERDICTS.get(answer["verdict"], Exit.UNSUBSTANTIATED))
 
@@ -273,7 +306,9 @@ def _explained(block: dict[str, Any]) -> str:
 
 
 def in_scope(record: dict[str, Any]) -> str:
-    return f"{record['text']} [{record['scope']}]" if record.get("scope") else str(record["text"])
+    text = f"{record['text']} [{record['scope']}]" if record.get("scope") else str(record["text"])
+    later = record.get("updated_by")
+    return f"{text} (may be outdated by {later})" if later else text
 
 
 def _day(record: dict[str, Any]) -> str:

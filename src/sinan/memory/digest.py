@@ -83,7 +83,7 @@ def make_digest(view: View, text: str, scope: Scope, limit: int, threshold: floa
     updates, known = Updates(view), {entry.memory.id: entry for entry in guards + passing}
 
     def entry_for(later: Memory, updated: Entry) -> Entry:
-        entry = Entry(later, Standing.ASSERTED, 0.0, f"may update {updated.memory.id}")
+        entry = Entry(later, Standing.ASSERTED, 0.0, "may update a memory that matches")
         return replace(known.get(later.id, entry), score=updated.score)
 
     if entries := share_out(guards + passing, limit):

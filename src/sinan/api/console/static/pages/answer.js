@@ -74,6 +74,7 @@ function blockItem(block, peer, open, onlyHere) {
     h(
       "div.marks",
       block.access && badge("good", icon("eye"), term("reason", block.access)),
+      block.updated_by && badge("warn", t("record.outdated")),
       block.excerpt && badge("neutral", t("ask.excerpt")),
       h("span.hint", relevance(block.reason)),
     ),

@@ -12,6 +12,7 @@ const WORDINGS = [
   [/^is like the query \(similarity (.+)\)$/, "why.similar"],
   [/^holds an identifier in the query \(similarity (.+)\)$/, "why.identifier"],
   [/^the query meets its trigger$/, "why.trigger"],
+  [/^may update a memory that matches$/, "why.updates"],
   [/^the nearest, under the threshold$/, "why.nearest"],
   [/^corrects .+, which was served before$/, "why.corrects"],
   [/^a memory that was served before no longer holds/, "why.withdrawn"],

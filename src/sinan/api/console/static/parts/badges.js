@@ -46,6 +46,7 @@ export const stateBadge = ({ state }) =>
 
 export const memoryBadges = (memory) => [
   !["current", "note"].includes(memory.state) && badge("warn", term("state", memory.state)),
+  memory.updated_by && badge("warn", t("record.outdated")),
   memory.version > 1 && badge("neutral", t("record.version", { version: memory.version })),
   memory.scope && badge("code", memory.scope),
   memory.evidence_fresh && badge("good", icon("check"), t("record.verified")),

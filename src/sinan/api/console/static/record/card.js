@@ -3,9 +3,7 @@ import { h } from "../core/dom.js";
 import { t, term } from "../core/i18n.js";
 import { authorBadge, memoryBadges, place, ruleBadge, when, writers } from "../parts/badges.js";
 
-const PAST = ["overridden", "superseded", "retracted", "withdrawn", "folded", "forgotten"];
-
-const styleOf = ({ state }) => (state === "note" ? ".note" : PAST.includes(state) ? ".past" : "");
+const styleOf = ({ state }) => (state === "note" ? ".note" : state && state !== "current" ? ".past" : "");
 
 export const byline = (record) =>
   h(

@@ -1,0 +1,253 @@
+"""A later memory may put an earlier one out of date: the open question, and its settling."""
+
+import pytest
+
+from tests.memory.agents import (
+    PROVEN,
+    SHARED,
+    ago,
+    current,
+    fetch,
+    ids,
+    recall,
+    remember,
+    texts,
+    verdict,
+    verify,
+)
+from tests.support.events import heard
+from tests.support.team import ok
+
+OLD = "The public API rate limit is 100 requests per minute."
+NEW = "Acme complained, so every API key gets 300 requests per minute from the gateway."
+ASKED = "What is the public API rate limit?"
+
+UPDATES = [
+    (OLD, NEW),
+    ("The web app uses npm", "Migrated the web app from npm to pnpm"),
+    ("The web app uses npm", "The web app uses pnpm"),
+    ("Marco owns payments", "Marco left; Aisha has taken over payments"),
+    ("Marco owns payments", "Aisha owns payments"),
+    ("Priya is on call this week.", "Tom is on call this week."),
+    ("The limit is 100 a minute", "Bumped the limit to 300 a minute after the complaint"),
+    ("billing port -> 8080", "billing port -> 9090"),
+    ("对账任务每天凌晨两点跑，那个时间段别做迁移。", "对账任务改到凌晨四点了，因为跟备份撞车。"),
+]
+ADDITIONS = [
+    ("Anna lives in Paris", "Anna works at Acme"),
+    ("Anna likes tea", "Anna likes coffee"),
+    ("Anna likes tea", "Bob likes tea"),
+    ("Anna likes tea", "Anna moved to Rome"),
+    ("billing port -> 8080", "search port -> 9090"),
+    ("The billing service runs on port 8080", "The search service runs on port 9090"),
+    ("billing port -> 8080", "billing port -> 8080"),
+    (
+        "Growth plan list price is $45 per seat per month, billed annually.",
+        "Enterprise plan list price is $78 per seat per month, billed annually, with SSO.",
+    ),
+]
+
+
+def settling(client, made, *replaced):
+    return client.v1("POST", f"/memories/{made['id']}/settle", {"replaces": ids(replaced)})
+
+
+def settle(client, made, *replaced):
+    return ok(settling(client, made, *replaced))
+
+
+def served(client, query, **options):
+    return [(b["text"], b["updated_by"]) for b in client.context(query, **options)["blocks"]]
+
+
+@pytest.fixture
+def pair(team):
+    return remember(team["alice"], OLD, **SHARED), remember(team["bob"], NEW, **SHARED)
+
+
+@pytest.mark.parametrize(("earlier", "later"), UPDATES)
+def test_an_update_comes_first_and_the_earlier_confirms_nothing(team, earlier, later):
+    old, new = remember(team["alice"], earlier, **SHARED), remember(team["bob"], later, **SHARED)
+    carol = team["carol"]
+    assert ids(new["may_replace"]) == [old["id"]]
+    assert served(carol, earlier) == [(later, None), (earlier, new["id"])]
+    checked = verify(carol, earlier)
+    assert checked["verdict"] != "substantiated"
+    assert texts(checked["evidence"]) == [earlier, later]
+    assert current(carol) == sorted([earlier, later])
+
+
+@pytest.mark.parametrize(("earlier", "later"), ADDITIONS)
+def test_a_plain_addition_leaves_the_earlier_as_it_was(team, earlier, later):
+    old = remember(team["alice"], earlier, **SHARED)
+    remember(team["bob"], later, **SHARED)
+    assert fetch(team["carol"], old)["updated_by"] is None
+    assert verdict(team["carol"], earlier) == "substantiated"
+
+
+def test_every_surface_marks_it(team, pair):
+    (old, new), carol = pair, team["carol"]
+    marks = [(new["id"], None), (old["id"], new["id"])]
+    hits, listed = recall(carol, ASKED)["hits"], ok(carol.v1("GET", "/memories"))["items"]
+    for found in (hits, listed, verify(carol, OLD)["evidence"][::-1]):
+        assert [(each["id"], each["updated_by"]) for each in found] == marks
+    assert hits[0]["score"] >= hits[1]["score"]
+    assert fetch(carol, old)["updated_by"] == new["id"]
+    first, second = carol.context(ASKED)["text"].splitlines()[2:4]
+    assert ("OUTDATED" in first, "MAY BE OUTDATED by what bob wrote" in second) == (False, True)
+
+
+def test_the_earlier_is_never_served_alone(team, pair):
+    assert served(team["carol"], ASKED, limit=1) == [(NEW, None)]
+    for tokens in range(40, 140, 10):
+        assert served(team["carol"], ASKED, tokens=tokens)[:1] in ([], [(NEW, None)])
+
+
+def test_a_filter_leaves_the_later_out_but_not_the_mark(team, pair):
+    (hit,) = recall(team["carol"], ASKED, owner="alice")["hits"]
+    assert (hit["text"], hit["updated_by"]) == (OLD, pair[1]["id"])
+
+
+def test_an_earlier_figure_does_not_deny_the_later(team, pair):
+    claim = "The public API rate limit is 300 requests per minute."
+    assert verdict(team["carol"], claim) != "contradicted"
+
+
+def test_the_order_is_that_of_events_and_as_of_looks_back(team):
+    new = remember(team["bob"], NEW, occurred_at=ago(2), **SHARED)
+    old = remember(team["alice"], OLD, occurred_at=ago(9), **SHARED)
+    assert (old["may_replace"], fetch(team["carol"], old)["updated_by"]) == ([], new["id"])
+    assert verdict(team["carol"], OLD, as_of=ago(5)) == "substantiated"
+
+
+def test_other_premises_a_failed_check_and_a_second_episode_raise_no_question(team, alice):
+    old = remember(alice, OLD)
+    event = remember(alice, "Deployed release 41 of the gateway to staging", kind="episode")
+    later = [
+        remember(alice, NEW, scope="env=dev"),
+        remember(alice, NEW, verify_result="fail"),
+        remember(alice, "Deployed release 42 of the gateway to staging", kind="episode"),
+    ]
+    assert [each["may_replace"] for each in later] == [[], [], []]
+    assert [fetch(alice, each)["updated_by"] for each in (old, event)] == [None, None]
+
+
+def test_fresh_evidence_still_confirms_but_is_marked(team, alice, bob):
+    old, new = remember(alice, OLD, **SHARED, **PROVEN), remember(bob, NEW, **SHARED)
+    assert (verdict(bob, OLD), fetch(bob, old)["updated_by"]) == ("substantiated", new["id"])
+    remember(alice, OLD, **SHARED, **PROVEN)
+    assert fetch(bob, old)["updated_by"] is None
+
+
+def test_the_memories_of_a_batch_see_each_other(alice):
+    body = {"memories": [{"summary": OLD}, {"summary": NEW}]}
+    old, new = ok(alice.v1("POST", "/memories/batch", body))["items"]
+    assert (old["may_replace"], ids(new["may_replace"])) == ([], [old["id"]])
+
+
+def test_a_hidden_memory_raises_no_question(team, alice, bob):
+    old, new = remember(alice, OLD, **SHARED), remember(bob, NEW)
+    assert settle(bob, new, old)["updated"] == [old["id"]]
+    assert (served(alice, ASKED), verdict(alice, OLD)) == ([(OLD, None)], "substantiated")
+    assert heard(alice) == []
+    assert served(bob, ASKED) == [(NEW, None), (OLD, new["id"])]
+    assert remember(team["carol"], NEW.replace("300", "500"))["may_replace"][0]["text"] == OLD
+    assert settling(alice, old, new).status_code == 404
+
+
+def test_settling_ones_own_retires_it_and_tells_who_relied_on_it(team, alice, bob):
+    old = remember(alice, OLD, **SHARED)
+    recall(bob, ASKED)
+    new = remember(alice, NEW, **SHARED)
+    answer = settle(alice, new, old)
+    assert (answer["superseded"], answer["updated"]) == ([old["id"]], [])
+    assert settle(alice, new, old) == answer
+    assert (current(bob), verdict(bob, OLD)) == ([NEW], "contradicted")
+    assert heard(bob) == [("corrected", NEW)]
+
+
+def test_a_teammates_update_counts_without_the_right_to_edit(team, alice, bob):
+    old, carol = remember(alice, OLD, **SHARED), team["carol"]
+    recall(carol, ASKED)
+    new = remember(bob, NEW, **SHARED)
+    answer = settle(bob, new, old)
+    assert (answer["superseded"], answer["updated"]) == ([], [old["id"]])
+    assert settle(bob, new, old) == answer
+    assert heard(alice) == heard(carol) == [("corrected", NEW)]
+    kept = fetch(carol, old)
+    assert (kept["state"], kept["owner_peer"]) == ("current", "alice")
+    checked = verify(carol, OLD)
+    assert (checked["verdict"], texts(checked["contradicting"])) == ("contradicted", [NEW])
+    assert ", OUTDATED by what bob wrote" in team["dave"].context(ASKED)["text"]
+
+
+def test_a_settled_update_needs_no_word_in_common(team, alice, bob):
+    old, new = remember(alice, OLD, **SHARED), remember(bob, "Throttling is gone.", **SHARED)
+    settle(bob, new, old)
+    assert served(team["carol"], ASKED) == [("Throttling is gone.", None), (OLD, new["id"])]
+
+
+@pytest.mark.parametrize("how", ["restated", "restored", "retracted", "erased", "quarantined"])
+def test_a_teammates_update_can_end(team, alice, bob, pair, how):
+    old, new = pair
+    settle(bob, new, old)
+    {
+        "restated": lambda: remember(alice, OLD, **SHARED),
+        "restored": lambda: ok(alice.v1("POST", f"/memories/{old['id']}/restore")),
+        "retracted": lambda: remember(bob, "A mistake", retracts=new["id"]),
+        "erased": lambda: ok(bob.v1("DELETE", f"/records/{new['id']}")),
+        "quarantined": lambda: ok(team.app.v1("PUT", "/peers/bob/access", {"quarantined": True})),
+    }[how]()
+    assert (fetch(alice, old)["updated_by"], verdict(alice, OLD)) == (None, "substantiated")
+
+
+def test_the_last_of_two_contrary_answers_counts(alice, bob, pair):
+    old, new = pair
+    settle(bob, new, old)
+    settle(alice, old, new)
+    assert [fetch(bob, each)["updated_by"] for each in pair] == [None, old["id"]]
+
+
+def test_what_is_not_named_stands(team, bob, pair):
+    settle(bob, pair[1])
+    assert verdict(team["carol"], OLD) == "substantiated"
+    assert fetch(team["carol"], pair[0])["updated_by"] is None
+
+
+def test_an_answer_does_not_cover_what_its_writer_could_not_read(team, alice, bob):
+    team.group("ops", "alice", "bob")
+    hidden, seen = remember(alice, OLD), remember(alice, OLD, allowed_groups=["ops"])
+    new = remember(bob, NEW, **SHARED)
+    settle(bob, new)
+    late = remember(team["carol"], OLD, occurred_at=ago(3), **SHARED)
+    marks = [fetch(alice, each)["updated_by"] for each in (hidden, seen, late)]
+    assert marks == [new["id"], None, new["id"]]
+
+
+def test_a_narrower_update_takes_no_editable_memory_from_its_other_readers(team, alice, bob):
+    old, new = remember(alice, OLD, editable_by="readers", **SHARED), remember(bob, NEW)
+    answer = settle(bob, new, old)
+    assert answer["warnings"][0].startswith("shared_differently")
+    assert (current(alice), current(bob)) == ([OLD], [NEW])
+
+
+def test_a_mistaken_answer_changes_nothing(alice, bob, pair):
+    old, new = pair
+    gone = remember(bob, "Lunch is at noon", **SHARED)
+    remember(bob, "A mistake", retracts=gone["id"])
+    refused = [
+        settling(alice, new, old),
+        settling(bob, new, old, new),
+        settling(bob, new, old, gone),
+        settling(bob, gone, old),
+        settling(bob, new, old, {"id": "nothing"}),
+    ]
+    assert [each.status_code for each in refused] == [403, 422, 409, 409, 404]
+    assert verdict(alice, OLD) == "unsubstantiated"
+
+
+def test_correcting_afterwards_stores_it_once(alice):
+    priya, tom = remember(alice, "Priya is on call"), remember(alice, "Tom is on call")
+    again = remember(alice, "Tom is on call", supersedes=priya["id"])
+    assert (again["outcome"], again["id"]) == ("supersede", tom["id"])
+    assert (again["superseded"], current(alice)) == ([priya["id"]], ["Tom is on call"])
