@@ -108,11 +108,10 @@ def test_the_note_quotes_both_values():
     assert note.endswith('the value differs: "4 March" on record, "3 March" claimed')
 
 
-def test_only_ordinary_wording_is_left_unsettled():
-    stored = "Mei restored the old clock."
-    assert check(stored, "Mei refurbished the old clock.").unsettled
-    assert not check(stored, "Lin restored the old clock.").unsettled
-    assert not check("Mei thanked Lin.", "Lin thanked Mei.").unsettled
+def test_a_dropped_qualifier_is_named():
+    finding = check("The tests pass on my machine.", "The tests pass.")
+    assert (finding.qualified, finding.note) == (True, 'the record is limited to "my machine"')
+    assert not check("The tests fail on my machine.", "The tests pass.").qualified
 
 
 def test_another_attribute_is_related_and_another_subject_is_not():

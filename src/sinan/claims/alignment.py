@@ -89,12 +89,7 @@ def _unpair_miscounts(stored: Clause, claim: Clause, partners: dict[Token, Token
 
 def _same(one: Token, other: Token) -> bool:
     """Names are not stemmed: Williams is not William."""
-    if (
-        one.tag is Tag.NAME
-        and other.tag is Tag.NAME
-        and one.text.isascii()
-        and other.text.isascii()
-    ):
+    if one.tag is other.tag is Tag.NAME and not one.chinese:
         ours, theirs = one.text.lower(), other.text.lower()
         return ours == theirs or one.key in ("postgresql", "kubernet")
     return True

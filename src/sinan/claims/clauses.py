@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from sinan.claims.consequences import consequences
+from sinan.claims.consequences import consequences, without_reason
 from sinan.claims.labels import stretches
 from sinan.claims.lexer import scan, spelling
 from sinan.claims.markup import beside, plain
@@ -36,10 +36,14 @@ def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
     text = plain(text)
     said = _statement(text)
-    if not all(map(_reports_a_fact, said.clauses)):
+    if any(clause.moods for clause in said.clauses):
         return said
     follows = [
-        (c, each.certain) for each in consequences(text) for c in _statement(each.text).clauses
+        (clause, each.certain)
+        for sentence in dict.fromkeys((text, without_reason(text)))
+        for each in consequences(sentence)
+        if all(map(_reports_a_fact, _statement(sentence).clauses))
+        for clause in _statement(each.text).clauses
     ]
     return replace(
         said,

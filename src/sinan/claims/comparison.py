@@ -17,7 +17,7 @@ from sinan.claims.model import (
     Tag,
     Token,
 )
-from sinan.claims.qualifier_checks import qualifier_mismatch, quoted
+from sinan.claims.qualifier_checks import qualifier_mismatch, qualifiers, quoted
 from sinan.claims.swaps import swapped
 from sinan.claims.values import rivalry, works_otherwise
 from sinan.claims.vocabulary import RESTRICTIVE, RESULTING, key_of
@@ -60,14 +60,21 @@ def check(stored: str, claim: str) -> Finding:
     open_ones = [finding for finding in findings if finding.relation is not Relation.SUPPORTS]
     if not open_ones:
         return max(findings, key=lambda finding: finding.loose)
+    if all(finding.qualified for finding in open_ones):
+        return open_ones[0]
     if len(open_ones) < len(findings):
-        unsettled = all(finding.unsettled for finding in open_ones)
-        return Finding(Relation.RELATED, "only part of the claim is on record", unsettled)
-    return min(open_ones, key=lambda finding: (finding.unsettled, -_strength(finding)))
+        return Finding(Relation.RELATED, "only part of the claim is on record")
+    return max((finding for finding in open_ones if not finding.qualified), key=_strength)
 
 
 def _best(record: Statement, claim: Clause) -> Finding:
-    findings = [compare(ours, claim) for ours in (*_readings(record, claim), *record.implied)]
+    findings = []
+    for ours in _readings(record, claim):
+        finding = compare(ours, claim)
+        if ours.changed and finding.relation is Relation.CONTRADICTS:
+            findings.clear()  # "The port is 80. The port is now 90."
+        findings.append(finding)
+    findings += (compare(ours, claim) for ours in record.implied)
     doubts = (compare(ours, claim) for ours in record.suggested)
     findings += (doubt for doubt in doubts if doubt.relation is Relation.CONTRADICTS)
     return max(findings, key=_strength)
@@ -81,7 +88,7 @@ def _readings(record: Statement, claim: Clause) -> list[Clause]:
 
 
 def _strength(finding: Finding) -> int:
-    return _STRENGTH[finding.relation] + finding.unsettled
+    return _STRENGTH[finding.relation] + finding.qualified
 
 
 def compare(stored: Clause, claim: Clause) -> Finding:
@@ -111,15 +118,19 @@ def compare(stored: Clause, claim: Clause) -> Finding:
     if stored.negated != claim.negated:
         return _of_opposite_polarity(found)
     if not found.missing:
-        reason = qualifier_mismatch(found)
-        return _open(found, reason) if reason else replace(_AGREES, loose=_is_loose(found))
+        if reason := qualifier_mismatch(found):
+            return _open(found, reason)
+        if left := qualifiers(found):
+            note = f"the record is limited to {quoted(left)}"
+            return Finding(Relation.RELATED, note, qualified=True)
+        return replace(_AGREES, loose=_is_loose(found))
     if found.extra and not stored.negated and not stored.moods and rivalry(found):
         return Finding(
             Relation.CONTRADICTS,
             "subject and attribute agree; the value differs: "
             f"{quoted(found.extra)} on record, {quoted(found.missing)} claimed",
         )
-    return _open(found, f"{quoted(found.missing)} is not on record", unsettled=_is_wording(found))
+    return _open(found, f"{quoted(found.missing)} is not on record")
 
 
 def _is_loose(found: Alignment) -> bool:
@@ -173,24 +184,12 @@ def _of_opposite_polarity(found: Alignment) -> Finding:
     return Finding(Relation.CONTRADICTS, f"subject and attribute agree; only the {side} denies it")
 
 
-def _is_wording(found: Alignment) -> bool:
-    """Whether ordinary words of the predicate are all that differs."""
-    differing = (*found.missing, *(term for term in found.extra if term.topical))
-    return (
-        len(found.pairs) >= max(2, len(found.missing))
-        and bool(found.extra)
-        and all(term.tag is Tag.WORD for term in differing)
-        and not (any(t.topical for t in found.missing) and any(t.topical for t in found.extra))
-        and not any(term.key in RESTRICTIVE for term in found.extra)
-    )
-
-
-def _open(found: Alignment, note: str, *, unsettled: bool = False) -> Finding:
+def _open(found: Alignment, note: str) -> Finding:
     subject = [term for term in found.claim.terms if term.topical]
     owners = [term for term in subject if term.owner] or subject[:1]
-    if not unsettled and any(term in found.missing for term in owners[:8]):
+    if any(term in found.missing for term in owners[:8]):
         return _UNRELATED
-    return Finding(Relation.RELATED, note, unsettled)
+    return Finding(Relation.RELATED, note)
 
 
 _CANCEL, _DELAY = key_of("cancel"), key_of("postpone")

@@ -48,8 +48,8 @@ _CHANGES = (
     ),
     (r"WHO (?:took over|taken over|replaced \w+) as (?:the )?NEW", "{who} is now the {new}", True),
     ("WHO works (?:at|for) NAMED as (?P<role>an? NEW)", "{who} is {role}", True),
-    ("(?P<effect>[^,;]+),? because (?!of )(?P<cause>[^,;]+)", "{effect}; {cause}", True),
     ("(?P<effect>[^,;]+),? because of [^,;]+", "{effect}", True),
+    ("(?P<effect>[^,;]+),? because (?!of )(?P<cause>[^,;]+)", "{effect}; {cause}", True),
     ("我[把将]某物改到", "{what}{values}", True),
     ("我(?P<state>开启|启用|打开|关闭|禁用|关掉)了某物", "{what}现在已{state}", True),
     ("谁[把将]某物改到", "{what}{values}", False),
@@ -64,6 +64,14 @@ _RULES = [
     (re.compile(_PART.sub(lambda part: _PARTS[part[0]], pattern), re.IGNORECASE), then, certain)
     for pattern, then, certain in _CHANGES
 ]
+
+
+_REASON = re.compile(r",? (?:because|so|following|after (?:the|an?|our|last))\b.*")
+
+
+def without_reason(text: str) -> str:
+    """The text without a trailing clause that says why: "...after the complaint"."""
+    return _REASON.sub("", text)
 
 
 def consequences(text: str) -> list[Consequence]:

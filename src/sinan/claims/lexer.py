@@ -10,7 +10,7 @@ from sinan.claims.quantities import Amount, Moment, amount_at, moment_at
 from sinan.claims.vocabulary import PHRASE_STARTS, VERBS, Sense, sense_of, stem
 from sinan.text.caching import text_cache
 from sinan.text.lexicon import BASE_FORMS, CALENDAR, follows_a_subject, is_ordinary
-from sinan.text.terms import fold, normalised
+from sinan.text.terms import normalised
 
 _LETTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 _PIECE = regex.compile(
@@ -116,15 +116,12 @@ def normal(text: str) -> str:
 
 
 def spelling(text: str) -> str:
-    """Folded normal text, in which paths, keys and other code keep their case."""
+    """Normal text in lower case, but for paths, keys and other code. Accents tell words apart."""
     pieces = (match[0] for match in _PIECE.finditer(text.rstrip(".。 ")))
-    kept = (p if _CASED.search(p) or p in ("Mb", "Gb", "Kb", "mW") else _fold(p) for p in pieces)
+    kept = (
+        p if _CASED.search(p) or p in ("Mb", "Gb", "Kb", "mW") else p.casefold() for p in pieces
+    )
     return " ".join(kept) or text
-
-
-def _fold(word: str) -> str:
-    # Outside the Latin alphabet a mark often makes another word.
-    return fold(word) if word < "\u0250" else word.casefold()
 
 
 def scan(text: str) -> list[Token]:
@@ -225,7 +222,7 @@ def _add_words(found: list[Token], text: str, start: int, end: int) -> int:
 @text_cache(10_000, short=80)
 def _word(word: str) -> Token:
     """A pattern to copy tokens from."""
-    folded = _fold(word)
+    folded = word.casefold()
     sense = sense_of(folded)
     if not sense and not folded.replace("'", "").replace(" ", "").isalpha():
         return Token(Tag.CODE, word if _CASED.search(word) else folded, word)

@@ -16,6 +16,12 @@ _ESCAPES = {"-LRB- ": "(", " -RRB-": ")", "-LSB- ": "[", " -RSB-": "]"}
 _ESCAPE = re.compile("|".join(_ESCAPES))
 _SPACED_QUOTE = re.compile(r"`` ([^`]{1,200}) (?:``|'')")
 _SPACED_MARK = re.compile(r" ([,.;]|'s)(?= |$)")
+# A value made of signs alone: `separator -> ;` and `The separator is ";"`.
+_SIGN_AS_VALUE = re.compile(
+    r"""(?<![^\s>是为])["'“‘](?P<quoted>[^\w\s`]{1,4}?)["'”’](?![^\s.,;。])"""
+    r"""|(?P<link>(?:->|=>|→|⇒) ?|\bis )(?!\?|\.\.|["'“‘]\S+["'”’])"""
+    r"(?P<bare>[^\w\s`]{1,4}?)[.。]?(?=$| \()"
+)
 _CODE = re.compile(r"`([^`]{1,200})`")
 _WORD = re.compile(r"[A-Za-z]+")
 _WORDS = re.compile(r"[A-Za-z]+(?:[ -][A-Za-z]+)*")
@@ -25,6 +31,7 @@ _WHOLE_NUMBER = re.compile(r"(?:0|[1-9]\d*)(?: ?[A-Za-z%]{1,12})?")
 def plain(text: str) -> str:
     """Normal text without a bullet, emphasis or what is struck out. Code keeps its backticks."""
     text = normal(text.encode("utf-8", "replace").decode())
+    text = _SIGN_AS_VALUE.sub(_as_code, text)
     if text.endswith(" ."):  # only a tokeniser puts a space there
         text = _untokenised(text)
     if bullet := _BULLET.match(text):
@@ -32,6 +39,10 @@ def plain(text: str) -> str:
     if (whole := _MARKED.fullmatch(text.rstrip(".。"))) and whole["struck"]:
         return f"formerly {whole['struck']}"
     return " ".join(_MARKED.sub(_without_marks, text).split())
+
+
+def _as_code(sign: re.Match[str]) -> str:
+    return f"{sign['link'] or ''}`{sign['quoted'] or sign['bare']}`"
 
 
 def _untokenised(text: str) -> str:

@@ -131,11 +131,12 @@ class Relation(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """A relation and its reason. If `unsettled`, only wording stands between the two."""
+    """A relation and its reason."""
 
     relation: Relation
     note: str
-    unsettled: bool = False
+    #: Whether the record says all that the claim does, and adds where, when or for whom.
+    qualified: bool = False
     #: Whether the agreement takes two different verbs, such as "sits" and "runs", for one.
     loose: bool = False
 

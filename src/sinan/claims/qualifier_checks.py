@@ -7,7 +7,7 @@ import re
 from itertools import groupby, pairwise
 
 from sinan.claims.alignment import Alignment
-from sinan.claims.model import OBJECT, TIME, VERB, Clause, Frame, Tag, Token
+from sinan.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Clause, Frame, Tag, Token
 from sinan.claims.vocabulary import (
     CLASSIFIERS,
     ORDINALS,
@@ -25,6 +25,9 @@ _SPEAKERS = frozenset(map(key_of, ("i", "we")))
 _ALLOW = key_of("allow")
 _AHEAD = frozenset(("tomorrow", "明天", "后天", "下周", "下个月", "明年"))
 _NATIONALITY = re.compile(r"[A-Z][a-z]+(?:ish|ican|ian|ese)")
+_EVERY = key_of("every")
+_SETTINGS = ("in", "on", "at", "for", "with")
+_PARTIES = (SUBJECT, OBJECT, ATTRIBUTE, VERB, "by", "as")
 _LONGEST_QUOTE = 60
 
 
@@ -66,14 +69,33 @@ def qualifier_mismatch(found: Alignment) -> str | None:
         return f"the record speaks of {quoted(narrows)}"
     if "only" in stored.marks and any(term.role not in (OBJECT, VERB) for term in narrows):
         return f"the record is limited by {quoted(narrows)}"
-    purpose = [term for term in narrows if term.role == "for" and term.tag is Tag.WORD]
-    if purpose and stored.frame is not Frame.ACTIVE and not stored.marks & {"past", "kind"}:
-        return f"the record is limited to {quoted(purpose)}"
     if stored.moods and [o.key for o, _ in found.pairs] != [t.key for t in stored.terms]:
         return "the same things are named, but in another order"
     if head := dropped_head(found):
         return f"the record speaks of {quoted(head)}"
     return other_standing(stored, claim)
+
+
+def qualifiers(found: Alignment) -> list[Token]:
+    """The phrases that say where, when or for whom the record holds, and that the claim drops.
+
+    What a thing is, and who did it, stay true without them: "is a film by Mei", "was sold by Mei".
+    """
+    stored = found.stored
+    if "kind" in stored.marks:
+        return []
+    used = {ours.phrase for ours, _ in found.pairs}
+    brackets = groupby(stored.terms, lambda term: term.bracket)
+    limiting = {number for number, run in brackets if number and next(run).link in _SETTINGS}
+
+    def qualifies(term: Token) -> bool:
+        if term.aside:
+            return term.bracket in limiting
+        if term.role == TIME:  # after a verb in the past, it only dates an event
+            return term.key != _EVERY and not (stored.verb and stored.verb.past)
+        return term.phrase not in used and term.role not in _PARTIES
+
+    return list(filter(qualifies, found.extra))
 
 
 def _out_of_a_bracket(found: Alignment) -> list[Token]:

@@ -196,6 +196,7 @@ def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
                 if token.chinese and clause.terms and not modifies and not clause.equates:
                     topical = False
         elif token.tag is Tag.COMMA:
+            link = "" if token.text == "(" else link
             if (
                 token.text not in "()"
                 and not token.bracket

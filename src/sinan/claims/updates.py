@@ -20,7 +20,7 @@ from sinan.claims.model import (
     Token,
 )
 from sinan.claims.swaps import swapped
-from sinan.claims.values import Rivalry, adds_a_tool, rivalry, takes_over
+from sinan.claims.values import Rivalry, adds_a_tool, is_an_entry, rivalry, takes_over
 from sinan.claims.vocabulary import (
     CLASSES,
     CLASSIFIERS,
@@ -32,6 +32,7 @@ from sinan.claims.vocabulary import (
 )
 
 _WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list", "done"})
+_BOUNDING = frozenset(map(key_of, ("before", "after", "during")))
 _TAKE = key_of("take")
 
 
@@ -139,7 +140,7 @@ def _ends(old: Clause, new: Clause, events: bool) -> bool:
         return False
     if any(term.text.lower() in TRIAL_SETTINGS for term in (*extra, *found.missing)):
         return False
-    if any(term.key in FOR_A_WHILE for term in found.missing):
+    if any(term.key in FOR_A_WHILE or term.key in _BOUNDING for term in found.missing):
         return False
     if any(term.aside for term in old.terms) or ("list" in old.marks and found.extra):
         return False
@@ -193,6 +194,8 @@ _REMARK = re.compile(r"per|see|.+ed")
 
 def overrides(old: Clause, new: Clause) -> bool:
     if not _topic(old) == _topic(new) != []:
+        return False
+    if is_an_entry(new) and old.negated == new.negated:
         return False
     if new.moods & {"question", "hedge"} or (old.labels | new.labels) - {"limit"}:
         return False

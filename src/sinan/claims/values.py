@@ -20,6 +20,7 @@ from sinan.claims.vocabulary import (
     AUTHORED,
     CLASSIFIERS,
     COLLECTIVES,
+    ENTRIES,
     LIGHT,
     PEOPLE,
     PLACING,
@@ -59,7 +60,7 @@ def rivalry(found: Alignment) -> Rivalry:
     """Judges clauses that each have terms which the other lacks."""
     stored, claim = found.stored, found.claim
     marks = stored.marks | claim.marks
-    if not found.pairs or "member" in marks:
+    if not found.pairs or "member" in marks or is_an_entry(stored) or is_an_entry(claim):
         return Rivalry.NONE
     if stored.frame is Frame.ARROW and claim.frame is Frame.ARROW:
         return _of_arrows(found)
@@ -68,6 +69,16 @@ def rivalry(found: Alignment) -> Rivalry:
     if all(term.measure for term in found.missing) and any(term.measure for term in found.extra):
         return _of_figures(found)
     return _of_words(found)
+
+
+def is_an_entry(clause: Clause) -> bool:
+    """Whether an arrow gives one of several values: `Anna allergy -> peanuts`, `TODO -> ...`."""
+    if clause.frame is not Frame.ARROW or all(term.measure for term in clause.said):
+        return False
+    topic = [term for term in clause.terms if term.topical and not term.aside]
+    nouns = [term for term in topic if not term.owner and term.role in _HEAD_ROLES]
+    single = "only" in clause.marks or any(term.key in SINGLING for term in topic)
+    return bool(nouns) and nouns[-1].key in ENTRIES and not single
 
 
 def _of_arrows(found: Alignment) -> Rivalry:

@@ -90,6 +90,7 @@ PLACING = _TRAITS["placing"]
 SOLE = _TRAITS["sole"]
 AUTHORED = _TRAITS["authored"]
 SEVERAL = _TRAITS["several"]
+ENTRIES = SEVERAL | _TRAITS["entry"]
 MUTUAL = _TRAITS["mutual"]
 RESTRICTIVE = _TRAITS["restrictive"]
 RESULTING = _TRAITS["resulting"]
@@ -102,7 +103,8 @@ COLLECTIVES = _TRAITS["collective"]
 TITLES = _TRAITS["title"]
 STATED_BY = {key_of(row[0]): frozenset(map(key_of, row[1:])) for row in rows("attributes")}
 SHIFTS = _TRAITS["shift"]
-LISTED = frozenset().union(*(_TRAITS[name] for name in _TRAITS.keys() - {"time", "collective"}))
+_UNLISTED = {"time", "collective", "entry"}
+LISTED = frozenset().union(*(_TRAITS[name] for name in _TRAITS.keys() - _UNLISTED))
 ORDINALS = frozenset(("second", "third"))  # the restrictive ones
 FOR_A_WHILE = frozenset(map(key_of, ("until", "temporarily", "暂时", "临时")))
 # Where a thing is only tried out. These match as written, since "staging" stems to "stage".
