@@ -149,8 +149,10 @@ def find_dates(text):
 
 def compare_claims(text):
     stored, claim = f"Bob has {text[:-1]} tea", f"Bob has {text[:-1]} coffee"
-    for compare in (claims.check, claims.succession, claims.referral, claims.overlap):
+    for compare in (claims.check, claims.succession):
         compare(stored, claim)
+    pair = claims.Pair(stored, claim)
+    return pair.may_confirm, pair.may_deny
 
 
 def compare_remarks(text):

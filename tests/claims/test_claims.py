@@ -5,15 +5,12 @@ from pathlib import Path
 import pytest
 
 from sinan.claims import (
-    Overlap,
-    Referral,
+    Pair,
     Relation,
     Succession,
     check,
     full_name,
     index_words,
-    overlap,
-    referral,
     succession,
     topic,
 )
@@ -30,6 +27,12 @@ RELATIONS = {
     "yes": {Relation.SUPPORTS},
     "no": {Relation.CONTRADICTS},
     "open": {Relation.RELATED, Relation.UNRELATED},
+}
+BELIEVED = {
+    "either": (True, True),
+    "yes": (True, False),
+    "no": (False, True),
+    "none": (False, False),
 }
 OUTCOMES = {
     "restates": {Succession.RESTATES},
@@ -48,31 +51,32 @@ def test_a_later_statement_follows_an_earlier_one_as_labelled(expected, earlier,
     assert succession(earlier, later) in OUTCOMES[expected]
 
 
-@pytest.mark.parametrize(("expected", "stored", "claim"), cases("referrals.txt"))
+@pytest.mark.parametrize(("expected", "stored", "claim"), cases("nli_guards.txt"))
 def test_a_model_is_believed_only_about_wording(expected, stored, claim):
     assert check(stored, claim).relation in RELATIONS["open"]
-    assert referral(stored, claim) is Referral[expected.upper()]
+    pair = Pair(stored, claim)
+    assert (pair.may_confirm, pair.may_deny) == BELIEVED[expected]
 
 
 @pytest.mark.parametrize(
-    ("claim", "expected"),
+    ("claim", "share", "clashes"),
     [
-        ("The film was shot in 2015.", Overlap.WHOLE),
-        ("The film was shot in 2012.", Overlap.DETAIL),
-        ("The film was not shot in 2015.", Overlap.DETAIL),
-        ("The film was made in 2012.", Overlap.RIVAL),
-        ("The film was made in Bern.", Overlap.RIVAL),
-        ("The film was made in 2015.", Overlap.SLIGHT),
-        ("The film is a comedy.", Overlap.SLIGHT),
+        ("The film was shot in 2015.", 1, True),
+        ("The film was shot in 2012.", 2 / 3, True),
+        ("The film was shot in Bern.", 2 / 3, True),
+        ("The film is a comedy.", 1 / 2, False),
+        ("Фильм снят в 2015.", 0, False),
     ],
 )
-def test_how_much_of_a_claim_a_record_has(claim, expected):
-    assert overlap("Shot in Oslo in 2015, the film opened at a festival.", claim) is expected
+def test_how_much_of_a_claim_a_record_has(claim, share, clashes):
+    pair = Pair("Shot in Oslo in 2015, the film opened at a festival.", claim)
+    assert (pair.share, pair.clashes) == (pytest.approx(share), clashes)
 
 
-def test_another_sentence_does_not_make_a_brief_record_detailed():
-    stored = "Mei is a tall nurse. The workshop takes place in the glass room beside the canteen."
-    assert overlap(stored, "Mei is a tall cyclist.") is Overlap.SLIGHT
+def test_the_model_reads_an_arrow_as_a_sentence_but_not_one_in_code():
+    assert Pair("**port** -> 80", "端口 -> 80").premise == "port is 80"
+    assert Pair("port -> 80", "端口 -> 80").hypothesis == "端口是80"
+    assert Pair("Use `a -> b` here", "Use it").premise == "Use `a -> b` here"
 
 
 def test_a_surname_stands_for_the_one_full_name_that_has_it():
@@ -171,6 +175,8 @@ def test_any_text_is_read_and_restates_itself():
         assert check(one + other, other).note
         # A figure that the record lacks is no restatement, and no model may confirm it.
         assert succession(one + other, f"73519 {one}{other}") is not Succession.RESTATES
-        assert Referral.YES not in referral(one + other, f"{other} 73519")
+        assert not Pair(one + other, f"{other} 73519").may_confirm
+        pair = Pair(one + other, other)
+        assert pair.share > 0 or not (pair.may_confirm or pair.may_deny)
         assert bool(topic(one)) == bool(one)
         assert all(word.isalnum() and word == word.lower() for word in index_words(one))

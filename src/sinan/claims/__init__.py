@@ -5,14 +5,13 @@ from sinan.claims.comparison import check
 from sinan.claims.markup import plain
 from sinan.claims.model import Finding, Relation, Succession
 from sinan.claims.names import full_name, with_name
-from sinan.claims.nli_eligibility import Overlap, Referral, overlap, referral
+from sinan.claims.nli_guards import Pair
 from sinan.claims.remarks import Remark
 from sinan.claims.updates import succession
 
 __all__ = [
     "Finding",
-    "Overlap",
-    "Referral",
+    "Pair",
     "Relation",
     "Remark",
     "Succession",
@@ -20,9 +19,7 @@ __all__ = [
     "full_name",
     "index_words",
     "is_arrow",
-    "overlap",
     "plain",
-    "referral",
     "succession",
     "topic",
     "with_name",

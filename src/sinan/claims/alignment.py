@@ -1,7 +1,7 @@
 """Which terms of a claim a stored clause also has, and which are left over on each side."""
 
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby
 
 from sinan.claims.model import (
     OBJECT,
@@ -21,7 +21,6 @@ _DATING = frozenset(map(key_of, ("schedule", "hold event", "happen", "fall", "se
 _PLACING = frozenset(map(key_of, ("host", "locate", "store", "deploy", "run", "运行")))
 _MOVED_TO = _PLACING | set(map(key_of, ("live", "headquarters", "hold event")))
 _SWITCHED_TO = frozenset(map(key_of, ("use", "take", "name")))
-_EMPLOYEE = key_of("employee")
 _LONG = key_of("long")
 _SWALLOWS = frozenset(map(key_of, ("eat", "take")))
 _MOST_FIGURES = 24  # beyond this many, figures match only when equal
@@ -64,7 +63,6 @@ def align(stored: Clause, claim: Clause) -> Alignment:
     if missing and extra:
         _pair_figures(extra, missing, partners)
         _pair_characters(extra, missing, partners)
-        _pair_attributes(extra, missing, partners)
     pairs = [(partners[term], term) for term in claim.terms if term in partners]
     found = Alignment(stored, claim, pairs, missing, extra, [])
     _set_aside_links(found)
@@ -168,24 +166,6 @@ def _pair_characters(
                 missing.remove(term)
             for term in ours[text]:
                 extra.remove(term)
-
-
-def _pair_attributes(
-    extra: list[Token], missing: list[Token], partners: dict[Token, Token]
-) -> None:
-    """Pairs a verb with the attribute that it states: "lives in" with "home"."""
-    for ours, theirs in product(extra[:6], missing[:6]):
-        verb, noun = (ours, theirs) if ours.role == VERB else (theirs, ours)
-        if (
-            verb.role == VERB
-            and noun.role != VERB
-            and noun.key in STATED_BY.get(verb.key, ())
-            and (noun.topical or noun.key == _EMPLOYEE)
-        ):
-            partners[theirs] = ours
-            extra.remove(ours)
-            missing.remove(theirs)
-            return
 
 
 def _set_aside_links(found: Alignment) -> None:

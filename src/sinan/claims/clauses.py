@@ -39,17 +39,13 @@ def read(text: str) -> Statement:
     if any(clause.moods for clause in said.clauses):
         return said
     follows = [
-        (clause, each.certain)
+        clause
         for sentence in dict.fromkeys((text, without_reason(text)))
         for each in consequences(sentence)
         if all(map(_reports_a_fact, _statement(sentence).clauses))
-        for clause in _statement(each.text).clauses
+        for clause in _statement(each).clauses
     ]
-    return replace(
-        said,
-        implied=tuple(clause for clause, certain in follows if certain),
-        suggested=tuple(clause for clause, certain in follows if not certain),
-    )
+    return replace(said, implied=tuple(follows))
 
 
 def read_both(one: str, other: str) -> tuple[Statement, Statement]:

@@ -6,7 +6,6 @@ from sinan.claims.alignment import Alignment, align
 from sinan.claims.clauses import read_both
 from sinan.claims.model import (
     OBJECT,
-    SUBJECT,
     TIME,
     VERB,
     Clause,
@@ -14,8 +13,6 @@ from sinan.claims.model import (
     Frame,
     Relation,
     Statement,
-    Tag,
-    Token,
 )
 from sinan.claims.qualifier_checks import qualifier_mismatch, qualifiers, quoted
 from sinan.claims.swaps import swapped
@@ -75,8 +72,6 @@ def _best(record: Statement, claim: Clause) -> Finding:
             findings.clear()  # "The port is 80. The port is now 90."
         findings.append(finding)
     findings += (compare(ours, claim) for ours in record.implied)
-    doubts = (compare(ours, claim) for ours in record.suggested)
-    findings += (doubt for doubt in doubts if doubt.relation is Relation.CONTRADICTS)
     return max(findings, key=_strength)
 
 
@@ -105,8 +100,6 @@ def compare(stored: Clause, claim: Clause) -> Finding:
         mood = min(stored.moods ^ claim.moods)
         side = "record" if mood in stored.moods else "claim"
         return _open(found, f"the {side} is {_MOODS[mood]}")
-    if word := called_off(found):
-        return Finding(Relation.CONTRADICTS, f"the record says {quoted([word])}")
     if swapped(found):
         if stored.frame is claim.frame is Frame.ARROW and _same_topic(found):
             return Finding(Relation.CONTRADICTS, "subject and attribute agree; the value differs")
@@ -190,37 +183,3 @@ def _open(found: Alignment, note: str) -> Finding:
     if any(term in found.missing for term in owners[:8]):
         return _UNRELATED
     return Finding(Relation.RELATED, note)
-
-
-_CANCEL, _DELAY = key_of("cancel"), key_of("postpone")
-_TAKES_PLACE = frozenset(
-    map(key_of, ("schedule", "hold event", "hold", "happen", "start", "set", "安排", "定"))
-)
-_WE = frozenset(map(key_of, ("i", "we")))
-_NOT_YET = frozenset({"future", "can", "duty"})
-
-
-def called_off(found: Alignment) -> Token | None:
-    """The word by which the record takes back an event whose time or place the claim gives."""
-    stored, claim = found.stored, found.claim
-    word = next((term for term in found.extra if term.key in (_CANCEL, _DELAY)), None)
-    if word is None or stored.negated or claim.negated or stored.moods or stored.marks & _NOT_YET:
-        return None
-    happened = word.past or "done" in stored.marks or (word.chinese and word is stored.terms[-1])
-    if not happened or any(t is not word and t.key not in _WE for t in found.extra):
-        return None
-    if any(term.topical for term in found.missing) or _only_did_it(found, word):
-        return None
-    if "past" in claim.marks:  # it may well have been set for Monday
-        return None
-    said = claim.said
-    when = [term for term in said if term.role == TIME or term.tag is Tag.MOMENT]
-    where = [term for term in said if term.role == "at" and word.key == _CANCEL]
-    verbs = [term for term in said if term.role == VERB and term.key in _TAKES_PLACE]
-    return word if (when or where) and {*said} == {*when, *where, *verbs} else None
-
-
-def _only_did_it(found: Alignment, word: Token) -> bool:
-    """In "Mei cancelled", Mei is not what was called off."""
-    named = all(ours.tag is Tag.NAME for ours, _ in found.pairs)
-    return named and word.role == VERB and all(ours.role == SUBJECT for ours, _ in found.pairs)

@@ -1,14 +1,6 @@
 """What a reported change leaves true: "We raised the limit to 5" says what the limit is now."""
 
 import re
-from typing import NamedTuple
-
-
-class Consequence(NamedTuple):
-    text: str
-    #: If not, it is enough to refuse a claim, but neither confirms one nor retires a memory.
-    certain: bool
-
 
 _LONGEST = 200
 _WORD = r"(?!(?:and|but|then|that|which|who|or|to|from)\b)[^\s,;()]+"
@@ -22,7 +14,6 @@ _PARTS = {
     "VALUES": rf"(?P<values>(?:from (?P<old>{_WORD}(?: {_WORD}){{0,3}}) )?to(?: {_WORD}){{1,6}})",
     "NEW": rf"(?P<new>{_WORD}(?: {_WORD}){{0,3}})",
     "NAMED": r"(?P<what>(?-i:[A-Z][\w&-]*(?: [A-Z][\w&-]*){0,3}))",
-    "LATELY": r"(?: (?:last|this) \w+| yesterday| today| in \w+)?",
     "谁": r"(?P<who>[^,;。]{1,12}?)(?:已经|已|刚刚|刚|最近|昨天|上周|上个月|去年)*",
     "我": r"(?:我们?|(?=已))(?:已经|已|刚刚|刚|今天|昨天)*",
     "某物": r"(?P<what>[^,;。]{1,24}?)",
@@ -30,39 +21,26 @@ _PARTS = {
     r"[成为到][^,;。]{1,24})",
 }
 _CHANGES = (
-    ("WE CHANGED WHAT VALUES", "{what} changed {values}", True),
+    ("WE CHANGED WHAT VALUES", "{what} changed {values}"),
     # A log leaves out who did it; "set the limit to 5" may be an order.
-    ("(?!(?:set|reset|cut) )CHANGED WHAT VALUES", "{what} changed {values}", True),
-    ("WE (?P<state>(?:en|dis)abled|turned (?:on|off)) WHAT", "{what} is now {state}", True),
-    ("WHO CHANGED (?:his|her|its|their) WHAT VALUES", "{who}'s {what} changed {values}", True),
-    # Acme raising "the price" may be raising another price than the one on record.
-    ("WHO CHANGED WHAT VALUES", "{what} changed {values}", False),
-    ("WHO CHANGED WHAT (?=from)VALUES", "{who} no longer uses {old} for {what}", False),
-    ("WHAT (?:was|were|has been|have been) CHANGED VALUES", "{what} changed {values}", True),
-    ("WHO replaced NAMED with NEW", "{who} no longer uses {what}", False),
-    ("WHO (?:dropped|ditched|abandoned|retired) NAMEDLATELY", "{who} no longer uses {what}", False),
-    (
-        "WHO (?:left|quit|resigned from) NAMEDLATELY(?: and joined .+| to join .+| for .+)?",
-        "{who} no longer works at {what}",
-        False,
-    ),
-    (r"WHO (?:took over|taken over|replaced \w+) as (?:the )?NEW", "{who} is now the {new}", True),
-    ("WHO works (?:at|for) NAMED as (?P<role>an? NEW)", "{who} is {role}", True),
-    ("(?P<effect>[^,;]+),? because of [^,;]+", "{effect}", True),
-    ("(?P<effect>[^,;]+),? because (?!of )(?P<cause>[^,;]+)", "{effect}; {cause}", True),
-    ("我[把将]某物改到", "{what}{values}", True),
-    ("我(?P<state>开启|启用|打开|关闭|禁用|关掉)了某物", "{what}现在已{state}", True),
-    ("谁[把将]某物改到", "{what}{values}", False),
-    ("谁[把将]某物(?:替换|换)[成为].+", "{who}不再使用{what}", False),
-    ("谁(?:弃用|放弃)了某物", "{who}不再使用{what}", False),
-    ("谁从某物(?:离职|辞职)了?(?:,.+)?", "{who}不再在{what}工作", True),
-    ("谁跳槽[去到]了某物", "{who}现在在{what}工作", True),
-    ("谁接任了?某物", "{what}现在是{who}", True),
+    ("(?!(?:set|reset|cut) )CHANGED WHAT VALUES", "{what} changed {values}"),
+    ("WE (?P<state>(?:en|dis)abled|turned (?:on|off)) WHAT", "{what} is now {state}"),
+    ("WHO CHANGED (?:his|her|its|their) WHAT VALUES", "{who}'s {what} changed {values}"),
+    ("WHAT (?:was|were|has been|have been) CHANGED VALUES", "{what} changed {values}"),
+    (r"WHO (?:took over|taken over|replaced \w+) as (?:the )?NEW", "{who} is now the {new}"),
+    ("WHO works (?:at|for) NAMED as (?P<role>an? NEW)", "{who} is {role}"),
+    ("(?P<effect>[^,;]+),? because of [^,;]+", "{effect}"),
+    ("(?P<effect>[^,;]+),? because (?!of )(?P<cause>[^,;]+)", "{effect}; {cause}"),
+    ("我[把将]某物改到", "{what}{values}"),
+    ("我(?P<state>开启|启用|打开|关闭|禁用|关掉)了某物", "{what}现在已{state}"),
+    ("谁从某物(?:离职|辞职)了?(?:,.+)?", "{who}不再在{what}工作"),
+    ("谁跳槽[去到]了某物", "{who}现在在{what}工作"),
+    ("谁接任了?某物", "{what}现在是{who}"),
 )
 _PART = re.compile("|".join(sorted(_PARTS, key=len, reverse=True)))
 _RULES = [
-    (re.compile(_PART.sub(lambda part: _PARTS[part[0]], pattern), re.IGNORECASE), then, certain)
-    for pattern, then, certain in _CHANGES
+    (re.compile(_PART.sub(lambda part: _PARTS[part[0]], pattern), re.IGNORECASE), then)
+    for pattern, then in _CHANGES
 ]
 
 
@@ -74,13 +52,13 @@ def without_reason(text: str) -> str:
     return _REASON.sub("", text)
 
 
-def consequences(text: str) -> list[Consequence]:
+def consequences(text: str) -> list[str]:
     """For normal text that plainly asserts something. Only a whole short sentence has any."""
     sentence = text.rstrip(".。! ")
     if len(sentence) > _LONGEST:
         return []
     return [
-        Consequence(then.format_map(match.groupdict()), certain)
-        for pattern, then, certain in _RULES
+        then.format_map(match.groupdict())
+        for pattern, then in _RULES
         if (match := pattern.fullmatch(sentence))
     ]

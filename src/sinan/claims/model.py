@@ -117,7 +117,6 @@ class Statement:
     grammar: tuple[str, ...]  # the keys of its prepositions and conjunctions
     wording: frozenset[str]  # words that comparison skips, but that still say something
     implied: tuple[Clause, ...] = ()  # what a reported change leaves true
-    suggested: tuple[Clause, ...] = ()  # and what it probably does
 
 
 class Relation(StrEnum):

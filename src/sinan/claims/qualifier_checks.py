@@ -11,10 +11,8 @@ from sinan.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Clause, F
 from sinan.claims.vocabulary import (
     CLASSIFIERS,
     ORDINALS,
-    PEOPLE,
     RESTRICTIVE,
     RESULTING,
-    SOLE,
     TRIAL_SETTINGS,
     is_personal,
     key_of,
@@ -26,7 +24,7 @@ _ALLOW = key_of("allow")
 _AHEAD = frozenset(("tomorrow", "明天", "后天", "下周", "下个月", "明年"))
 _NATIONALITY = re.compile(r"[A-Z][a-z]+(?:ish|ican|ian|ese)")
 _EVERY = key_of("every")
-_SETTINGS = ("in", "on", "at", "for", "with")
+SETTINGS = ("in", "on", "at", "for", "with")
 _PARTIES = (SUBJECT, OBJECT, ATTRIBUTE, VERB, "by", "as")
 _LONGEST_QUOTE = 60
 
@@ -46,7 +44,7 @@ def qualifier_mismatch(found: Alignment) -> str | None:
             continue  # "we keep logs" is "logs are kept"
         if term.topical and not (term.role == TIME and not stored.equates):
             return f"the record is about {quoted([t for t in stored.terms if t.topical])}"
-        if term.role == VERB and not _describes(found):
+        if term.role == VERB:
             return f"the record says {quoted([term])}"
         harmless = term.key == _USUALLY or _only_dates(term, stored)
         if restricts(term, found) and not harmless:
@@ -86,7 +84,7 @@ def qualifiers(found: Alignment) -> list[Token]:
         return []
     used = {ours.phrase for ours, _ in found.pairs}
     brackets = groupby(stored.terms, lambda term: term.bracket)
-    limiting = {number for number, run in brackets if number and next(run).link in _SETTINGS}
+    limiting = {number for number, run in brackets if number and next(run).link in SETTINGS}
 
     def qualifies(term: Token) -> bool:
         if term.aside:
@@ -164,15 +162,6 @@ def is_middle_name(term: Token, found: Alignment) -> bool:
     name = [each for each in terms if each.phrase == term.phrase]
     kept = {ours for ours, _ in found.pairs}
     return name[0] in kept and name[-1] in kept and all(each.tag is Tag.NAME for each in name)
-
-
-def _describes(found: Alignment) -> bool:
-    """Whether the record's own verb only leads to the one that the claim uses."""
-    return (
-        found.claim.verb is not None
-        and found.claim.verb.key in found.stored.keys
-        and (found.stored.verb is not None and found.stored.verb.key in SOLE)
-    )
 
 
 def _only_dates(term: Token, clause: Clause) -> bool:
@@ -263,70 +252,3 @@ def quoted(terms: list[Token]) -> str:
     joint = "" if all(term.chinese for term in terms) else " "
     text = joint.join(term.text for term in terms)
     return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}…"'
-
-
-_FOR_WHOM = ("for", "towards")
-
-
-def is_narrower(found: Alignment, *, plain: bool) -> bool:
-    """A `plain` record is short enough for the roles of its words to be trusted."""
-    return (
-        _is_a_special_case(found)
-        or _says_less(found, plain=plain)
-        or _has_another_subject(found, plain=plain)
-    )
-
-
-def subject_of(clause: Clause) -> list[Token]:
-    terms = (clause.as_written or clause).terms
-    return [term for term in terms if term.topical and term.role != TIME and not term.aside]
-
-
-def _is_a_special_case(found: Alignment) -> bool:
-    """Staging says nothing of production, nor what is denied or allowed at night of the day."""
-    if any(term.text.lower() in TRIAL_SETTINGS for term in found.extra):
-        return True
-    extra = [term for term in found.extra if not term.aside]
-    limited = found.stored.negated or bool(found.stored.marks & {"can", "only"})
-    return limited and any(not t.topical and t.role not in (VERB, OBJECT) for t in extra)
-
-
-def _says_less(found: Alignment, *, plain: bool) -> bool:
-    """Whether the record limits what it says: to a deputy, to students, to some."""
-    extra = [term for term in found.extra if not term.aside]
-    near = {ours.phrase + step for ours, _ in found.pairs for step in (-1, 0, 1)}
-    if any(_limits(term, found) and (plain or term.phrase in near) for term in extra):
-        return True
-    if not plain:
-        return False
-    if any(term.owner or term.topical for term in dropped_head(found)):
-        return True
-    return "kind" not in found.stored.marks and any(term.role in _FOR_WHOM for term in extra)
-
-
-def _limits(term: Token, found: Alignment) -> bool:
-    """An ordinal limits only its own noun."""
-    apart = all(ours.phrase != term.phrase for ours, _ in found.pairs)
-    return restricts(term, found) and not (term.key in ORDINALS and apart and not term.topical)
-
-
-def _has_another_subject(found: Alignment, *, plain: bool) -> bool:
-    """Whether the record is about a part, a relative or a namesake of the claim's subject."""
-    stored = found.stored
-    extra = [term for term in found.extra if not term.aside]
-    subject = subject_of(found.claim)
-    ours = [o for o, t in found.pairs if t in subject]
-    if not any(term.tag is Tag.NAME for term in (*subject, *ours)):
-        return any(term.topical and term.role != TIME for term in extra)
-    bounded = plain and stored.frame is not Frame.FRAGMENT
-    if bounded and any(term.topical and term.role != TIME for term in extra):
-        return True
-    kept = {term for term, _ in found.pairs if term.topical}.union(ours)
-    for term, following in pairwise(stored.terms):
-        if term in kept and following in extra:
-            longer = term.tag is following.tag is Tag.NAME and term.phrase == following.phrase
-            if longer or following.key in PEOPLE or (term.owner and not following.owner):
-                return True
-        elif following in ours and term in extra and following.owner and not term.owner:
-            return True  # "the gateway of Atlas"
-    return False

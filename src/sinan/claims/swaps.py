@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from sinan.claims.alignment import Alignment
 from sinan.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Tag, Token
-from sinan.claims.vocabulary import MUTUAL, key_of
+from sinan.claims.vocabulary import key_of
 
 _ORDERING = frozenset(
     map(key_of, ("before", "after", "until", "over", "above", "below", "because", "再"))
@@ -30,8 +30,6 @@ _LIKE_ROLES = [
 def swapped(found: Alignment) -> bool:
     """Whether the shared terms stand in other relations to one another."""
     stored, claim = found.stored, found.claim
-    if _is_mutual(found):
-        return False
     if _reordered(found) or _reversed_in_fragment(found):
         return True
     flip_ours = (
@@ -98,19 +96,6 @@ def _reversed_in_fragment(found: Alignment) -> bool:
         before = set(fragment.terms[: fragment.terms.index(verb)])
         acting = {(term.role, (other in before) != verb.converse) for term, other in pairs}
         if {(SUBJECT, False), (OBJECT, True)} <= acting:
-            return True
-    return False
-
-
-def _is_mutual(found: Alignment) -> bool:
-    """Whether the relation holds both ways, and the two parties are each kept whole."""
-    for ours, theirs in found.pairs:
-        if ours.key in MUTUAL and not (ours.owner or theirs.owner):
-            if VERB in (ours.role, theirs.role):
-                return (
-                    all(o.owner == t.owner for o, t in found.pairs)
-                    or found.stored.equates != found.claim.equates
-                )
             return True
     return False
 

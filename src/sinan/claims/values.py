@@ -254,7 +254,7 @@ def holds_several(found: Alignment) -> bool:
     marks = found.stored.marks | found.claim.marks
     shared = {ours.key for ours, _ in found.pairs}
     many = bool(marks & {"also", "member"} or shared & (SEVERAL | _OPEN_ENDED))
-    return (many or adds_a_tool(found)) and "only" not in marks
+    return (many or adds_a_tool(found) or is_an_entry(found.stored)) and "only" not in marks
 
 
 def adds_a_tool(found: Alignment) -> bool:

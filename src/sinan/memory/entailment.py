@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from sinan import claims
-from sinan.claims import Finding, Overlap, Referral, Relation
+from sinan.claims import Finding, Pair, Relation
 from sinan.config import ModelSettings
 from sinan.inference.cache import ModelCache, extra_installed, models_on
 from sinan.inference.entailment import EntailmentModel, Odds
@@ -24,15 +24,17 @@ _RELOAD_SECONDS = 600.0  # another try may mean another download
 _STOP_SECONDS = 2.0
 
 
-MOST_MEMORIES = 4  # for one claim
+MOST_MEMORIES = 6  # for one claim
 
-# A likely inference scores almost as high as a rewording does, but seldom both ways.
-_YES = {Overlap.WHOLE: 0.9, Overlap.DETAIL: 0.98, Overlap.RIVAL: 0.99, Overlap.SLIGHT: 0.99}
-_YES_BOTH_WAYS = 0.95
-# A model takes a second fact for a denial of the first, unless it is very sure or the two meet.
-_NO = {Overlap.WHOLE: 0.95, Overlap.DETAIL: 0.8, Overlap.RIVAL: 0.8, Overlap.SLIGHT: 0.95}
+# The model is often sure, and wrong, about a memory that has few of the claim's terms.
+_LEAST_SHARE = 0.3
+_YES = 0.92
+_YES_IF_GUESSABLE = 0.98  # a likely inference scores almost as high as a rewording does
+# It takes a second fact for a denial of the first, unless it is very sure or the words clash.
+_NO = 0.98
+_NO_IF_CLASHING = 0.9
 _NO_AGAINST_SUPPORT = 0.99
-_DOUBTED = 0.5
+_LIKELY = 0.5
 
 _CONFIRMED = Finding(Relation.SUPPORTS, "the entailment model finds it said in other words")
 _REFUTED = Finding(Relation.CONTRADICTS, "the entailment model finds that the record rules it out")
@@ -116,47 +118,61 @@ def entailer_for(settings: ModelSettings) -> Entailer | None:
 class ModelCheck:
     """Puts to the model what structure left open about one claim.
 
-    Its methods give None to leave the structure's finding as it is.
+    Its methods take a memory's text, and give None to leave the structure's finding as it is.
     """
 
     def __init__(self, entailer: Entailer, claim: str, memories: Sequence[str]) -> None:
         """`memories` are all that were found for the claim. They show if a surname is shared."""
         self._entailer, self._claim, self._memories = entailer, claims.plain(claim), memories
-        self._left = MOST_MEMORIES
+        self._pairs: dict[str, tuple[Pair, str | None]] = {}
+        self._odds: dict[str, Odds | None] = {}
 
-    def settle(self, stored: str, wanted: Referral) -> Finding | None:
-        """For a memory that structure left open. If another supports, only NO is wanted."""
-        if not self._left:
+    def share(self, stored: str) -> float:
+        """How many of the claim's terms the memory has, from 0 to 1."""
+        return self._pair(stored).share
+
+    def confirms(self, stored: str) -> Finding | None:
+        pair = self._pair(stored)
+        if pair.share < _LEAST_SHARE or not pair.may_confirm:
             return None
-        stored = claims.plain(stored)
-        name = claims.full_name(stored, self._claim, self._memories)
-        finding = self._judge(claims.with_name(stored, name) if name else stored, wanted)
-        if finding and name:
-            return replace(finding, note=f"{finding.note}, if its surname means {name}")
-        return finding
+        least = _YES_IF_GUESSABLE if pair.guessable else _YES
+        return self._noted(_CONFIRMED, stored) if self._weigh(stored).follows >= least else None
+
+    def denies(self, stored: str, *, against_support: bool = False) -> Finding | None:
+        pair = self._pair(stored)
+        if not (pair.may_deny and (pair.clashes or pair.share >= _LEAST_SHARE)):
+            return None
+        least = _NO_IF_CLASHING if pair.clashes else _NO
+        least = _NO_AGAINST_SUPPORT if against_support else least
+        return self._noted(_REFUTED, stored) if self._weigh(stored).ruled_out >= least else None
+
+    def leans_to_yes(self, stored: str) -> bool:
+        """Whether the claim probably follows, though that is not sure enough to confirm it."""
+        return self.share(stored) >= _LIKELY and self._weigh(stored).follows > _LIKELY
 
     def veto(self, stored: str, support: Finding) -> Finding | None:
-        if not self._left or not support.loose:
-            return None
-        self._left -= 1
-        odds = self._entailer.weigh(claims.plain(stored), self._claim)
-        return _VETOED if odds and odds.follows < _DOUBTED else None
+        odds = self._ask(stored) if support.loose else None
+        return _VETOED if odds and odds.follows < _LIKELY else None
 
-    def _judge(self, stored: str, wanted: Referral) -> Finding | None:
-        if not (allowed := wanted & claims.referral(stored, self._claim)):
-            return None
-        self._left -= 1
-        odds = self._entailer.weigh(stored, self._claim)
-        if odds is None:
-            return None
-        overlap = claims.overlap(stored, self._claim)
-        if Referral.YES in allowed and self._is_said(stored, odds.follows, overlap):
-            return _CONFIRMED
-        least = _NO_AGAINST_SUPPORT if wanted is Referral.NO else _NO[overlap]
-        return _REFUTED if Referral.NO in allowed and odds.ruled_out >= least else None
+    def _pair(self, stored: str) -> Pair:
+        if stored not in self._pairs:
+            text = claims.plain(stored)
+            name = claims.full_name(text, self._claim, self._memories)
+            text = claims.with_name(text, name) if name else text
+            self._pairs[stored] = Pair(text, self._claim), name
+        return self._pairs[stored][0]
 
-    def _is_said(self, stored: str, follows: float, overlap: Overlap) -> bool:
-        if follows >= _YES[overlap]:
-            return True
-        back = self._entailer.weigh(self._claim, stored) if follows >= _YES_BOTH_WAYS else None
-        return back is not None and back.follows >= _YES_BOTH_WAYS
+    def _noted(self, finding: Finding, stored: str) -> Finding:
+        name = self._pairs[stored][1]
+        if name is None:
+            return finding
+        return replace(finding, note=f"{finding.note}, if its surname means {name}")
+
+    def _ask(self, stored: str) -> Odds | None:
+        if stored not in self._odds and len(self._odds) < MOST_MEMORIES:
+            pair = self._pair(stored)
+            self._odds[stored] = self._entailer.weigh(pair.premise, pair.hypothesis)
+        return self._odds.get(stored)
+
+    def _weigh(self, stored: str) -> Odds:
+        return self._ask(stored) or Odds(follows=0, ruled_out=0)

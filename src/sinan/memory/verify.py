@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from itertools import islice
 
 from sinan import claims
-from sinan.claims import Finding, Referral, Relation
+from sinan.claims import Finding, Relation
 from sinan.memory.entailment import Entailer, ModelCheck
 from sinan.memory.memory_query import (
     Candidates,
@@ -32,6 +33,7 @@ _OTHER_CANDIDATES = 8
 _ROUNDS_OF_VALUES = 4
 _LISTED = 10
 _MENTIONS = 3
+_MODEL_CURRENT, _MODEL_OUTDATED = 3, 2  # how many of each kind of memory the model is asked about
 MOST_EVIDENCE = 6
 _BEARING = 0.15  # of the nearest memory's score
 
@@ -54,6 +56,11 @@ class Evidence:
     @property
     def supports(self) -> bool:
         return self.finding.relation is Relation.SUPPORTS
+
+    @property
+    def matches(self) -> bool:
+        """Whether the claim could have come from it, perhaps by dropping a qualifier."""
+        return self.supports or self.finding.qualified
 
     @property
     def contradicts(self) -> bool:
@@ -132,9 +139,11 @@ class ClaimEvaluator:
         self._applying = holding & ~elsewhere
         self._find_other_values(searches[1], self._applying)
         self._elsewhere = nearest(_OTHER_CANDIDATES, holding & elsewhere) if scope else []
-        past = nearest(_OTHER_CANDIDATES, view.ended_by(as_of) & ~elsewhere)
-        self.past_matches = sorted(filter(lambda e: e.supports, past), key=self._time, reverse=True)
-        self._past = [item.memory for item in past]
+        self._past = nearest(_OTHER_CANDIDATES, view.ended_by(as_of) & ~elsewhere)
+
+    @property
+    def past_matches(self) -> list[Evidence]:
+        return sorted((e for e in self._past if e.matches), key=self._time, reverse=True)
 
     def _find_other_values(self, by_topic: Candidates, within: Mask) -> None:
         """Copies of one value must not take every place, so this looks past those already found."""
@@ -156,7 +165,7 @@ class ClaimEvaluator:
             for e in self.past_matches
             if e.memory.state is State.RETRACTED and e.memory.successor
         }
-        decisive = [e for e in self._current if e.supports or e.contradicts]
+        decisive = [e for e in self._current if e.matches or e.contradicts]
         replaced = [e for e in decisive if self._updates.settled(e.memory)]
         credible = [e for e in decisive if not (e.memory.evidence.has_failed or e in replaced)]
         credible.sort(key=self._precedence, reverse=True)
@@ -177,7 +186,7 @@ class ClaimEvaluator:
             return self._contradicted(against, backing)
         return (
             self._in_question(backing)
-            or self._replaced([e for e in replaced if e.supports])
+            or self._replaced([e for e in replaced if e.matches])
             or self._out_of_scope()
             or self._unsubstantiated()
         )
@@ -221,27 +230,55 @@ class ClaimEvaluator:
             found = self.decide(threshold)
         if found.verdict is Verdict.CONTRADICTED:
             return found
-        for item in sorted(self._current, key=lambda e: e.similarity, reverse=True):
-            wanted = self._wanted_of(item, found.support)
-            finding = model.settle(item.memory.summary, wanted) if wanted else None
-            if finding and not (finding.relation is Relation.SUPPORTS and self._is_disowned(item)):
+        undecided = self._undecided(self._current, model)
+        standing = (e for e in undecided if not self._updates.settled(e.memory))
+        nearest = list(islice(standing, _MODEL_CURRENT))
+        for item in [] if self.past_matches else nearest:
+            finding = None if found.support else model.confirms(item.memory.summary)
+            if finding and not self._is_disowned(item):
                 self._revise(item, finding)
+                found = self.decide(threshold)
+        if found.support:
+            self._ask_rivals(found.support, nearest, model)
+        elif not self.past_matches:
+            self._ask_for_a_denial(nearest, model)
         return self.decide(threshold)
 
-    def _wanted_of(self, item: Evidence, support: Evidence | None) -> Referral:
-        """The answers about this memory that could change the verdict."""
-        settled = item.supports or item.contradicts or item.finding.loose
-        if settled or item.memory.evidence.has_failed:
-            return Referral.NONE
-        if support:
-            outranks = self._precedence(item) > self._precedence(support)
-            return Referral.NO if outranks and self._competes(item, support) else Referral.NONE
-        return Referral.NONE if self.past_matches else Referral.EITHER
+    def _undecided(self, items: list[Evidence], model: ModelCheck) -> list[Evidence]:
+        """Those that structure left open, with the most of the claim's terms first."""
+        open_ones = (
+            e
+            for e in items
+            if not (e.supports or e.contradicts or e.finding.loose or e.memory.evidence.has_failed)
+        )
+        return sorted(
+            (e for e in open_ones if model.share(e.memory.summary)),
+            key=lambda e: (model.share(e.memory.summary), e.similarity),
+            reverse=True,
+        )
+
+    def _ask_rivals(self, support: Evidence, nearest: list[Evidence], model: ModelCheck) -> None:
+        for item in nearest:
+            if self._precedence(item) > self._precedence(support) and self._competes(item, support):
+                self._revise(item, model.denies(item.memory.summary, against_support=True))
+
+    def _ask_for_a_denial(self, nearest: list[Evidence], model: ModelCheck) -> None:
+        """A replaced memory may say the claim, or the nearest that is not in question deny it."""
+        best = next((e for e in nearest if not self._is_in_question(e)), None)
+        if best and model.leans_to_yes(best.memory.summary):
+            return
+        replaced = [e for e in self._current if self._updates.settled(e.memory)]
+        for item in self._undecided(replaced + self._past, model)[:_MODEL_OUTDATED]:
+            if finding := model.confirms(item.memory.summary):
+                self._revise(item, finding)
+                return
+        if best:
+            self._revise(best, model.denies(best.memory.summary))
 
     def _is_disowned(self, item: Evidence) -> bool:
         """Whether it only repeats what it retracts, or a stronger memory contradicts it."""
         memory = item.memory
-        retracted = (m.successor for m in self._past if m.state is State.RETRACTED)
+        retracted = (e.memory.successor for e in self._past if e.memory.state is State.RETRACTED)
         return any(each and each.id == memory.record.id for each in retracted) or any(
             self._precedence(other) > self._precedence(item)
             and not other.memory.evidence.has_failed
@@ -250,8 +287,10 @@ class ClaimEvaluator:
             for other in self._current
         )
 
-    def _revise(self, item: Evidence, finding: Finding) -> None:
-        self._current = [replace(e, finding=finding) if e is item else e for e in self._current]
+    def _revise(self, item: Evidence, finding: Finding | None) -> None:
+        if finding:
+            for items in (self._current, self._past):
+                items[:] = [replace(e, finding=finding) if e is item else e for e in items]
 
     def summaries(self) -> list[str]:
         return [item.memory.summary for item in self._current + self._elsewhere]

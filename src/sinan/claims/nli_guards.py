@@ -1,0 +1,397 @@
+"""Decides which answers of the entailment model to believe about a record and a claim.
+
+A model is good at wording, and bad at who, how many and whether. It takes one name for another, a
+plan for a fact, and a fact about something else for a denial. The parser is good at those, but
+only in a brief sentence. So in a longer one, the guards look at words and their neighbours alone.
+"""
+
+from functools import cached_property
+from itertools import combinations, groupby, pairwise, takewhile
+
+import regex
+
+from sinan.claims.alignment import Alignment, align, excludes, gives
+from sinan.claims.clauses import read_both
+from sinan.claims.consequences import without_reason
+from sinan.claims.lexer import scan
+from sinan.claims.markup import plain
+from sinan.claims.model import DENIED, OBJECT, TIME, VERB, Clause, Frame, Statement, Tag, Token
+from sinan.claims.names import MOST_TERMS, joined
+from sinan.claims.qualifier_checks import (
+    SETTINGS,
+    other_standing,
+    qualifier_mismatch,
+    qualifiers,
+    restricts,
+)
+from sinan.claims.quantities import Amount
+from sinan.claims.swaps import swapped
+from sinan.claims.values import holds_several
+from sinan.claims.vocabulary import (
+    CLASSIFIERS,
+    PEOPLE,
+    PRONOUNS,
+    SHIFTS,
+    SOLE,
+    TRIAL_SETTINGS,
+    is_personal,
+    key_of,
+)
+
+_BRIEF_TERMS = 7
+_SENTENCE_END = regex.compile(r"(?<=(?<!\b\p{Lu}\p{Ll}{0,2})[.!?]) (?=[^\p{Ll}])|(?<=。) ?(?=.)")
+_ARROW = regex.compile(r"`[^`]*`(*SKIP)(*FAIL)| ?(?:-{1,2}>|=>|→|⇒) ?")
+_HAN = regex.compile(r"\p{Han}")
+# In these, no name, hedge or denial would be noticed. A lone letter is a symbol: 2 μg.
+_OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]{2}", regex.V1)
+# The parser doubts a sentence that has these. What it says before or beside them still holds.
+_NO_DOUBT = regex.compile(r"(?i)\b(?:decided|agreed) to\b|,否则[^。]*")
+_ANYONE = PRONOUNS | set(map(key_of, ("i", "we", "you", "this", "every")))
+_SKIPPED = (Tag.ARTICLE, Tag.STOP)
+_EITHER_WAY = (Tag.AND, Tag.COMMA, Tag.COPULA, Tag.ARROW)
+
+
+class Pair:
+    """A record and a claim, of which `check` found neither support nor contradiction."""
+
+    def __init__(self, stored: str, claim: str) -> None:
+        stored, claim = plain(stored), plain(claim)
+        #: The two as the model should read them.
+        self.premise, self.hypothesis = _prose(stored), _prose(claim)
+        self._stored, self._claim = joined(stored, claim)
+        self._record, self._claimed = read_both(self._stored, self._claim)
+        self._ours, self._theirs = _terms(self._record), _terms(self._claimed)
+
+    @cached_property
+    def share(self) -> float:
+        """How many of the claim's terms the record has, from 0 to 1. It is 0 if none can judge."""
+        unreadable = len(self._ours) + len(self._theirs) > MOST_TERMS or not self._record.clauses
+        if unreadable or not self._theirs or _OTHER_SCRIPT.search(self._claim):
+            return 0
+        return 1 - len(self._lacking) / len(self._theirs)
+
+    @cached_property
+    def brief(self) -> bool:
+        return len(self._ours) <= _BRIEF_TERMS
+
+    @cached_property
+    def may_confirm(self) -> bool:
+        if not self._is_about_the_claim or not all(map(self._has, _exact(self._theirs))):
+            return False
+        if any(DENIED + key in self._record.keys for key in self._claimed.keys):
+            return False
+        return not any(map(self._says_less, self._alignments))
+
+    @cached_property
+    def may_deny(self) -> bool:
+        return self._is_about_the_claim and all(
+            all(map(self._has, _subject(found.claim))) and not self._may_both_hold(found)
+            for found in self._alignments
+        )
+
+    @cached_property
+    def guessable(self) -> bool:
+        """Whether a model may take a likely guess for a rewording: who owns a flat lives in it."""
+        placed = any(term.role == VERB and term.key in SOLE for term in self._lacking)
+        return self.share < 0.5 or placed or (self.brief and self.share < 1)
+
+    @property
+    def clashes(self) -> bool:
+        """Whether the words alone show what differs: a figure, a name or a denial."""
+        return self._has_another_figure or all(t.tag is not Tag.WORD for t in self._lacking)
+
+    @cached_property
+    def _lacking(self) -> list[Token]:
+        return [term for term in self._theirs if not self._has(term)]
+
+    @property
+    def _has_another_figure(self) -> bool:
+        return any(excludes(ours, theirs) for ours in self._ours for theirs in self._lacking)
+
+    @cached_property
+    def _sentence(self) -> tuple[str, Statement]:
+        """The record's sentence that is nearest to the claim, less a reason that adds nothing."""
+        sentences = _SENTENCE_END.split(_NO_DOUBT.sub("", self._stored))
+        texts = (text for each in sentences for text in (without_reason(each), each))
+        read = ((text, read_both(text, self._claim)[0]) for text in dict.fromkeys(texts))
+        return max(read, key=lambda each: len(each[1].keys & self._claimed.keys))
+
+    @cached_property
+    def _alignments(self) -> list[Alignment]:
+        """Each clause of the claim, with the nearest one on record."""
+        clauses = self._sentence[1].clauses or self._record.clauses
+        pairs = ((_nearest(clauses, theirs), theirs) for theirs in self._claimed.clauses)
+        return [align(o.as_written or o, t.as_written or t) for o, t in pairs]
+
+    def _has(self, term: Token) -> bool:
+        if term.measure:
+            return any(_gives(ours, term) for ours in self._ours)
+        if term.chinese:
+            return term.key in self._record.keys or term.text in self._stored
+        if term.tag is Tag.WORD and term.key in self._record.keys:
+            return True
+        # Names are not stemmed, and a word may be part of an identifier, but `a.csv` is not `a`.
+        word = regex.escape(term.text.strip("`《》"))
+        if term.tag is Tag.CODE:
+            spelled = rf"(?<![A-Za-z0-9_./-]){word}(?![-./]?[A-Za-z0-9_])"
+            return term.key in self._record.keys or bool(regex.search(spelled, self._stored))
+        if len(term.text) > 2 and term.text.removesuffix("s").isupper():
+            word = word.removesuffix("s") + "s?"  # one API, two APIs
+        spelled = rf"(?i)(?<![\p{{Latin}}\d]){word}(?![\p{{Latin}}\d])"
+        return bool(regex.search(spelled, self._stored))
+
+    @cached_property
+    def _is_about_the_claim(self) -> bool:
+        """Whether the record asserts something of the claim's subject, in the same roles."""
+        if not self.share or _exchanged(scan(self._sentence[0]), scan(self._claim)):
+            return False
+        for found in self._alignments:
+            subject = _subject(found.claim)
+            if not all(map(self._has, _exact(subject))) or self._is_not_asserted(found):
+                return False
+            if self.brief and subject and not any(map(self._has, subject)):
+                return False
+            if self._has_another_subject(found.claim) or self._is_qualified(found):
+                return False
+            verbs = [theirs.role for ours, theirs in found.pairs if ours.role == VERB]
+            parsed = self.brief or (not found.missing and VERB in verbs)
+            if (parsed and self._is_swapped(found)) or self._is_narrower(found):
+                return False
+        return True
+
+    def _is_swapped(self, found: Alignment) -> bool:
+        """With a copula, one side may have been read the other way round."""
+        claims = (c for c in self._claimed.clauses if found.claim in (c, c.as_written))
+        return swapped(found) or any(
+            swapped(align(_nearest(self._record.clauses, claim), claim)) for claim in claims
+        )
+
+    def _is_not_asserted(self, found: Alignment) -> bool:
+        """A hedge, a plan or a report. A condition counts unless the claim takes it up."""
+        if found.stored.marks & {"future", "underway"} and found.claim.marks & {"past", "done"}:
+            return True
+        labels = _nearest(self._record.clauses, found.claim).labels
+        moods = (found.stored.moods | labels) - found.claim.moods
+        moods -= {"either", "former"} - self._moods_beside(found) - (labels & {"former"})
+        if moods != {"condition"} or labels:
+            return bool(moods)
+        parts = groupby(scan(self._sentence[0]), lambda token: token.tag is Tag.COMMA)
+        keys = ([token.key for token in part] for _, part in parts)
+        part = next((each for each in keys if "condition" in each), ["condition"])
+        within = set(part[part.index("condition") + 1 :] or part)  # 的话 ends its clause
+        shared = {theirs.key for _, theirs in found.pairs}
+        return self.brief or len(shared & within) < 2 or shared <= within
+
+    def _moods_beside(self, found: Alignment) -> set[str]:
+        """The moods of the sentence. "Or" and "former" govern only the words beside them."""
+        said, tokens = {term.key for term in found.claim.said}, scan(self._sentence[0])
+        moods = set()
+        for place, token in enumerate(tokens):
+            noun = takewhile(lambda each: each.is_content, tokens[place + 1 :])
+            near = {"former": noun, "or": tokens[max(place - 2, 0) : place + 4]}.get(token.text)
+            if near is None or any(each.key in said for each in near):
+                moods.add(token.key)
+        return moods
+
+    def _left_over(self, found: Alignment) -> list[Token]:
+        return [t for t in found.extra if not t.aside and t.key not in self._claimed.keys]
+
+    def _is_narrower(self, found: Alignment) -> bool:
+        """Whether it is about a trial, a part or a deputy of what the claim is about."""
+        stored, extra, kept = found.stored, self._left_over(found), dict(found.pairs)
+        if any(term.text.lower() in TRIAL_SETTINGS for term in extra):
+            return True
+        # "Trash is picked up" has a verb for the attribute of "trash pickup -> Tuesday".
+        reworded = stored.equates and found.claim.verb in (*found.missing, *found.spare)
+        topic = [term for term in _subject(stored) if term in extra]
+        if self.brief and len(topic) > reworded and stored.frame is not Frame.FRAGMENT:
+            return True
+        return any(
+            term in extra and head in kept and term.phrase == head.phrase and restricts(term, found)
+            for term, head in pairwise(stored.terms)
+        )
+
+    def _has_another_subject(self, claim: Clause) -> bool:
+        """Whether a word beside the claim's subject makes it a relative or a namesake."""
+        about = {term.key for term in _subject(claim)}
+        lacking = {term.key for term in self._lacking}
+        for clause in self._sentence[1].clauses:
+            terms = [t for t in (clause.as_written or clause).terms if not t.aside]
+            for place, (one, other) in enumerate(pairwise(terms)):
+                joins = one.phrase == other.phrase and one.topical and other.topical
+                capital = one.tag is Tag.NAME or one.text[0].isupper()
+                name = joins and capital and not one.chinese and one.key not in CLASSIFIERS
+                if one.key in about and other.key not in self._claimed.keys:
+                    # "Atlas Mobile", "the Kowalski account", "Mei's sister"
+                    noun = other.tag is Tag.WORD and not (place or other.verbal)
+                    longer = name and (other.tag is Tag.NAME or noun) and other.text.isascii()
+                    owned = not place and one.owner > other.owner
+                    if longer or owned or (joins and other.key in PEOPLE):
+                        return True
+                elif other.key in about and one.key not in self._claimed.keys:
+                    # "Legacy Atlas", "the gateway of Atlas", and "the billing service" for another
+                    legacy = name and other.tag is Tag.NAME and not is_personal([one.text])
+                    part = other.tag is Tag.NAME and other.owner > one.owner and place < 2
+                    if (legacy and not one.verbal) or part or (joins and set() < lacking <= about):
+                        return True
+        return False
+
+    def _says_less(self, found: Alignment) -> bool:
+        stored, claim, extra = found.stored, found.claim, self._left_over(found)
+        dated = "past" in stored.marks and any(term.tag is Tag.MOMENT for term in extra)
+        standing = claim.equates and "present" in claim.marks and not stored.changed
+        if dated and standing and self._lacking:
+            return True  # an intern in 2019 is not one now
+        if _takes_the_old_value(found):
+            return True
+        if "only" in claim.marks - stored.marks and (self.brief or not found.missing):
+            return True
+        if not self.brief:
+            ours, theirs = scan(self._sentence[0]), scan(self._claim)
+            denied = _denies(ours, self._claimed) != _denies(theirs, self._record)
+            return denied and self.share == 1
+        if stored.negated != claim.negated and not (found.missing and found.extra):
+            return True
+        if other_standing(stored, claim) or any(restricts(term, found) for term in extra):
+            return True
+        if (stored.negated or stored.marks & {"can", "only"}) and self._is_limited(found):
+            return True
+        if found.missing:
+            return self.share == 1  # the rest is said of something else
+        return bool(qualifier_mismatch(found))
+
+    def _is_limited(self, found: Alignment) -> bool:
+        return any(
+            restricts(term, found) or not (term.topical or term.role in (VERB, OBJECT))
+            for term in self._left_over(found)
+        )
+
+    def _is_qualified(self, found: Alignment) -> bool:
+        """Whether a setting that the claim drops opens the record, or follows the claim's words."""
+        stored, kept = found.stored, dict(found.pairs)
+        lacking = [term for term in found.claim.terms if not self._has(term)]
+        if stored.equates and all(t in lacking and not t.measure for t in found.claim.said):
+            return any(term.link == "for" for term in found.extra)  # "free for students"
+        if not self.brief and stored.verb and stored.verb.past and "past" in found.claim.marks:
+            return False  # what happened somewhere did happen
+        if lacking and (not self.brief or any(t.link or t.role == TIME for t in lacking)):
+            return False  # the claim may have the setting in other words
+        # A phrase that the claim uses in part is no setting: "with German and French texts".
+        links = {ours.link for ours in kept} - {""} if "list" in stored.marks else set()
+        phrases = groupby(stored.terms, lambda term: term.phrase)
+        figured = {phrase for phrase, terms in phrases if next(terms).measure}
+        settings = [
+            term
+            for term in qualifiers(found)
+            if (term.link in SETTINGS or term.role == TIME)
+            and not (term.link in links or term.measure or term.phrase in figured)
+        ]
+        opening = takewhile(lambda term: term not in kept, stored.terms)
+        following = (
+            term
+            for before, term in pairwise(stored.terms)
+            if before in kept or before in found.spare
+        )
+        return any(term in settings for term in (*opening, *following))
+
+    def _may_both_hold(self, found: Alignment) -> bool:
+        stored, claim = found.stored, found.claim
+        if stored.negated != claim.negated:
+            # What is denied at night is not denied in the day.
+            return self.brief and stored.negated and self._is_limited(found)
+        figured = self._has_another_figure and all(t.measure or t.verbal for t in self._lacking)
+        if figured and not (self.brief and holds_several(found)):
+            return False
+        if holds_several(found) or (self.brief and not found.missing):
+            return True
+        # Something else, at a time or in a place that the record does not give.
+        roles = {term.role for term in found.missing if not self._has(term)} - {VERB}
+        if roles & {TIME, "at"} and roles - {TIME, "at"} and not self._has_another_figure:
+            return True
+        # Being in Rome this week is no denial of living in Oslo.
+        dated = [any(term.role == TIME for term in side) for side in (found.extra, claim.terms)]
+        # With one verb, structure has already judged that the two values are no rivals.
+        one_verb = any(ours.role == theirs.role == VERB for ours, theirs in found.pairs)
+        return self.brief and (dated == [True, False] or one_verb)
+
+
+def _prose(text: str) -> str:
+    return _ARROW.sub("是" if _HAN.search(text) else " is ", text)
+
+
+def _terms(statement: Statement) -> list[Token]:
+    terms = (term for clause in statement.clauses for term in (*clause.terms, *clause.former))
+    return [term for term in terms if term.key not in _ANYONE]
+
+
+def _nearest(clauses: tuple[Clause, ...], claim: Clause) -> Clause:
+    return max(clauses, key=lambda clause: len(clause.keys & claim.keys))
+
+
+def _subject(clause: Clause) -> list[Token]:
+    terms = (term for term in clause.terms if term.topical and term.key not in _ANYONE)
+    return [term for term in terms if term.role != TIME and not term.aside]
+
+
+def _takes_the_old_value(found: Alignment) -> bool:
+    """Whether the claim has the Jira of "replaced Jira with Linear", and not the Linear."""
+    stored, claim = found.stored, found.claim
+    said = {term.key for term in claim.said}
+    if claim.former or not claim.keys.isdisjoint(SHIFTS):
+        return False
+    new = {term.key for term in stored.terms if term.role in ("to", "with")}
+    old = [*stored.former]
+    if new and new.isdisjoint(claim.keys) and not stored.keys.isdisjoint(SHIFTS):
+        old += (t for t in stored.terms if t.role in ("from", OBJECT) and t.tag is not Tag.WORD)
+    return not claim.negated and any(term.key in said - new for term in old)
+
+
+def _denies(tokens: list[Token], other: Statement) -> bool:
+    """Whether a word of denial stands right before a term that the other statement has."""
+    said = [token for token in tokens if token.is_content or token.tag is Tag.NOT]
+    return any(token.negative and token.key in other.keys for token in said) or any(
+        before.tag is Tag.NOT and token.key in other.keys for before, token in pairwise(said)
+    )
+
+
+def _gives(ours: Token, claimed: Token) -> bool:
+    """Whether it is the same figure. Its bound is left to the model: "up to 45" and "45"."""
+    one, other = ours.measure, claimed.measure
+    amounts = [each for each in (one, other) if isinstance(each, Amount)]
+    exact = {amount.bounded("=") for amount in amounts}
+    if len(amounts) == 2 and len(exact) == 1 and not exact.isdisjoint(amounts):
+        return True
+    if ours.text.isdecimal() and regex.findall(r"[\d.]+", claimed.text) == [ours.text]:
+        return True  # "at 10" and "10am"
+    return ours.key == claimed.key or bool(one and gives(ours, claimed))
+
+
+def _exact(terms: list[Token]) -> list[Token]:
+    """Names, identifiers and figures, which no other wording can stand for.
+
+    The segmenter cuts a Chinese name that it does not know into single characters.
+    """
+    exact = [term for term in terms if term.tag is not Tag.WORD and term.text != "A"]
+    lone = takewhile(
+        lambda t: t.chinese and len(t.text) == 1 and t.phrase == terms[0].phrase, terms
+    )
+    name = "".join(term.text for term in lone if not term.verbal)
+    return [*exact, Token(Tag.NAME, name, name, chinese=True)] if len(name) > 1 else exact
+
+
+def _exchanged(ours: list[Token], theirs: list[Token]) -> bool:
+    """Whether two terms have each taken the other's place, between the same neighbours."""
+    ours, theirs = ([t for t in side if t.tag not in _SKIPPED] for side in (ours, theirs))
+
+    def neighbours(tokens: list[Token]) -> dict[str, tuple[str, str]]:
+        keys = ["", *(token.key for token in tokens), ""]
+        return {t.key: (keys[i], keys[i + 2]) for i, t in enumerate(tokens) if t.is_content}
+
+    before, after = neighbours(ours), neighbours(theirs)
+    place = {token.key: index for index, token in enumerate(ours)}
+    for one, other in combinations(sorted(before.keys() & after.keys(), key=place.__getitem__), 2):
+        if before[one] == after[other] != after[one] == before[other]:
+            between = ours[place[one] + 1 : place[other]]
+            if any(token.tag not in _EITHER_WAY for token in between[:1] + between[-1:]):
+                return True
+    return False
