@@ -37,7 +37,7 @@ def maintain(action):
 def neighbours(found, notes):
     assert (found["outcome"], found["version"]) == ("new", 1)
     assert len(found["neighbours"]) == min(3, len(notes))
-    among(found["neighbours"], notes)
+    among(found["neighbours"] + found["may_replace"], notes)
 
 
 def rival_of(note):
@@ -95,6 +95,7 @@ def verify(scene):
             if "current" not in states and states & {"overridden", "superseded"}:
                 assert found["verdict"] == "contradicted"
             lists = ("contradicting", "newer_related", "superseded_matches", "mentioned_in")
+            among(found["evidence"], notes)
             among([found["support"], found["closest"]], notes)
             among([each for name in lists for each in found[name]], notes)
 

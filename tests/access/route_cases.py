@@ -168,6 +168,12 @@ class Things:
         return self._memory(editable_by="readers")
 
     @cached_property
+    def teammates(self):
+        """Bob's, which alice may read but not correct."""
+        rule = {"session": self.session, "visibility": "session"}
+        return remember(self._callers.keys["bob"], _word(), **rule)["id"]
+
+    @cached_property
     def retracted(self):
         remember(self._alice, "A mistake", retracts=self.memory)
         return self.memory

@@ -2,7 +2,7 @@
 # refused with 403, or with 404 if the thing is `hidden` from it, and the store stays as it was.
 #
 # A route has one case, or a list of them. `{name}` is a thing that `Things` in route_cases.py makes.
-# Every record is alice's, and is for the members of `room`.
+# Every record but `teammates` is alice's, and is for the members of `room`.
 #
 #   may      the callers that succeed, or get `status`. The first must change the store, unless `idle`
 #   tool     the MCP tool that must decide the same
@@ -88,6 +88,8 @@ writes:
   POST V1/memories/{memory}/settle:
     - &settling {tool: memory_settle, body: {replaces: []}, may: *owners, hidden: *outside}
     - {<<: *settling, memory: "{editable}"}
+    - {<<: *settling, body: {replaces: ["{editable}"]}}
+    - {<<: *settling, body: {replaces: ["{teammates}"]}}
   POST V1/memories/{memory}/restore:
     - &restoring {tool: memory_restore, memory: "{retracted}", may: *owners, hidden: *outside}
     - {<<: *restoring, memory: "{retracted_editable}", may: [*managers, *editors]}

@@ -184,7 +184,8 @@ def entities(scene):
 def route(scene):
     def check(found, notes):
         said_in = [note.session for note in notes if note.is_message]
-        for leads, places in (("sessions", said_in), ("peers", [note.owner for note in notes])):
+        authors = [note.author or note.owner for note in notes]
+        for leads, places in (("sessions", said_in), ("peers", authors)):
             counts = {lead["id"]: lead["records"] for lead in found[leads]}
             assert counts == Counter(places)
 

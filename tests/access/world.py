@@ -28,6 +28,8 @@ class Note:
     state: str = "current"
     #: The id of what superseded, retracted or absorbed it.
     successor: str | None = None
+    #: Who wrote it, if it is a correction.
+    author: str | None = None
 
     @property
     def is_message(self):
@@ -187,7 +189,7 @@ class World:
 
     def _correct(self, label, old, by, outcome, fields):
         self._remember(label, by, f"{TOPIC} {label}", outcome, fields)
-        self._change(label, owner=self.notes[old].owner)
+        self._change(label, owner=self.notes[old].owner, author=self.notes[label].owner)
         self._change(old, successor=self.notes[label].id)
 
     def _change(self, label, **fields):

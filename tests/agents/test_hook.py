@@ -56,6 +56,15 @@ def test_each_session_is_told_a_correction_once(team, alice):
     assert printed[1] == ""
 
 
+def test_an_update_is_printed_ahead_of_the_marked_memory(team, alice):
+    update = {"summary": "Billing moved to port 9090", "visibility": "workspace"}
+    ok(team["bob"].v1("POST", "/memories", update))
+
+    later, earlier = run_hook(event(QUESTION), **alice).stdout.splitlines()[2:4]
+
+    assert ("9090" in later, "8080" in earlier, "MAY BE OUTDATED" in earlier) == (True, True, True)
+
+
 def test_the_admin_key_names_a_peer_and_an_audience_narrows(team, server, alice):
     team.session("room", "alice", "bob")
     flags = ["--url", server.url, "--workspace", team.workspace, "--peer", "alice"]

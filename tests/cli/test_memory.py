@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.memory.test_updates import NEW, OLD
 from tests.support.process import SINAN
 from tests.support.team import ok
 
@@ -49,6 +50,31 @@ def test_a_replacement_says_what_it_replaced(sinan, team):
     result = sinan("remember", "We eat at one.", "--supersedes", old, by=team["al"])
 
     assert re.search(rf"(?m)^superseded +{old}", result.stdout)
+
+
+def test_an_open_question_is_shown_until_it_is_settled(sinan, team):
+    al = team["al"]
+    old = json.loads(sinan("remember", OLD, "--json", by=al).stdout)["id"]
+    written = sinan("remember", NEW, by=al)
+    new = re.match(r"new: (\w+)", written.stdout)[1]
+    assert re.search(rf"(?m)^may replace +{old}", written.stdout)
+    assert f"sinan settle {new}" in written.stderr
+
+    marked = f"{OLD} (may be outdated by {new})"
+    for command in (["recall", OLD], ["verify", OLD], ["show", old]):
+        assert marked in sinan(*command, by=al).stdout, command
+    assert marked in sinan("context", OLD, "--explain", by=al).stdout
+    assert "MAY BE OUTDATED" in sinan("context", OLD, by=al).stdout
+
+    settled = sinan("settle", new, "--replaces", old, by=al)
+    assert settled.stdout == f"settled: {new}\nsuperseded: {old}\n"
+    assert OLD not in sinan("recall", OLD, by=al).stdout
+
+
+def test_a_memory_can_be_given_an_end(sinan, team):
+    sinan("remember", "deploy freeze -> on", "--expires-at", "2999-01-01", by=team["al"])
+
+    assert "until 2999-01-01 23:59 UTC" in sinan("context", "deploy freeze", by=team["al"]).stdout
 
 
 @pytest.mark.parametrize(

@@ -28,13 +28,12 @@ def test_any_two_claims_can_be_compared(subject, one, other):
     # As drawn, the pair must only raise nothing. A figure that the record lacks rules out any yes.
     claims.check(stored, claim)
     claims.succession(stored, claim)
-    claims.referral(*plain)
-    claims.overlap(*plain)
+    pair = claims.Pair(stored, claim)
+    assert {pair.may_confirm, pair.may_deny} <= {True, False}
     claim = f"73519 {claim}"
     assert claims.check(stored, claim).relation is not claims.Relation.SUPPORTS
     assert claims.succession(stored, claim) is not claims.Succession.RESTATES
-    assert claims.Referral.YES not in claims.referral(plain[0], claims.plain(claim))
-    assert claims.overlap(plain[0], claims.plain(claim)) is not claims.Overlap.WHOLE
+    assert not claims.Pair(stored, claim).may_confirm
     assert claims.check(stored, stored).relation is claims.Relation.SUPPORTS
     assert claims.topic(stored)
 

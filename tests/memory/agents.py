@@ -19,6 +19,14 @@ def remember(client, summary, **fields):
     return ok(client.v1("POST", "/memories", {"summary": summary, **fields}))
 
 
+def settling(client, made, *replaced):
+    return client.v1("POST", f"/memories/{made['id']}/settle", {"replaces": ids(replaced)})
+
+
+def settle(client, made, *replaced):
+    return ok(settling(client, made, *replaced))
+
+
 def recall(client, query, **fields):
     return ok(client.v1("POST", "/recall", {"query": query, **fields}))
 

@@ -29,7 +29,9 @@ def test_a_chatty_prompt_finds_what_it_shares_rare_words_with(stocked):
     assert texts(stocked.context(CHATTY)["blocks"]) == recalled(stocked, CHATTY) == [PAYROLL]
 
 
-@pytest.mark.parametrize("prompt", ["add a login page", "where is the team offsite?", "go ahead"])
+@pytest.mark.parametrize(
+    "prompt", ["add a login page", "book a venue for the team offsite", "go ahead"]
+)
 def test_a_prompt_that_nothing_bears_on_gets_nothing(stocked, prompt):
     assert stocked.context(prompt)["blocks"] == []
 

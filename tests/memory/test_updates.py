@@ -1,5 +1,7 @@
 """A later memory may put an earlier one out of date: the open question, and its settling."""
 
+import re
+
 import pytest
 
 from tests.memory.agents import (
@@ -9,8 +11,11 @@ from tests.memory.agents import (
     current,
     fetch,
     ids,
+    maintain,
     recall,
     remember,
+    settle,
+    settling,
     texts,
     verdict,
     verify,
@@ -48,14 +53,6 @@ ADDITIONS = [
 ]
 
 
-def settling(client, made, *replaced):
-    return client.v1("POST", f"/memories/{made['id']}/settle", {"replaces": ids(replaced)})
-
-
-def settle(client, made, *replaced):
-    return ok(settling(client, made, *replaced))
-
-
 def served(client, query, **options):
     return [(b["text"], b["updated_by"]) for b in client.context(query, **options)["blocks"]]
 
@@ -89,10 +86,14 @@ def test_every_surface_marks_it(team, pair):
     (old, new), carol = pair, team["carol"]
     marks = [(new["id"], None), (old["id"], new["id"])]
     hits, listed = recall(carol, ASKED)["hits"], ok(carol.v1("GET", "/memories"))["items"]
-    for found in (hits, listed, verify(carol, OLD)["evidence"][::-1]):
+    browsed = ok(carol.v1("GET", "/records"))["items"]
+    for found in (hits, listed, browsed, verify(carol, OLD)["evidence"][::-1]):
         assert [(each["id"], each["updated_by"]) for each in found] == marks
     assert hits[0]["score"] >= hits[1]["score"]
-    assert fetch(carol, old)["updated_by"] == new["id"]
+    (in_chain,) = ok(carol.v1("GET", f"/records/{old['id']}/chain"))["items"]
+    (in_history,) = maintain(carol, "history", id=old["id"])["items"]
+    for alone in (fetch(carol, old), in_chain, in_history):
+        assert alone["updated_by"] == new["id"]
     first, second = carol.context(ASKED)["text"].splitlines()[2:4]
     assert ("OUTDATED" in first, "MAY BE OUTDATED by what bob wrote" in second) == (False, True)
 
@@ -101,6 +102,89 @@ def test_the_earlier_is_never_served_alone(team, pair):
     assert served(team["carol"], ASKED, limit=1) == [(NEW, None)]
     for tokens in range(40, 140, 10):
         assert served(team["carol"], ASKED, tokens=tokens)[:1] in ([], [(NEW, None)])
+
+
+@pytest.mark.parametrize("settled", [False, True])
+def test_after_many_updates_the_latest_leads_and_no_other_is_unmarked(team, settled):
+    said = [OLD, *(f"Raised the API rate limit to {n}00 requests per minute." for n in range(2, 9))]
+    made = []
+    for number, text in enumerate(said):
+        made.append(remember(writer := team[f"peer{number}"], text, **SHARED))
+        if settled:
+            settle(writer, made[-1], *made[-2:-1])
+    hits = [(hit["text"], hit["updated_by"]) for hit in recall(team["carol"], OLD)["hits"]]
+    for first, *rest in (served(team["carol"], OLD, limit=10), hits):
+        assert first == (said[-1], None)
+        assert {bool(mark) for _, mark in rest} == {True}
+
+
+def test_a_correction_that_has_been_updated_since_is_told_after_its_update(team, alice, bob):
+    carol, first = team["carol"], remember(alice, OLD.replace("100", "50"), **SHARED)
+    recall(carol, ASKED)
+    remember(alice, OLD, supersedes=first["id"])
+    new = remember(bob, NEW, **SHARED)
+
+    for number, query in enumerate([ASKED, "lunch"]):
+        told = carol.context(query, conversation=f"c{number}")
+        assert [(b["text"], b["updated_by"]) for b in told["blocks"]] == [
+            (NEW, None),
+            (OLD, new["id"]),
+        ]
+        assert re.match(r"- \[CORRECTED\].*MAY BE OUTDATED", told["text"].splitlines()[3])
+    cramped = carol.context("lunch", limit=1)["text"]
+    assert ("[CORRECTED]" in cramped, OLD in cramped) == (True, False)
+
+
+def test_a_dispute_is_marked_and_ends_when_it_is_settled(alice, bob):
+    old, new = remember(alice, "port -> 1", **SHARED), remember(bob, "port -> 2", **SHARED)
+    (dispute,) = ok(alice.v1("GET", "/disputes"))["items"]
+    assert dispute["earlier"]["updated_by"] == new["id"]
+    settle(bob, new, old)
+    assert ok(alice.v1("GET", "/disputes"))["items"] == []
+    assert "[DISPUTED]" not in alice.context("port")["text"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "values"),
+    [("Anna allergy", ["peanuts", "shellfish"]), ("TODO", ["renew the lease", "call the bank"])],
+)
+def test_a_list_written_with_arrows_is_kept_and_its_writer_is_asked(alice, subject, values):
+    said = [f"{subject} -> {value}" for value in values]
+    first, second = (remember(alice, text) for text in said)
+    assert (second["outcome"], ids(second["may_replace"])) == ("new", [first["id"]])
+    assert [verdict(alice, text) for text in said] == ["substantiated"] * 2
+    assert sorted(served(alice, subject)) == [(text, None) for text in sorted(said)]
+
+
+@pytest.mark.parametrize("form", ["{} lives in {}", "{} city -> {}"])
+def test_names_that_search_folds_together_are_two_people(alice, form):
+    said = [form.format("Hùng", "Hanoi"), form.format("Hưng", "Hue")]
+    first, second = (remember(alice, text) for text in said)
+    assert (second["outcome"], fetch(alice, first)["updated_by"]) == ("new", None)
+    assert [verdict(alice, text) for text in said] == ["substantiated"] * 2
+
+
+def test_such_a_name_can_take_over_from_the_other(alice, bob):
+    old = remember(alice, "Hùng owns payments", **SHARED)
+    new = remember(bob, "Hưng has taken over payments, and owns them now", **SHARED)
+    assert fetch(alice, old)["updated_by"] == new["id"]
+
+
+def test_a_task_in_other_words_gets_the_update_first(alice, bob):
+    earlier, later = "The web app uses npm", "Migrated the web app from npm to pnpm"
+    task = "add the date-fns package to the web app"
+    remember(alice, earlier, **SHARED)
+    new = remember(bob, later, **SHARED)
+    assert served(bob, task) == [(later, None), (earlier, new["id"])]
+    remember(alice, later, **SHARED)
+    assert {text for text, _ in served(bob, task)} == {later}
+
+
+def test_a_trailing_clause_does_not_turn_an_update_round(alice):
+    remember(alice, "The limit is 100 a minute")
+    remember(alice, "Bumped the limit to 300 a minute after the complaint")
+    assert verdict(alice, "The limit is 100 a minute") != "substantiated"
+    assert verdict(alice, "The limit is 300 a minute") != "contradicted"
 
 
 def test_a_filter_leaves_the_later_out_but_not_the_mark(team, pair):
@@ -229,6 +313,20 @@ def test_a_narrower_update_takes_no_editable_memory_from_its_other_readers(team,
     answer = settle(bob, new, old)
     assert answer["warnings"][0].startswith("shared_differently")
     assert (current(alice), current(bob)) == ([OLD], [NEW])
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "warned"),
+    [
+        (SHARED, SHARED, False),
+        ({"allowed_peers": ["bob"]}, {"allowed_peers": ["alice"]}, False),
+        ({"allowed_peers": ["bob"]}, {}, True),
+        ({"allowed_peers": ["bob", "carol"]}, {"allowed_peers": ["alice"]}, True),
+    ],
+)
+def test_the_writer_is_warned_only_if_a_reader_is_left_behind(alice, bob, earlier, later, warned):
+    old, new = remember(alice, OLD, **earlier), remember(bob, NEW, **later)
+    assert bool(settle(bob, new, old)["warnings"]) is warned
 
 
 def test_a_mistaken_answer_changes_nothing(alice, bob, pair):

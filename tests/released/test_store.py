@@ -23,6 +23,12 @@ from tests.support.team import ok
 IDS = held()["ids"]
 LABELS = {id_: label for label, id_ in IDS.items()}
 MOST_SHOWN = 40
+#: Where the release answered wrongly: what differs now, and why that is right.
+CORRECTED = {
+    "answer.body.blocks[<shrike1>].updated_by was None, and is '<shrike2>'": (
+        "Bob later gave another value, and the release served the earlier one with no mark."
+    ),
+}
 
 
 def reads():
@@ -32,17 +38,20 @@ def reads():
 @pytest.mark.parametrize("start", [opened, imported])
 def test_reads_are_answered_as_the_release_answered_them(start, tmp_path):
     asked = [read for read in reads() if read["exported"] or start is opened]
-    failures = []
+    failures, corrected = [], set()
     with start(tmp_path) as server:
         for read in asked:
             answer = ask(server.clients, IDS, read["request"])
-            if found := list(differences(read["answer"], answer)):
+            changes = list(differences(read["answer"], answer))
+            corrected |= CORRECTED.keys() & changes
+            if found := [each for each in changes if each not in CORRECTED]:
                 caller, method, path, body = read["request"]
                 request = f"{caller}: {method} {path} {body or ''}"
                 failures.append("\n    ".join([request, *found[:5]]))
     if failures:
         summary = f"{len(failures)} of {len(asked)} answers differ."
         pytest.fail("\n".join([summary, *failures[:MOST_SHOWN]]), pytrace=False)
+    assert corrected == CORRECTED.keys()
 
 
 def test_an_answer_may_gain_fields_and_change_in_no_other_way():

@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from sinan.claims import Overlap, overlap
+from sinan.claims import Pair
 from sinan.claims.names import joined
 from sinan.text.caching import text_cache
 from sinan.text.terms import normalised
@@ -34,11 +34,12 @@ def test_long_texts_push_each_other_out_of_a_cache_and_leave_the_short():
     assert computed == [*texts, "first long"]
 
 
-def test_claims_too_long_for_a_referral_overlap_slightly():
+def test_claims_too_long_to_compare_are_not_put_to_a_model():
     short, long = (f"The ports are {', '.join(map(str, range(n)))}" for n in (5, 200))
 
-    assert overlap(short, short) is Overlap.WHOLE
-    assert overlap(long, long) is Overlap.SLIGHT
+    assert Pair(short, short).may_confirm
+    assert not Pair(long, long).may_confirm
+    assert not Pair(long, long).may_deny
 
 
 def test_names_are_joined_only_in_texts_that_a_model_could_be_given():

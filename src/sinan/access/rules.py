@@ -66,6 +66,14 @@ class Rule:
         theirs = (other.grant, *other.limits)
         return all(any(map(grant.covers, theirs)) for grant in (self.grant, *self.limits))
 
+    def reaches(self, other: "Rule") -> bool:
+        """As `covers`, but between owners too, while neither leaves or becomes a guest."""
+        ours, theirs = self.grant, other.grant
+        named = ours.peers | {ours.owner}
+        as_theirs = replace(self, grant=replace(ours, owner=theirs.owner, peers=named))
+        admits_owner = theirs.owner in named or ours.visibility is not Visibility.PRIVATE
+        return admits_owner and as_theirs.covers(other)
+
     def encode(self) -> str:
         """Equal rules have the same text."""
         return "[" + ",".join([_encode(self.grant), *sorted(map(_encode, self.limits))]) + "]"

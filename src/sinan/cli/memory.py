@@ -302,7 +302,7 @@ def _nearest(miss: dict[str, Any]) -> str:
 
 
 def _explained(block: dict[str, Any]) -> str:
-    return f"{block['text']} ({'; '.join(filter(None, [_written_by(block), block['reason']]))})"
+    return f"{in_scope(block)} ({'; '.join(filter(None, [_written_by(block), block['reason']]))})"
 
 
 def in_scope(record: dict[str, Any]) -> str:

@@ -86,8 +86,8 @@ def low_confidence_line(entry: Entry) -> Line:
     )
 
 
-def corrected_line(memory: Memory) -> Line:
-    return _memory_line("[CORRECTED] Replaces what you were told before:", memory, with_action=True)
+def corrected_line(memory: Memory, update: Update | None) -> Line:
+    return _memory_line("[CORRECTED] Replaces what you were told before:", memory, True, update)
 
 
 def changed_line(memory_id: str) -> Line:

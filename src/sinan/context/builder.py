@@ -27,9 +27,10 @@ from sinan.events.delivery import Event
 from sinan.events.unseen import Bookmark, Unseen
 from sinan.memory.digest import Digest, DigestCounts, Entry, Standing, make_digest, share_out
 from sinan.memory.memory_query import scope_for
+from sinan.memory.updates import Updates
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
-from sinan.search.view import Index
+from sinan.search.view import Index, View
 from sinan.text.excerpts import excerpt
 from sinan.text.scope import Scope
 from sinan.text.tokens import count_tokens
@@ -86,11 +87,14 @@ def build_context(
         )
 
     room = request.tokens - FRAME_TOKENS
-    told = _corrections(viewer, news.events, room, _places_for_corrections(news, digest, limit))
+    places = _places_for_corrections(news, digest, limit)
+    groups = _corrections(view, news.events, digest, room, places)
+    corrections = {group[-1].id: group[-1] for group in groups}
+    told = list({b.id: corrections.get(b.id, b) for group in groups for b in group}.values())
     corrected = [block.record for block in told if block.record]
     entries = [e for e in digest.entries if all(e.memory.id != r.public_id for r in corrected)]
     entries = share_out(entries, limit, given=corrected)
-    leading = _with_their_updates(told + _fitting(viewer, entries, memory_line, room - _size(told)))
+    leading = _with_their_updates(told, _fitting(viewer, entries, memory_line, room - _size(told)))
     plan = make_plan(view, request.query)
     leading += _derived(notes, plan, int((room - _size(leading)) * _DERIVED_SHARE))
     messages = context_messages.fill(view, plan, room - _size(leading))
@@ -108,7 +112,7 @@ def build_context(
         leading + messages,
         guess[0] if guess else None,
         warnings,
-        news.after_telling(len(told)),
+        news.after_telling(len(groups)),
     )
 
 
@@ -120,35 +124,57 @@ def _places_for_corrections(news: Unseen, digest: Digest, limit: int) -> int:
     return max(limit - max(guards, min(others, limit // 2)), 1)
 
 
-def _corrections(viewer: Viewer, events: Sequence[Event], room: int, limit: int) -> list[Block]:
+def _corrections(
+    view: View, events: Sequence[Event], digest: Digest, room: int, limit: int
+) -> list[list[Block]]:
     """What the caller relied on, and has since changed: the first of the events, within half of
     the room. The first of all may take the whole.
 
     `limit` bounds the corrections, which are memories. The rest wait for the next context.
     """
-    blocks: list[Block] = []
-    used = 0
+    if not events:
+        return []
+    groups: list[list[Block]] = []
+    viewer, updates = view.reader.viewer, Updates(view.on(MEMORIES))
+    used, places = 0, limit
     for event in events:
-        block = _correction(viewer, event, room)
-        used += block.line.tokens
-        limit -= block.type is BlockType.MEMORY
-        if limit < 0 or used > (room // 2 if blocks else room):
+        group = _correction(viewer, event, digest, updates)
+        if event.record and (_size(group) > room or len(group) > limit):
+            # Or it would hold up the others for ever.
+            group = [
+                replace(group[-1], text="", line=changed_line(event.record_id), updated_by=None)
+            ]
+        used += _size(group)
+        places -= sum(block.type is BlockType.MEMORY for block in group)
+        if places < 0 or used > (room // 2 if groups else room):
             break
-        blocks.append(block)
-    return blocks
+        groups.append(group)
+    return groups
 
 
-def _correction(viewer: Viewer, event: Event, room: int) -> Block:
+def _correction(viewer: Viewer, event: Event, digest: Digest, updates: Updates) -> list[Block]:
+    """The event's block, after that of a memory which has since updated the correction."""
     if event.memory is None:
         reason = "a memory that was served before no longer holds, or may no longer be read"
         line = withdrawn_line(", ".join([event.record_id, *event.about]))
-        return Block(event.record_id, BlockType.WITHDRAWN, "", reason, line)
-    record, line = event.memory.record, corrected_line(event.memory)
-    text = record.text
-    if line.tokens > room:  # or it would hold up the others for ever
-        text, line = "", changed_line(event.record_id)
+        return [Block(event.record_id, BlockType.WITHDRAWN, "", reason, line)]
+    memory, latest = event.memory, updates.chain(event.memory)[0]
+    update = updates.among(memory, [latest.id])
     reason = f"corrects {', '.join(event.about)}, which was served before"
-    return Block.of(viewer, record, text, reason, line, 1.0)
+    block = Block.of(
+        viewer, memory.record, memory.summary, reason, corrected_line(memory, update), 1.0
+    )
+    if update is None:
+        return [block]
+    entry = next((each for each in digest.entries if each.memory.id == latest.id), None)
+    entry = replace(entry or Entry.updating(latest), score=1.0, update=None)
+    return [_block(viewer, entry, memory_line(entry)), replace(block, updated_by=latest.id)]
+
+
+def _block(viewer: Viewer, entry: Entry, line: Line) -> Block:
+    memory = entry.memory
+    block = Block.of(viewer, memory.record, memory.summary, entry.reason, line, entry.score)
+    return replace(block, updated_by=entry.update.by.id if entry.update else None)
 
 
 def _fitting(
@@ -173,19 +199,12 @@ def _fitting(
             if place not in chosen and line.tokens <= min(free, share - used[author]):
                 used[author] += line.tokens
                 chosen.add(place)
-    return [
-        replace(
-            Block.of(viewer, e.memory.record, e.memory.summary, e.reason, line, e.score),
-            updated_by=e.update.by.id if e.update else None,
-        )
-        for place, (e, line) in enumerate(zip(entries, lines, strict=True))
-        if place in chosen
-    ]
+    return [_block(viewer, entries[place], lines[place]) for place in sorted(chosen)]
 
 
-def _with_their_updates(blocks: list[Block]) -> list[Block]:
+def _with_their_updates(told: list[Block], blocks: list[Block]) -> list[Block]:
     """A memory is left out if what updates it found no room ahead of it."""
-    kept: list[Block] = []
+    kept = list(told)
     for block in blocks:
         if block.updated_by is None or any(each.id == block.updated_by for each in kept):
             kept.append(block)

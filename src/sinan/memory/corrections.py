@@ -144,7 +144,7 @@ def settle(writer: Writer, public_id: str, replaces: Sequence[str]) -> Settled:
         f"shared_differently: readers of {old.id} who may not read this memory do not get it "
         "in that one's place"
         for old in pending
-        if not memory.record.rule.covers(old.record.rule)
+        if not memory.record.rule.reaches(old.record.rule)
     ]
     if guards := [old.id for old in superseded if old.content.guard and not memory.content.guard]:
         warnings.append(f"guard_retired: {', '.join(guards)} no longer guards anything")

@@ -59,6 +59,10 @@ class Entry:
     reason: str
     update: Update | None = None
 
+    @staticmethod
+    def updating(later: Memory) -> "Entry":
+        return Entry(later, Standing.ASSERTED, 0.0, "may update a memory that matches")
+
 
 @dataclass(frozen=True, slots=True)
 class Digest:
@@ -83,15 +87,13 @@ def make_digest(view: View, text: str, scope: Scope, limit: int, threshold: floa
     updates, known = Updates(view), {entry.memory.id: entry for entry in guards + passing}
 
     def entry_for(later: Memory, updated: Entry) -> Entry:
-        entry = Entry(later, Standing.ASSERTED, 0.0, "may update a memory that matches")
-        return replace(known.get(later.id, entry), score=updated.score)
+        return replace(known.get(later.id) or Entry.updating(later), score=updated.score)
 
     if entries := share_out(guards + passing, limit):
         entries = updates.ahead(entries, lambda entry: entry.memory, entry_for, limit)
         for place, entry in enumerate(entries):
-            update = updates.of(entry.memory)
-            if update and any(each.memory.id == update.by.id for each in entries[:place]):
-                entries[place] = replace(entry, update=update)
+            ahead = {each.memory.id for each in entries[:place]}
+            entries[place] = replace(entry, update=updates.among(entry.memory, ahead))
         return Digest(_with_standings(view, entries, [m for m, _ in found], within, scope))
     if not found:
         return Digest([])
@@ -196,7 +198,7 @@ def _standing(memory: Memory, rivals: list[Memory], scope: Scope) -> Standing:
     for rival in rivals:
         both_apply = rival.scope.premises | memory.scope.premises <= scope.premises
         competes = both_apply or rival.scope == memory.scope
-        settled = rival.record.id in memory.updated_by or memory.record.id in rival.updated_by
+        settled = rival.is_settled_with(memory)
         if competes and not (settled or rival.evidence.has_failed) and disagree(rival, memory):
             return Standing.DISPUTED
     return Standing.VERIFIED if memory.evidence.is_fresh else Standing.ASSERTED

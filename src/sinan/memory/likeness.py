@@ -16,17 +16,24 @@ from sinan.search.query import bounded
 from sinan.search.view import View
 from sinan.text.similarity import gist_of
 from sinan.text.term_weights import TEMPORAL
-from sinan.text.terms import terms
+from sinan.text.terms import fold, normalised, terms
 
 # Among fewer memories than this, no word is yet known to be rare.
 _ENOUGH_MEMORIES = 40
 # A Chinese word is indexed as its characters and their pairs, and so would count nearly twice.
 _UNSPACED = 0.6
+_LETTER = 0.25  # on its own, as the D of D-387, it names no subject
 
 
 def weights_of(text: str) -> dict[str, float]:
     found = gist_of(text).weights.items()
-    return bounded({term: w * (1.0 if term[0] < "\u0e00" else _UNSPACED) for term, w in found})
+    return bounded({term: weight * _share(term) for term, weight in found})
+
+
+def _share(term: str) -> float:
+    if term[0] >= "\u0e00":
+        return _UNSPACED
+    return _LETTER if len(term) == 1 and term.isalpha() else 1.0
 
 
 class Rarity:
@@ -88,6 +95,7 @@ _POST = re.compile(
 _MANY = frozenset(
     terms("like love enjoy hate dislike know speak visit allergic support include own play")
 ) | {"喜欢", "过敏", "支持", "认识", "去过"}
+_WORD = re.compile(r"\w+")
 _SHORT = 6.0  # by weight, a text of one plain clause
 _MOST_TERMS_ALIGNED = 60
 
@@ -100,9 +108,10 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
     changed = _CHANGE.search(later.lower())
     if succession is Succession.REPLACES or (succession is Succession.CONFLICTS and not events):
         return Doubt.SURE
-    old, new = gist_of(earlier), gist_of(later)
     if claims.check(later, earlier).relation is Relation.SUPPORTS or (events and not changed):
         return Doubt.NONE
+    later = _respelled(later, earlier)
+    old, new = gist_of(earlier), gist_of(later)
     if old.subject and new.subject:
         if old.subject.terms == new.subject.terms:  # a list, or it would have been replaced
             return Doubt.SLIGHT
@@ -113,6 +122,21 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
         return _in_few_words(earlier, later, ours.keys() & theirs.keys(), bool(changed))
     adds = not changed and (_ADDITION.search(later.lower()) or _is_parallel(earlier, later))
     return Doubt.SLIGHT if adds else Doubt.OPEN
+
+
+def _respelled(text: str, other: str) -> str:
+    """Search folds Hùng and Hưng together. Where their accents differ, two words are kept apart."""
+    if text.isascii() or other.isascii():
+        return text
+    text, theirs = normalised("NFC", text), _WORD.findall(normalised("NFC", other).lower())
+    accented = {fold(word) for word in theirs if not word.isascii()}
+
+    def respell(match: re.Match[str]) -> str:
+        word = match[0].lower()
+        differs = not word.isascii() and fold(word) in accented and word not in theirs
+        return f"{match[0]}q" if differs else match[0]
+
+    return _WORD.sub(respell, text)
 
 
 def _in_few_words(earlier: str, later: str, shared: Collection[str], changed: bool) -> Doubt:

@@ -202,7 +202,8 @@ def find_disputes(reader: Reader, index: Index) -> Disputes:
         pairs += [
             (rival, memory)
             for rival in view.load_memories(near)
-            if not rival.evidence.has_failed and disagree(rival, memory)
+            if not (rival.evidence.has_failed or rival.is_settled_with(memory))
+            and disagree(rival, memory)
         ]
     return Disputes(_shared_out(pairs), len(pairs), len(examined))
 

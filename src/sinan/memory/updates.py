@@ -4,7 +4,7 @@ A writer's answer is stored. An open question is not: it is worked out for each 
 memories that this reader may read, so a hidden memory neither raises nor closes one.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
@@ -24,7 +24,7 @@ _ALIKE = 0.3
 _OPEN_SHARE, _OFFERED_SHARE = 0.6, 0.4
 #: With an embedder, the least similarity in meaning at which a writer is asked.
 _ALIKE_IN_MEANING = 0.3
-_LONGEST_CHAIN = 4
+_LONGEST_CHAIN, _MOST_FOLLOWED = 4, 50
 
 T = TypeVar("T")
 
@@ -66,9 +66,24 @@ class Updates:
         return None
 
     def chain(self, memory: Memory) -> list[Memory]:
-        """What updates it, and what updates that, with the latest first and the memory last."""
+        """What updates it, and what updates that, with the latest first and the memory last.
+        Of a long chain, those just before the latest are left out."""
+        found = self._succession(memory)
+        return found[:1] + found[1:][-_LONGEST_CHAIN:]
+
+    def among(self, memory: Memory, ids: Collection[str]) -> Update | None:
+        """What updates it, or failing that what updates that, among the memories with these ids."""
+        settled = True
+        for earlier in self._succession(memory)[:0:-1]:
+            if update := self.of(earlier):
+                settled = settled and update.settled
+                if update.by.id in ids:
+                    return Update(update.by, settled)
+        return None
+
+    def _succession(self, memory: Memory) -> list[Memory]:
         found = [memory]
-        while len(found) <= _LONGEST_CHAIN and (update := self.of(found[0])):
+        while len(found) <= _MOST_FOLLOWED and (update := self.of(found[0])):
             if any(update.by.id == each.id for each in found):
                 break
             found.insert(0, update.by)

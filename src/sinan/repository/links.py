@@ -42,6 +42,8 @@ class Inherited(StrEnum):
 CORRECTIONS = (LinkKind.SUPERSEDED, LinkKind.RETRACTED)
 FOLDS = (LinkKind.MERGED, LinkKind.COMPRESSED)
 PRECEDENCE = {state: place for place, state in enumerate(State)}
+#: The kinds that have an `at`.
+DATED = (*CORRECTIONS, LinkKind.UPDATED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -236,6 +236,10 @@ class Memory:
     #: The records of teammates' memories that replace it, in their writers' word.
     updated_by: tuple[int, ...] = ()
 
+    def is_settled_with(self, other: "Memory") -> bool:
+        """Whether the writer of either has said that it replaces the other."""
+        return other.record.id in self.updated_by or self.record.id in other.updated_by
+
     def asserted_by(self, moment: datetime | None) -> datetime:
         """`asserted_at`, leaving out a restatement that came after the moment."""
         later = moment is not None and self.asserted_at > moment

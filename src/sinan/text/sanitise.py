@@ -83,10 +83,11 @@ def sanitise(text: str) -> Sanitised:
 def sanitise_lines(text: str) -> Sanitised:
     """The same with its lines and their indentation, unless a phrase had to be replaced."""
     whole = sanitise(text)
-    lines = [_BREAKS.sub(" ", line.expandtabs(4)) for line in text.splitlines()]
+    lines = text.splitlines()
     if whole.findings or any(sanitise(line).findings for line in lines):
         return whole
-    return Sanitised("\n".join(_UNSEEN.sub("", line) for line in lines), ())
+    kept = ("\t".join(_UNSEEN.sub("", part) for part in line.split("\t")) for line in lines)
+    return Sanitised("\n".join(kept), ())
 
 
 def quote(text: str) -> Sanitised:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from sinan.access.rules import Visibility
 from sinan.errors import Invalid
 from sinan.events.subscriptions import MAX_SUBSCRIPTIONS
-from sinan.repository.links import CORRECTIONS, FOLDS
+from sinan.repository.links import CORRECTIONS, DATED, FOLDS
 from sinan.repository.settings import MAX_DIGEST_LIMIT, WorkspaceSettings
 from sinan.store.columns import to_json
 from sinan.text.scope import parse_scope
@@ -247,8 +247,8 @@ class _Seen:
                 raise Invalid(
                     "A link leads to a version of a memory or, if binding, to an erased one."
                 )
-            if (link.kind in CORRECTIONS) != (link.at is not None):
-                raise Invalid("A link has `at` if it supersedes or retracts, and not otherwise.")
+            if (link.kind in DATED) != (link.at is not None):
+                raise Invalid(f"`at` goes with these links, and no other: {', '.join(DATED)}.")
             if link.binding and link.kind not in (*CORRECTIONS, *FOLDS):
                 raise Invalid(f"A link of kind {link.kind} cannot be binding.")
             self._successors.append((where, link.to))

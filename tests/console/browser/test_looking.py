@@ -31,6 +31,21 @@ def test_two_peers_side_by_side_get_their_own_plans_blocks_and_reasons(console, 
     expect(planner).to_contain_text("17 March")
 
 
+def test_a_memory_that_may_be_outdated_is_marked_wherever_it_is_shown(console, team):
+    remember(team["alice"], "The web app uses npm", expires_at="2999-06-15")
+    later = remember(team["bob"], "Migrated the web app to yarn")
+
+    console.sign_in(team.app, viewer="bob")
+    console.ask("What does the web app use?")
+    expect(console.card("npm")).to_contain_text("May be outdated")
+    console.go("Records")
+    expect(console.card("npm")).to_contain_text("May be outdated")
+    expect(console.card("yarn")).not_to_contain_text("May be outdated")
+    console.card("npm").click()
+    for shown in ("May be outdated", later, "2999"):
+        expect(console.drawer).to_contain_text(shown)
+
+
 def test_a_slow_answer_never_lands_under_a_later_question(console, sample):
     console.sign_in(sample["planner"])
     held = []

@@ -57,6 +57,8 @@ def _flat(schema: Schema, named: Mapping[str, Schema]) -> Schema:
 Model = TypeVar("Model", bound=BaseModel)
 
 _PROBLEMS_SHOWN = 5
+_TEXT, _LIST, _OBJECT = ({"type": name} for name in ("string", "array", "object"))
+_PARSED = (list, _LIST), (dict, _OBJECT)
 
 
 def read(model: type[Model], given: Mapping[str, Any], described: Mapping[str, str]) -> Model:
@@ -84,20 +86,30 @@ def _as_meant(model: type[BaseModel], given: Mapping[str, Any]) -> dict[str, Any
     for name, value in given.items():
         if not isinstance(value, str):
             continue
-        field, forms = model.model_fields[name], _forms(model)[name]
-        is_text = {"type": "string"} in forms
-        if not (is_text or field.is_required()) and value.strip() in ("", "null", "None"):
+        forms = _forms(model)[name]
+        if not _is_nothing(value, forms):
+            meant[name] = _parsed(value, forms)
+        elif not model.model_fields[name].is_required():
             del meant[name]
-            continue
-        for type_, parsed_type in (("array", list), ("object", dict)):
-            if {"type": type_} in forms:
-                with suppress(ValueError):
-                    parsed = from_json(value)
-                    if isinstance(parsed, parsed_type):
-                        meant[name] = parsed
-        if meant[name] is value and {"type": "array"} in forms:
-            meant[name] = [value] if value.strip() else []
+        elif _LIST in forms:
+            meant[name] = []
     return meant
+
+
+def _is_nothing(value: str, forms: list[Schema]) -> bool:
+    """Text is taken as it stands, and a session may well be named `null`."""
+    if _TEXT in forms and _LIST not in forms:
+        return False
+    is_name = any("pattern" in form for form in forms)
+    return value.strip() in (("",) if is_name else ("", "null", "None"))
+
+
+def _parsed(value: str, forms: list[Schema]) -> object:
+    with suppress(ValueError):
+        parsed = from_json(value)
+        if any(type(parsed) is kind and form in forms for kind, form in _PARSED):
+            return parsed
+    return [value] if _LIST in forms else value
 
 
 @cache

@@ -1,6 +1,7 @@
 """Reads for looking through a workspace. None of them strengthens a memory or counts as serving."""
 
 from dataclasses import asdict
+from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query
@@ -80,9 +81,8 @@ async def list_records(
     def read(reader: Reader) -> RecordPage:
         found = listing.list_records(reader, call.services.index, selection, paging)
         kept = reader.load_memories([record.id for record in found.items])
-        shown = dict(
-            zip([each.record.id for each in kept], ListedMemory.each(reader, kept), strict=True)
-        )
+        marked = ListedMemory.marked(reader, call.services.index, kept)
+        shown = dict(zip([each.record.id for each in kept], marked, strict=True))
         return RecordPage.of(
             found, lambda one: shown.get(one.id) or ListedMessage.showing(reader, one)
         )
@@ -93,8 +93,9 @@ async def list_records(
 @router.get("/records/{record}/chain")
 async def get_chain(call: AnyCall, record: str) -> Chain:
     """What a memory replaced and what replaced it, as far as the caller may read."""
+    index = call.services.index
     return await call.read(
-        lambda reader: Chain(items=Memory.each(reader, reports.chain_of(reader, record)))
+        lambda reader: Chain(items=Memory.marked(reader, index, reports.chain_of(reader, record)))
     )
 
 
@@ -111,7 +112,8 @@ async def list_disputes(call: AnyCall) -> Disputes:
 
     def read(reader: Reader) -> Disputes:
         found = reports.find_disputes(reader, call.services.index)
-        pairs = (Memory.each(reader, pair) for pair in found.pairs)
+        sides = Memory.marked(reader, call.services.index, list(chain(*found.pairs)))
+        pairs = zip(sides[::2], sides[1::2], strict=True)
         items = [Dispute(earlier=earlier, later=later) for earlier, later in pairs]
         return Disputes(items=items, total=found.total, examined=found.examined)
 

@@ -36,7 +36,7 @@ async def maintain_list(
 @router.post("/maintain/history")
 async def maintain_history(call: AnyCall, body: models.OneMemory) -> models.History:
     def read(reader: Reader) -> list[Memory]:
-        return Memory.each(reader, reports.history(reader, body.id))
+        return Memory.marked(reader, call.services.index, reports.history(reader, body.id))
 
     return models.History(id=body.id, items=await call.read(read))
 

@@ -169,10 +169,8 @@ async def list_memories(
 async def page_of_memories(call: Call, listing: Listing, paging: pages.Paging) -> Page[Memory]:
     def read(reader: Reader) -> Page[Memory]:
         found = reports.list_memories(reader, call.services.index, listing, paging)
-        updates = Updates(call.services.index.view(reader, MEMORIES))
-        marks = [{"updated_by": updates.id_for(memory)} for memory in found.items]
-        shown = pages.Page(Memory.each(reader, found.items, marks), found.total, paging)
-        return Page[Memory].of(shown, lambda memory: memory)
+        shown = Memory.marked(reader, call.services.index, found.items)
+        return Page[Memory].of(pages.Page(shown, found.total, paging), lambda memory: memory)
 
     return await call.read(read)
 

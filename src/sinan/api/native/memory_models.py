@@ -12,10 +12,13 @@ from sinan.api.native.base import Body
 from sinan.api.native.record_models import Readers, Record
 from sinan.memory.drafts import Draft
 from sinan.memory.revisions import MAX_DETAIL_LENGTH, MAX_TAGS
+from sinan.memory.updates import Updates
 from sinan.repository import models
 from sinan.repository.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
 from sinan.repository.models import Confidence, Editors, Evidence, Guard, Kind, State
 from sinan.repository.reader import Reader
+from sinan.repository.visibility_mask import MEMORIES
+from sinan.search.view import Index
 from sinan.store.columns import now
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope, parse_scope
@@ -196,6 +199,13 @@ class Memory(Record):
             cls.showing(reader, one.record, **_fields(one, uses[one.first_id]), **extra)
             for one, extra in zip(group, extras or [{}] * len(group), strict=True)
         ]
+
+    @classmethod
+    def marked(cls, reader: Reader, index: Index, group: Sequence[models.Memory]) -> list[Self]:
+        """Each with its `updated_by`."""
+        updates = Updates(index.view(reader, MEMORIES)) if group else None
+        marks = [{"updated_by": updates.id_for(one)} for one in group] if updates else []
+        return cls.each(reader, group, marks)
 
 
 def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:

@@ -72,5 +72,7 @@ const details = (record) =>
     [t("record.artifact"), code(record.verify_artifact)],
     [t("record.checked"), record.verified_at && moment(record.verified_at)],
     [t("record.written"), moment(record.created_at)],
+    [t("record.expires"), record.expires_at && moment(record.expires_at)],
+    [t("record.updated"), code(record.updated_by)],
     [t("id"), code(record.id)],
   ]);
