@@ -65,6 +65,13 @@ def test_it_can_be_restored(alice):
     assert (current(alice), fetch(alice, made)["expires_at"]) == ([FREEZE], None)
 
 
+def test_one_that_is_restored_past_its_end_displaces_nothing(alice):
+    made = remember(alice, FREEZE, occurred_at=ago(9), expires_at=ago(4))
+    remember(alice, "Deploys are open", supersedes=made["id"])
+    assert ok(alice.v1("POST", f"/memories/{made['id']}/restore"))["superseded"] == []
+    assert (current(alice), fetch(alice, made)["state"]) == (["Deploys are open"], "expired")
+
+
 def test_it_absorbs_no_lasting_memory(alice):
     ending, lasting = remember(alice, FREEZE, expires_at=ago(-2)), remember(alice, "No deploys")
     merged = maintain(alice, "merge", ids=[lasting["id"]], into=ending["id"], dry_run=False)

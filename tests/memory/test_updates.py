@@ -285,6 +285,22 @@ def test_a_teammates_update_can_end(team, alice, bob, pair, how):
     assert (fetch(alice, old)["updated_by"], verdict(alice, OLD)) == (None, "substantiated")
 
 
+def test_an_updated_memory_that_was_then_retracted_can_be_restored(alice, bob, pair):
+    old, new = pair
+    settle(bob, new, old)
+    remember(alice, "A mistake", retracts=old["id"])
+    assert ok(alice.v1("POST", f"/memories/{old['id']}/restore"))["undone"] == "retracted"
+    assert (fetch(alice, old)["state"], fetch(alice, old)["updated_by"]) == ("current", None)
+
+
+def test_an_update_that_was_answered_can_be_said_again(alice, bob, pair):
+    old, new = pair
+    settle(bob, new, old)
+    remember(alice, OLD, **SHARED)
+    settle(bob, new, old)
+    assert [fetch(alice, each)["updated_by"] for each in pair] == [new["id"], None]
+
+
 def test_the_last_of_two_contrary_answers_counts(alice, bob, pair):
     old, new = pair
     settle(bob, new, old)

@@ -205,14 +205,15 @@ def restore(
     store = MemoryWriter(writer)
     (memory,) = writer.get_memories([public_id])
     store.authorize_correcting(memory)
+    if memory.state is State.NOTE:
+        raise Conflict(f"{memory.id} is the reason for a retraction. Restore what it retracts.")
     undone = memory.successor or memory.record
     for_its_session = writer.sharing_of(undone.rule) == Sharing(Visibility.SESSION)
     here = for_its_session and undone.session in writer.caller.audiences
     write_policy.authorize_restoring(writer.caller, memory.owner, said_only_here=here)
     writer.require_tag(Handle.of(memory.record), if_match)
-    if memory.state is State.NOTE:
-        raise Conflict(f"{memory.id} is the reason for a retraction. Restore what it retracts.")
-    if memory.state is State.EXPIRED or (memory.updated_by and version is None):
+    is_updated = memory.state is State.CURRENT and memory.updated_by and version is None
+    if memory.state is State.EXPIRED or is_updated:
         store.restate(memory, replace(memory.stated, expires_at=_unless_past(memory)), now())
         restored = Restored(memory.id, memory.version, memory.state)
     elif memory.state is State.CURRENT:
@@ -223,7 +224,8 @@ def restore(
         _undemote(writer, [memory])
         restored = Restored(memory.id, memory.version, memory.state)
     else:
-        displaced = [] if keep_successor else _in_its_place(writer, memory)
+        is_over = memory.content.expires_at != _unless_past(memory)
+        displaced = [] if keep_successor or is_over else _in_its_place(writer, memory)
         for each in (memory, *_copies_retired_with(writer, memory)):
             store.reinstate(each, displaced if each is memory else [])
         restored = Restored(memory.id, memory.version, memory.state, [m.id for m in displaced])

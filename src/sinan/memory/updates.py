@@ -98,15 +98,27 @@ class Updates:
     ) -> list[T]:
         """The first `limit`, each after what updates it. `item_for` is given that, and the item."""
         placed: dict[object, T] = {}
-        for place, item in enumerate(items):
-            if len(placed) >= limit:
-                break
+        for place, item in enumerate(items[:limit]):
             memory = memory_of(item)
             for later in self.chain(memory)[:-1] if memory else ():
                 if later.record.id not in placed and (new := item_for(later, item)):
                     placed[later.record.id] = new
             placed.setdefault(memory.record.id if memory else (place,), item)
-        return list(placed.values())[:limit]
+        kept = list(placed.values())
+        while len(kept) > limit:
+            del kept[self._least_needed(list(map(memory_of, kept)), limit)]
+        return kept
+
+    def _least_needed(self, placed: Sequence[Memory | None], limit: int) -> int:
+        """The last, unless that is its author's only place and another has more than half."""
+        authors = [memory and memory.record.author_id for memory in placed]
+        if authors.count(authors[-1]) == 1:
+            updating = {later.id for m in placed if m for later in self.chain(m)[:-1]}
+            for place, memory in reversed(list(enumerate(placed))):
+                crowds = 2 * authors.count(authors[place]) > limit
+                if memory and crowds and memory.id not in updating:
+                    return place
+        return -1
 
     def to_offer(self, later: Memory) -> list[Memory]:
         """The earlier memories that its writer should be asked about, the most alike first."""
@@ -144,7 +156,7 @@ class Updates:
         ranked = [
             (self._rarity.likeness(memory.summary, later.summary), later)
             for later in self._load(numbers)
-            if self._time(later) > self._time(memory)
+            if self._time(later) > self._time(memory) and not later.is_settled_with(memory)
         ]
         ranked.sort(key=lambda pair: (pair[0], self._time(pair[1])), reverse=True)
         for place, (likeness, later) in enumerate(ranked):
