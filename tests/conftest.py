@@ -1,8 +1,10 @@
 import gc
 import os
+from functools import cache
 
 import httpx
 import pytest
+from httpx._transports import default as transports
 from hypothesis import HealthCheck, settings
 
 from tests.support.honcho_gateway import REAL, gateway_to
@@ -27,6 +29,8 @@ os.environ["SINAN_MODELS__ENABLED"] = "false"
 # Otherwise each command that a test starts would compile Sinan again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 gc.set_threshold(20_000)  # as the command does
+# Every client would read the root certificates again, which takes longer than ten requests.
+transports.create_ssl_context = cache(transports.create_ssl_context)
 
 
 def pytest_collection_finish():

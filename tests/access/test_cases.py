@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import pytest
 import yaml
@@ -14,6 +15,7 @@ from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store.tables import outbox
 from tests.access.surfaces import V1, Probe, Scene, probes
 from tests.access.world import TOPIC, World
+from tests.support.marks import slow
 from tests.support.team import ok
 
 CASES = {
@@ -25,16 +27,17 @@ ALLOWING = {"owner", "allowed_peers", "allowed_groups", "session", "workspace", 
 MISSING = "m" * 21
 
 
+@pytest.mark.parametrize("share", [pytest.param(0.2, id="a fifth of the probes"), *slow(1)])
 @pytest.mark.parametrize("name", CASES)
-def test_case(name, team, server):
-    world = World(team)
+def test_case(name, share, team, server):
+    world, random = World(team), Random(name)
     assert "expect" in CASES[name][-1]
     for peer in ("alice", "bob", "carol"):
         world.subscribe(peer, TOPIC)
     for step in CASES[name]:
         ((action, arguments),) = step.items()
         if action == "expect":
-            expect(server, world, arguments)
+            expect(server, world, arguments, lambda: random.random() < share)
         else:
             options = arguments[-1] if isinstance(arguments[-1], dict) else {}
             getattr(world, action)(*(arguments[:-1] if options else arguments), **options)
@@ -43,7 +46,7 @@ def test_case(name, team, server):
         assert db.execute(forwarded).all() == []
 
 
-def expect(server, world, table):
+def expect(server, world, table, is_drawn):
     labels = table["records"]
     assert sorted(labels) == sorted(world.notes), "say what becomes of every record"
     for description, row in table.items():
@@ -51,14 +54,14 @@ def expect(server, world, table):
             continue
         asker, reasons = world.caller(description), dict(zip(labels, row, strict=True))
         try:
-            check_surfaces(world, asker, reasons)
+            check_surfaces(world, asker, reasons, is_drawn)
             check_reasons(server, world, asker, reasons)
         except AssertionError as error:
             error.add_note(f"Asked by: {description}")
             raise
 
 
-def check_surfaces(world, asker, reasons):
+def check_surfaces(world, asker, reasons, is_drawn):
     notes = list(world.notes.values())
     readable = [note for note in notes if reasons[note.label] in ALLOWING]
     stored = [note for note in notes if reasons[note.label] != "erased"]
@@ -108,6 +111,8 @@ def check_surfaces(world, asker, reasons):
     news = Probe(None, {"query": "", "limit": 20}, withdraws=True, route=f"POST {V1}/context")
     check(news)
     for probe in probes(Scene(notes, list(world.sessions.values()), [TOPIC])):
+        if not is_drawn():
+            continue
         check(probe)
         if asker.requires_audience and named_session(probe) == asker.audience:
             check(probe, with_audience=False)

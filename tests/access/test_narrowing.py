@@ -6,6 +6,7 @@ import pytest
 
 from tests.files.moving import export, imported, saved
 from tests.memory.agents import fetch, ids, maintain, remember
+from tests.support.marks import slow
 from tests.support.team import Team, ok
 
 READERS, GROUPS = ["bob", "carol", "dave"], ["ops", "hr", "qa"]
@@ -79,7 +80,7 @@ class History:
         )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *slow(1, 2, 3)])
 def test_no_narrowing_opens_a_memory(team, server, tmp_path, seed):
     history = History(team, random := Random(seed))
     narrowing = [history.narrow, history.delete_group, history.erase]

@@ -113,6 +113,7 @@ def test_only_the_listed_callers_may_write(callers, case):
     callers.check(case)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", BY_TOOL, ids=lambda case: case.route)
 def test_a_tool_decides_as_its_route_does(callers, case):
     callers.check(case, by_tool=True)

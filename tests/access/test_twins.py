@@ -64,7 +64,7 @@ workspace_numbers = count()
 @pytest.mark.parametrize(
     ("caller", "seed"),
     [
-        pytest.param(caller, seed, marks=[pytest.mark.slow] * (caller != BOB or seed > SEEDS[1]))
+        pytest.param(caller, seed, marks=[pytest.mark.slow] * (caller != BOB or seed > SEEDS[0]))
         for caller in CALLERS
         for seed in SEEDS
     ],

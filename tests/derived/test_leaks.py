@@ -2,6 +2,8 @@
 
 import uuid
 
+import pytest
+
 from tests.support.honcho_scene import marker
 from tests.support.honcho_view import drain, eventually
 from tests.support.team import ok
@@ -39,6 +41,7 @@ def test_a_private_message_reaches_the_llm_only_once_it_is_widened(scene, shown_
     assert secret in scene["bob"].sdk().peer("bob").representation(target="alice")
 
 
+@pytest.mark.slow
 def test_a_session_that_bob_is_not_in_never_reaches_him(scene):
     scene.session("aside", "alice", "carol")
     shared, secret = scene.tell("s", "alice"), scene.tell("aside", "alice")
@@ -54,6 +57,7 @@ def test_a_session_that_bob_is_not_in_never_reaches_him(scene):
     assert secret in context["peer_representation"]
 
 
+@pytest.mark.slow
 def test_what_is_written_after_bob_left_never_reaches_him(scene, honcho):
     scene.session("other", "alice", "bob")
     scene.tell("s", "alice")
@@ -96,6 +100,7 @@ def test_a_direct_chat_never_reaches_a_group_through_an_unmodified_bot(scene):
     assert secret in scene.ask_honcho("alice", session_id=scene.upstream("group")[0])
 
 
+@pytest.mark.slow
 def test_a_withdrawn_marker_is_nowhere_afterwards(scene):
     kept, secret = scene.tell("s", "alice"), scene.tell("s", "alice")
     withdrawn = scene.last
@@ -112,6 +117,7 @@ def test_a_withdrawn_marker_is_nowhere_afterwards(scene):
     assert secret not in scene.view.derived() + scene.ask_honcho("bob", target="alice")
 
 
+@pytest.mark.slow
 def test_a_withdrawn_marker_is_not_left_in_a_dream_filed_under_another_session(scene):
     scene.session("other", "alice", "bob")
     kept, secret = scene.tell("other", "alice"), scene.tell("s", "alice")
@@ -153,6 +159,7 @@ def test_past_sinan_deleting_a_session_leaves_its_marker_behind(scene, honcho):
     assert secret in scene.ask_honcho("bob", target="alice")
 
 
+@pytest.mark.slow
 def test_a_guest_gets_nothing_derived_from_workspace_messages(scene):
     ok(scene.app.v1("PUT", "/peers/bob/access", {"guest": True}))
     shared, secret = scene.tell("s", "alice"), scene.tell("s", "alice", visibility="workspace")
@@ -164,6 +171,7 @@ def test_a_guest_gets_nothing_derived_from_workspace_messages(scene):
     assert secret in scene["alice"].v3("GET", "/sessions/s/summaries").text
 
 
+@pytest.mark.slow
 def test_a_peer_made_a_guest_loses_what_was_derived_from_workspace_messages(scene):
     shared, secret = scene.tell("s", "alice"), scene.tell("s", "alice", visibility="workspace")
     scene.dream("bob", "alice")
@@ -175,6 +183,7 @@ def test_a_peer_made_a_guest_loses_what_was_derived_from_workspace_messages(scen
     assert scene.everything(scene["bob"]) == {shared}
 
 
+@pytest.mark.slow
 def test_removal_with_a_purge_takes_what_was_derived_for_the_member(scene):
     word = scene.tell("s", "alice")
     scene.dream("bob", "alice")
@@ -187,6 +196,7 @@ def test_removal_with_a_purge_takes_what_was_derived_for_the_member(scene):
     assert word in scene["alice"].sdk().peer("alice").representation()
 
 
+@pytest.mark.slow
 def test_replacing_the_members_with_a_purge_does_the_same(scene):
     word = scene.tell("s", "alice")
     scene.dream("bob", "alice")

@@ -1,5 +1,7 @@
 """A quarantined peer's messages leave Honcho, and return when the quarantine is lifted."""
 
+import pytest
+
 from tests.support.honcho_scene import marker
 from tests.support.team import ok
 
@@ -8,6 +10,7 @@ def quarantine(scene, quarantined=True):
     ok(scene.app.v1("PUT", "/peers/alice/access", {"quarantined": quarantined}))
 
 
+@pytest.mark.slow
 def test_its_messages_and_what_was_derived_leave_and_return(scene):
     first, his = scene.tell("s", "alice"), scene.tell("s", "bob")
     scene.tell("s", "alice", visibility="private")
@@ -38,6 +41,7 @@ def test_lifting_it_before_honcho_has_heard_leaves_each_message_there_once(scene
     assert scene.view.texts() == [f"The word is {word}"]
 
 
+@pytest.mark.slow
 def test_its_cards_and_conclusions_reach_no_other_peer(scene):
     word = marker()
     scene.tell("s", "bob")

@@ -18,6 +18,7 @@ from tests.released.answers import ask, differences, pinned
 from tests.released.store import held, imported, opened, unpacked
 from tests.released.workspace import GUARD, RETRIED, send_once
 from tests.support.events import inbox
+from tests.support.marks import slow
 from tests.support.team import ok
 
 IDS = held()["ids"]
@@ -35,7 +36,7 @@ def reads():
     return map(json.loads, unpacked("answers.jsonl").splitlines())
 
 
-@pytest.mark.parametrize("start", [opened, imported])
+@pytest.mark.parametrize("start", [opened, *slow(imported)])
 def test_reads_are_answered_as_the_release_answered_them(start, tmp_path):
     asked = [read for read in reads() if read["exported"] or start is opened]
     failures, corrected = [], set()

@@ -7,10 +7,11 @@ from tests.support.team import ok
 
 
 def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < seconds, "it never happened"
+        time.sleep(min(0.03 + waited / 5, 0.5))  # asking takes time from what is awaited
     return result
 
 

@@ -45,6 +45,7 @@ def is_empty(team):
     return not any(ok(team.app.v1("GET", "/status"))["counts"].values())
 
 
+@pytest.mark.slow
 def test_every_json_route_names_what_is_wrong_with_a_body(team):
     paths = [
         (method, filled(template))
