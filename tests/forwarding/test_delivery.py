@@ -3,6 +3,7 @@ import time
 import pytest
 
 from tests.support.honcho_view import drain, eventually, status
+from tests.support.marks import slow
 from tests.support.team import Team, ok
 
 
@@ -99,7 +100,7 @@ def test_a_message_that_always_draws_a_500_is_parked_and_can_be_retried(team, vi
     assert view.texts() == ["a", "b", "poison"]
 
 
-@pytest.mark.parametrize("code", [307, 401, 404, 429, 500])
+@pytest.mark.parametrize("code", [500, *slow(307, 401, 404, 429)])
 def test_a_failure_of_every_write_parks_nothing(team, view, gateway, code):
     gateway.fault = lambda request, _: request.posts_messages and (code, {})
     post(team, ["kept"])
