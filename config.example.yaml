@@ -57,6 +57,18 @@ models:
   # Where converted models are kept. Blank means the platform's user cache folder.
   cache_dir: # SINAN_MODELS__CACHE_DIR
 
+llm:
+  # An OpenAI-compatible API, such as http://localhost:11434/v1, and the model to ask there. It
+  # judges what Sinan cannot: see docs/llm.md. Memories, private ones included, and claims go there.
+  url: # SINAN_LLM__URL
+  model: # SINAN_LLM__MODEL
+  api_key: # SINAN_LLM__API_KEY
+  # How long verify waits for it, and how long a question in the background does.
+  verify_seconds: 8 # SINAN_LLM__VERIFY_SECONDS
+  timeout_seconds: 60 # SINAN_LLM__TIMEOUT_SECONDS
+  # The tokens that one workspace may use in a day, by UTC.
+  daily_tokens: 1000000 # SINAN_LLM__DAILY_TOKENS
+
 events:
   # An event is dropped after this long, or when its peer has this many newer ones.
   retention_days: 30 # SINAN_EVENTS__RETENTION_DAYS

@@ -76,10 +76,10 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 @contextmanager
-def connect(options: argparse.Namespace) -> Iterator[httpx.Client]:
+def connect(options: argparse.Namespace, **settings: str) -> Iterator[httpx.Client]:
     """Like `harness.connect`, but models include the entailment model, which must load."""
     options.models = options.models or bool(options.entailer)
-    settings = {
+    settings |= {
         "SINAN_MODELS__ENTAILMENT": "true",
         "SINAN_MODELS__ENTAILER": options.entailer or "",
     }

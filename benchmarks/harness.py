@@ -112,6 +112,15 @@ class Workspace:
                 return
             time.sleep(_POLL_SECONDS)
 
+    def await_llm(self) -> None:
+        """One that has not passed its test is sent nothing, so there is nothing to wait for."""
+        while True:
+            status = self.http.get(f"/v1/workspaces/{self.name}/status").raise_for_status().json()
+            llm = status.get("llm")
+            if not (llm and status["pending"]["llm"] and llm["state"] != "failed"):
+                return
+            time.sleep(_POLL_SECONDS)
+
     def search(self, query: str, limit: int) -> list[str]:
         found = self.post("/search", {"query": query, "limit": limit})
         return [message["metadata"]["benchmark_id"] for message in found]

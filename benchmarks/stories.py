@@ -3,7 +3,10 @@
 FILE has one story a line, in the format that docs/memory.md gives under Figures.
 """
 
+import argparse
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +17,7 @@ import httpx
 from benchmarks import claims, harness
 from benchmarks.baseline import Baseline
 from benchmarks.cases import Message
+from benchmarks.replay import replaying
 
 _READER = "benchmark-reader"
 _TOP = 6  # the most memories in a default digest
@@ -105,6 +109,7 @@ class Run:
                 answer = {"replaces": [m["id"] for m in offered if self._keys_of([m]) & outdated]}
                 self._call("POST", f"memories/{stored['id']}/settle", memory.peer, json=answer)
             self._workspace.await_embeddings()
+            self._workspace.await_llm()
 
     def _call(self, method: str, route: str, peer: str = _READER, **request: Any) -> Any:
         url = f"/v1/workspaces/{self._workspace.name}/{route}"
@@ -162,14 +167,26 @@ class Run:
             }[label]
 
 
+@contextmanager
+def _llm_settings(options: argparse.Namespace) -> Iterator[dict[str, str]]:
+    with replaying(options.replay) if options.replay else nullcontext("") as address:
+        url, model = options.llm or (address, address and "replayed")
+        key = os.environ.get("SINAN_LLM__API_KEY", "") if options.llm else ""
+        names = "SINAN_LLM__URL", "SINAN_LLM__MODEL", "SINAN_LLM__API_KEY"
+        yield dict(zip(names, (url, model, key), strict=True))
+
+
 def main() -> None:
     parser = claims.parser(__doc__)
     parser.add_argument("file", type=Path, metavar="FILE", help="stories, as JSON lines")
     parser.add_argument("--settling", action="store_true", help="writers answer may_replace")
+    llm = parser.add_mutually_exclusive_group()
+    llm.add_argument("--llm", nargs=2, metavar=("URL", "MODEL"), help="start with this LLM")
+    llm.add_argument("--replay", type=Path, metavar="FILE", help="or with recorded answers")
     options = parser.parse_args()
     stories = [Story.of(line) for line in claims.lines(options.file)]
     marks: dict[str, list[bool]] = {measure: [] for measure in _MEASURES}
-    with claims.connect(options) as http:
+    with _llm_settings(options) as settings, claims.connect(options, **settings) as http:
         for story in stories:
             run = Run(http, story, settling=options.settling)
             for measure, mark in (*run.questions(), *run.memories(), *run.verdicts()):

@@ -38,6 +38,8 @@ from sinan.api.services import Services
 from sinan.config import Settings
 from sinan.events import workers as event_workers
 from sinan.honcho.forwarder import Forwarder
+from sinan.judging.judge import Judge
+from sinan.judging.settling import settling
 from sinan.memory.entailment import entailer_for
 from sinan.search.embedder import embedder_for
 from sinan.search.embedding import embedding
@@ -64,12 +66,13 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     forwarder = Forwarder(database, settings.honcho) if settings.honcho.url else None
     embedder = embedder_for(settings.models)
     entailer = entailer_for(settings.models)
+    judge = Judge(database, settings.llm) if settings.llm.url else None
     read_audit = ReadAudit(database, timedelta(days=settings.audit.served_days))
     # PostgreSQL and models work outside the GIL, so more reads can usefully run at once.
     all_python = isinstance(database, SqliteDatabase) and not (embedder or entailer)
     executor = ReadExecutor(2 if all_python else THREADS)
     services = Services(
-        settings, database, read_audit, executor, forwarder, Index(embedder), entailer
+        settings, database, read_audit, executor, forwarder, Index(embedder), entailer, judge
     )
 
     @asynccontextmanager
@@ -86,6 +89,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
                 embedding(database, embedder),
                 entailer.running() if entailer else nullcontext(),
                 event_workers.running(database, services.notifier, settings),
+                settling(database, services.index, judge),
             ):
                 yield
 

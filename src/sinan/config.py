@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
 import yaml
@@ -83,6 +83,21 @@ class ModelSettings(Section):
     )
 
 
+class LlmSettings(Section):
+    url: HttpUrl | None = None
+    model: str | None = None
+    api_key: Key | None = None
+    verify_seconds: float = Field(8, gt=0, le=60)
+    timeout_seconds: float = Field(60, gt=0, le=3600)
+    daily_tokens: int = Field(1_000_000, ge=1)
+
+    @model_validator(mode="after")
+    def _names_its_model(self) -> Self:
+        if self.url and not self.model:
+            raise ValueError("llm.url needs llm.model (SINAN_LLM__MODEL)")
+        return self
+
+
 class EventSettings(Section):
     retention_days: float = Field(30, gt=0, le=3650)
     kept_for_a_peer: int = Field(100_000, ge=1)
@@ -134,6 +149,7 @@ class Settings(Section):
     log_format: Literal["json", "text"] | None = None
     honcho: HonchoSettings = HonchoSettings()
     models: ModelSettings = ModelSettings()
+    llm: LlmSettings = LlmSettings()
     events: EventSettings = EventSettings()
     webhooks: WebhookSettings = WebhookSettings()
     audit: AuditSettings = AuditSettings()

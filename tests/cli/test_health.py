@@ -8,6 +8,7 @@ import pytest
 
 from sinan.inference.cache import extra_installed
 from sinan.store.sqlite import SqliteDatabase
+from tests.judging.standin import chat_api, rightly
 from tests.models.standin import KEY, embeddings_api
 from tests.support.honcho_gateway import gateway_to
 from tests.support.honcho_standin import StandIn
@@ -59,7 +60,7 @@ def test_a_server_that_cannot_forward_is_unhealthy(sinan, doctor, tmp_path, nowh
 def test_before_the_first_start_nothing_fails_and_nothing_is_made(sinan, doctor, tmp_path):
     results = [finding.split(":")[0] for finding in doctor().values()]
 
-    assert results == ["ok", "warning", "skipped", "skipped", "warning"]
+    assert results == ["ok", "warning", "skipped", "skipped", "skipped", "warning"]
     assert "Fix: `sinan serve` makes one" in sinan("doctor", "--data-dir", tmp_path).stdout
     assert list(tmp_path.iterdir()) == []
 
@@ -101,6 +102,16 @@ def test_an_embedder_is_tried(doctor):
         shell["SINAN_MODELS__ENTAILMENT"] = "false"
         assert "256 dimensions" in doctor(SINAN_MODELS__EMBEDDER_API_KEY=KEY, **shell)["models"]
         assert re.match("failed: .* answered 401", doctor(**shell)["models"])
+
+
+def test_an_llm_is_given_the_test_questions(doctor):
+    with chat_api() as api:
+        shell = {f"SINAN_LLM__{name.upper()}": value for name, value in api.settings().items()}
+        assert re.match("ok: .* passes", doctor(**shell)["llm"])
+        assert re.match("failed: .* 401", doctor(**shell | {"SINAN_LLM__API_KEY": "no"})["llm"])
+        api.on_example = lambda asked, _: rightly(asked, True)
+        assert re.match("failed: .* 4 of 7 test questions wrong", doctor(**shell)["llm"])
+        assert "needs llm.model" in doctor(SINAN_LLM__URL=api.url)["settings"]
 
 
 def test_a_local_model_is_looked_for_and_never_fetched(doctor, tmp_path):

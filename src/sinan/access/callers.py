@@ -5,12 +5,13 @@ A caller is worked out afresh inside the transaction that serves it.
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, select, true
 
-from sinan.access.keys import Key, authenticate
+from sinan.access.keys import Key, Rights, authenticate
 from sinan.access.read_policy import Audience, Principal, Viewer
+from sinan.access.rules import Grant, Visibility
 from sinan.errors import Forbidden, NotFound
 from sinan.store.columns import among, now
 from sinan.store.tables import group_members, members, peers, sessions, workspaces
@@ -194,6 +195,27 @@ def viewers_of(db: Connection, workspace_id: int, peer_ids: Collection[int]) -> 
         return {}
     quarantined = quarantined_in(db, workspace_id)
     return {id_: Viewer(each, quarantined) for id_, each in load_principals(db, peer_ids).items()}
+
+
+def common_viewer(db: Connection, workspace_id: int, grant: Grant) -> Viewer:
+    """Reads only what every reader under the grant may, whoever joins its session or its groups."""
+    known = load_principals(db, {grant.owner, *grant.peers})
+    readers = {id_: replace(each, expired=False) for id_, each in known.items()}
+    newcomer = Principal(None, guest=has_guests(db, workspace_id))
+    unnamed = [replace(newcomer, groups=frozenset([group])) for group in grant.groups]
+    if grant.visibility is Visibility.WORKSPACE:
+        unnamed.append(Principal(None))
+    elif grant.visibility is Visibility.SESSION and grant.session is not None:
+        unnamed.append(replace(newcomer, sessions=frozenset([grant.session])))
+    everyone = Audience(None, closed=True, members=frozenset([*readers.values(), *unnamed]))
+    return Viewer(readers[grant.owner], quarantined_in(db, workspace_id), (everyone,))
+
+
+def worker_as(db: Connection, workspace_id: int, peer: str, peer_id: int) -> Caller:
+    """For work in the background on one peer's record, which no key asked for."""
+    workspace = db.execute(select(workspaces.c.name).filter_by(id=workspace_id)).scalar_one()
+    key = Key("", workspace_id, workspace, now(), Rights(peer))
+    return Caller(key, workspace_id, workspace, peer, peer_id, (), None)
 
 
 def viewer_of(db: Connection, caller: Caller) -> Viewer:

@@ -17,6 +17,7 @@ from sinan.events.notifier import Notifier
 from sinan.honcho.derived.honcho_request import DerivedService
 from sinan.honcho.forwarder import Forwarder
 from sinan.inference import waiting
+from sinan.judging.judge import Judge
 from sinan.memory.digest import DigestCounts
 from sinan.memory.entailment import Entailer
 from sinan.search.embedder import State
@@ -37,6 +38,8 @@ class Services:
     index: Index = field(default_factory=Index)
     #: None when verify goes by structure alone.
     entailer: Entailer | None = None
+    #: None when no LLM is set.
+    judge: Judge | None = None
     metrics: Metrics = field(default_factory=Metrics)
     notifier: Notifier = field(default_factory=Notifier)
     digest_counts: DigestCounts = field(default_factory=DigestCounts)
@@ -59,7 +62,7 @@ class Services:
         return await self.executor.run(job)
 
     async def read(self, job: Callable[[Connection], T]) -> T:
-        """A job that executor out to need an embeddings API is begun again, in a new snapshot.
+        """A job that turns out to need an embeddings API is begun again, in a new snapshot.
 
         So it must have no side effect before it has searched.
         """

@@ -70,6 +70,15 @@ class Pair:
             return 0
         return 1 - len(self._lacking) / len(self._theirs)
 
+    @property
+    def lacks_a_name(self) -> bool:
+        """Whether the claim has a name or an identifier that the record has not."""
+        return not all(self._has(term) for term in _exact(self._theirs) if not term.measure)
+
+    @property
+    def lacks_a_figure(self) -> bool:
+        return not all(self._has(term) for term in self._theirs if term.measure)
+
     @cached_property
     def brief(self) -> bool:
         return len(self._ours) <= _BRIEF_TERMS

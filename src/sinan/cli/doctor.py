@@ -15,7 +15,7 @@ import httpx
 
 from sinan.cli.connection import url_of
 from sinan.cli.remote import LOOPBACK, Remote
-from sinan.config import HonchoSettings, ModelSettings, Settings, load_settings
+from sinan.config import HonchoSettings, LlmSettings, ModelSettings, Settings, load_settings
 from sinan.errors import NotFound, SetupError, SinanError, Unauthenticated
 from sinan.honcho.client import HonchoClient
 from sinan.honcho.connection import Connection, HonchoError
@@ -23,6 +23,8 @@ from sinan.inference.cache import ModelCache, Task, models_on
 from sinan.inference.encoders import load_encoder
 from sinan.inference.entailment import EntailmentModel
 from sinan.inference.failures import ModelError
+from sinan.inference.llm import Llm
+from sinan.judging.judge import Incapable, examine
 from sinan.memory.entailment import entailer_for
 from sinan.store import documents
 from sinan.store.migrate import known_formats
@@ -66,6 +68,7 @@ class Check:
 _SETTINGS = Check("settings")
 _DATABASE = Check("database")
 _MODELS = Check("models")
+_LLM = Check("llm")
 _HONCHO = Check("honcho")
 _SERVER = Check("server")
 _SHORTEST_SAFE_KEY = 20
@@ -89,7 +92,7 @@ def run_checks(
             " ".join(str(error).split()),
             "Correct or remove it. config.example.yaml lists every setting.",
         )
-        for name in ("database", "models", "honcho", "server"):
+        for name in ("database", "models", "llm", "honcho", "server"):
             yield Check(name).skipped("It needs valid settings.")
         return
     yield from _check_settings(settings, config)
@@ -98,6 +101,7 @@ def run_checks(
     else:
         yield from _check_sqlite(settings)
     yield from _check_models(settings.models)
+    yield from _check_llm(settings.llm)
     yield from _check_honcho(settings.honcho)
     with closing(Remote(url or url_of(settings.host, settings.port), key, workspace)) as remote:
         yield from _check_server(remote)
@@ -274,6 +278,31 @@ def _model_failed(name: str, error: ModelError, fix: str) -> Finding:
 
 def _convert_again(setting: str, cache: ModelCache) -> str:
     return f"Check models.{setting}. If it is right, delete the model's folder in {cache.folder}."
+
+
+def _check_llm(settings: LlmSettings) -> Iterator[Finding]:
+    if settings.url is None:
+        yield _LLM.skipped("With no llm.url, open questions wait for their writers.")
+        return
+    name = f"{settings.model} at {settings.url.host}:{settings.url.port}"
+    try:
+        asyncio.run(_examine_llm(settings))
+    except Incapable as error:
+        yield _LLM.failed(f"{name} is not used: {error}.", "Set llm.model to a more capable one.")
+    except ModelError as error:
+        yield _LLM.failed(f"{name} failed: {error}.", "Check llm.url, llm.model and llm.api_key.")
+    else:
+        yield _LLM.ok(f"{name} passes the test questions. Private memories are sent there too.")
+    if settings.url.scheme == "http" and settings.url.host not in LOOPBACK:
+        yield _LLM.warning("Memories travel to the LLM in the clear.", "Use an https address.")
+
+
+async def _examine_llm(settings: LlmSettings) -> None:
+    llm = Llm(settings)
+    try:
+        await examine(llm, settings.timeout_seconds)
+    finally:
+        await llm.close()
 
 
 def _check_honcho(settings: HonchoSettings) -> Iterator[Finding]:

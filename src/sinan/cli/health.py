@@ -46,7 +46,7 @@ def doctor(
     workspace: Workspace = None,
     json: Json = False,
 ) -> None:
-    """Check the settings, database, models and Honcho, and say how to fix what is wrong."""
+    """Check the settings, database, models, LLM and Honcho, and say how to fix what is wrong."""
     from sinan.cli.doctor import Result, run_checks
 
     with exit_on_error():

@@ -97,6 +97,7 @@ class _Publisher:
         for kind, type_ in (
             (LinkKind.SUPERSEDED, EventType.CORRECTED),
             (LinkKind.UPDATED, EventType.CORRECTED),
+            (LinkKind.JUDGED_UPDATED, EventType.CORRECTED),
             (LinkKind.RETRACTED, EventType.WITHDRAWN),
         ):
             notices += reliance.correct_for_its_readers(

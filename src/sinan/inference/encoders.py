@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sinan.config import ModelSettings
 from sinan.inference import waiting
 from sinan.inference.cache import MAX_TOKENS, ModelCache, Task
+from sinan.inference.endpoints import endpoint
 from sinan.inference.failures import ModelError, TextRefused
 
 Vectors = NDArray[np.float32]
@@ -74,7 +75,7 @@ class LocalEncoder:
 class RemoteEncoder:
     def __init__(self, settings: ModelSettings) -> None:
         key = settings.embedder_api_key
-        self._url = _endpoint(str(settings.embedder_url))
+        self._url = endpoint(str(settings.embedder_url), "/embeddings")
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {key.get_secret_value()}"} if key else {},
             trust_env=False,  # private text goes to the configured address and through no proxy
@@ -134,13 +135,6 @@ class RemoteEncoder:
                 if len(content) > _MAX_RESPONSE_BYTES:
                     raise TextRefused(_NOT_EMBEDDINGS)
         return bytes(content)
-
-
-def _endpoint(setting: str) -> httpx.URL:
-    url = httpx.URL(setting)
-    path, mark, query = url.raw_path.partition(b"?")
-    base = path.rstrip(b"/").removesuffix(b"/embeddings")
-    return url.copy_with(raw_path=base + b"/embeddings" + mark + query)
 
 
 def _refusal(answer: httpx.Response) -> ModelError:

@@ -7,3 +7,7 @@ class ModelError(Exception):
 
 class TextRefused(ModelError):
     """The model gave nothing for this text. Only another text can tell whether it still works."""
+
+
+class RateLimited(ModelError):
+    """Its API asked for a pause, which says nothing of the text that was sent."""

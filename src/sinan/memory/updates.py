@@ -1,7 +1,7 @@
 """Which later memory puts an earlier one out of date, or may.
 
-A writer's answer is stored. An open question is not: it is worked out for each reader, from the
-memories that this reader may read, so a hidden memory neither raises nor closes one.
+An answer, the writer's or the LLM's, is stored. An open question is not: it is worked out for each
+reader, from what this reader may read, so a hidden memory neither raises nor closes one.
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -20,6 +20,7 @@ MOST_OFFERED = 3
 _CANDIDATES = 5  # from each search
 #: The least `Rarity.likeness` of a memory and one that may replace it.
 _ALIKE = 0.3
+_WORTH_JUDGING = 0.2
 # A later memory is taken to be about the earlier one most like it, and any so nearly as alike.
 _OPEN_SHARE, _OFFERED_SHARE = 0.6, 0.4
 #: With an embedder, the least similarity in meaning at which a writer is asked.
@@ -32,7 +33,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Update:
     by: Memory
-    #: Its writer said that it replaces the earlier one. Otherwise the question is open.
+    #: Its writer or the LLM said that it replaces the earlier one. Otherwise the question is open.
     settled: bool
 
 
@@ -144,6 +145,38 @@ class Updates:
         ]
         return list({memory.id: memory for memory in offered}.values())[:MOST_OFFERED]
 
+    def to_judge(self, memory: Memory) -> list[tuple[Memory, Memory]]:
+        """The pairs, earlier and later, that a new memory gives the LLM to answer for.
+
+        Its wording rules none out, since the LLM reads that better.
+        """
+        if not self._holds(memory):
+            return []
+        alike = [
+            (self._rarity.likeness(m.summary, memory.summary), m) for m in self._earlier(memory)
+        ]
+        alike.sort(key=lambda each: -each[0])
+        least = max(_WORTH_JUDGING, _OFFERED_SHARE * alike[0][0] if alike else 0)
+        nearest = [m for likeness, m in alike[:MOST_OFFERED] if likeness >= least]
+        earlier = {m.id: m for m in self.to_offer(memory) + nearest if m.summary != memory.summary}
+        pairs = [(each, memory) for each in earlier.values()]
+        if update := self._open(memory):  # it may have arrived after what replaces it
+            pairs.append((memory, update.by))
+        return [pair for pair in pairs if self.may_follow(*pair)]
+
+    def may_follow(self, earlier: Memory, later: Memory) -> bool:
+        """Whether one could replace the other, whatever their words, and nobody has answered."""
+        checked_at = earlier.evidence.at if earlier.evidence.is_fresh else None
+        return not (
+            not self._holds(earlier)
+            or (checked_at and checked_at > later.written_at)
+            or self._time(earlier) >= self._time(later)
+            or later.evidence.has_failed
+            or later.record.id in earlier.updated_by + earlier.compatible_with
+            or earlier.record.id in later.compatible_with
+            or self._view.reader.has_settled(later, earlier)
+        )
+
     def _open(self, memory: Memory) -> Update | None:
         view, query = self._view, MemoryQuery(memory.summary, [])
         others = self._beside(memory) & self._holding
@@ -172,15 +205,7 @@ class Updates:
         return None
 
     def _doubt(self, earlier: Memory, later: Memory) -> Doubt:
-        checked_at = earlier.evidence.at if earlier.evidence.is_fresh else None
-        if (
-            not self._holds(earlier)
-            or (checked_at and checked_at > later.written_at)
-            or self._time(earlier) >= self._time(later)
-            or later.evidence.has_failed
-            or later.record.id in earlier.updated_by
-            or self._view.reader.has_settled(later, earlier)
-        ):
+        if not self.may_follow(earlier, later):
             return Doubt.NONE
         events = Kind.EPISODE is earlier.content.kind
         return doubt(earlier.summary, later.summary, events=events)

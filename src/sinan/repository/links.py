@@ -23,6 +23,10 @@ class LinkKind(StrEnum):
     COMPRESSED = "compressed"
     #: Replaced, says a teammate who may not correct it. It stays current, and is served as updated.
     UPDATED = "updated"
+    #: The same in the LLM's judgement, until the target's writer has answered.
+    JUDGED_UPDATED = "judged_updated"
+    #: Both hold, in the LLM's judgement.
+    JUDGED_COMPATIBLE = "judged_compatible"
     #: A retraction that was undone. It only keeps the reason in the memory's lineage.
     RESTORED = "restored"
     #: It shows some of the target's fields as its own.
@@ -41,6 +45,8 @@ class Inherited(StrEnum):
 
 CORRECTIONS = (LinkKind.SUPERSEDED, LinkKind.RETRACTED)
 FOLDS = (LinkKind.MERGED, LinkKind.COMPRESSED)
+UPDATES = (LinkKind.UPDATED, LinkKind.JUDGED_UPDATED)
+JUDGED = (LinkKind.JUDGED_UPDATED, LinkKind.JUDGED_COMPATIBLE)
 PRECEDENCE = {state: place for place, state in enumerate(State)}
 #: The kinds that have an `at`.
 DATED = (*CORRECTIONS, LinkKind.UPDATED)

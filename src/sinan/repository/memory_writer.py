@@ -15,7 +15,7 @@ from sinan.errors import NotFound
 from sinan.repository import directory, link_store, reindexing, rows, rule_store
 from sinan.repository.analysis import analyse_memory
 from sinan.repository.effects import Asserted, Merged, Unfolded
-from sinan.repository.links import CORRECTIONS, FOLDS, Inherited, Link, LinkKind
+from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, Inherited, Link, LinkKind
 from sinan.repository.models import OPERATOR, Content, Editors, Memory, Record, SessionRef, State
 from sinan.repository.rows import NewRecord, NewVersion
 from sinan.repository.tables import memories, records
@@ -142,14 +142,25 @@ class MemoryWriter:
                 links.append(Link(old.record.id, LinkKind.UPDATED, id_, at=moment))
         superseded = [old for old in replaced if self.may_correct(old)]
         named = {old.record.id for old in replaced}
-        contrary = link_store.leaving(self._db, [id_], LinkKind.UPDATED)
+        contrary = link_store.leaving(self._db, [id_], *UPDATES)
+        judged = link_store.arriving(self._db, [id_], *JUDGED)
+        seen = {record.id for record in writer.load(link.record_id for link in judged)}
         link_store.remove(self._db, [link for link in contrary if link.target_id in named])
+        link_store.remove(self._db, [link for link in judged if link.record_id in seen])
         self._link(links)
         self._db.execute(update(memories).filter_by(record_id=id_).values(settled_at=moment))
         others = [Subject(old.id, old.owner) for old in superseded if old.owner != later.owner]
         audit.note(self._db, writer.caller, Action.CORRECTED, others, successor=later.id)
         writer.report(Asserted(later.record, later.scope, False, links))
         return superseded
+
+    def judge(self, earlier: Memory, later: Memory, *, replaces: bool) -> None:
+        """Stores the LLM's answer. It does no more than a writer with no right to edit could."""
+        kind = LinkKind.JUDGED_UPDATED if replaces else LinkKind.JUDGED_COMPATIBLE
+        link = Link(earlier.record.id, kind, later.record.id, at=now())
+        link_store.store(self._db, [link])
+        if replaces:
+            self._writer.report(Asserted(later.record, later.scope, False, [link]))
 
     def derive(self, new: NewMemory, sources: Sequence[Memory]) -> Record:
         """A memory that is never readable more widely than its sources, and is erased with them."""

@@ -233,8 +233,10 @@ class Memory:
     asserted_at: datetime
     #: When its writer last said which earlier memories it replaces.
     settled_at: datetime | None = None
-    #: The records of teammates' memories that replace it, in their writers' word.
+    #: The records of the memories that replace it, in a teammate's word or the LLM's.
     updated_by: tuple[int, ...] = ()
+    #: The records of later memories that leave it standing, in the LLM's word.
+    compatible_with: tuple[int, ...] = ()
 
     def is_settled_with(self, other: "Memory") -> bool:
         """Whether the writer of either has said that it replaces the other."""

@@ -22,7 +22,7 @@ from sinan.repository import (
     sharing,
 )
 from sinan.repository.effects import Asserted, Narrowed
-from sinan.repository.links import CORRECTIONS, LinkKind
+from sinan.repository.links import CORRECTIONS, JUDGED, LinkKind
 from sinan.repository.models import State
 from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, uses
 from sinan.repository.writer import Writer
@@ -156,7 +156,7 @@ def erase(writer: Writer, plan: ErasurePlan) -> None:
     db, workspace_id = writer.db, writer.workspace_id
     for split in plan.shortened:
         arriving = link_store.arriving(db, split.lost)
-        moved = [link for link in arriving if link.kind is not LinkKind.INHERITS]
+        moved = [link for link in arriving if link.kind not in (LinkKind.INHERITS, *JUDGED)]
         link_store.remove(db, moved)
         link_store.store(db, [replace(link, target_id=split.numbered[0]) for link in moved])
         changes.log(db, workspace_id, sorted({link.record_id for link in moved}))

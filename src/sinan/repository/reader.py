@@ -14,7 +14,7 @@ from sinan.access.rules import Rule, Sharing, decode_rule
 from sinan.errors import Invalid, NotFound
 from sinan.repository import directory, etags, link_store, rows, rule_store
 from sinan.repository.analysis import Analysis, names_in
-from sinan.repository.links import CORRECTIONS, FOLDS, LinkKind
+from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, LinkKind
 from sinan.repository.models import (
     EVIDENCE_LIFETIME,
     Handle,
@@ -49,7 +49,7 @@ _LATEST_VERSIONS = (
     .where(records.c.ended_at.is_(None))
     .order_by(records.c.id)
 )
-_JOINING = [kind for kind in LinkKind if kind not in (LinkKind.INHERITS, LinkKind.UPDATED)]
+_JOINING = [kind for kind in LinkKind if kind not in (LinkKind.INHERITS, *UPDATES, *JUDGED)]
 
 
 def not_found() -> NotFound:

@@ -133,7 +133,9 @@ def _following(viewer: Viewer, memory: Memory, link: Link, target: Memory | None
         return replace(memory, record=record, content=content)
     if target and target.record.author_id in viewer.hidden_peers:
         return memory
-    if link.kind is LinkKind.UPDATED:  # its owner answers a teammate by saying it again
+    if link.kind is LinkKind.JUDGED_COMPATIBLE and seen:
+        return replace(memory, compatible_with=(link.target_id, *memory.compatible_with))
+    if link.kind in links.UPDATES:  # its owner answers a teammate by saying it again
         stands = seen and link.at and link.at >= memory.asserted_at
         return (
             replace(memory, updated_by=(link.target_id, *memory.updated_by)) if stands else memory

@@ -149,6 +149,23 @@ embedded = Table(
     required("last_record", Id),
 )
 
+# See repository.llm_queue. The memories from one record id to the other have been dealt with.
+llm_progress = Table(
+    "llm_progress",
+    metadata,
+    part_of("workspace", primary_key=True),
+    required("first_record", Id),
+    required("last_record", Id),
+)
+
+llm_usage = Table(
+    "llm_usage",
+    metadata,
+    part_of("workspace", primary_key=True),
+    required("day", Text),
+    required("tokens", Id),
+)
+
 changes = Table(
     "changes",
     metadata,

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -8,8 +9,11 @@ from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedScope, scope_of
 from sinan.api.native.record_models import Record
 from sinan.claims import Relation
+from sinan.judging import claims as judging
+from sinan.judging.questions import ClaimQuestion
 from sinan.memory import recall as recalling
 from sinan.memory import verify as verifying
+from sinan.memory.memory_query import scope_for
 from sinan.memory.updates import Updates
 from sinan.repository.models import Kind, RecordType
 from sinan.repository.reader import Reader
@@ -136,8 +140,10 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
 @router.post("/verify")
 async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
     """Checks a claim against the memories that the caller may read, before it is asserted."""
+    call, judge, stated = call.heard_in(body.audience), call.services.judge, scope_of(body.scope)
+    left_open: list[tuple[int, ClaimQuestion]] = []
 
-    def read(reader: Reader) -> Verification:
+    def read(reader: Reader, ruling: judging.Ruling | None = None) -> Verification:
         def shown(*items: verifying.Evidence | None) -> list[Witness]:
             found = [item for item in items if item]
             extras = [
@@ -147,11 +153,17 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
             ]
             return Witness.each(reader, [item.memory for item in found], extras)
 
-        view, scope = call.services.index.view(reader, MEMORIES), scope_of(body.scope)
+        view = call.services.index.view(reader, MEMORIES)
         updates = Updates(view, body.as_of)
         found = verifying.verify(
-            view, updates, body.claim, scope, body.as_of, call.services.entailer
+            view, updates, body.claim, stated, body.as_of, call.services.entailer
         )
+        scope = scope_for(reader.caller, stated)
+        question = judge and judging.open_question(found, updates, body.claim, scope, body.as_of)
+        if ruling and ruling.question == question:
+            found = judging.decided(found, ruling.decision, scope)
+        elif question:
+            left_open.append((reader.workspace_id, question))
         return Verification(
             verdict=found.verdict,
             disputed=found.disputed,
@@ -166,7 +178,12 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
             note=found.note,
         )
 
-    return await call.heard_in(body.audience).serve(read)
+    answer = await call.serve(read)
+    if not (left_open and judge and judge.is_available):
+        return answer
+    ruling = await judging.ruling_on(judge, *left_open[-1])
+    # Read again, since what the caller may read can have changed during the wait.
+    return await call.serve(partial(read, ruling=ruling))
 
 
 def _hits(reader: Reader, hits: list[recalling.Hit]) -> list[MemoryHit | MessageHit]:

@@ -5,6 +5,7 @@ from sinan.api.native.base import workspace_router
 from sinan.conversations import workspace_stats
 from sinan.events import webhooks
 from sinan.honcho import backlog
+from sinan.repository import llm_queue
 from sinan.search.embedder import State
 
 router = workspace_router("operating")
@@ -15,6 +16,7 @@ class Pending(BaseModel):
     erasures: int = Field(description="Deleted records that are not yet scrubbed from the files.")
     honcho: int = Field(description="Unsent messages and unfinished purges.")
     webhooks: int = Field(description="Events that wait to be posted.")
+    llm: int = Field(description="Memories whose open questions wait for the LLM.")
 
 
 class Counts(BaseModel):
@@ -46,6 +48,13 @@ class Entailment(BaseModel):
     state: State
 
 
+class Llm(BaseModel):
+    model: str
+    state: State = Field(description="`ready` once it has passed its test questions.")
+    tokens_today: int = Field(description="What this workspace has used since midnight UTC.")
+    daily_tokens: int
+
+
 class Status(BaseModel):
     health: str = Field(description="`ok`, or one line on what is wrong.")
     pending: Pending
@@ -54,6 +63,7 @@ class Status(BaseModel):
     honcho: Forwarding | None = Field(description="Null when standalone.")
     embedder: Embedding | None = Field(description="Null when models are off.")
     entailer: Entailment | None = Field(description="Null when verify uses no model.")
+    llm: Llm | None = Field(description="Null when no LLM is set.")
 
 
 class Retried(BaseModel):
@@ -83,11 +93,21 @@ async def get_status(call: AnyCall) -> Status:
     if entailer := call.services.entailer:
         entailment = Entailment(model=entailer.settings.entailer, state=entailer.state)
         problem = problem or entailer.problem
+    llm, unjudged = None, 0
+    if judge := call.services.judge:
+        unjudged = await call.read(lambda r: llm_queue.pending(r.db, r.workspace_id))
+        spent = await call.read(lambda r: llm_queue.spent_today(r.db, r.workspace_id))
+        model, budget = judge.settings.model or "", judge.settings.daily_tokens
+        llm = Llm(model=model, state=judge.state, tokens_today=spent, daily_tokens=budget)
+        problem = problem or judge.problem
+        if spent >= budget and not problem:
+            problem = "Today's llm.daily_tokens are used up. Sinan goes on without the LLM."
     return Status(
         health=problem or "ok",
         pending=Pending(
             embeddings=unembedded,
             webhooks=unposted,
+            llm=unjudged,
             erasures=counted.unscrubbed,
             honcho=honcho.unsent + honcho.purges if honcho else 0,
         ),
@@ -101,6 +121,7 @@ async def get_status(call: AnyCall) -> Status:
         honcho=honcho,
         embedder=embedder,
         entailer=entailment,
+        llm=llm,
     )
 
 
