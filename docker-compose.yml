@@ -26,6 +26,9 @@ x-replica: &replica
   stop_grace_period: 30s
   environment:
     SINAN_ADMIN_KEY:
+    SINAN_LLM__URL:
+    SINAN_LLM__MODEL:
+    SINAN_LLM__API_KEY:
     SINAN_HONCHO__URL: http://honcho:8000
     SINAN_DATABASE_URL: postgresql://honcho:${POSTGRES_PASSWORD:-honcho}@postgres:5432/honcho
   networks: [default, upstream, storage]
@@ -42,6 +45,9 @@ services:
       - "${PUBLISH_ON:-127.0.0.1:8700}:8700"
     environment:
       SINAN_ADMIN_KEY:
+      SINAN_LLM__URL:
+      SINAN_LLM__MODEL:
+      SINAN_LLM__API_KEY:
       SINAN_HONCHO__URL: http://honcho:8000
     volumes:
       - sinan-data:/data

@@ -121,6 +121,10 @@ class Candidates:
     view: View
     matches: bm25.Matches
 
+    def has_all(self, numbers: Sequence[int]) -> bool:
+        """Whether they were compared. By meaning, a record is not until it has been embedded."""
+        return bool(np.isin(numbers, self.matches.numbers).all())
+
     def best(self, within: Mask, count: int) -> list[int]:
         """Record numbers, nearest first. Ties go to the later arrival."""
         return self._best(self.matches.numbers[within.take(self.matches.numbers)], count)

@@ -1,7 +1,7 @@
 """Recall, over memories and messages.
 
-`similarity` says how much a record bears on the query, and is what the threshold applies to. It is
-the most of: how far their words overlap, how near they are in meaning and, for a memory, how rare
+`similarity` says how much a record bears on the query, and is what the threshold applies to. It
+comes from how far their words overlap, how near they are in meaning and, for a memory, how rare
 the shared words are and whether it is from the time that the query names.
 `score` ranks: it also weighs how rare the shared words are, and how much the memory matters.
 Use strengthens a memory. Each reader has its own strengths, so nobody reorders another's results.
@@ -62,6 +62,9 @@ _WORDS_BESIDE_A_DATE = 2
 _RARITY = 0.4  # the share of relevance that comes from BM25 rather than similarity
 _LITERAL = 0.5
 _AGREEMENT = 0.5  # what the weaker of words and meaning adds to the stronger
+# With words and meaning to go by, some memory is near any query. Unless one stands out, all count
+# for less, so that none passes the default threshold.
+_STANDS_OUT, _BY_CHANCE = 0.42, 0.7
 _MESSAGE_IMPORTANCE = 0.5
 _RELEVANT_MESSAGE = 0.2  # of the best message's score
 
@@ -225,7 +228,11 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
         relevance = relevance * (1 + _OF_THE_DATE * bool(dated[number])) + timely
         score = _score(relevance, uses[memory.first_id].weight(memory))
         if score > 0:
-            hits.append(Hit(memory.record, memory, score, max(worded, meant, timely), literal))
+            both = min(max(worded, meant) + _AGREEMENT * min(worded, meant), 1.0)
+            hits.append(Hit(memory.record, memory, score, round(max(both, timely), 4), literal))
+    weak = all(hit.similarity < _STANDS_OUT for hit in hits)
+    if weak and by_meaning.has_all([view.number_of(hit.record.id) for hit in hits]):
+        hits = [replace(hit, similarity=round(hit.similarity * _BY_CHANCE, 4)) for hit in hits]
     return sorted(hits, key=lambda hit: (-hit.score, -hit.record.id))
 
 

@@ -24,7 +24,7 @@ _WORTH_JUDGING = 0.2
 # A later memory is taken to be about the earlier one most like it, and any so nearly as alike.
 _OPEN_SHARE, _OFFERED_SHARE = 0.6, 0.4
 #: With an embedder, the least similarity in meaning at which a writer is asked.
-_ALIKE_IN_MEANING = 0.3
+_ALIKE_IN_MEANING = 0.45
 _LONGEST_CHAIN, _MOST_FOLLOWED = 4, 50
 
 T = TypeVar("T")
