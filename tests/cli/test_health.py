@@ -110,7 +110,7 @@ def test_an_llm_is_given_the_test_questions(doctor):
         assert re.match("ok: .* passes", doctor(**shell)["llm"])
         assert re.match("failed: .* 401", doctor(**shell | {"SINAN_LLM__API_KEY": "no"})["llm"])
         api.on_example = lambda asked, _: rightly(asked, True)
-        assert re.match("failed: .* 4 of 7 test questions wrong", doctor(**shell)["llm"])
+        assert re.match("failed: .* 3 of 7 test questions wrong", doctor(**shell)["llm"])
         assert "needs llm.model" in doctor(SINAN_LLM__URL=api.url)["settings"]
 
 

@@ -1,6 +1,6 @@
 """Links of every kind, and a quarantine, mean the same after an export and an import."""
 
-from sinan.repository.links import Inherited, LinkKind
+from sinan.repository.links import JUDGED, Inherited, LinkKind
 from tests.files.moving import export, imported, saved
 from tests.files.test_round_trip import rounded
 from tests.memory.agents import PROVEN, SHARED, ago, maintain, remember, settle
@@ -72,7 +72,7 @@ def test_every_kind_of_link_gives_the_same_answers(team, elsewhere, tmp_path):
     restorable, times = link_up(team), [ago(25), ago(10), None, ago(-9)]
     lines = export(team)
     links = [link for line in lines for link in line.get("links", [])]
-    assert {link["kind"] for link in links} == set(LinkKind)
+    assert {link["kind"] for link in links} == set(LinkKind) - set(JUDGED)  # see tests/judging
     assert {field for link in links for field in link.get("fields", [])} == set(Inherited)
 
     imported(elsewhere, saved(tmp_path / "export.jsonl", lines))

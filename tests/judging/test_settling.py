@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from tests.files.moving import export, imported, saved
 from tests.judging.standin import Raw, judged, replaces
 from tests.memory.agents import SHARED, ago, current, fetch, remember, verdict
 from tests.memory.test_updates import ASKED, NEW, OLD, settle
@@ -158,6 +159,18 @@ def test_what_was_written_before_is_caught_up_with_and_asked_once(own_llm, tmp_p
             assert standing(team) == REPLACED
 
     assert own_llm.pairs().count((OLD, NEW)) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"), [(replaces, REPLACED), (lambda _: {"answer": "both"}, STANDS)]
+)
+def test_its_answers_move_with_an_export(team, llm, tmp_path, reply, expected):
+    llm.on_pair = reply
+    write_both(team)
+    judged(team)
+    with serving(tmp_path / "elsewhere") as elsewhere:
+        imported(elsewhere, saved(tmp_path / "export.jsonl", export(team)))
+        assert standing(Team(elsewhere.http, team.workspace)) == expected
 
 
 def test_a_workspace_stops_at_its_daily_tokens_and_another_goes_on(start, own_llm):

@@ -49,7 +49,7 @@ UPDATES = (LinkKind.UPDATED, LinkKind.JUDGED_UPDATED)
 JUDGED = (LinkKind.JUDGED_UPDATED, LinkKind.JUDGED_COMPATIBLE)
 PRECEDENCE = {state: place for place, state in enumerate(State)}
 #: The kinds that have an `at`.
-DATED = (*CORRECTIONS, LinkKind.UPDATED)
+DATED = (*CORRECTIONS, LinkKind.UPDATED, *JUDGED)
 
 
 @dataclass(frozen=True, slots=True)
