@@ -159,7 +159,7 @@ def test_the_author_is_printed_where_it_is_not_the_owner(sinan, team, author):
     ):
         assert f"alice (written by {author})" in sinan(*command, by=team["eve"]).stdout, command
     explained = sinan("context", "tea time", "--explain", by=team["eve"]).stdout
-    assert f"-> 5 (written by {author}; " in explained
+    assert re.search(rf"-> 5 \(may be outdated by \S+\) \(written by {author}; ", explained)
     assert explained.count("written by") == 1
 
 

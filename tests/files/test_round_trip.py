@@ -36,7 +36,7 @@ EXPORTED = {
 REBUILT = {"embedder", "embedded", "vectors", "changes", "subscribed_names", "outbox"}
 LEFT_OUT = {
     *("keys", "webhooks", "deliveries", "events", "conversations", "audit"),
-    *("idempotency", "scrubs", "imports"),
+    *("idempotency", "scrubs", "imports", "llm_progress", "llm_usage"),
 }
 
 
