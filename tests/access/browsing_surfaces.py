@@ -34,7 +34,8 @@ def knowledge(scene):
     def check(found, notes):
         topic = found["items"][0] if notes else {"peers": [], "sessions": []}
         said_in = [note.session for note in notes if note.is_message]
-        for holders, places in (("sessions", said_in), ("peers", [note.owner for note in notes])):
+        authors = [note.author or note.owner for note in notes]
+        for holders, places in (("sessions", said_in), ("peers", authors)):
             assert {each["id"]: each["records"] for each in topic[holders]} == Counter(places)
 
     yield Probe(check, params={"size": scene.limit})

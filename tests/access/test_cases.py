@@ -46,7 +46,7 @@ def test_case(name, share, team, server):
         assert db.execute(forwarded).all() == []
 
 
-def expect(server, world, table, is_drawn):
+def expect(server, world, table, is_drawn=lambda: True):
     labels = table["records"]
     assert sorted(labels) == sorted(world.notes), "say what becomes of every record"
     for description, row in table.items():
