@@ -27,6 +27,8 @@ RELATIONS = {
     "yes": {Relation.SUPPORTS},
     "no": {Relation.CONTRADICTS},
     "open": {Relation.RELATED, Relation.UNRELATED},
+    "true": set(Relation) - {Relation.CONTRADICTS},
+    "false": set(Relation) - {Relation.SUPPORTS},
 }
 BELIEVED = {
     "either": (True, True),
@@ -124,7 +126,7 @@ def test_another_attribute_is_related_and_another_subject_is_not():
 
 
 def test_a_doubtful_disagreement_is_a_conflict():
-    assert succession("Mei drives a Volvo.", "Mei drives a Skoda.") is Succession.CONFLICTS
+    assert succession("Mei works at Norvik.", "Mei works at Acme.") is Succession.CONFLICTS
 
 
 def test_events_are_replaced_only_by_an_arrow_or_a_marked_change():

@@ -7,7 +7,7 @@ from sinan.claims.model import Finding, Relation, Succession
 from sinan.claims.names import full_name, with_name
 from sinan.claims.nli_guards import Pair
 from sinan.claims.remarks import Remark
-from sinan.claims.updates import succession
+from sinan.claims.updates import stands_beside, succession
 
 __all__ = [
     "Finding",
@@ -20,6 +20,7 @@ __all__ = [
     "index_words",
     "is_arrow",
     "plain",
+    "stands_beside",
     "succession",
     "topic",
     "with_name",

@@ -13,16 +13,15 @@ from sinan.claims.model import (
     Token,
 )
 from sinan.claims.quantities import Amount, Moment
-from sinan.claims.vocabulary import CLASSIFIERS, LIGHT, RESULTING, STATED_BY, key_of
+from sinan.claims.vocabulary import CLASSES, CLASSIFIERS, LIGHT, RESULTING, key_of
 
-_HAVE, _EVERY, _PEOPLE = map(key_of, ("have", "every", "people"))
+_PEOPLE = key_of("people")
 _LAPSES = frozenset(map(key_of, ("timeout", "expire")))
 _DATING = frozenset(map(key_of, ("schedule", "hold event", "happen", "fall", "set", "安排", "定")))
-_PLACING = frozenset(map(key_of, ("host", "locate", "store", "deploy", "run", "运行")))
-_MOVED_TO = _PLACING | set(map(key_of, ("live", "headquarters", "hold event")))
+_MOVED_TO = frozenset(
+    map(key_of, ("host", "locate", "store", "run", "运行", "live", "headquarters", "hold event"))
+)
 _SWITCHED_TO = frozenset(map(key_of, ("use", "take", "name")))
-_LONG = key_of("long")
-_SWALLOWS = frozenset(map(key_of, ("eat", "take")))
 _MOST_FIGURES = 24  # beyond this many, figures match only when equal
 
 
@@ -56,40 +55,21 @@ def align(stored: Clause, claim: Clause) -> Alignment:
                     partners[term] = other
                     waiting[term.key].remove(other)
                     break
-    _unpair_miscounts(stored, claim, partners)
     taken = set(partners.values())
     extra = [term for term in stored.terms if term not in taken]
     missing = [term for term in claim.terms if term not in partners]
-    if missing and extra:
-        _pair_figures(extra, missing, partners)
-        _pair_characters(extra, missing, partners)
+    _pair_figures(extra, missing, partners)
+    _pair_characters(extra, missing, partners)
     pairs = [(partners[term], term) for term in claim.terms if term in partners]
     found = Alignment(stored, claim, pairs, missing, extra, [])
     _set_aside_links(found)
     return found
 
 
-def counted(figure: Token, clause: Clause) -> Token | None:
-    """The word that a figure counts."""
-    rest = clause.terms[clause.terms.index(figure) + 1 :]
-    return rest[0] if rest and rest[0].phrase == figure.phrase else None
-
-
-def _unpair_miscounts(stored: Clause, claim: Clause, partners: dict[Token, Token]) -> None:
-    """The 3 of "3 cats" is not the 3 of "2 cats and 3 dogs"."""
-    if "list" not in stored.marks:
-        return
-    for figure in [term for term in partners if term.tag is Tag.AMOUNT][:_MOST_FIGURES]:
-        noun = counted(figure, claim)
-        if noun in partners and noun and partners[noun].phrase != partners[figure].phrase:
-            del partners[figure]
-
-
 def _same(one: Token, other: Token) -> bool:
     """Names are not stemmed: Williams is not William."""
     if one.tag is other.tag is Tag.NAME and not one.chinese:
-        ours, theirs = one.text.lower(), other.text.lower()
-        return ours == theirs or one.key in ("postgresql", "kubernet")
+        return one.text.lower() == other.text.lower() or one.key in CLASSES
     return True
 
 
@@ -98,11 +78,6 @@ def implies(stored: Token, claimed: Token) -> bool:
     if isinstance(ours, Amount) and isinstance(theirs, Amount):
         return ours.implies(theirs)
     return isinstance(ours, Moment) and isinstance(theirs, Moment) and ours.implies(theirs)
-
-
-def gives(stored: Token, claimed: Token) -> bool:
-    """Whether one figure is the other, or a case of it."""
-    return implies(stored, claimed) or _same_figure(stored, claimed)
 
 
 def excludes(stored: Token, claimed: Token) -> bool:
@@ -128,7 +103,7 @@ def _pair_figures(extra: list[Token], missing: list[Token], partners: dict[Token
     figures = [term for term in extra if term.measure][:_MOST_FIGURES]
     for term in [term for term in missing if term.measure][:_MOST_FIGURES]:
         for other in figures:
-            if other in extra and gives(other, term):
+            if other in extra and (implies(other, term) or _same_figure(other, term)):
                 partners[term] = other
                 extra.remove(other)
                 missing.remove(term)
@@ -144,7 +119,7 @@ def _same_figure(stored: Token, claimed: Token) -> bool:
     if bare.dimension != "count":
         return False
     if full.dimension == "months":
-        return full.value == 12 * bare.value and (stored.text + claimed.text).count("month") == 0
+        return full.value == 12 * bare.value and "month" not in stored.text + claimed.text
     obvious = full.dimension.startswith(("label", "score", "yuan", "celsius"))
     return obvious and full.value == bare.value
 
@@ -161,34 +136,18 @@ def _pair_characters(
     ours = runs(extra)
     for text, run in runs(missing).items():
         if text in ours:
-            for term in run:
-                partners[term] = ours[text][0]
-                missing.remove(term)
-            for term in ours[text]:
-                extra.remove(term)
+            partners |= dict.fromkeys(run, ours[text][0])
+            missing[:] = [term for term in missing if term not in run]
+            extra[:] = [term for term in extra if term not in ours[text]]
 
 
 def _set_aside_links(found: Alignment) -> None:
     stored, claim = found.stored, found.claim
-    has_figure = any(term.measure for term in claim.terms)
     ours = stored.verb if stored.verb in found.extra else None
     theirs = claim.verb if claim.verb in found.missing else None
     spare = found.spare
     if ours and theirs:
-        dated = (
-            any(term.tag is Tag.MOMENT for term in claim.terms)
-            and {ours.key, theirs.key} <= _DATING
-        )
-        lasts = theirs.key == _LONG and ours.key in LIGHT and has_figure
-        medicine = any(term.text.endswith("药") for term in claim.terms)
-        same = lasts or (medicine and {ours.key, theirs.key} == _SWALLOWS)
-        placed = {ours.key, theirs.key} <= _PLACING and any(t.role == "at" for t in claim.terms)
-        if (
-            same
-            or dated
-            or placed
-            or ({ours.key, theirs.key} <= LIGHT and has_figure and len(found.pairs) > 2)
-        ):
+        if {ours.key, theirs.key} <= _DATING and any(t.tag is Tag.MOMENT for t in claim.terms):
             spare += (ours, theirs)
     elif ours and _only_links(ours, claim, stored):
         spare.append(ours)
@@ -229,15 +188,11 @@ def _only_links(verb: Token, other: Clause, own: Clause) -> bool:
     if "shift" in other.marks:
         if any(term.measure or term.role == TIME for term in other.terms):
             return verb.key in RESULTING or verb.key in LIGHT
-        if any(term.key in own.keys for term in other.former):
-            return verb.key in RESULTING
         return verb.key in (_MOVED_TO if "moved" in other.marks else _SWITCHED_TO)
     if verb.key not in LIGHT:
         return False
     if other.verb is not None:
-        return other.verb.key in own.keys or not own.keys.isdisjoint(
-            STATED_BY.get(other.verb.key, ())
-        )
+        return other.verb.key in own.keys
     # "Has a doctor" is not "is a doctor": the other must name an attribute, a place or a figure.
     return "kind" not in other.marks and (
         sum(term.topical for term in other.terms) > 1
@@ -248,17 +203,13 @@ def _only_links(verb: Token, other: Clause, own: Clause) -> bool:
 def _only_classifies(term: Token, clause: Clause) -> bool:
     if term.text.lower() == "our":
         return True
-    if term.text == "今年":
-        return clause.terms[-1].text.endswith("岁")
     if term.key == "after":
         return not _LAPSES.isdisjoint(clause.keys) and any(t.measure for t in clause.terms[-3:])
-    if term.key in CLASSIFIERS or (term.key == _EVERY and term.chinese):
+    if term.key in CLASSIFIERS:
         if term.topical:
             return sum(each.topical for each in clause.terms) > 1
         beside = [
             t for t in clause.terms[:40] if not t.topical and t is not term and t.role != VERB
         ]
         return any(each.tag is not Tag.WORD for each in beside)
-    if term.chinese and term is not clause.verb and term.key in LIGHT and term.verbal:
-        return not term.topical and term.key != _HAVE and term is not clause.terms[-1]
     return term.chinese and term.key == "=1 count" and term.role == OBJECT

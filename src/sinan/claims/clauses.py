@@ -93,6 +93,7 @@ def _clauses(tokens: list[Token]) -> list[Clause]:
         clause.labels = frozenset().union(*(token.labels for token in part.tokens))
         if clauses:
             clause.moods |= _carried(clauses[-1], part, clause)
+            clauses[-1].moods |= {"either"} & {token.key for token in part.tokens[:1]}
         if clause.terms or clause.moods:
             clauses.append(clause)
     for clause in clauses[1:]:
@@ -135,7 +136,8 @@ def _parts(tokens: list[Token]) -> list[_Part]:
                 ends = ends or token.text in (";", "。", ".") or _is_a_sentence(token, ahead)
                 ends = ends and _holds_arrow(behind)
             else:
-                ends = token.tag is Tag.STOP or _starts_clause(token, behind, ahead, chinese)
+                stops = token.tag is Tag.STOP and behind[-1].text != "的"  # not in 的并网
+                ends = stops or _starts_clause(token, behind, ahead, chinese)
                 rest = tokens[index : index + 40]
                 ends = ends and not _interrupts_the_subject(behind[:40], rest)
         if not ends:

@@ -1,7 +1,5 @@
 """Decides whether a stored statement supports a claim, contradicts it, or leaves it open."""
 
-from dataclasses import replace
-
 from sinan.claims.alignment import Alignment, align
 from sinan.claims.clauses import read_both
 from sinan.claims.model import (
@@ -56,7 +54,7 @@ def check(stored: str, claim: str) -> Finding:
             return finding
     open_ones = [finding for finding in findings if finding.relation is not Relation.SUPPORTS]
     if not open_ones:
-        return max(findings, key=lambda finding: finding.loose)
+        return _AGREES
     if all(finding.qualified for finding in open_ones):
         return open_ones[0]
     if len(open_ones) < len(findings):
@@ -65,7 +63,7 @@ def check(stored: str, claim: str) -> Finding:
 
 
 def _best(record: Statement, claim: Clause) -> Finding:
-    findings = []
+    findings: list[Finding] = []
     for ours in _readings(record, claim):
         finding = compare(ours, claim)
         if ours.changed and finding.relation is Relation.CONTRADICTS:
@@ -116,7 +114,7 @@ def compare(stored: Clause, claim: Clause) -> Finding:
         if left := qualifiers(found):
             note = f"the record is limited to {quoted(left)}"
             return Finding(Relation.RELATED, note, qualified=True)
-        return replace(_AGREES, loose=_is_loose(found))
+        return _AGREES
     if found.extra and not stored.negated and not stored.moods and rivalry(found):
         return Finding(
             Relation.CONTRADICTS,
@@ -124,12 +122,6 @@ def compare(stored: Clause, claim: Clause) -> Finding:
             f"{quoted(found.extra)} on record, {quoted(found.missing)} claimed",
         )
     return _open(found, f"{quoted(found.missing)} is not on record")
-
-
-def _is_loose(found: Alignment) -> bool:
-    """Whether two verbs were both taken to be mere links, with all else spelled alike."""
-    linked = found.stored.verb in found.spare and found.claim.verb in found.spare
-    return linked and all(ours.text == theirs.text for ours, theirs in found.pairs if ours.measure)
 
 
 def _same_topic(found: Alignment) -> bool:

@@ -96,6 +96,7 @@ _REWRITES = [
 ]
 _QUOTES = frozenset("\"'“”‘「」『』:")
 _HYPHENATED = re.compile(r"[^\W\d_]{2,}(?:-[^\W\d_]{2,})+")
+_JOINED = re.compile(r"-[a-z]{3}")
 _NEXT_WORD = re.compile(r" ([A-Za-z]+)\b(?![-_./@]\w)")
 _CASED = re.compile(r"[/_\\`]|^-|^(?=.*\d)(?=.*[a-z])(?=.+[A-Z])")
 _NEGATIVE_PREFIX = re.compile(
@@ -140,6 +141,7 @@ def scan(text: str) -> list[Token]:
         if figure:
             found.append(figure)
             position = start + len(figure.text)
+            position += bool(_JOINED.match(text, position))  # a seven-course menu
         elif match["han"]:
             run += match[0]
         elif match["word"]:

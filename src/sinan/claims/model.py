@@ -136,8 +136,6 @@ class Finding:
     note: str
     #: Whether the record says all that the claim does, and adds where, when or for whom.
     qualified: bool = False
-    #: Whether the agreement takes two different verbs, such as "sits" and "runs", for one.
-    loose: bool = False
 
 
 class Succession(StrEnum):

@@ -5,13 +5,14 @@ plan for a fact, and a fact about something else for a denial. The parser is goo
 only in a brief sentence. So in a longer one, the guards look at words and their neighbours alone.
 """
 
+from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import combinations, groupby, pairwise, takewhile
 
 import regex
 
-from sinan.claims.alignment import Alignment, align, excludes, gives
-from sinan.claims.clauses import read_both
+from sinan.claims.alignment import Alignment, align, excludes, implies
+from sinan.claims.clauses import read, read_both
 from sinan.claims.consequences import without_reason
 from sinan.claims.lexer import scan
 from sinan.claims.markup import plain
@@ -22,7 +23,6 @@ from sinan.claims.qualifier_checks import (
     other_standing,
     qualifier_mismatch,
     qualifiers,
-    restricts,
 )
 from sinan.claims.quantities import Amount
 from sinan.claims.swaps import swapped
@@ -31,6 +31,7 @@ from sinan.claims.vocabulary import (
     CLASSIFIERS,
     PEOPLE,
     PRONOUNS,
+    RESTRICTIVE,
     SHIFTS,
     SOLE,
     TRIAL_SETTINGS,
@@ -39,6 +40,7 @@ from sinan.claims.vocabulary import (
 )
 
 _BRIEF_TERMS = 7
+_SAME_FRAME = 0.7  # of the words of both, in order
 _SENTENCE_END = regex.compile(r"(?<=(?<!\b\p{Lu}\p{Ll}{0,2})[.!?]) (?=[^\p{Ll}])|(?<=。) ?(?=.)")
 _ARROW = regex.compile(r"`[^`]*`(*SKIP)(*FAIL)| ?(?:-{1,2}>|=>|→|⇒) ?")
 _HAN = regex.compile(r"\p{Han}")
@@ -54,10 +56,14 @@ _EITHER_WAY = (Tag.AND, Tag.COMMA, Tag.COPULA, Tag.ARROW)
 class Pair:
     """A record and a claim, of which `check` found neither support nor contradiction."""
 
-    def __init__(self, stored: str, claim: str) -> None:
-        stored, claim = plain(stored), plain(claim)
+    def __init__(self, stored: str, claim: str, replaced: str = "") -> None:
+        """What the record `replaced` may supply words and names, but not the value's figures."""
+        stored, claim, self._replaced = plain(stored), plain(claim), plain(replaced)
         #: The two as the model should read them.
         self.premise, self.hypothesis = _prose(stored), _prose(claim)
+        if replaced:
+            update = "更新:" if _HAN.search(stored) else "Update:"
+            self.premise = f"{_prose(self._replaced)} {update} {self.premise}"
         self._stored, self._claim = joined(stored, claim)
         self._record, self._claimed = read_both(self._stored, self._claim)
         self._ours, self._theirs = _terms(self._record), _terms(self._claimed)
@@ -84,8 +90,17 @@ class Pair:
         return len(self._ours) <= _BRIEF_TERMS
 
     @cached_property
+    def has_the_values(self) -> bool:
+        """Whether the record has each name, identifier and figure of the claim."""
+        return all(map(self._has, _exact(self._theirs)))
+
+    @property
+    def has_a_figure(self) -> bool:
+        return any(term.measure for term in _exact(self._theirs))
+
+    @cached_property
     def may_confirm(self) -> bool:
-        if not self._is_about_the_claim or not all(map(self._has, _exact(self._theirs))):
+        if not (self.has_the_values and self._is_about_the_claim):
             return False
         if any(DENIED + key in self._record.keys for key in self._claimed.keys):
             return False
@@ -101,20 +116,25 @@ class Pair:
     @cached_property
     def guessable(self) -> bool:
         """Whether a model may take a likely guess for a rewording: who owns a flat lives in it."""
+        if not self._lacking:
+            return False
+        ours, theirs = ([t.key for t in scan(text)] for text in (self._sentence[0], self._claim))
+        if SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= _SAME_FRAME:
+            return True
         placed = any(term.role == VERB and term.key in SOLE for term in self._lacking)
-        return self.share < 0.5 or placed or (self.brief and self.share < 1)
+        return not self.has_a_figure and (placed or self.brief)
 
     @property
     def clashes(self) -> bool:
         """Whether the words alone show what differs: a figure, a name or a denial."""
-        return self._has_another_figure or all(t.tag is not Tag.WORD for t in self._lacking)
+        return self.has_another_figure or all(t.tag is not Tag.WORD for t in self._lacking)
 
     @cached_property
     def _lacking(self) -> list[Token]:
         return [term for term in self._theirs if not self._has(term)]
 
     @property
-    def _has_another_figure(self) -> bool:
+    def has_another_figure(self) -> bool:
         return any(excludes(ours, theirs) for ours in self._ours for theirs in self._lacking)
 
     @cached_property
@@ -134,20 +154,13 @@ class Pair:
 
     def _has(self, term: Token) -> bool:
         if term.measure:
-            return any(_gives(ours, term) for ours in self._ours)
-        if term.chinese:
-            return term.key in self._record.keys or term.text in self._stored
-        if term.tag is Tag.WORD and term.key in self._record.keys:
+            label = _terms(read(self._replaced)) if term.topical else []  # "oven 2"
+            return any(_gives(ours, term) for ours in self._ours + label)
+        if term.key in self._record.keys and (term.chinese or term.tag is not Tag.NAME):
             return True
-        # Names are not stemmed, and a word may be part of an identifier, but `a.csv` is not `a`.
-        word = regex.escape(term.text.strip("`《》"))
-        if term.tag is Tag.CODE:
-            spelled = rf"(?<![A-Za-z0-9_./-]){word}(?![-./]?[A-Za-z0-9_])"
-            return term.key in self._record.keys or bool(regex.search(spelled, self._stored))
-        if len(term.text) > 2 and term.text.removesuffix("s").isupper():
-            word = word.removesuffix("s") + "s?"  # one API, two APIs
-        spelled = rf"(?i)(?<![\p{{Latin}}\d]){word}(?![\p{{Latin}}\d])"
-        return bool(regex.search(spelled, self._stored))
+        if term.tag is Tag.WORD and term.key in read(self._replaced).keys:
+            return True
+        return _spells(f"{self._replaced} {self._stored}", term)
 
     @cached_property
     def _is_about_the_claim(self) -> bool:
@@ -158,7 +171,8 @@ class Pair:
             subject = _subject(found.claim)
             if not all(map(self._has, _exact(subject))) or self._is_not_asserted(found):
                 return False
-            if self.brief and subject and not any(map(self._has, subject)):
+            unnamed = self.brief and subject and not any(map(self._has, subject))
+            if unnamed or self._has_a_rival_modifier(subject):
                 return False
             if self._has_another_subject(found.claim) or self._is_qualified(found):
                 return False
@@ -175,13 +189,25 @@ class Pair:
             swapped(align(_nearest(self._record.clauses, claim), claim)) for claim in claims
         )
 
+    def _has_a_rival_modifier(self, claimed: list[Token]) -> bool:
+        """Whether the claim is about "the search service", and the record "the billing service"."""
+        rivals = {
+            head.key
+            for term, head in pairwise(self._ours)
+            if term.phrase == head.phrase and term.key not in self._claimed.keys
+        }
+        return any(
+            term.phrase == head.phrase and head.key in rivals and not self._has(term)
+            for term, head in pairwise(claimed)
+        )
+
     def _is_not_asserted(self, found: Alignment) -> bool:
         """A hedge, a plan or a report. A condition counts unless the claim takes it up."""
         if found.stored.marks & {"future", "underway"} and found.claim.marks & {"past", "done"}:
             return True
         labels = _nearest(self._record.clauses, found.claim).labels
         moods = (found.stored.moods | labels) - found.claim.moods
-        moods -= {"either", "former"} - self._moods_beside(found) - (labels & {"former"})
+        moods -= {"either", "former", "hedge"} - self._moods_beside(found) - labels
         if moods != {"condition"} or labels:
             return bool(moods)
         parts = groupby(scan(self._sentence[0]), lambda token: token.tag is Tag.COMMA)
@@ -198,6 +224,8 @@ class Pair:
         for place, token in enumerate(tokens):
             noun = takewhile(lambda each: each.is_content, tokens[place + 1 :])
             near = {"former": noun, "or": tokens[max(place - 2, 0) : place + 4]}.get(token.text)
+            if token.text == "may" and "can" in found.claim.marks:
+                continue
             if near is None or any(each.key in said for each in near):
                 moods.add(token.key)
         return moods
@@ -210,20 +238,25 @@ class Pair:
         stored, extra, kept = found.stored, self._left_over(found), dict(found.pairs)
         if any(term.text.lower() in TRIAL_SETTINGS for term in extra):
             return True
-        # "Trash is picked up" has a verb for the attribute of "trash pickup -> Tuesday".
-        reworded = stored.equates and found.claim.verb in (*found.missing, *found.spare)
+        # "Trash is picked up" has other words for the attribute of "trash pickup -> Tuesday".
+        worded = [t for t in (*found.missing, *found.spare) if t in found.claim.terms]
+        reworded = len(worded) if stored.equates and self.has_a_figure else 0
+        reworded = reworded or (stored.equates and found.claim.verb in worded)
         topic = [term for term in _subject(stored) if term in extra]
         if self.brief and len(topic) > reworded and stored.frame is not Frame.FRAGMENT:
             return True
         return any(
-            term in extra and head in kept and term.phrase == head.phrase and restricts(term, found)
+            term in extra
+            and head in kept
+            and term.phrase == head.phrase
+            and term.key in RESTRICTIVE
             for term, head in pairwise(stored.terms)
         )
 
     def _has_another_subject(self, claim: Clause) -> bool:
         """Whether a word beside the claim's subject makes it a relative or a namesake."""
         about = {term.key for term in _subject(claim)}
-        lacking = {term.key for term in self._lacking}
+        bare = self._stored.replace("《", "").lower().replace("》", "")
         for clause in self._sentence[1].clauses:
             terms = [t for t in (clause.as_written or clause).terms if not t.aside]
             for place, (one, other) in enumerate(pairwise(terms)):
@@ -232,16 +265,15 @@ class Pair:
                 name = joins and capital and not one.chinese and one.key not in CLASSIFIERS
                 if one.key in about and other.key not in self._claimed.keys:
                     # "Atlas Mobile", "the Kowalski account", "Mei's sister"
-                    noun = other.tag is Tag.WORD and not (place or other.verbal)
+                    noun = other.tag is Tag.WORD and f"the {one.text.strip('《》')}".lower() in bare
                     longer = name and (other.tag is Tag.NAME or noun) and other.text.isascii()
-                    owned = not place and one.owner > other.owner
+                    owned = not place and one.owner > other.owner and one.role == other.role
                     if longer or owned or (joins and other.key in PEOPLE):
                         return True
                 elif other.key in about and one.key not in self._claimed.keys:
-                    # "Legacy Atlas", "the gateway of Atlas", and "the billing service" for another
+                    # "Legacy Atlas"
                     legacy = name and other.tag is Tag.NAME and not is_personal([one.text])
-                    part = other.tag is Tag.NAME and other.owner > one.owner and place < 2
-                    if (legacy and not one.verbal) or part or (joins and set() < lacking <= about):
+                    if legacy and not one.verbal:
                         return True
         return False
 
@@ -251,9 +283,11 @@ class Pair:
         standing = claim.equates and "present" in claim.marks and not stored.changed
         if dated and standing and self._lacking:
             return True  # an intern in 2019 is not one now
-        if _takes_the_old_value(found):
+        if _takes_the_old_value(found) or self._has_a_rival_modifier(claim.said):
             return True
         if "only" in claim.marks - stored.marks and (self.brief or not found.missing):
+            return True
+        if "downward" in stored.marks and self._is_limited(found) and self.brief:
             return True
         if not self.brief:
             ours, theirs = scan(self._sentence[0]), scan(self._claim)
@@ -261,9 +295,7 @@ class Pair:
             return denied and self.share == 1
         if stored.negated != claim.negated and not (found.missing and found.extra):
             return True
-        if other_standing(stored, claim) or any(restricts(term, found) for term in extra):
-            return True
-        if (stored.negated or stored.marks & {"can", "only"}) and self._is_limited(found):
+        if other_standing(stored, claim) or any(term.key in RESTRICTIVE for term in extra):
             return True
         if found.missing:
             return self.share == 1  # the rest is said of something else
@@ -271,7 +303,7 @@ class Pair:
 
     def _is_limited(self, found: Alignment) -> bool:
         return any(
-            restricts(term, found) or not (term.topical or term.role in (VERB, OBJECT))
+            term.key in RESTRICTIVE or not (term.topical or term.role in (VERB, OBJECT))
             for term in self._left_over(found)
         )
 
@@ -308,14 +340,14 @@ class Pair:
         if stored.negated != claim.negated:
             # What is denied at night is not denied in the day.
             return self.brief and stored.negated and self._is_limited(found)
-        figured = self._has_another_figure and all(t.measure or t.verbal for t in self._lacking)
+        figured = self.has_another_figure and all(t.measure or t.verbal for t in self._lacking)
         if figured and not (self.brief and holds_several(found)):
             return False
         if holds_several(found) or (self.brief and not found.missing):
             return True
         # Something else, at a time or in a place that the record does not give.
         roles = {term.role for term in found.missing if not self._has(term)} - {VERB}
-        if roles & {TIME, "at"} and roles - {TIME, "at"} and not self._has_another_figure:
+        if roles & {TIME, "at"} and roles - {TIME, "at"} and not self.has_another_figure:
             return True
         # Being in Rome this week is no denial of living in Oslo.
         dated = [any(term.role == TIME for term in side) for side in (found.extra, claim.terms)]
@@ -328,13 +360,26 @@ def _prose(text: str) -> str:
     return _ARROW.sub("是" if _HAN.search(text) else " is ", text)
 
 
+def _spells(text: str, term: Token) -> bool:
+    """Names are not stemmed, and a word may be part of an identifier, but `a.csv` is not `a`."""
+    word = regex.escape(term.text.strip("`《》"))
+    if term.chinese:
+        return term.text in text
+    if term.tag is Tag.CODE:
+        return bool(regex.search(rf"(?<![A-Za-z0-9_./-]){word}(?![-./]?[A-Za-z0-9_])", text))
+    if len(term.text) > 2 and term.text.removesuffix("s").isupper():
+        word = word.removesuffix("s") + "s?"  # one API, two APIs
+    return bool(regex.search(rf"(?i)(?<![\p{{Latin}}\d]){word}(?![\p{{Latin}}\d])", text))
+
+
 def _terms(statement: Statement) -> list[Token]:
     terms = (term for clause in statement.clauses for term in (*clause.terms, *clause.former))
     return [term for term in terms if term.key not in _ANYONE]
 
 
 def _nearest(clauses: tuple[Clause, ...], claim: Clause) -> Clause:
-    return max(clauses, key=lambda clause: len(clause.keys & claim.keys))
+    said = {term.key for term in claim.said}
+    return max(clauses, key=lambda c: len(c.keys & claim.keys) + len(c.keys & said))
 
 
 def _subject(clause: Clause) -> list[Token]:
@@ -370,9 +415,14 @@ def _gives(ours: Token, claimed: Token) -> bool:
     exact = {amount.bounded("=") for amount in amounts}
     if len(amounts) == 2 and len(exact) == 1 and not exact.isdisjoint(amounts):
         return True
-    if ours.text.isdecimal() and regex.findall(r"[\d.]+", claimed.text) == [ours.text]:
-        return True  # "at 10" and "10am"
-    return ours.key == claimed.key or bool(one and gives(ours, claimed))
+    for bare, full in ((ours.text, claimed.text), (claimed.text, ours.text)):
+        if bare.isdecimal() and regex.findall(r"[\d.]+", full) == [bare]:
+            return True  # "at 10" and "10am"
+    return ours.key == claimed.key or implies(ours, claimed)
+
+
+def _is_an_article(term: Token) -> bool:
+    return term.text == "A" or (term.text[0] == "一" and term.key == "=1 count")
 
 
 def _exact(terms: list[Token]) -> list[Token]:
@@ -380,11 +430,9 @@ def _exact(terms: list[Token]) -> list[Token]:
 
     The segmenter cuts a Chinese name that it does not know into single characters.
     """
-    exact = [term for term in terms if term.tag is not Tag.WORD and term.text != "A"]
-    lone = takewhile(
-        lambda t: t.chinese and len(t.text) == 1 and t.phrase == terms[0].phrase, terms
-    )
-    name = "".join(term.text for term in lone if not term.verbal)
+    exact = [term for term in terms if term.tag is not Tag.WORD and not _is_an_article(term)]
+    lone = takewhile(lambda t: t.chinese and len(t.text) == 1 and not t.verbal, terms)
+    name = "".join(term.text for term in lone if term.phrase == terms[0].phrase)
     return [*exact, Token(Tag.NAME, name, name, chinese=True)] if len(name) > 1 else exact
 
 

@@ -143,9 +143,4 @@ def _chinese_pivot(tokens: list[Token]) -> int | None:
             score -= 2 * (after.tag is Tag.POSSESSIVE and index + 2 < len(tokens))
         if score > best_score or (agent is not None and score == best_score):
             best, best_score = index, score
-    if best is None and agent is not None:
-        return next(
-            (index for index in reversed(later) if index > agent + 1 and tokens[index].is_content),
-            None,
-        )
     return best

@@ -21,7 +21,9 @@ from sinan.claims.vocabulary import PRONOUNS, SHIFTS, TIMES, key_of
 _MOVE = key_of("move")
 
 _TRANSFERS = frozenset(map(key_of, ("buy", "borrow", "receive", "rent")))
-_BOUNDS = {"至少": ">=", "最多": "<=", "大约": "~"}  # these may stand before the verb
+_BOUNDING = frozenset(
+    map(key_of, ("seldom", "rarely", "hardly", "few", "exactly", "refuse", "很少", "极少", "恰好"))
+)
 _TELLING = ("was", "did", "by")
 _PROGRESS = {"being": "underway", "正在": "underway", "已": "done", "已经": "done", "了": "done"}
 
@@ -46,7 +48,6 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
             len(tokens),
         )
         frame = Frame.COPULA if pivot < len(tokens) and tokens[0].chinese else frame
-    compares = any(token.key == "than" for token in tokens)
     clause = Clause(frame, verb=verb)
     _place(clause, tokens, pivot)
     negations = [token for token in tokens if token.tag is Tag.NOT and not token.aside]
@@ -58,6 +59,8 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     marks |= {"now"} if any(token.key == "ceased" for token in negations) else set()
     marks |= {"list"} if any(token.tag is Tag.AND for token in tokens) else set()
     marks |= {"none"} if negations and negations[0] is tokens[0] else set()
+    marks |= {"ever"} if any(t.text == "过" for t in tokens) else set()
+    marks |= {"downward"} if negations or any(map(_bounds, tokens)) else set()
     marks |= {_PROGRESS[token.text] for token in tokens if token.text in _PROGRESS}
     if clause.negated and tokens[-1].text == "了" and any(t.text == "不" for t in negations):
         marks.add("now")
@@ -70,9 +73,6 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     if replaced := [term for term in clause.terms if term.role == "instead"]:
         clause.former = replaced
         clause.terms = [term for term in clause.terms if term.role != "instead"]
-    if compares and any(term.converse for term in clause.terms):
-        for term in clause.terms:  # "shorter than" is "taller than", turned round
-            term.role = {SUBJECT: "than", "than": SUBJECT}.get(term.role, term.role)
     if clause.verb:
         _turn(clause, clause.verb)
     if frame is Frame.ARROW:
@@ -85,6 +85,13 @@ def _reading(tokens: list[Token], *, inverting: bool) -> Clause:
     clause.marks = frozenset(marks)
     clause.keys = frozenset(term.key for term in clause.terms)
     return clause
+
+
+def _bounds(token: Token) -> bool:
+    """Under such a word, as under a denial, a narrower statement does not imply a wider one:
+    who seldom wears a black hat may often wear a hat."""
+    capped = isinstance(token.measure, Amount) and token.measure.bound[0] == "<"
+    return capped or key_of(token.text.lower()) in _BOUNDING
 
 
 def _moods(tokens: list[Token]) -> frozenset[str]:
@@ -138,7 +145,7 @@ def _predicate(tokens: list[Token], pivot: int | None) -> tuple[Frame, Token | N
             relational = copula and (" " in token.text or token.text in ("due", "allergic"))
             if token.past or progressive or relational or (head.tag is Tag.AUXILIARY):
                 if verb:
-                    verb.tag, marks = Tag.AUXILIARY, set()
+                    verb.tag, marks = Tag.AUXILIARY, set() if copula else {"ever"}
                 passive = copula and token.past
                 return Frame.PASSIVE if passive else Frame.ACTIVE, token, marks
             break
@@ -154,7 +161,7 @@ def _predicate(tokens: list[Token], pivot: int | None) -> tuple[Frame, Token | N
 def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
     """Groups the terms into phrases, each with the role that its position or preposition gives."""
     role, phrase, aside, owned, topical = SUBJECT, 0, False, False, True
-    bound, link = None, ""
+    link = ""
     _mark_brackets(tokens)
     for index, token in enumerate(tokens):
         if index == pivot or token is clause.verb:
@@ -171,12 +178,6 @@ def _place(clause: Clause, tokens: list[Token], pivot: int) -> None:
                 token.role = TIME
             if token.text.lower() in POSSESSIVES:
                 token.owner, phrase = True, phrase + 1
-            if bound and isinstance(token.measure, Amount) and token.measure.bound == "=":
-                token.measure = token.measure.bounded(bound)
-                token.key, bound = token.measure.key, None
-            if token.text in _BOUNDS and any(t.measure for t in tokens[index : index + 4]):
-                bound = _BOUNDS[token.text]
-                continue
             resumes = token.key in PRONOUNS and clause.terms and token.owner
             if not resumes:
                 clause.terms.append(token)
@@ -276,10 +277,6 @@ def _shift(clause: Clause) -> set[str]:
         return set()
     said = [term for term in clause.terms if not term.topical and term is not verb]
     target = [term for term in said if term.role == "to"]
-    if verb.text in ("改", "换") and not target:  # 改用, 改吃
-        target = [term for term in said if term.role == OBJECT]
-        if not target or not target[0].verbal:
-            return set()
     if not target or any(term.role == OBJECT and term not in target for term in said):
         return set()
     when = clause.terms[clause.terms.index(verb) - 1]
@@ -290,8 +287,6 @@ def _shift(clause: Clause) -> set[str]:
     clause.verb, clause.frame = None, Frame.COPULA
     for term in target:
         term.role = OBJECT
-    if target[0].chinese and target[0].verbal and len(target) > 1:
-        clause.verb, clause.frame, target[0].role = target[0], Frame.ACTIVE, VERB
     return {"shift", "moved"} if verb.key == _MOVE else {"shift"}
 
 

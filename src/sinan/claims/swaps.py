@@ -53,6 +53,8 @@ def swapped(found: Alignment) -> bool:
         for ours, theirs in found.pairs
         if not ours.aside and VERB not in (ours.role, theirs.role)
     }
+    if "list" in stored.marks and {(SUBJECT, SUBJECT), (SUBJECT, OBJECT)} <= moves:
+        return True  # "Mei and Lin helped" is not "Mei helped Lin"
     for before, after in moves:
         if before == after or TIME in (before, after):
             continue

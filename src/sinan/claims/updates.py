@@ -26,13 +26,19 @@ from sinan.claims.vocabulary import (
     CLASSIFIERS,
     FOR_A_WHILE,
     LIGHT,
+    SEVERAL,
     TRIAL_SETTINGS,
     key_of,
     stem,
 )
 
-_WORDING_ONLY = frozenset({"present", "inverted", "kind", "also", "list", "done"})
+_WORDING_ONLY = frozenset(
+    {"present", "inverted", "kind", "also", "list", "done", "downward", "ever"}
+)
 _BOUNDING = frozenset(map(key_of, ("before", "after", "during")))
+_PLAIN_TERMS = 9
+_MANY = SEVERAL | {key_of("have"), key_of("love")}
+_ADDING = frozenset({"can", "member", "ever"})
 _TAKE = key_of("take")
 
 
@@ -50,6 +56,28 @@ def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
         return Succession.REPLACES
     relations = (check(earlier, later).relation, check(later, earlier).relation)
     return Succession.CONFLICTS if Relation.CONTRADICTS in relations else Succession.APART
+
+
+def stands_beside(earlier: str, later: str, *, changed: bool) -> bool:
+    """Whether two plain clauses are two facts, however alike. `changed` says that the later one
+    has a word of change."""
+    old, new = (each.clauses for each in read_both(earlier, later))
+    if not len(old) == len(new) == 1 or max(len(old[0].terms), len(new[0].terms)) > _PLAIN_TERMS:
+        return False
+    found = align(old[0], new[0])
+    sides = found.extra, found.missing
+    if all(any(t.topical and t.tag is Tag.CODE for t in side) for side in sides):
+        return bool(found.pairs) and not changed  # two tickets
+    own_subjects = all(any(term.topical for term in side) for side in sides)
+    own_values = all(any(not t.topical and t.role != VERB for t in side) for side in sides)
+    if own_subjects and (own_values or old[0].negated != new[0].negated):
+        return len(found.pairs) >= max(map(len, sides))  # the same sentence about another thing
+    if own_subjects or changed or new[0].changed:
+        return False
+    if all(any(term.role == VERB for term in side) for side in sides):
+        return own_values and not all(any(term.measure for term in side) for side in sides)
+    # Likes, skills, members and things once done add up.
+    return bool(old[0].keys & new[0].keys & _MANY or old[0].marks & new[0].marks & _ADDING)
 
 
 def _lacks_its_main_verb(said: Statement) -> bool:

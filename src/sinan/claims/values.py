@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from sinan.claims.alignment import Alignment, counted, excludes
+from sinan.claims.alignment import Alignment, excludes
 from sinan.claims.model import (
     ATTRIBUTE,
     OBJECT,
@@ -36,7 +36,7 @@ from sinan.claims.vocabulary import (
 )
 from sinan.text.lexicon import is_everyday
 
-_PORT, _HAVE, _DRIVE, _WORK, _USE = map(key_of, ("port", "have", "drive", "work", "use"))
+_PORT, _HAVE, _WORK, _USE = map(key_of, ("port", "have", "work", "use"))
 _WORKING = {"in": "place", "on": "task"}  # otherwise the employer
 _HEAD_ROLES = (SUBJECT, ATTRIBUTE, OBJECT)
 _QUALITY = re.compile(
@@ -100,14 +100,10 @@ def _of_figures(found: Alignment) -> Rivalry:
     stored, claim = found.stored, found.claim
     figures = [term for term in found.extra if term.measure][:8]
     rivals = [
-        (ours, theirs)
-        for theirs in found.missing[:8]
-        for ours in figures
-        if excludes(ours, theirs) and not _count_other_things(found, ours, theirs)
+        (ours, theirs) for theirs in found.missing[:8] for ours in figures if excludes(ours, theirs)
     ]
-    if not rivals or any(
-        term.topical and not term.aside for term in found.extra if not term.measure
-    ):
+    words = [term for term in found.extra if not (term.measure or term.aside)]
+    if not rivals or any(term.topical or "list" in stored.marks for term in words):
         return Rivalry.NONE
     if any(_names_something(o, stored) or _names_something(t, claim) for o, t in rivals):
         return Rivalry.NONE
@@ -124,13 +120,6 @@ def _of_figures(found: Alignment) -> Rivalry:
     if len(rivals) < len(found.missing) or theirs.topical or is_event:
         return Rivalry.LIKELY
     return Rivalry.SURE if verb in SOLE or _holds_one(stored) else Rivalry.LIKELY
-
-
-def _count_other_things(found: Alignment, ours: Token, theirs: Token) -> bool:
-    noun = counted(theirs, found.claim)
-    recorded = next((each for each, claimed in found.pairs if claimed is noun), None)
-    listed = "list" in found.stored.marks and counted(ours, found.stored) in found.extra
-    return listed and recorded is not None and recorded.phrase != ours.phrase
 
 
 def _follows_a_noun(figure: Token, clause: Clause) -> bool:
@@ -191,8 +180,6 @@ def _of_words(found: Alignment) -> Rivalry:
     if not extra:
         return Rivalry.NONE
     if ours_topical or theirs_topical:
-        if ours_topical != theirs_topical:
-            return _of_agents(found, extra)
         return Rivalry.LIKELY if takes_over(found) else Rivalry.NONE
     if stored.verb and claim.verb:
         place = {missing[0].role, "at", "for"} if stored.verb.key == _WORK else {missing[0].role}
@@ -200,10 +187,6 @@ def _of_words(found: Alignment) -> Rivalry:
         if stored.verb.key == _WORK:
             respect = _WORKING.get(missing[0].link)
             extra = [t for t in extra if _WORKING.get(t.link) == respect != "task"]
-    elif claim.frame is Frame.PASSIVE and missing[0].role == SUBJECT:
-        # "Is a film directed by Mei": the rival is the agent that follows the shared participle.
-        after = [ours.phrase + 1 for ours, theirs in found.pairs if theirs is claim.verb]
-        extra = [term for term in extra if term.role == "by" and term.phrase in after] or extra
     if not extra:
         return Rivalry.NONE
     if all(term.key in TIMES for term in missing) != all(term.key in TIMES for term in extra):
@@ -216,8 +199,6 @@ def _of_words(found: Alignment) -> Rivalry:
         return Rivalry.NONE
     if any(theirs.measure and theirs.phrase == missing[0].phrase for _, theirs in found.pairs):
         return Rivalry.NONE  # "room 5" and "level 5" are different attributes
-    if "only" in stored.marks:
-        return Rivalry.LIKELY
     if adds_a_tool(found):
         return Rivalry.NONE
     named = _is_named(missing) and _is_named(extra)
@@ -238,8 +219,6 @@ def _of_words(found: Alignment) -> Rivalry:
         if verb.key in SEVERAL:
             return Rivalry.NONE
         if named and verb.key not in _OPEN_ENDED and (coded or missing[0].role == SUBJECT):
-            return Rivalry.LIKELY
-        if named and verb.key == _DRIVE:
             return Rivalry.LIKELY
         if stored.verb and claim.verb:
             shared = {ours.key for ours, _ in found.pairs if ours.role != VERB and not ours.topical}
@@ -282,20 +261,6 @@ def takes_over(found: Alignment) -> bool:
         and all(term.role == SUBJECT for term in differing)
         and any(theirs.role == OBJECT for _, theirs in found.pairs)
     )
-
-
-def _of_agents(found: Alignment, extra: list[Token]) -> Rivalry:
-    """One side names the holder of a role as its value, the other as its subject."""
-    plain, acting = found.stored, found.claim
-    if any(term.topical for term in extra):
-        plain, acting = acting, plain
-    if acting.verb is None or plain.frame is Frame.ACTIVE:
-        return Rivalry.NONE
-    differing = set(found.missing) | set(extra)
-    subject = [term for term in acting.terms if term.topical and term.role != TIME]
-    if acting.verb.key in AUTHORED and acting.verb.key in plain.keys and subject[0] in differing:
-        return Rivalry.LIKELY
-    return Rivalry.NONE
 
 
 def _is_same_respect(found: Alignment, *, named: bool) -> bool:

@@ -100,11 +100,9 @@ PEOPLE = _TRAITS["person"]
 TIMES = _TRAITS["time"]
 COLLECTIVES = _TRAITS["collective"]
 TITLES = _TRAITS["title"]
-STATED_BY = {key_of(row[0]): frozenset(map(key_of, row[1:])) for row in rows("attributes")}
 SHIFTS = _TRAITS["shift"]
 _UNLISTED = {"time", "collective", "entry"}
 LISTED = frozenset().union(*(_TRAITS[name] for name in _TRAITS.keys() - _UNLISTED))
-ORDINALS = frozenset(("second", "third"))  # the restrictive ones
 FOR_A_WHILE = frozenset(map(key_of, ("until", "temporarily", "暂时", "临时")))
 # Where a thing is only tried out. These match as written, since "staging" stems to "stage".
 TRIAL_SETTINGS = frozenset(("staging", "sandbox", "dev", "locally", "本地"))

@@ -24,12 +24,13 @@ _RELOAD_SECONDS = 600.0  # another try may mean another download
 _STOP_SECONDS = 2.0
 
 
-MOST_MEMORIES = 6  # for one claim
+MOST_PAIRS = 8  # for one claim
 
 # The model is often sure, and wrong, about a memory that has few of the claim's terms.
-_LEAST_SHARE = 0.3
-_YES = 0.92
-_YES_IF_GUESSABLE = 0.98  # a likely inference scores almost as high as a rewording does
+_LEAST_SHARE, _LEAST_SHARE_TO_DENY = 0.3, 0.25
+# A likely inference scores almost as high as a rewording does, but a claim seldom has a memory's
+# figure by chance.
+_YES_WITH_A_FIGURE, _YES, _YES_IF_GUESSABLE = 0.6, 0.92, 0.98
 # It takes a second fact for a denial of the first, unless it is very sure or the words clash.
 _NO = 0.98
 _NO_IF_CLASHING = 0.9
@@ -37,8 +38,8 @@ _NO_AGAINST_SUPPORT = 0.99
 _LIKELY = 0.5
 
 _CONFIRMED = Finding(Relation.SUPPORTS, "the entailment model finds it said in other words")
+_ONCE_SAID = Finding(Relation.SUPPORTS, "the entailment model finds that it probably said this")
 _REFUTED = Finding(Relation.CONTRADICTS, "the entailment model finds that the record rules it out")
-_VETOED = Finding(Relation.RELATED, "the entailment model finds that the verb differs", loose=True)
 
 
 class Entailer:
@@ -124,55 +125,76 @@ class ModelCheck:
     def __init__(self, entailer: Entailer, claim: str, memories: Sequence[str]) -> None:
         """`memories` are all that were found for the claim. They show if a surname is shared."""
         self._entailer, self._claim, self._memories = entailer, claims.plain(claim), memories
-        self._pairs: dict[str, tuple[Pair, str | None]] = {}
+        self._pairs: dict[tuple[str, str], tuple[Pair, str | None]] = {}
         self._odds: dict[str, Odds | None] = {}
 
     def share(self, stored: str) -> float:
         """How many of the claim's terms the memory has, from 0 to 1."""
         return self._pair(stored).share
 
-    def confirms(self, stored: str) -> Finding | None:
-        pair = self._pair(stored)
+    def confirms(self, stored: str, replaced: str | None = None) -> Finding | None:
+        """A correction often leaves out what it is about, so it is also read after `replaced`."""
+        alone = pair = self._pair(stored)
+        if replaced and not self._said(before := self._pair(replaced)):
+            pair = self._pair(stored, replaced)
         if pair.share < _LEAST_SHARE or not pair.may_confirm:
             return None
-        least = _YES_IF_GUESSABLE if pair.guessable else _YES
-        return self._noted(_CONFIRMED, stored) if self._weigh(stored).follows >= least else None
+        least = (_YES_WITH_A_FIGURE, _YES, _YES_IF_GUESSABLE)[
+            pair.guessable + (not pair.has_a_figure)
+        ]
+        follows = self._weigh(alone).follows
+        if replaced and pair is alone:
+            # "We left Jira" is easily taken to say that we use it, but less surely than before.
+            if self._weigh(before).follows > (least if before.share > alone.share else follows):
+                return None
+        elif replaced and follows < least and self._weigh(before).follows < _LIKELY:
+            follows, least = self._weigh(pair).follows, max(least, _YES)
+        return self._noted(_CONFIRMED, stored) if follows >= least else None
+
+    def once_said(self, outdated: str, current: str | None = None) -> Finding | None:
+        """Whether a memory that no longer holds had the claim. That is never a yes, so it takes
+        less: a value that only the outdated one has is enough, unless the model objects."""
+        pair = self._pair(outdated)
+        if self._said(pair):
+            return _ONCE_SAID
+        lost = current and pair.has_the_values and not self._pair(current).has_the_values
+        probable = lost and pair.share > _LIKELY and self._weigh(pair).ruled_out < _LIKELY
+        return _ONCE_SAID if probable and not self.leans_to_yes(current or "") else None
 
     def denies(self, stored: str, *, against_support: bool = False) -> Finding | None:
         pair = self._pair(stored)
-        if not (pair.may_deny and (pair.clashes or pair.share >= _LEAST_SHARE)):
+        if not (pair.may_deny and pair.share >= _LEAST_SHARE_TO_DENY):
             return None
         least = _NO_IF_CLASHING if pair.clashes else _NO
         least = _NO_AGAINST_SUPPORT if against_support else least
-        return self._noted(_REFUTED, stored) if self._weigh(stored).ruled_out >= least else None
+        return self._noted(_REFUTED, stored) if self._weigh(pair).ruled_out >= least else None
 
     def leans_to_yes(self, stored: str) -> bool:
         """Whether the claim probably follows, though that is not sure enough to confirm it."""
-        return self.share(stored) >= _LIKELY and self._weigh(stored).follows > _LIKELY
+        pair = self._pair(stored)
+        return (
+            pair.share > 0 and not pair.has_another_figure and self._weigh(pair).follows > _LIKELY
+        )
 
-    def veto(self, stored: str, support: Finding) -> Finding | None:
-        odds = self._ask(stored) if support.loose else None
-        return _VETOED if odds and odds.follows < _LIKELY else None
+    def _said(self, pair: Pair) -> bool:
+        near = pair.share > 0 and pair.has_the_values
+        return near and self._weigh(pair).follows > _LIKELY
 
-    def _pair(self, stored: str) -> Pair:
-        if stored not in self._pairs:
+    def _pair(self, stored: str, replaced: str = "") -> Pair:
+        if (stored, replaced) not in self._pairs:
             text = claims.plain(stored)
             name = claims.full_name(text, self._claim, self._memories)
             text = claims.with_name(text, name) if name else text
-            self._pairs[stored] = Pair(text, self._claim), name
-        return self._pairs[stored][0]
+            self._pairs[stored, replaced] = Pair(text, self._claim, replaced), name
+        return self._pairs[stored, replaced][0]
 
     def _noted(self, finding: Finding, stored: str) -> Finding:
-        name = self._pairs[stored][1]
+        name = self._pairs[stored, ""][1]
         if name is None:
             return finding
         return replace(finding, note=f"{finding.note}, if its surname means {name}")
 
-    def _ask(self, stored: str) -> Odds | None:
-        if stored not in self._odds and len(self._odds) < MOST_MEMORIES:
-            pair = self._pair(stored)
-            self._odds[stored] = self._entailer.weigh(pair.premise, pair.hypothesis)
-        return self._odds.get(stored)
-
-    def _weigh(self, stored: str) -> Odds:
-        return self._ask(stored) or Odds(follows=0, ruled_out=0)
+    def _weigh(self, pair: Pair) -> Odds:
+        if pair.premise not in self._odds and len(self._odds) < MOST_PAIRS:
+            self._odds[pair.premise] = self._entailer.weigh(pair.premise, pair.hypothesis)
+        return self._odds.get(pair.premise) or Odds(follows=0, ruled_out=0)

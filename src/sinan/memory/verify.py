@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from itertools import islice
 
 from sinan import claims
 from sinan.claims import Finding, Relation
@@ -223,38 +222,36 @@ class ClaimEvaluator:
 
     def consult(self, found: Verification, model: ModelCheck, threshold: float) -> Verification:
         """The verdict once the model has been asked. It cannot undo what structure has refused."""
-        while (support := found.support) and (
-            vetoed := model.veto(support.memory.summary, support.finding)
-        ):
-            self._revise(support, vetoed)
-            found = self.decide(threshold)
-        if found.verdict is Verdict.CONTRADICTED:
+        if found.verdict is Verdict.CONTRADICTED or self.past_matches:
             return found
-        undecided = self._undecided(self._current, model)
-        standing = (e for e in undecided if not self._updates.settled(e.memory))
-        nearest = list(islice(standing, _MODEL_CURRENT))
-        for item in [] if self.past_matches else nearest:
-            finding = None if found.support else model.confirms(item.memory.summary)
+        replaced = [e for e in self._current if self._updates.settled(e.memory)]
+        standing = self._undecided([e for e in self._current if e not in replaced], model)
+        if found.support:
+            self._ask_rivals(found.support, standing[:_MODEL_CURRENT], model)
+            return self.decide(threshold)
+        outdated = self._undecided(replaced + self._past, model)[:_MODEL_OUTDATED]
+        # A correction is often too terse to be near the claim, but what it replaced is near.
+        earlier = {new.id: old for old in outdated[::-1] for new in self._successor(old.memory)}
+        nearest = standing[:_MODEL_CURRENT]
+        nearest += [e for e in standing[_MODEL_CURRENT:] if e.memory.id in earlier]
+        for item in nearest:
+            old = earlier.get(item.memory.id)
+            finding = model.confirms(item.memory.summary, old.memory.summary if old else None)
             if finding and not self._is_disowned(item):
                 self._revise(item, finding)
-                found = self.decide(threshold)
-        if found.support:
-            self._ask_rivals(found.support, nearest, model)
-        elif not self.past_matches:
-            self._ask_for_a_denial(nearest, model)
+                if support := self.decide(threshold).support:
+                    self._ask_rivals(support, nearest, model)
+                    return self.decide(threshold)
+        self._ask_for_a_denial(nearest, outdated, model)
         return self.decide(threshold)
 
     def _undecided(self, items: list[Evidence], model: ModelCheck) -> list[Evidence]:
-        """Those that structure left open, with the most of the claim's terms first."""
+        """Those that structure left open, nearest first."""
         open_ones = (
-            e
-            for e in items
-            if not (e.supports or e.contradicts or e.finding.loose or e.memory.evidence.has_failed)
+            e for e in items if not (e.supports or e.contradicts or e.memory.evidence.has_failed)
         )
         return sorted(
-            (e for e in open_ones if model.share(e.memory.summary)),
-            key=lambda e: (model.share(e.memory.summary), e.similarity),
-            reverse=True,
+            open_ones, key=lambda e: model.share(e.memory.summary) + e.similarity, reverse=True
         )
 
     def _ask_rivals(self, support: Evidence, nearest: list[Evidence], model: ModelCheck) -> None:
@@ -262,14 +259,16 @@ class ClaimEvaluator:
             if self._precedence(item) > self._precedence(support) and self._competes(item, support):
                 self._revise(item, model.denies(item.memory.summary, against_support=True))
 
-    def _ask_for_a_denial(self, nearest: list[Evidence], model: ModelCheck) -> None:
+    def _ask_for_a_denial(
+        self, nearest: list[Evidence], outdated: list[Evidence], model: ModelCheck
+    ) -> None:
         """A replaced memory may say the claim, or the nearest that is not in question deny it."""
         best = next((e for e in nearest if not self._is_in_question(e)), None)
         if best and model.leans_to_yes(best.memory.summary):
             return
-        replaced = [e for e in self._current if self._updates.settled(e.memory)]
-        for item in self._undecided(replaced + self._past, model)[:_MODEL_OUTDATED]:
-            if finding := model.confirms(item.memory.summary):
+        for item in outdated:
+            later = [memory.summary for memory in self._successor(item.memory)]
+            if finding := model.once_said(item.memory.summary, *later):
                 self._revise(item, finding)
                 return
         if best:
