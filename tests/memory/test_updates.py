@@ -36,6 +36,7 @@ UPDATES = [
     ("Priya is on call this week.", "Tom is on call this week."),
     ("The limit is 100 a minute", "Bumped the limit to 300 a minute after the complaint"),
     ("billing port -> 8080", "billing port -> 9090"),
+    ("Ana and Ben agreed to hold travel to $900 a month.", "monthly travel budget -> $1200"),
     ("对账任务每天凌晨两点跑，那个时间段别做迁移。", "对账任务改到凌晨四点了，因为跟备份撞车。"),
 ]
 ADDITIONS = [
@@ -46,6 +47,12 @@ ADDITIONS = [
     ("billing port -> 8080", "search port -> 9090"),
     ("The billing service runs on port 8080", "The search service runs on port 9090"),
     ("billing port -> 8080", "billing port -> 8080"),
+    ("Mrs. Ruiz takes 40 mg of sotalol after breakfast.", "Mrs. Chen had a knee scan in 2019."),
+    ("供应商的报价超过八万元就要请财务复核。", "供应商名录由行政部每年整理。"),
+    (
+        "Orchid is a Kotlin app for field engineers that the Dublin team released in 2025.",
+        "Hermes replaced Pigeon as the notification gateway in 2025, after two incidents.",
+    ),
     (
         "Growth plan list price is $45 per seat per month, billed annually.",
         "Enterprise plan list price is $78 per seat per month, billed annually, with SSO.",

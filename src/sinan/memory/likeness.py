@@ -91,12 +91,8 @@ _ADDITION = re.compile(
 _POST = re.compile(
     r"\b(?:(?:is|are) (?:on|the|our|in charge|responsible)|owns|leads|manages|heads)\b|负责|值班"
 )
-# What somebody may do to many things at once.
-_MANY = frozenset(
-    terms("like love enjoy hate dislike know speak visit allergic support include own play")
-) | {"喜欢", "过敏", "支持", "认识", "去过"}
 _WORD = re.compile(r"\w+")
-_SHORT = 6.0  # by weight, a text of one plain clause
+_SHORT = 8.0  # by weight, a text of one plain clause
 _MOST_TERMS_ALIGNED = 60
 
 
@@ -118,10 +114,25 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
         within = old.subject.terms < new.subject.terms or new.subject.terms < old.subject.terms
         return Doubt.SLIGHT if within else Doubt.NONE
     ours, theirs = weights_of(earlier), weights_of(later)
+    shared = ours.keys() & theirs.keys()
     if sum(ours.values()) <= _SHORT and (changed or sum(theirs.values()) <= _SHORT):
-        return _in_few_words(earlier, later, ours.keys() & theirs.keys(), bool(changed))
-    adds = not changed and (_ADDITION.search(later.lower()) or _is_parallel(earlier, later))
-    return Doubt.SLIGHT if adds else Doubt.OPEN
+        found = _in_few_words(earlier, later, shared, bool(changed))
+    elif _is_by_chance(earlier, later, shared, bool(changed)):
+        found = Doubt.SLIGHT
+    else:
+        adds = not changed and (_ADDITION.search(later.lower()) or _is_parallel(earlier, later))
+        found = Doubt.SLIGHT if adds else Doubt.OPEN
+    beside = found is Doubt.OPEN and claims.stands_beside(earlier, later, changed=bool(changed))
+    return Doubt.SLIGHT if beside else found
+
+
+def _is_by_chance(earlier: str, later: str, shared: Collection[str], changed: bool) -> bool:
+    """Whether they share only figures, lone characters and a word that neither is about."""
+    words = [term for term in shared if len(term) > 1 and not term.isdecimal()]
+    ends = {word[-1] for word in words if word[0] >= "\u0e00"}  # overlapping pairs are one word
+    if sum(word[0] not in ends for word in words) > (not changed):
+        return False
+    return all(gist_of(claims.topic(text)).terms.isdisjoint(words) for text in (earlier, later))
 
 
 def _respelled(text: str, other: str) -> str:
@@ -145,15 +156,18 @@ def _in_few_words(earlier: str, later: str, shared: Collection[str], changed: bo
     if changed and len(words) > 1:
         return Doubt.OPEN
     topic = gist_of(claims.topic(earlier))
-    if topic.share_in(gist_of(later).terms) < 1:
-        if _is_parallel(earlier, later) or gist_of(earlier).share_in(shared) < 0.4:
-            return Doubt.NONE
-        return Doubt.OPEN if _POST.search(earlier) and _POST.search(later) else Doubt.SLIGHT
     figures = all(any(map(str.isdigit, text)) for text in (earlier, later))
+    if topic.share_in(gist_of(later).terms) < 1:
+        if _is_parallel(earlier, later):
+            return Doubt.NONE
+        if figures and len(words) > 1 and claims.Pair(earlier, later).has_another_figure:
+            return Doubt.OPEN
+        if gist_of(earlier).share_in(shared) < 0.4:
+            return Doubt.SLIGHT if changed or (figures and words) else Doubt.NONE
+        return Doubt.OPEN if _POST.search(earlier) and _POST.search(later) else Doubt.SLIGHT
     if len(words) < 2 and not (figures or changed):
         return Doubt.NONE
-    adds = _ADDITION.search(later.lower()) or not _MANY.isdisjoint(shared)
-    return Doubt.SLIGHT if adds else Doubt.OPEN
+    return Doubt.SLIGHT if _ADDITION.search(later.lower()) else Doubt.OPEN
 
 
 def _is_parallel(earlier: str, later: str) -> bool:

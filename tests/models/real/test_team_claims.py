@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.memory.agents import remember, verdict, verify
+from tests.memory.agents import remember, settle, verdict, verify
 from tests.models.waiting import ready
 from tests.support.team import Team, serving
 
@@ -31,7 +31,7 @@ def test_no_memory_speaks_for_its_neighbour(alice, workspace):
     expected = {}
     for line in workspace.splitlines():
         if line.startswith("+ "):
-            remember(alice, line.removeprefix("+ "))
+            settle(alice, remember(alice, line.removeprefix("+ ")))  # it replaces none
         else:
             label, claim = line.split(" | ")
             expected[claim] = VERDICTS[label]
