@@ -57,7 +57,7 @@ class Scene:
                 "name entity entities": ["Heron", "苍鹭"],
                 "message message_id": messages[:2],
                 "record": [*memories, *messages],
-                "id ids into supersedes retracts": memories,
+                "memory id ids into supersedes retracts replaces": memories,
                 "key": [team.key(peer="gus").key_id],
                 "subscription": [subscription],
                 "query search_query claim summary content": QUESTIONS,
