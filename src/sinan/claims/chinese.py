@@ -4,13 +4,12 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from sinan.claims.model import Tag, Token
-from sinan.claims.vocabulary import LISTED, SHIFTS, TITLES, key_of, sense_of
+from sinan.claims.vocabulary import LISTED, SHIFTS, sense_of
 
 _Word = tuple[str, str]  # its characters, and its part of speech in the segmenter's notation
 
 _PREFIXES = frozenset("不没未无已都也还就只仅很在是由被把从对向和与每改")
 _SUFFIXES = frozenset("了过着的在于给到为是有自成往至叫")
-_AGENTS = frozenset("人者商方")
 _NAMES = ("nr", "ns", "nt", "nz")
 _USUALLY_NOUNS = frozenset(("服务", "设备", "提案", "应用", "组织", "代理", "任务", "活动", "项目"))
 _GIVEN_NAMES = frozenset("若中来正可起之")  # grammar, except after a surname
@@ -33,14 +32,8 @@ def tokens(run: str, *, opening: bool) -> list[Token]:
     found: list[Token] = []
     index = 0
     while index < len(words):
-        size = next(
-            (
-                n
-                for n in (3, 2)
-                if index + n <= len(words) and _is_one_word(_joined(words, index, n))
-            ),
-            1,
-        )
+        fitting = (n for n in (3, 2) if index + n <= len(words))
+        size = next((n for n in fitting if sense_of(_joined(words, index, n))), 1)
         text, kind = _joined(words, index, size), words[index + size - 1][1]
         is_surname = opening and not found and text in _NEVER_FIRST and index + 1 < len(words)
         if is_surname or (text in _GIVEN_NAMES and _ends_in_a_surname(found)):
@@ -49,9 +42,7 @@ def tokens(run: str, *, opening: bool) -> list[Token]:
             found.append(_token(text, "v" if size > 1 and words[index][1] == "v" else kind))
         index += size
     for token, following in pairwise(found):
-        if following.key in TITLES and _could_be_a_surname(token):
-            token.tag, token.key, token.verbal, token.negative = Tag.NAME, token.text, False, False
-        elif token.text == "在" and following.verbal and len(following.text) == 1:
+        if token.text == "在" and following.verbal and len(following.text) == 1:
             token.tag = Tag.FILLER  # 在学: the action is under way
     return found
 
@@ -68,20 +59,8 @@ def _joined(words: list[_Word], start: int, size: int) -> str:
     return "".join(word for word, _ in words[start : start + size])
 
 
-def _is_one_word(text: str) -> bool:
-    return sense_of(text) is not None or (text[-1] != "人" and _names_an_agent(text))
-
-
-def _names_an_agent(text: str) -> bool:
-    """As 承运商 names the one who does 承运."""
-    listed = len(text) < 3 or text[-1] not in _AGENTS or sense_of(text)
-    return not listed and _kind(text[:-1])[:1] == "v"
-
-
 def _token(text: str, kind: str) -> Token:
     verbal = kind.startswith("v") and text not in _USUALLY_NOUNS
-    if _names_an_agent(text):
-        return Token(Tag.WORD, key_of(text[:-1]), text, chinese=True, agent=True)
     if sense := sense_of(text):
         acts = (
             sense.sign in ("!", "~")
@@ -114,10 +93,7 @@ def _parts(word: str, kind: str) -> tuple[_Word, ...]:
         return ((first, "v" if first == "改" else "d"), *_parts(word[1:], "v"))
     if last in _SUFFIXES and _stands_alone(word[:-1]) and not kind.startswith(_NAMES):
         return (*_parts(word[:-1], _kind(word[:-1])), (last, "v" if last == "有" else "p"))
-    acts = first in LISTED or sense_of(first) is not None
-    if len(word) == 3 and acts and _kind(first)[:1] == "v" and _kind(word[1:])[:1] == "n":
-        return ((first, "v"), (word[1:], "n"))
-    if len(word) > 2 and not kind.startswith(_NAMES) and last not in _AGENTS:
+    if len(word) > 2 and not kind.startswith(_NAMES):
         for cut in (2, len(word) - 2, len(word) - 1):
             left, right = word[:cut], word[cut:]
             if (
@@ -140,8 +116,3 @@ def _kind(word: str) -> str:
 
     tagged = rjieba.tag(word, False)
     return str(tagged[0][1]) if len(tagged) == 1 else ""
-
-
-def _could_be_a_surname(token: Token) -> bool:
-    plain = token.is_content and token.key not in LISTED and token.text not in "老小男女好看找问请"
-    return len(token.text) == 1 and plain

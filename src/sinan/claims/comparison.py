@@ -14,7 +14,7 @@ from sinan.claims.model import (
 )
 from sinan.claims.qualifier_checks import qualifier_mismatch, qualifiers, quoted
 from sinan.claims.swaps import swapped
-from sinan.claims.values import rivalry, works_otherwise
+from sinan.claims.values import rivalry
 from sinan.claims.vocabulary import RESTRICTIVE, RESULTING, key_of
 
 _UNRELATED = Finding(Relation.UNRELATED, "the subject differs")
@@ -99,8 +99,6 @@ def compare(stored: Clause, claim: Clause) -> Finding:
         side = "record" if mood in stored.moods else "claim"
         return _open(found, f"the {side} is {_MOODS[mood]}")
     if swapped(found):
-        if stored.frame is claim.frame is Frame.ARROW and _same_topic(found):
-            return Finding(Relation.CONTRADICTS, "subject and attribute agree; the value differs")
         return _SWAPPED
     if stored.former and not claim.negated and _claims_the_former(found):
         if claim.former and not stored.changed:
@@ -122,11 +120,6 @@ def compare(stored: Clause, claim: Clause) -> Finding:
             f"{quoted(found.extra)} on record, {quoted(found.missing)} claimed",
         )
     return _open(found, f"{quoted(found.missing)} is not on record")
-
-
-def _same_topic(found: Alignment) -> bool:
-    ours, theirs = ([t.key for t in c.terms if t.topical] for c in (found.stored, found.claim))
-    return ours == theirs
 
 
 def _claims_the_former(found: Alignment) -> bool:
@@ -162,7 +155,6 @@ def _of_opposite_polarity(found: Alignment) -> Finding:
         or (term.key in RESTRICTIVE and term.key != _USUALLY)
         for term in affirmed
     )
-    narrowed = narrowed or works_otherwise(found)
     if denied or narrowed or verb_differs or stored.moods & {"hedge", "question", "either"}:
         return _open(found, "the record is about something else")
     side = "record" if stored.negated else "claim"

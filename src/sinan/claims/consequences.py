@@ -13,7 +13,6 @@ _PARTS = {
     "WHAT": rf"(?!(?:an?|some|it|them) )(?P<what>{_WORD}(?: {_WORD}){{0,5}}?)",
     "VALUES": rf"(?P<values>(?:from (?P<old>{_WORD}(?: {_WORD}){{0,3}}) )?to(?: {_WORD}){{1,6}})",
     "NEW": rf"(?P<new>{_WORD}(?: {_WORD}){{0,3}})",
-    "NAMED": r"(?P<what>(?-i:[A-Z][\w&-]*(?: [A-Z][\w&-]*){0,3}))",
     "谁": r"(?P<who>[^,;。]{1,12}?)(?:已经|已|刚刚|刚|最近|昨天|上周|上个月|去年)*",
     "我": r"(?:我们?|(?=已))(?:已经|已|刚刚|刚|今天|昨天)*",
     "某物": r"(?P<what>[^,;。]{1,24}?)",
@@ -28,14 +27,11 @@ _CHANGES = (
     ("WHO CHANGED (?:his|her|its|their) WHAT VALUES", "{who}'s {what} changed {values}"),
     ("WHAT (?:was|were|has been|have been) CHANGED VALUES", "{what} changed {values}"),
     (r"WHO (?:took over|taken over|replaced \w+) as (?:the )?NEW", "{who} is now the {new}"),
-    ("WHO works (?:at|for) NAMED as (?P<role>an? NEW)", "{who} is {role}"),
-    ("(?P<effect>[^,;]+),? because of [^,;]+", "{effect}"),
     ("(?P<effect>[^,;]+),? because (?!of )(?P<cause>[^,;]+)", "{effect}; {cause}"),
     ("我[把将]某物改到", "{what}{values}"),
     ("我(?P<state>开启|启用|打开|关闭|禁用|关掉)了某物", "{what}现在已{state}"),
     ("谁从某物(?:离职|辞职)了?(?:,.+)?", "{who}不再在{what}工作"),
     ("谁跳槽[去到]了某物", "{who}现在在{what}工作"),
-    ("谁接任了?某物", "{what}现在是{who}"),
 )
 _PART = re.compile("|".join(sorted(_PARTS, key=len, reverse=True)))
 _RULES = [

@@ -121,9 +121,6 @@ def _chinese_pivot(tokens: list[Token]) -> int | None:
                 return index
             later = range(index + 1, len(tokens))  # 是…的 only stresses what it encloses
             break
-    agent = next((index for index in later if tokens[index].key == "by"), None)
-    if agent is not None:  # the verb follows 被 or 由
-        later = range(agent + 1 + (tokens[agent].text == "由"), len(tokens))
     best, best_score = None, 0
     for index in later:
         token, before = tokens[index], tokens[index - 1]
@@ -141,6 +138,6 @@ def _chinese_pivot(tokens: list[Token]) -> int | None:
             score += 3 * (after.text in ("了", "过", "着")) + (after.tag is Tag.PREPOSITION)
             score += after.measure is not None
             score -= 2 * (after.tag is Tag.POSSESSIVE and index + 2 < len(tokens))
-        if score > best_score or (agent is not None and score == best_score):
+        if score > best_score:
             best, best_score = index, score
     return best

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from sinan.claims.alignment import Alignment
 from sinan.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Clause, Frame, Tag, Token
-from sinan.claims.vocabulary import RESTRICTIVE, RESULTING, TRIAL_SETTINGS, key_of
+from sinan.claims.vocabulary import RESTRICTIVE, RESULTING, TRIAL_SETTINGS, is_personal, key_of
 
 _EVERY = key_of("every")
 SETTINGS = ("in", "on", "at", "for", "with")
@@ -35,11 +35,14 @@ def _can_be_left_out(term: Token, found: Alignment) -> bool:
         return True
     if stored.moods or stored.marks & {"downward", "only", "can"} or term.key in RESTRICTIVE:
         return False
-    if term.role == VERB or (term.topical and (term.role != TIME or stored.equates)):
-        return False
     place = stored.terms.index(term)
     before = [t for t in stored.terms[:place] if t in kept]
     after = [t for t in stored.terms[place:] if t in kept]
+    name = [t for t in (*before[-1:], term, *after[:1]) if t.phrase == term.phrase]
+    if sum(t.tag is Tag.NAME and not t.chinese for t in name) == 3:
+        return is_personal([term.text])  # a middle name
+    if term.role == VERB or (term.topical and (term.role != TIME or stored.equates)):
+        return False
     if after and after[0].phrase == term.phrase:
         return after[0].tag is not Tag.NAME  # "a red car", but not "New York"
     if term.role == TIME:

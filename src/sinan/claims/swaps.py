@@ -1,15 +1,12 @@
 """Whether two clauses give the terms that they share different roles."""
 
-from itertools import pairwise
-
 from sinan.claims.alignment import Alignment
-from sinan.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Tag, Token
+from sinan.claims.model import ATTRIBUTE, OBJECT, SUBJECT, TIME, VERB, Frame, Token
 from sinan.claims.vocabulary import key_of
 
 _ORDERING = frozenset(
     map(key_of, ("before", "after", "until", "over", "above", "below", "because", "再"))
 )
-_OPPOSED_ROLES = ({"from", "to"}, {"from", "at"}, {"from", "for"}, {"by", "to"}, {"than", SUBJECT})
 _DISTINCT_ROLES = frozenset(("at", "to", "from", "by", "with", "via", "for", "as", "than"))
 _LIKE_ROLES = [
     set(pair.split("/"))
@@ -60,19 +57,15 @@ def swapped(found: Alignment) -> bool:
             continue
         if (after, before) in moves and ATTRIBUTE not in (before, after):
             return True
-        if {before, after} in _OPPOSED_ROLES:
-            return True
         if {before, after} <= _DISTINCT_ROLES and {before, after} not in _LIKE_ROLES:
             return True
-        if "kind" in claim.marks and after == OBJECT and before in _DISTINCT_ROLES - {"as"}:
-            return True  # "is based on a novel" is not "is a novel"
     from_subject = {after for before, after in moves if before == SUBJECT}
     to_subject = {before for before, after in moves if after == SUBJECT}
     if from_subject and to_subject and not from_subject & {SUBJECT, ATTRIBUTE}:
         loose = stored.equates != claim.equates and not (flip_ours or flip_theirs)
         if not loose and ATTRIBUTE not in to_subject:
             return True
-    return _permuted(found) or _regrouped(found)
+    return _permuted(found)
 
 
 def _reordered(found: Alignment) -> bool:
@@ -125,21 +118,3 @@ def _permuted(found: Alignment) -> bool:
     if found.stored.verb and found.claim.verb:
         return found.stored.verb.converse == found.claim.verb.converse
     return True
-
-
-def _regrouped(found: Alignment) -> bool:
-    """Whether the claim joins terms that belong to different things on record."""
-    terms = found.stored.terms
-    place = {term: index for index, term in enumerate(terms)}
-    for (ours, theirs), (next_ours, next_theirs) in pairwise(found.pairs):
-        together = theirs.phrase == next_theirs.phrase and ours.phrase != next_ours.phrase
-        if together and not (ours.topical or next_ours.topical or theirs.topical):
-            listed = "list" in found.stored.marks and ours.role == next_ours.role
-            if listed or (theirs.tag is Tag.NAME and next_theirs.tag is Tag.NAME):
-                return True
-        if theirs.past and not ours.topical and not next_theirs.topical:
-            between = terms[place[ours] + 1 : place[next_ours]]
-            # "Directed by Mei and produced by Lin", but not "written and directed by Mei".
-            if len(between) > 1 and between[-1].past and between[-1].phrase != ours.phrase:
-                return True
-    return False

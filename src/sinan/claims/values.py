@@ -242,14 +242,6 @@ def adds_a_tool(found: Alignment) -> bool:
     return uses and COLLECTIVES.issuperset(o.key for o, _ in found.pairs if o.key != _USE)
 
 
-def works_otherwise(found: Alignment) -> bool:
-    """Whether one name is an employer on one side, and a place or a task on the other."""
-    return _WORK in found.stored.keys and any(
-        ours.role == theirs.role == "at" and _WORKING.get(ours.link) != _WORKING.get(theirs.link)
-        for ours, theirs in found.pairs
-    )
-
-
 def takes_over(found: Alignment) -> bool:
     """Whether a marked change gives a role to someone else: "Mei now leads the audit"."""
     stored, claim = found.stored, found.claim
