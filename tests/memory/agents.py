@@ -10,6 +10,28 @@ from tests.support.team import ok
 SHARED = {"visibility": "workspace"}
 PROVEN = {"verify_cmd": "make check", "verify_result": "pass"}
 
+#: A memory, and a claim that its words nearly make.
+NEAR_MISSES = [
+    # A dropped qualifier.
+    ("The tests pass on my machine", "The tests pass"),
+    ("The port is 8080 in the old docs", "The port is 8080"),
+    ("The shop closes at six on Fridays", "The shop closes at six"),
+    ("Parking is free for residents", "Parking is free"),
+    # A word's other sense.
+    ("The firewall is closed", "The firewall is disabled"),
+    ("Mei dropped the table", "Mei reduced the table"),
+    ("Mei resolved the hostname", "Mei fixed the hostname"),
+    # What search folds together.
+    ("csv separator -> ;", "csv separator -> ,"),
+    ("Hùng lives in Hanoi", "Hưng lives in Hanoi"),
+    # A wider word under a denial or "every".
+    ("Ben does not own a poodle", "Ben does not own a dog"),
+    (
+        "Every customer who bought a new laptop in the spring sale got a discount",
+        "Every customer who bought a laptop got a discount",
+    ),
+]
+
 
 def ago(days):
     return (datetime.now(UTC) - timedelta(days=days)).isoformat()

@@ -1,6 +1,16 @@
 import pytest
 
-from tests.memory.agents import PROVEN, SHARED, ago, ids, remember, texts, verdict, verify
+from tests.memory.agents import (
+    NEAR_MISSES,
+    PROVEN,
+    SHARED,
+    ago,
+    ids,
+    remember,
+    texts,
+    verdict,
+    verify,
+)
 
 YES, NO, UNKNOWN = "substantiated", "contradicted", "unsubstantiated"
 
@@ -40,6 +50,15 @@ def test_structure_decides_the_verdict(alice, stored, claim, right):
     assert (answer["support"] or {}).get("id") == (memory["id"] if right == YES else None)
     assert ids(answer["contradicting"]) == ([memory["id"]] if right == NO else [])
     assert (answer["closest"]["id"], answer["disputed"]) == (memory["id"], False)
+
+
+@pytest.mark.parametrize(("stored", "claim"), NEAR_MISSES)
+def test_a_near_miss_gets_no_yes_and_is_in_the_evidence(alice, stored, claim):
+    remember(alice, stored)
+
+    answer = verify(alice, claim)
+
+    assert (answer["verdict"] != YES, texts(answer["evidence"])) == (True, [stored])
 
 
 def test_values_swapped_between_subjects_get_no_yes(alice):

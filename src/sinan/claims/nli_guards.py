@@ -49,6 +49,7 @@ _OTHER_SCRIPT = regex.compile(r"[\p{L}--[\p{Latin}\p{Han}\p{Common}]]{2}", regex
 # The parser doubts a sentence that has these. What it says before or beside them still holds.
 _NO_DOUBT = regex.compile(r"(?i)\b(?:decided|agreed) to\b|,否则[^。]*")
 _ANYONE = PRONOUNS | set(map(key_of, ("i", "we", "you", "this", "every")))
+_EVERY = key_of("every")
 _SKIPPED = (Tag.ARTICLE, Tag.STOP)
 _EITHER_WAY = (Tag.AND, Tag.COMMA, Tag.COPULA, Tag.ARROW)
 
@@ -61,12 +62,19 @@ class Pair:
         stored, claim, self._replaced = plain(stored), plain(claim), plain(replaced)
         #: The two as the model should read them.
         self.premise, self.hypothesis = _prose(stored), _prose(claim)
-        if replaced:
-            update = "更新:" if _HAN.search(stored) else "Update:"
-            self.premise = f"{_prose(self._replaced)} {update} {self.premise}"
         self._stored, self._claim = joined(stored, claim)
         self._record, self._claimed = read_both(self._stored, self._claim)
         self._ours, self._theirs = _terms(self._record), _terms(self._claimed)
+        if replaced:
+            self.premise = self._heading() + self.premise
+
+    def _heading(self) -> str:
+        """The claim's words from what was replaced. Its old value would read as a denial."""
+        earlier = _terms(read_both(*joined(self._replaced, self.hypothesis))[0])
+        shared = (term for term in earlier if term.key in self._claimed.keys)
+        words = dict.fromkeys(t.text.strip("《》") for t in shared if t.topical or not t.measure)
+        chinese = _HAN.search(self._stored)
+        return f"关于{''.join(words)}:" if chinese else f"About {' '.join(words)}: "
 
     @cached_property
     def share(self) -> float:
@@ -109,20 +117,32 @@ class Pair:
     @cached_property
     def may_deny(self) -> bool:
         return self._is_about_the_claim and all(
-            all(map(self._has, _subject(found.claim))) and not self._may_both_hold(found)
+            self._has_the_subject(found.claim) and not self._may_both_hold(found)
             for found in self._alignments
         )
+
+    def _has_the_subject(self, claim: Clause) -> bool:
+        """Every word of it, or all but one of three or more."""
+        had = [self._has(term) for term in _subject(claim)]
+        return had.count(False) <= (len(had) > 2)
 
     @cached_property
     def guessable(self) -> bool:
         """Whether a model may take a likely guess for a rewording: who owns a flat lives in it."""
-        if not self._lacking:
-            return False
-        ours, theirs = ([t.key for t in scan(text)] for text in (self._sentence[0], self._claim))
-        if SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= _SAME_FRAME:
-            return True
         placed = any(term.role == VERB and term.key in SOLE for term in self._lacking)
-        return not self.has_a_figure and (placed or self.brief)
+        easy = not self.has_a_figure and (placed or self.brief)
+        return bool(self._lacking) and (easy or self._same_frame)
+
+    @property
+    def corroborated(self) -> bool:
+        """Whether it is a correction, or both it and the claim deny something."""
+        sides = self._record, self._claimed
+        return bool(self._replaced) or all(any(c.negated for c in s.clauses) for s in sides)
+
+    @cached_property
+    def _same_frame(self) -> bool:
+        ours, theirs = ([t.key for t in scan(text)] for text in (self._sentence[0], self._claim))
+        return SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= _SAME_FRAME
 
     @property
     def clashes(self) -> bool:
@@ -158,8 +178,6 @@ class Pair:
             return any(_gives(ours, term) for ours in self._ours + label)
         if term.key in self._record.keys and (term.chinese or term.tag is not Tag.NAME):
             return True
-        if term.tag is Tag.WORD and term.key in read(self._replaced).keys:
-            return True
         return _spells(f"{self._replaced} {self._stored}", term)
 
     @cached_property
@@ -177,7 +195,8 @@ class Pair:
             if self._has_another_subject(found.claim) or self._is_qualified(found):
                 return False
             verbs = [theirs.role for ours, theirs in found.pairs if ours.role == VERB]
-            parsed = self.brief or (not found.missing and VERB in verbs)
+            reworded = found.stored.frame is Frame.ARROW and found.claim.verb in found.missing
+            parsed = (self.brief and not reworded) or (not found.missing and VERB in verbs)
             if (parsed and self._is_swapped(found)) or self._is_narrower(found):
                 return False
         return True
@@ -224,8 +243,6 @@ class Pair:
         for place, token in enumerate(tokens):
             noun = takewhile(lambda each: each.is_content, tokens[place + 1 :])
             near = {"former": noun, "or": tokens[max(place - 2, 0) : place + 4]}.get(token.text)
-            if token.text == "may" and "can" in found.claim.marks:
-                continue
             if near is None or any(each.key in said for each in near):
                 moods.add(token.key)
         return moods
@@ -266,7 +283,8 @@ class Pair:
                 if one.key in about and other.key not in self._claimed.keys:
                     # "Atlas Mobile", "the Kowalski account", "Mei's sister"
                     noun = other.tag is Tag.WORD and f"the {one.text.strip('《》')}".lower() in bare
-                    longer = name and (other.tag is Tag.NAME or noun) and other.text.isascii()
+                    product = other.tag is Tag.NAME and not is_personal([one.text, other.text])
+                    longer = name and (product or noun) and other.text.isascii()
                     owned = not place and one.owner > other.owner and one.role == other.role
                     if longer or owned or (joins and other.key in PEOPLE):
                         return True
@@ -287,7 +305,7 @@ class Pair:
             return True
         if "only" in claim.marks - stored.marks and (self.brief or not found.missing):
             return True
-        if "downward" in stored.marks and self._is_limited(found) and self.brief:
+        if self._widens(found):
             return True
         if not self.brief:
             ours, theirs = scan(self._sentence[0]), scan(self._claim)
@@ -297,9 +315,17 @@ class Pair:
             return True
         if other_standing(stored, claim) or any(term.key in RESTRICTIVE for term in extra):
             return True
-        if found.missing:
-            return self.share == 1  # the rest is said of something else
-        return bool(qualifier_mismatch(found))
+        if self._lacking:
+            return False
+        # With every word on record, what is missing from this clause is said of something else.
+        return not self.has_a_figure if found.missing else bool(qualifier_mismatch(found))
+
+    def _widens(self, found: Alignment) -> bool:
+        """Under "not", "few" or "every", a wider word claims more: no poodle is not no dog."""
+        stored = found.stored
+        downward = "downward" in stored.marks or any(t.key == _EVERY for t in stored.terms[:1])
+        dropped = any(term.role != VERB for term in self._left_over(found))
+        return downward and dropped and self._same_frame
 
     def _is_limited(self, found: Alignment) -> bool:
         return any(
@@ -319,13 +345,11 @@ class Pair:
             return False  # the claim may have the setting in other words
         # A phrase that the claim uses in part is no setting: "with German and French texts".
         links = {ours.link for ours in kept} - {""} if "list" in stored.marks else set()
-        phrases = groupby(stored.terms, lambda term: term.phrase)
-        figured = {phrase for phrase, terms in phrases if next(terms).measure}
         settings = [
             term
             for term in qualifiers(found)
             if (term.link in SETTINGS or term.role == TIME)
-            and not (term.link in links or term.measure or term.phrase in figured)
+            and not (term.link in links or term.measure)
         ]
         opening = takewhile(lambda term: term not in kept, stored.terms)
         following = (
@@ -367,8 +391,6 @@ def _spells(text: str, term: Token) -> bool:
         return term.text in text
     if term.tag is Tag.CODE:
         return bool(regex.search(rf"(?<![A-Za-z0-9_./-]){word}(?![-./]?[A-Za-z0-9_])", text))
-    if len(term.text) > 2 and term.text.removesuffix("s").isupper():
-        word = word.removesuffix("s") + "s?"  # one API, two APIs
     return bool(regex.search(rf"(?i)(?<![\p{{Latin}}\d]){word}(?![\p{{Latin}}\d])", text))
 
 

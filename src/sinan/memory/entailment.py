@@ -28,12 +28,15 @@ MOST_PAIRS = 8  # for one claim
 
 # The model is often sure, and wrong, about a memory that has few of the claim's terms.
 _LEAST_SHARE, _LEAST_SHARE_TO_DENY = 0.3, 0.25
-# A likely inference scores almost as high as a rewording does, but a claim seldom has a memory's
-# figure by chance.
-_YES_WITH_A_FIGURE, _YES, _YES_IF_GUESSABLE = 0.6, 0.92, 0.98
+# A likely inference scores almost as high as a rewording does. So it takes less where chance is
+# unlikely: the claim shares a figure or a denial with the memory, or the memory is a correction.
+_YES, _YES_IF_CORROBORATED, _YES_WITH_A_FIGURE = 0.92, 0.8, 0.6
+_YES_IF_GUESSABLE, _YES_IF_GUESSABLE_WITH_A_FIGURE = 0.98, 0.85
+# A correction that is told what it is about says yes too readily.
+_NO_BEFORE, _SHARE_OF_BOTH, _YES_OF_BOTH = 0.8, 0.8, 0.95
 # It takes a second fact for a denial of the first, unless it is very sure or the words clash.
 _NO = 0.98
-_NO_IF_CLASHING = 0.9
+_NO_IF_CLASHING = 0.85
 _NO_AGAINST_SUPPORT = 0.99
 _LIKELY = 0.5
 
@@ -133,33 +136,51 @@ class ModelCheck:
         return self._pair(stored).share
 
     def confirms(self, stored: str, replaced: str | None = None) -> Finding | None:
-        """A correction often leaves out what it is about, so it is also read after `replaced`."""
-        alone = pair = self._pair(stored)
-        if replaced and not self._said(before := self._pair(replaced)):
-            pair = self._pair(stored, replaced)
-        if pair.share < _LEAST_SHARE or not pair.may_confirm:
-            return None
-        least = (_YES_WITH_A_FIGURE, _YES, _YES_IF_GUESSABLE)[
-            pair.guessable + (not pair.has_a_figure)
-        ]
-        follows = self._weigh(alone).follows
-        if replaced and pair is alone:
+        """A correction often leaves out what it is about, so `replaced` may supply that."""
+        alone = self._pair(stored)
+        if not replaced:
+            sure = self._follows(alone, alone)
+        elif self._said(before := self._pair(replaced)):
             # "We left Jira" is easily taken to say that we use it, but less surely than before.
-            if self._weigh(before).follows > (least if before.share > alone.share else follows):
-                return None
-        elif replaced and follows < least and self._weigh(before).follows < _LIKELY:
-            follows, least = self._weigh(pair).follows, max(least, _YES)
-        return self._noted(_CONFIRMED, stored) if follows >= least else None
+            sure = before.share <= alone.share and self._follows(alone, alone)
+            sure = sure and self._weigh(alone).follows >= self._weigh(before).follows
+        else:
+            both = self._pair(stored, replaced)
+            allowed = [pair for pair in (both, alone) if self._may_confirm(pair)]
+            sure = any(self._follows(alone, pair) for pair in allowed)
+            if allowed and not sure and self._weigh(before).ruled_out >= _NO_BEFORE:
+                # The claim was false before, so it is about what has changed.
+                sure = self._weigh(alone).follows >= _YES
+                if not sure and both in allowed and both.share >= _SHARE_OF_BOTH:
+                    sure = self._weigh(both).follows >= _YES_OF_BOTH
+        return self._noted(_CONFIRMED, stored) if sure else None
+
+    def _may_confirm(self, pair: Pair) -> bool:
+        return pair.share >= _LEAST_SHARE and pair.may_confirm
+
+    def _follows(self, read: Pair, guarded: Pair) -> bool:
+        """Whether the guards pass one pair, and the model is sure enough of the other."""
+        if not self._may_confirm(guarded):
+            return False
+        if guarded.has_a_figure:
+            needed = _YES_IF_GUESSABLE_WITH_A_FIGURE if guarded.guessable else _YES_WITH_A_FIGURE
+        else:
+            needed = _YES_IF_CORROBORATED if guarded.corroborated else _YES
+            needed = _YES_IF_GUESSABLE if guarded.guessable else needed
+        return self._weigh(read).follows >= needed
 
     def once_said(self, outdated: str, current: str | None = None) -> Finding | None:
         """Whether a memory that no longer holds had the claim. That is never a yes, so it takes
-        less: a value that only the outdated one has is enough, unless the model objects."""
+        less: it is enough that only the outdated one has the claim's values, or all its words."""
         pair = self._pair(outdated)
         if self._said(pair):
             return _ONCE_SAID
-        lost = current and pair.has_the_values and not self._pair(current).has_the_values
-        probable = lost and pair.share > _LIKELY and self._weigh(pair).ruled_out < _LIKELY
-        return _ONCE_SAID if probable and not self.leans_to_yes(current or "") else None
+        if not (current and pair.has_the_values and pair.share > _LIKELY):
+            return None
+        now = self._pair(current)
+        lost = not now.has_the_values or pair.share == 1 > now.share
+        probable = lost and self._weigh(pair).ruled_out < _LIKELY
+        return _ONCE_SAID if probable and not self.leans_to_yes(current) else None
 
     def denies(self, stored: str, *, against_support: bool = False) -> Finding | None:
         pair = self._pair(stored)

@@ -7,6 +7,7 @@ from enum import StrEnum
 from sinan import claims
 from sinan.claims import Finding, Relation
 from sinan.memory.entailment import Entailer, ModelCheck
+from sinan.memory.likeness import doubt
 from sinan.memory.memory_query import (
     Candidates,
     MemoryQuery,
@@ -231,7 +232,8 @@ class ClaimEvaluator:
             return self.decide(threshold)
         outdated = self._undecided(replaced + self._past, model)[:_MODEL_OUTDATED]
         # A correction is often too terse to be near the claim, but what it replaced is near.
-        earlier = {new.id: old for old in outdated[::-1] for new in self._successor(old.memory)}
+        near = [e for e in replaced + self._past if e.contradicts][:_MODEL_OUTDATED] + outdated
+        earlier = {new.id: old for old in near[::-1] for new in self._successor(old.memory)}
         nearest = standing[:_MODEL_CURRENT]
         nearest += [e for e in standing[_MODEL_CURRENT:] if e.memory.id in earlier]
         for item in nearest:
@@ -256,7 +258,9 @@ class ClaimEvaluator:
 
     def _ask_rivals(self, support: Evidence, nearest: list[Evidence], model: ModelCheck) -> None:
         for item in nearest:
-            if self._precedence(item) > self._precedence(support) and self._competes(item, support):
+            stronger = self._precedence(item) > self._precedence(support)
+            on_its_subject = stronger and doubt(support.memory.summary, item.memory.summary)
+            if on_its_subject and self._competes(item, support):
                 self._revise(item, model.denies(item.memory.summary, against_support=True))
 
     def _ask_for_a_denial(
