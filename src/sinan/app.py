@@ -36,6 +36,7 @@ from sinan.api.openapi import document, page
 from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.services import Services
 from sinan.config import Settings
+from sinan.conversations.index_rebuild import rebuilding
 from sinan.events import workers as event_workers
 from sinan.honcho.forwarder import Forwarder
 from sinan.judging.judge import Judge
@@ -82,6 +83,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
             stack.callback(services.waiting_threads.shutdown)
             stack.callback(services.executor.threads.shutdown)
             stack.enter_context(read_audit.running())
+            stack.enter_context(rebuilding(database))
             if isinstance(database, SqliteDatabase):
                 stack.enter_context(Scrubber(database).running())
             async with (

@@ -6,7 +6,7 @@ import queue
 import sqlite3
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from alembic.config import Config
 from sqlalchemy import NullPool, create_engine, make_url
 
 from tests.released.surface import sinan
+from tests.support.honcho_view import eventually
+from tests.support.rebuilds import rebuild_held_back, stale
 from tests.support.stores import POSTGRES, store_settings
 from tests.support.team import Client, Team, serving
 
@@ -40,8 +42,11 @@ def with_audiences(clients):
 
 
 @contextmanager
-def opened(folder):
-    """The server has `clients`, by caller, and the queue of events `posted` to Dora's webhook."""
+def opened(folder, meanwhile=None):
+    """The server has `clients`, by caller, and the queue of events `posted` to Dora's webhook.
+
+    `meanwhile` is a context manager that is entered before the server starts.
+    """
     with _receiver() as (host, posted):
         # Idempotency keys last a day, and the webhook's receiver has a new port in each run.
         renewals = (
@@ -49,7 +54,10 @@ def opened(folder):
             f"UPDATE webhooks SET url = 'http://{host}/';"
         )
         (_load_postgres if POSTGRES else _load_sqlite)(folder, renewals)
-        with serving(folder, webhooks={"allowed_hosts": [host]}, **LONGEST_RETENTION) as server:
+        with (
+            meanwhile or nullcontext(),
+            serving(folder, webhooks={"allowed_hosts": [host]}, **LONGEST_RETENTION) as server,
+        ):
             clients = {
                 name: Client(server.http, workspace, key, name)
                 for workspace, keys in held()["keys"].items()
@@ -57,6 +65,21 @@ def opened(folder):
             }
             server.clients, server.posted = with_audiences(clients), posted
             yield server
+
+
+@contextmanager
+def not_rebuilt(folder):
+    """As `opened`, with the index as the release left it."""
+    with opened(folder, rebuild_held_back(folder)) as server:
+        assert stale(server.clients["app"])
+        yield server
+
+
+@contextmanager
+def rebuilt(folder):
+    with opened(folder) as server:
+        eventually(lambda: not stale(server.clients["app"]))
+        yield server
 
 
 @contextmanager

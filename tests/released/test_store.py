@@ -15,7 +15,7 @@ from tests.memory.agents import (
     verdict,
 )
 from tests.released.answers import ask, differences, pinned
-from tests.released.store import held, imported, opened, unpacked
+from tests.released.store import held, imported, not_rebuilt, opened, rebuilt, unpacked
 from tests.released.workspace import GUARD, RETRIED, send_once
 from tests.support.events import inbox
 from tests.support.marks import slow
@@ -36,9 +36,9 @@ def reads():
     return map(json.loads, unpacked("answers.jsonl").splitlines())
 
 
-@pytest.mark.parametrize("start", [opened, *slow(imported)])
+@pytest.mark.parametrize("start", [rebuilt, not_rebuilt, *slow(imported)])
 def test_reads_are_answered_as_the_release_answered_them(start, tmp_path):
-    asked = [read for read in reads() if read["exported"] or start is opened]
+    asked = [read for read in reads() if read["exported"] or start is not imported]
     failures, corrected = [], set()
     with start(tmp_path) as server:
         for read in asked:

@@ -7,6 +7,7 @@ from sqlalchemy import (
     select,
 )
 
+from sinan.repository import stale_records
 from sinan.repository.reader import Reader
 from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store import scrub
@@ -20,6 +21,7 @@ class WorkspaceStats:
     messages: int
     memories: int
     unscrubbed: int
+    stale: int
 
 
 def count(reader: Reader) -> WorkspaceStats:
@@ -31,6 +33,7 @@ def count(reader: Reader) -> WorkspaceStats:
         messages=everything.count_messages(),
         memories=everything.count_memories(),
         unscrubbed=scrub.pending(db, id_),
+        stale=stale_records.count(db, id_),
     )
 
 

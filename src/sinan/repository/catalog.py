@@ -119,7 +119,7 @@ _SOURCES: dict[str, Any] = {
     ),
 }
 _TYPES = {"occurred_at": np.int64, "ended_at": np.int64, "status": np.int8}
-_CHANGING = ("rule", "owner", "status", "ended_at")
+_CHANGING = ("rule", "owner", "status", "ended_at", "term_count")
 _ROWS = select(records.c.id, *_SOURCES.values())
 _IN_RANGE = records.c.id.between(bindparam("first"), bindparam("last"))
 _NEW_ROWS = _ROWS.where(_IN_RANGE)

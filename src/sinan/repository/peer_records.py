@@ -20,6 +20,7 @@ from sinan.repository import (
     rows,
     rule_store,
     sharing,
+    stale_records,
 )
 from sinan.repository.effects import Asserted, Narrowed
 from sinan.repository.links import CORRECTIONS, JUDGED, LinkKind
@@ -263,9 +264,9 @@ def _naming(db: Connection, workspace_id: int, spellings: Sequence[str]) -> set[
     keys = set(map(entity_key, spellings))
     # Every memory is looked at, since the index holds only some of its fields.
     every = select(memories.c.record_id).where(changes.ids_in(workspace_id, memories.c.record_id))
-    found = set()
+    found, stale = set(), stale_records.containing(db, workspace_id, spellings)
     for ids in batches(
-        sorted({*reindexing.may_hold(db, workspace_id, spellings), *db.scalars(every)})
+        sorted({*reindexing.may_hold(db, workspace_id, spellings), *db.scalars(every), *stale})
     ):
         for id_, entities, tags, *texts in db.execute(_WORDING, {"ids": ids}):
             wording = map(_words, filter(None, (*texts, *(tags or ()))))

@@ -1,13 +1,13 @@
 """Keeps stored records' entities and postings in step with what they are derived from."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from sinan.access.callers import quarantined_in
 from sinan.access.rules import Rule
-from sinan.repository import link_store, links, rows
+from sinan.repository import index_version, link_store, links, rows
 from sinan.repository.analysis import (
     MEANING,
     Analysis,
@@ -30,12 +30,22 @@ _INDEXED = select(
 _STORE = update(records).where(records.c.id == bindparam("record"))
 
 
-def reindex(db: Connection, workspace_id: int, record_ids: Iterable[int]) -> None:
+def reindex(
+    db: Connection,
+    workspace_id: int,
+    record_ids: Iterable[int],
+    meanings_of: Callable[[str], Iterable[str]] | None = None,
+) -> None:
+    """Without `meanings_of`, which reads them from a summary, a memory keeps its meanings."""
     for ids in batches(sorted(record_ids)):
+        index_version.adopt(db, workspace_id)
         found = db.execute(_INDEXED, {"ids": ids}).all()
-        of_memories = _analyse_memories(
-            db, workspace_id, {r.id: r.extra_terms for r in found if r.first_id}
-        )
+        meanings = {
+            r.id: meanings_of(r.text) if meanings_of else _meanings_in(r.extra_terms)
+            for r in found
+            if r.first_id
+        }
+        of_memories = _analyse_memories(db, workspace_id, meanings)
         analyses = [of_memories.get(r.id) or analyse(r.text, r.declared or ()) for r in found]
         names = names_in(db, workspace_id, analyses)
         stale, fresh = [], []
@@ -44,7 +54,11 @@ def reindex(db: Connection, workspace_id: int, record_ids: Iterable[int]) -> Non
             indexed = index_terms(analysis, entities)
             if (entities, indexed) != (row.entities, row.terms):
                 stale.append((row.id, row.terms))
-                values = {"entities": entities, "extra_terms": analysis.extra_terms or None}
+                values: dict[str, object] = {
+                    "entities": entities,
+                    "extra_terms": analysis.extra_terms or None,
+                }
+                values["term_count"] = len(analysis.terms)
                 fresh.append({"record": row.id, "terms": indexed, **values})
         if fresh:
             fulltext.remove(db, workspace_id, stale)
@@ -69,23 +83,26 @@ def with_inherited(
     return heir, partly_guarded and not heir.guard
 
 
+def _meanings_in(extra_terms: str) -> list[str]:
+    return [term.removeprefix(MEANING) for term in extra_terms.split() if term.startswith(MEANING)]
+
+
 def _analyse_memories(
-    db: Connection, workspace_id: int, extra_terms: dict[int, str]
+    db: Connection, workspace_id: int, meanings: dict[int, Iterable[str]]
 ) -> dict[int, Analysis]:
-    inheriting = link_store.leaving(db, extra_terms, LinkKind.INHERITS) if extra_terms else []
-    stored = rows.load_stored(db, {*extra_terms, *(link.target_id for link in inheriting)})
+    inheriting = link_store.leaving(db, meanings, LinkKind.INHERITS) if meanings else []
+    stored = rows.load_stored(db, {*meanings, *(link.target_id for link in inheriting)})
     quarantined = quarantined_in(db, workspace_id) if inheriting else ()
     origins = defaultdict(list)
     for link in inheriting:
         origins[link.record_id].append((link, stored[link.target_id]))
     found = {}
-    for id_, held in extra_terms.items():
+    for id_, meant in meanings.items():
         memory = stored[id_]
         content, partly_guarded = with_inherited(
             memory.stated, memory.record.rule, origins[id_], quarantined
         )
-        meanings = [term.removeprefix(MEANING) for term in held.split() if term.startswith(MEANING)]
-        found[id_] = analyse_memory(memory.summary, content, meanings, partly_guarded)
+        found[id_] = analyse_memory(memory.summary, content, meant, partly_guarded)
     return found
 
 

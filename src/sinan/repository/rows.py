@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, inser
 
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Rule, decode_rule
-from sinan.repository import link_store, links, outbox, rule_store
+from sinan.repository import index_version, link_store, links, outbox, rule_store
 from sinan.repository import tables as t
 from sinan.repository.analysis import Analysis, entities_of, index_terms, names_in
 from sinan.repository.links import PRECEDENCE, Link, LinkKind
@@ -270,6 +270,7 @@ def fingerprint_of(owner: str, text: str) -> int:
 
 def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Record]:
     """Stores each one's rows, rule, entities, postings and outbox entry."""
+    index_version.adopt(db, workspace_id)
     names = names_in(db, workspace_id, (item.analysis for item in new))
     rule_numbers = {
         rule: rule_store.number_of(db, workspace_id, rule)

@@ -73,6 +73,9 @@ workspaces = Table(
     required("metadata", JSON, default={}),
     required("configuration", JSON, default={}),
     required("settings", JSON, default={}),  # see memory.settings
+    # See repository.index_version.
+    required("index_version", Text, server_default=""),
+    required("stale_records", Id, server_default="0"),
     sqlite_autoincrement=True,
 )
 

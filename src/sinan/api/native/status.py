@@ -15,6 +15,7 @@ class Pending(BaseModel):
     embeddings: int = Field(description="Records that are so far found by keyword only.")
     erasures: int = Field(description="Deleted records that are not yet scrubbed from the files.")
     honcho: int = Field(description="Unsent messages and unfinished purges.")
+    index: int = Field(description="Records that are so far indexed as another release read them.")
     webhooks: int = Field(description="Events that wait to be posted.")
     llm: int = Field(description="Memories whose open questions wait for the LLM.")
 
@@ -106,6 +107,7 @@ async def get_status(call: AnyCall) -> Status:
         health=problem or "ok",
         pending=Pending(
             embeddings=unembedded,
+            index=counted.stale,
             webhooks=unposted,
             llm=unjudged,
             erasures=counted.unscrubbed,
