@@ -169,7 +169,7 @@ def read_lines(check, rows):
 
 
 def read_chat(rows):
-    read_lines(lambda found: list(map(Reader(Naming("log")).read, found)), rows)
+    read_lines(lambda found: list(map(Reader(Naming("log"), ()).read, found)), rows)
 
 
 def export_with(kind, count, change):

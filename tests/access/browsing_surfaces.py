@@ -13,9 +13,12 @@ def record_list(scene):
         assert found["total"] == len(notes)
 
     params = {"size": scene.limit}
-    yield Probe(check, params=params)
+    yield Probe(check, params=params, scope=lambda note: note.holds and not note.is_document)
     if scene.memories:
-        yield Probe(check, params=params | {"include_past": True}, scope=scene.records.__contains__)
+        listed = [note for note in scene.records if not note.is_document]
+        yield Probe(check, params=params | {"include_past": True}, scope=listed.__contains__)
+    if scene.documents:
+        yield Probe(check, params=params | {"type": "document"}, scope=lambda n: n.is_document)
 
 
 @surface(f"GET {V1}/records/{{record}}/chain")

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 import tests.access.browsing_surfaces
+import tests.access.document_surfaces
 import tests.access.event_surfaces
 import tests.access.mcp_surfaces
 import tests.access.memory_surfaces  # noqa: F401 (it registers them)

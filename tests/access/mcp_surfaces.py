@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import tests.access.document_surfaces
 import tests.access.event_surfaces
 import tests.access.memory_surfaces  # noqa: F401 (it registers them)
 from tests.access.surfaces import SURFACES, TOOL, V1, surface
@@ -15,6 +16,9 @@ BEHIND = {
     f"POST {V1}/context": ("memory_context", {}),
     f"GET {V1}/records/{{record}}": ("memory_get", {}),
     f"PUT {V1}/records/{{record}}/access": ("memory_share", {}),
+    f"GET {V1}/documents": ("memory_documents", {}),
+    f"GET {V1}/documents/{{name:path}}": ("memory_documents", {}),
+    f"DELETE {V1}/documents/{{name:path}}": ("memory_delete_document", {}),
     f"GET {V1}/inbox": ("memory_inbox", {"limit": 100}),
 } | {
     route: ("memory_maintain", {"action": route.rpartition("/")[2]})
@@ -23,6 +27,7 @@ BEHIND = {
 }
 #: They show no record.
 UNPROBED = {"memory_subscribe", "memory_unsubscribe", "memory_restore", "memory_settle"}
+UNPROBED |= {"memory_put_document"}
 
 _UNSAID = {"state": "current", "version": 1, "type": "memory"}
 _UNSAID |= dict.fromkeys(("support", "closest", "text", "owner_peer"))
@@ -51,6 +56,8 @@ def _through(tool, chosen, route):
             body = chosen | (probe.body or {})
             if "{record}" in route:
                 body["id"] = probe.about.id
+            if "{name:path}" in route:
+                body |= probe.path | (probe.params or {})
             check = probe.check and (_digest if tool == "memory_context" else probe.check)
             filling = check and (lambda found, notes, check=check: check(_filled(found), notes))
             yield replace(probe, body=body, check=filling)
@@ -58,8 +65,13 @@ def _through(tool, chosen, route):
     return make
 
 
+def as_tool(route):
+    """The name of the surface that is this route's tool."""
+    return f"{TOOL} {BEHIND[route][0]}/{route.rpartition('/')[2]}"
+
+
 for _route, (_tool, _chosen) in BEHIND.items():
-    surface(f"{TOOL} {_tool}/{_chosen.get('action', '')}")(_through(_tool, _chosen, _route))
+    surface(as_tool(_route))(_through(_tool, _chosen, _route))
 
 
 class ThroughTools:

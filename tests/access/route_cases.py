@@ -58,7 +58,8 @@ class Case:
 
         def send(client, by_tool=False):
             if by_tool:
-                ids = [{"id": value} for name, value in named.items() if name != "workspace"]
+                key = "name" if "/documents/" in path else "id"
+                ids = [{key: value} for name, value in named.items() if name != "workspace"]
                 action = {"action": path.rpartition("/")[2]} if "/maintain/" in path else {}
                 return as_response(client, self.tool, dict(*ids) | action | (body or {}))
             if self.form:
@@ -166,6 +167,15 @@ class Things:
     @cached_property
     def editable(self):
         return self._memory(editable_by="readers")
+
+    @cached_property
+    def document(self):
+        body = {"text": "# One\na\n# Two\nb", "session": self.session, "visibility": "session"}
+        return ok(self._alice.v1("PUT", f"/documents/{_word()}", body))["name"]
+
+    @cached_property
+    def section(self):
+        return ok(self._alice.v1("GET", f"/documents/{self.document}"))["sections"][1]["id"]
 
     @cached_property
     def teammates(self):

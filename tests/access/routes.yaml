@@ -66,9 +66,22 @@ writes:
   DELETE V1/records/{record}:
     - {may: *owners, hidden: *outside}
     - {record: "{editable}", may: *owners, hidden: *outside}
+    - {record: "{section}", may: *owners, hidden: *outside}
   PUT V1/records/{record}/access:
     - &sharing {tool: memory_share, body: {visibility: private}, may: *owners, hidden: *outside}
     - {<<: *sharing, record: "{editable}"}
+    - {<<: *sharing, record: "{section}"}
+
+  PUT V1/documents/{name:path}:
+    - &putting {tool: memory_put_document, name: "{new}", body: {text: "{new}"}, may: *peers}
+    - <<: *putting # a name is each peer's own, so the others make one beside it
+      name: "{document}"
+      body: {text: "{new}", visibility: private}
+    - <<: *putting
+      body: {text: "{new}", visibility: session, session: "{session}"}
+      may: [*members, app as bob]
+  DELETE V1/documents/{name:path}:
+    {tool: memory_delete_document, name: "{document}", may: *owners, hidden: *outside}
 
   # placements.yaml says where a memory goes.
   POST V1/memories:

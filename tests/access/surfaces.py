@@ -41,6 +41,10 @@ class Scene:
     def memories(self):
         return [note for note in self.records if note.is_memory]
 
+    @property
+    def documents(self):
+        return [note for note in self.notes if note.is_document]
+
 
 @dataclass(frozen=True)
 class Probe:

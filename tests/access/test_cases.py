@@ -67,6 +67,8 @@ def check_surfaces(world, asker, reasons, is_drawn):
     stored = [note for note in notes if reasons[note.label] != "erased"]
     traces = {note.id for note in notes} | {note.entity for note in notes}
     traces -= {note.id for note in readable} | {note.entity for note in readable}
+    # A document's name holds the entity of the one that it replaced.
+    traces = {t for t in traces if not any(t in (note.name or "") for note in readable)}
     refusals, known = {}, world.once_readable[asker.client.peer]
     known.update(n.id for n in notes if n in readable or n.owner == asker.client.peer)
 
@@ -85,8 +87,9 @@ def check_surfaces(world, asker, reasons, is_drawn):
             assert answer.status_code == 403, where
         elif probe.about and not shown:
             if probe.route not in refusals:
-                path = probe.path | {"record": MISSING, "message": MISSING}
+                path = probe.path | {"record": MISSING, "message": MISSING, "name": MISSING}
                 body = json.loads(json.dumps(probe.body).replace(probe.about.id, MISSING))
+                body = body | {"name": MISSING} if "name" in (body or ()) else body
                 missing = replace(probe, path=path, body=body)
                 refusals[probe.route] = seen(asker.send(missing))
             assert answer.status_code == 404, where

@@ -11,7 +11,7 @@ from sinan.access.write_policy import Change
 from sinan.api.calls import AnyWriteCall
 from sinan.api.mcp.tool import Effect
 from sinan.api.mcp.tools import TOOLS
-from tests.access.mcp_surfaces import BEHIND, UNPROBED
+from tests.access.mcp_surfaces import BEHIND, UNPROBED, as_tool
 from tests.access.route_cases import TABLE, Callers, Case, cases, in_full
 from tests.access.surfaces import SURFACES, TOOL, V1, Scene, probes
 from tests.access.world import TOPIC, World
@@ -87,14 +87,11 @@ def test_a_read_stores_only_its_bookkeeping(server, team):
     world.subscribe("bob", TOPIC)
     world.session("room", ["alice", "bob"])
     world.say("said", "alice", "room")
+    world.put("filed", "alice", visibility="workspace")
     world.remember("old", "alice", visibility="workspace")
     world.supersede("new", "old", "alice")
     askers = [world.caller(each) for each in ("alice", "bob in room", "app")]
-    writing = WRITING | {
-        f"{TOOL} {tool}/{chosen.get('action', '')}"
-        for route, (tool, chosen) in BEHIND.items()
-        if route in WRITING
-    }
+    writing = WRITING | set(map(as_tool, WRITING & BEHIND.keys()))
     every = probes(Scene(list(world.notes.values()), ["room"], [TOPIC]))
     reads = [probe for probe in every if probe.route not in writing]
     with unchanged(server, but=BOOKKEEPING):

@@ -1,8 +1,10 @@
 """Two stores that differ only in records hidden from a caller give it the same answers."""
 
 import re
-from dataclasses import dataclass, field
-from itertools import count
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import count, product
 from random import Random
 
 import pytest
@@ -36,6 +38,7 @@ class Kind:
     readers: tuple
     rule: dict = field(default_factory=dict)
     later: dict | str | None = None
+    is_document: bool = False
 
 
 KINDS = [
@@ -54,6 +57,21 @@ KINDS = [
     Kind("far", "alice", CALLERS, WORKSPACE),
     Kind("room", ROGUE, (), WORKSPACE),
 ]
+IN_SESSION = {"visibility": "session"}
+DOCUMENTS = [
+    replace(kind, is_document=True)
+    for kind in (
+        Kind("room", "alice", CALLERS, IN_SESSION),
+        Kind("room", "bob", (BOB,), PRIVATE),
+        Kind("pair", "bob", (BOB, APP, IN_PAIR, APP_IN_PAIR), IN_SESSION),
+        Kind("far", "carol", (APP,), IN_SESSION),
+        Kind("room", "carol", (), WORKSPACE, later=PRIVATE),
+        Kind("room", "alice", (), WORKSPACE, later="erase"),
+        Kind("room", ROGUE, (), WORKSPACE),
+    )
+]
+#: Each owner's documents take these in turn, so hidden ones share them with readable ones.
+NAMES = ["deploy plan.md", "budget/苍鹭项目.md"]
 
 SEEDS = seeds(6)
 #: Of the probes that ask by id or through a tool, how many an example sends. It sends all others.
@@ -69,12 +87,13 @@ workspace_numbers = count()
         for seed in SEEDS
     ],
 )
-def test_hidden_records_change_no_answer(stores, caller, seed):
+def test_hidden_records_change_no_answer(stores, caller, seed, monkeypatch):
+    monkeypatch.setattr("sinan.repository.documents.now", lambda: datetime(2024, 3, 3, tzinfo=UTC))
     random = Random(f"{caller} {seed}")
     queries = [" ".join(random.sample(PHRASES, random.randint(1, 5))) for _ in range(4)]
     limit, tokens = [(100, 5000), (3, 150), (100, 150), (3, 5000)][seed % 4]
     posts = []
-    for kind in random.sample(KINDS * 3, len(KINDS) * 3):
+    for kind in random.sample(kinds := KINDS * 3 + DOCUMENTS, len(kinds)):
         text = " ".join(random.choices([*PHRASES, *queries * 3], k=random.randint(1, 4)))
         # A readable record is in both stores, and a hidden one in either.
         sides = (0, 1) if caller in kind.readers else random.choice([(0,), (0,), (1,)])
@@ -82,6 +101,7 @@ def test_hidden_records_change_no_answer(stores, caller, seed):
         posts.append((kind, text, at, sides))
     name = f"twin{next(workspace_numbers)}"
     asked = random.sample(range(len(posts)), 3)
+    asked += random.sample([n for n, post in enumerate(posts) if post[0].is_document], 2)
 
     answers = []
     for side, store in enumerate(stores):
@@ -90,8 +110,10 @@ def test_hidden_records_change_no_answer(stores, caller, seed):
         scene = Scene([notes[number] for number in asked], list(SESSIONS), queries, limit, tokens)
         readable = [note for note, post in zip(notes, posts, strict=True) if len(post[3]) == 2]
         asker = world.caller(caller)
-        assert len(asker.client.search("tea", limit=100)) >= len(readable) > 0
+        said = [note for note in readable if note.is_message]
+        assert len(asker.client.search("tea", limit=100)) >= len(said) > 0
         answers.append(list(answers_of(asker, chosen(scene, f"{caller} {seed}"), notes, readable)))
+        answers[-1] += answers_by_name(asker)
     for left, right in zip(*answers, strict=True):
         assert left == right
 
@@ -105,11 +127,16 @@ def fill(world, caller, posts, side):
     world.subscribe("bob", "Project Heron", "deploy", "budget", "tea", "张伟")
     app = world.team.app
     ok(app.v1("PUT", "/entities/Project Heron", {"aliases": ["苍鹭项目"]}))
-    ids = {}
+    ids, names, unused = {}, {}, defaultdict(lambda: list(NAMES))
+    for number, (kind, *_) in enumerate(posts):
+        if kind.is_document:
+            names[number] = unused[kind.owner].pop(0)
     for numbers in (range(len(posts) // 2), range(len(posts) // 2, len(posts))):
         for session in SESSIONS:
             here = [n for n in numbers if side in posts[n][3] and posts[n][0].session == session]
-            if here:
+            for number in (n for n in here if n in names):
+                ids[number] = put(app, names[number], *posts[number][:2], len(posts[number][3]))
+            if here := [n for n in here if n not in names]:
                 body = {"messages": [message(*posts[number][:3]) for number in here]}
                 made = ok(app.v3("POST", f"/sessions/{session}/messages", body))
                 ids.update(zip(here, (each["id"] for each in made), strict=True))
@@ -121,10 +148,31 @@ def fill(world, caller, posts, side):
             ok(app.v1("DELETE", f"/records/{id_}"))
         elif later:
             ok(app.v1("PUT", f"/records/{id_}/access", later))
-    return [
+    notes = [
         Note(f"<{number}>", ids.get(number, f"{number:m>21}"), kind.owner, kind.session, text, "")
         for number, (kind, text, _, _) in enumerate(posts)
     ]
+    return [
+        replace(note, type="document", name=names[number]) if number in names else note
+        for number, note in enumerate(notes)
+    ]
+
+
+def put(app, name, kind, text, stores):
+    """One that both stores have is a single section, so that a note has its only id."""
+    text = f"# {text}\n\n{text}\n" * (1 if stores == 2 else 3)
+    body = {"text": text, "session": kind.session, **kind.rule}
+    return ok(app.naming(kind.owner).v1("PUT", f"/documents/{name}", body))["id"]
+
+
+def answers_by_name(asker):
+    """Of reading, replacing and deleting each name, which come last since they change the store."""
+    client = asker.client.heard_in(asker.audience) if asker.audience else asker.client
+    for name, method in product(NAMES, ("GET", "PUT", "GET", "DELETE", "GET")):
+        answer = client.v1(
+            method, f"/documents/{name}", {"text": "tea"} if method == "PUT" else None
+        )
+        yield method, name, answer.status_code, re.sub(r"\b[a-zA-Z0-9]{21}\b", "", answer.text)
 
 
 def message(kind, text, at):
@@ -147,6 +195,8 @@ def answers_of(asker, asked_probes, notes, readable):
         # Managing by id is the workspace key's stated exception.
         if (probe.manages and asker.is_manager) or (probe.changes and probe.about in readable):
             continue
+        if probe.changes and "name" in probe.path:  # another document may have that name
+            continue
         if probe.needs_peer and asker.client.peer is None:
             continue
         answer = asker.send(probe)
@@ -157,6 +207,6 @@ def answers_of(asker, asked_probes, notes, readable):
             text = re.sub(r'"(id|cursor)":"\w{21}"', "", text)
         # Records have fixed times. Peers and sessions have the clock's.
         text = re.sub(r'"created_at":"(?!2024-03)[^"]*"', "", text)
-        assert answer.status_code in ((200, 403, 404) if probe.about else (200,)), text
+        assert answer.status_code in ((200, 403, 404, 409) if probe.about else (200,)), text
         asked = probe.about.label if probe.about else probe.body
         yield probe.route, asked, answer.status_code, text, sinan_headers(answer)

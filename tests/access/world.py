@@ -30,6 +30,12 @@ class Note:
     successor: str | None = None
     #: Who wrote it, if it is a correction.
     author: str | None = None
+    #: A document's. Each of a case has one section.
+    name: str | None = None
+
+    @property
+    def is_document(self):
+        return self.type == "document"
 
     @property
     def is_message(self):
@@ -91,7 +97,7 @@ class World:
     def delete_session(self, session):
         ok(self.team.app.v3("DELETE", self._path(session)))
         for note in self.notes.values():
-            if note.is_memory and note.session == self.sessions[session]:
+            if not note.is_message and note.session == self.sessions[session]:
                 self._change(note.label, session=None)
 
     def group(self, name, members):
@@ -109,6 +115,18 @@ class World:
         client = self.caller(by).client
         id_ = client.say(session, text, by=owner, entities=[TOPIC, entity], **rule)
         self.notes[label] = Note(label, id_, owner, session, text, entity)
+
+    def put(self, label, by, replacing=None, **access):
+        """A document that replaces none is named for its entity, so that the name is a trace."""
+        asker, entity = self.caller(by), f"Zq{label}qz"
+        name = self.notes[replacing].name if replacing else f"文档/{entity} 1.md"
+        text = f"The {TOPIC} 港口计划 concerns {entity}."
+        client = asker.client.heard_in(asker.audience) if asker.audience else asker.client
+        made = ok(client.v1("PUT", f"/documents/{name}", {"text": text, **access}))
+        assert made["outcome"] == ("replaced" if replacing else "created")
+        self.notes[label] = Note(
+            label, made["id"], client.peer, made["session"], text, entity, "document", name=name
+        )
 
     def settings(self, **changed):
         ok(self.team.app.v1("PATCH", "/settings", changed))
@@ -216,7 +234,7 @@ class Asker:
         method, path = probe.route.split()
         if method == "TOOL":
             return as_response(client, path.partition("/")[0], probe.body)
-        url = path.format(workspace=client.workspace, **probe.path)
+        url = path.replace(":path}", "}").format(workspace=client.workspace, **probe.path)
         if url.endswith("/stream") and (inbox := client.v1("GET", "/inbox")).is_success:
             with stream(client) as events:  # it never ends, so as many as the inbox has
                 return httpx.Response(200, json=list(islice(events, len(inbox.json()["events"]))))

@@ -46,8 +46,11 @@ def test_annotations_say_which_tools_change_records(tools):
     def having(hint):
         return {name[7:] for name, tool in tools.items() if tool["annotations"][hint]}
 
-    assert having("readOnlyHint") == {"recall", "verify", "context", "get", "inbox"}
-    assert having("destructiveHint") == {"maintain", "share", "unsubscribe"}
+    assert having("readOnlyHint") == {"recall", "verify", "context", "get", "inbox", "documents"}
+    assert having("destructiveHint") == {
+        *("maintain", "share", "unsubscribe"),
+        *("put_document", "delete_document"),
+    }
 
 
 def test_a_hit_is_a_fraction_of_the_routes(team):

@@ -62,6 +62,13 @@ def world(server):
     for port, year in ((80, 2020), (82, 2024), (81, 2022)):
         fact = {"summary": f"pier port -> {port}", "occurred_at": f"{year}-01-01T00:00:00Z"}
         ok(world.team["alice"].v1("POST", "/memories", fact))
+    world.put("filed", "alice", allowed_groups=["temp", "hr"])
+    world.put("attached", "alice in gone")
+    manual = {
+        "text": "# Berths\n\n## North\n\n9 m deep\n\n## South\n\n7 m",
+        "visibility": "workspace",
+    }
+    ok(world.team["bob"].v1("PUT", "/documents/pier.md", manual))
     world.share("second", allowed_groups=["temp", "hr"], visibility="private")
     world.delete_group("temp")
     world.group("temp", ["eve"])

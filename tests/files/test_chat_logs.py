@@ -1,8 +1,9 @@
 import json
+import unicodedata
 
 import pytest
 
-from sinan.transfer import chat_import, import_support
+from sinan.transfer import chat_file, chat_import, import_support
 from tests.files.moving import export, imported, importing, saved
 from tests.support.events import subscribe
 from tests.support.team import ok
@@ -46,6 +47,52 @@ def test_messages_go_to_their_sessions_with_their_speakers_and_times(team, serve
     ]
     assert "Heron ships\nin March" not in team["zhang"].search("Heron")
     assert ok(team["alice"].v1("GET", "/inbox"))["events"] == []
+
+
+def test_a_speaker_whose_name_is_no_id_gets_one_with_the_name_as_an_alias(team, server, tmp_path):
+    names = ["Mary Ann", "张三", "José", unicodedata.normalize("NFD", "José"), "🙂", "Mary-Ann"]
+    log = [{"role": "user", "name": name, "content": f"n{n}"} for n, name in enumerate(names)]
+    file = saved(tmp_path / "log.jsonl", log)
+
+    report = imported(server, file, "--as", team.workspace)
+
+    mary, zhang, jose, again, _, namesake = (peer for peer, _ in said(team, "log"))
+    assert [mary[:-8], zhang[:-8], jose[:-8]] == ["Mary-Ann-", "speaker-", "Jose-"]
+    assert (again, namesake) == (jose, "Mary-Ann")
+    assert f"张三 is {zhang}" in report["notes"][1]
+    assert "has no alias" in report["notes"][2]
+    assert team.app.search("张三说了什么?")[0] == "n1"
+    assert imported(server, saved(file, log + log[:1]), "--as", team.workspace)["added"] == 1
+
+
+def test_one_session_name_in_two_normal_forms_is_one_session(team, server, tmp_path):
+    log = [HELLO[0] | {"session": unicodedata.normalize(form, "café")} for form in ("NFD", "NFC")]
+
+    imported(server, saved(tmp_path / "log.jsonl", log), "--as", team.workspace)
+
+    assert len(said(team, chat_file.session_id(log[1]["session"]))) == 2
+
+
+def test_a_session_that_was_made_under_a_decomposed_name_is_continued(
+    team, server, tmp_path, monkeypatch
+):
+    log = [HELLO[0] | {"session": unicodedata.normalize("NFD", "café")}]
+    with monkeypatch.context() as patch:
+        patch.setattr(chat_file, "_composed", lambda name: name)  # as in 0.1.0
+        imported(server, saved(tmp_path / "log.jsonl", log), "--as", team.workspace)
+
+    assert imported(server, tmp_path / "log.jsonl", "--as", team.workspace)["added"] == 0
+
+
+def test_a_fault_in_what_is_left_out_refuses_nothing(team, server, tmp_path):
+    half = "tea \ud83d"
+    parts = [{"type": "thinking", "thinking": half}, {"text": "Hello", "citations": [half]}]
+    message = {"role": "user", "content": parts, "tool_calls": half, "logprob": -float("inf")}
+    log = [message, {"messages": [message], half: half, "metadata": {"title": half}}]
+
+    imported(server, saved(tmp_path / "log.jsonl", log), "--as", team.workspace)
+
+    assert said(team, "log") == said(team, "log-1") == [("user", "Hello")]
 
 
 def test_a_log_that_has_grown_adds_only_what_is_new(team, server, tmp_path):
@@ -123,7 +170,8 @@ def test_a_rule_in_a_messages_metadata_holds(team, server, tmp_path):
         ({"role": "user", "content": 7}, "neither text nor a list"),
         ({"role": "user", "content": "x", "time": "01/02/2026"}, "'01/02/2026' is not a time"),
         ({"role": "user", "content": "x", "time": 12}, "12 is not a time"),
-        ({"role": "user", "content": "x", "name": "Jo Lee"}, "--speaker"),
+        ({"role": "user", "content": "x", "name": "Jo " * 99}, "200 characters"),
+        ({"role": "user", "content": [{"text": "tea \ud83d"}]}, "surrogate"),
         ({"role": "user", "content": "x", "visibility": "private"}, "goes in the message's"),
         ({"role": "user", "content": "x", "metadata": {"allowed_groups": ["hr"]}}, "Group hr"),
         ({"messages": HELLO, "metadata": {"visibility": "private"}}, "of each message"),

@@ -25,6 +25,7 @@ EXPORTED = {
         "rules",
         "records",
         "memories",
+        "documents",
         "sources",
         "links",
         "uses",
@@ -116,7 +117,7 @@ def test_another_store_gets_the_same_workspace(world, server, elsewhere, tmp_pat
     lines = export(team)
     file = saved(tmp_path / "w.jsonl", lines)
 
-    assert imported(elsewhere, file)["added"] == lines[0]["records"] == 20
+    assert imported(elsewhere, file)["added"] == lines[0]["records"] == 23
     copy = Team(elsewhere.http, team.workspace)
 
     assert export(copy)[1:] == lines[1:]
@@ -163,6 +164,8 @@ def test_a_copy_in_the_same_store_has_new_ids_and_a_life_of_its_own(world, serve
         for old, new in zip(lines[1:], copied[1:], strict=True)
         if old["type"] in ("workspace", "message", "memory", "subscription")
     }
+    sections = ([s["id"] for x in each for s in x.get("sections", ())] for each in (lines, copied))
+    renamed.update(zip(*sections, strict=True))
     assert not renamed.keys() & renamed.values()
 
     def without_erased(text):

@@ -77,7 +77,7 @@ def test_the_examples_work_and_answers_are_as_described(document, operations, te
             names["record"] = answers[id_]["id"]
 
     assert answers["verify"]["verdict"] == "substantiated"
-    assert {hit["type"] for hit in answers["recall"]["hits"]} == {"memory", "message"}
+    assert {hit["type"] for hit in answers["recall"]["hits"]} == {"memory", "message", "document"}
     for refused in (team.app.v1("POST", "/recall", {}), team.app.v1("GET", "/records/none")):
         check(refused.json(), {"$ref": "#/components/schemas/ErrorResponse"})
 

@@ -8,7 +8,7 @@ from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from sinan.errors import Invalid, TooLarge, UnsupportedFile
 from sinan.text import documents
-from sinan.text.documents import read_document, split
+from sinan.text.documents import read_as_written, read_document, split
 
 JSON, PDF = "application/json", "application/pdf"
 
@@ -39,6 +39,8 @@ def pdf(*pages, password=None):
         (b"\xef\xbb\xbftea", "text/markdown; charset=UTF-8", "tea"),
         ("司南".encode("gbk"), 'TEXT/Plain; Charset="GBK"', "司南"),
         ("tea".encode("utf-16"), "text/csv;charset=utf-16", "tea"),
+        ("司南".encode("utf-16"), "text/plain", "司南"),
+        ("司南".encode("utf-32"), "", "司南"),
         (b"a\r\nb\rc\n", "text/plain", "a\nb\nc\n"),
         (b'{"name":"\\u53f8\\u5357","n":[1,null]}', JSON, '{"name": "司南", "n": [1, null]}'),
         (b'"a\\u0000b"', JSON, '"a\\u0000b"'),
@@ -54,7 +56,6 @@ def test_text_is_read_as_declared(content, content_type, expected):
         (b"", "text/plain", "empty"),
         (b"\xef\xbb\xbf \n", "text/plain", "empty"),
         (b"caf\xe9 au lait", "text/plain", "not valid utf-8 at byte 3.*charset="),
-        ("tea".encode("utf-16"), "text/plain", "charset=utf-16'"),
         ("tea".encode("utf-16-le"), "text/plain", "NUL.*UTF-16"),
         (b"tea", "text/plain; charset=klingon", "unknown"),
         (b"tea", "text/plain; charset=zlib", "unknown"),
@@ -82,7 +83,42 @@ def test_deep_json_is_refused(depth):
 @pytest.mark.parametrize("content_type", ["image/png", "application/octet-stream", ""])
 def test_other_types_are_told_what_is_supported(content_type):
     with pytest.raises(UnsupportedFile, match=r"text/\*, application/json or application/pdf"):
-        read_document(b"tea", content_type)
+        read_document(b"\x89PNG\0", content_type)
+
+
+@pytest.mark.parametrize(
+    ("content_type", "filename"),
+    [
+        ("application/octet-stream", "MEMORY.md"),
+        ("application/octet-stream", "Makefile"),
+        ("", "chat.jsonl"),
+        (JSON, "chat.JSONL"),
+        ("application/x-ndjson", "chat"),
+        ("application/yaml", "compose.yaml"),
+        ("application/ld+json", ""),
+        ("application/vnd.ms-excel", "prices.csv"),
+        ("video/mp2t", "main.ts"),
+    ],
+)
+def test_text_is_read_whatever_a_client_calls_it(content_type, filename):
+    assert read_document(b'{"a":1}\n{"a":2}\n', content_type, filename) == '{"a":1}\n{"a":2}\n'
+
+
+def test_an_untyped_file_is_read_by_its_extension_or_its_first_bytes():
+    assert read_document(b'{\n"a":1}', "application/octet-stream", "a.json") == '{"a": 1}'
+    assert read_document(pdf("Tea"), "application/octet-stream", "scan") == "[Page 1]\nTea"
+    with pytest.raises(Invalid, match="not a PDF"):
+        read_document(b"tea", "", "a.pdf")
+    with pytest.raises(UnsupportedFile):
+        read_document(b"PK", "application/zip", "a.zip")
+
+
+def test_json_as_written_has_its_letters_spelt_out_and_means_the_same():
+    written = rb'{ "a": "\u53f8\u5357 \ud83d\ude00 \\u53f8 \u0022 \u000a \ud83d" }'
+    text = read_as_written(written, "", "a.json")
+
+    assert text == r'{ "a": "司南 😀 \\u53f8 \u0022 \u000a \ud83d" }'
+    assert read_as_written(written, "", "a.md") == written.decode()
 
 
 def test_pdf_pages_keep_their_numbers():

@@ -155,6 +155,14 @@ def test_every_part_of_a_long_upload_has_its_access_rule(team):
     assert (listed(team.app)["total"], listed(team["alice"])["total"]) == (0, 2)
 
 
+@pytest.mark.parametrize("name", ["MEMORY.md", "chat.jsonl"])
+def test_a_file_is_read_as_curl_sends_it(team, name):
+    form = {"files": {"file": (name, b"{}\n{}", "application/octet-stream")}}
+    sent = team.app.v3("POST", "/sessions/s/messages/upload", data={"peer_id": "alice"}, **form)
+
+    assert [each["content"] for each in ok(sent)] == ["{}\n{}"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [

@@ -10,6 +10,8 @@
 - A correction is binding if even those who cannot read it lose the old memory. Only the owner's
   is, or a teammate's that every reader of the old memory can read. A guest's never is.
 
+`place_document` does the same for a document, which only its owner replaces.
+
 What a memory inherits from another is read only by those who may read that other one. For tags,
 entities, a guard and evidence, `repository.links` sees to that. For a scope, see `keeps_scope`.
 
@@ -67,6 +69,7 @@ class Change(Enum):
     WRITE_IN_SESSION = Role.MEMBER, "write in a session"
     CHANGE_PEER = Role.THAT_PEER, "change a peer"
     REMEMBER = Role.PEER, "remember"
+    PUT_DOCUMENT = Role.PEER, "store a document"
     MAINTAIN = Role.PEER, "tidy memories"
     SUBSCRIBE = Role.PEER, "have subscriptions and webhooks"
     DELETE_RECORD = Role.OWNER, "delete it"
@@ -152,8 +155,8 @@ def may_edit(caller: Caller, target: Target) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class MemoryWrite:
-    """What a request to remember says about access. None is a part that was left out."""
+class RecordWrite:
+    """What a request to store a memory or a document says about access. None is left out."""
 
     sharing: Sharing | None
     session: str | None
@@ -164,7 +167,7 @@ class MemoryWrite:
 
 @dataclass(frozen=True, slots=True)
 class Corrected:
-    """A memory that the request supersedes or retracts, and that the caller may correct."""
+    """A memory that the request corrects, or a document that it replaces, as the caller may."""
 
     id: str
     owner: str
@@ -190,7 +193,7 @@ class Placement:
     by_operator: bool = False
 
 
-def place(caller: Caller, write: MemoryWrite, corrected: Sequence[Corrected] = ()) -> Placement:
+def place(caller: Caller, write: RecordWrite, corrected: Sequence[Corrected] = ()) -> Placement:
     """Raises Forbidden or Invalid if the write cannot go where it asks to."""
     authorize(caller, Change.REMEMBER)
     peer = caller.peer or ""
@@ -209,10 +212,22 @@ def place(caller: Caller, write: MemoryWrite, corrected: Sequence[Corrected] = (
         return Placement(peer, Sharing(Visibility.PRIVATE), write.session, by_operator=operator)
     if write.session not in (None, first.session) and _is_for_a_session(first):
         raise Invalid(
-            "`session` is not that of the corrected memory, so say who may read its "
-            "successor with `visibility`."
+            "`session` is not that of what it replaces, so say who may read it with `visibility`."
         )
     return Placement(peer, None, write.session, by_operator=operator)
+
+
+def place_document(caller: Caller, write: RecordWrite, old: Corrected | None) -> Placement:
+    """As a memory that supersedes the old one, except that the old one is erased. So a write that
+    would stay within its audience may not take a document from readers outside it."""
+    authorize(caller, Change.PUT_DOCUMENT)
+    stays_here = caller.audiences and not write.sharing
+    if old and stays_here and not _is_only_for(old, caller.audiences[0]):
+        raise Invalid(
+            "The document of that name is not only this audience's, so say who may read the new "
+            "one with `visibility`."
+        )
+    return place(caller, write, [old] if old else [])
 
 
 def authorize_restoring(caller: Caller, owner: str, *, said_only_here: bool) -> None:
@@ -239,7 +254,7 @@ def keeps_scope(old: Rule, new: Rule, *, workspace_has_guests: bool) -> bool:
     return old.covers(new) or (everyone and not workspace_has_guests)
 
 
-def _own_destination(caller: Caller, write: MemoryWrite) -> tuple[Sharing, str | None]:
+def _own_destination(caller: Caller, write: RecordWrite) -> tuple[Sharing, str | None]:
     """The rule that the call states; else its audience's; else the key's; else the workspace's.
 
     A default never adds readers to a stated rule, nor takes a direct chat out of its session.
@@ -259,20 +274,17 @@ def _own_destination(caller: Caller, write: MemoryWrite) -> tuple[Sharing, str |
         fallback = Visibility.PRIVATE if groups else write.default_visibility
         sharing = Sharing(Visibility(defaults.get("visibility", fallback)), (), groups)
     if sharing.visibility is Visibility.SESSION and session is None:
-        raise Invalid("A memory with visibility `session` needs a `session`.")
+        raise Invalid("Visibility `session` needs a `session`.")
     return sharing, session
 
 
 def _correcting_a_teammate(
-    caller: Caller, write: MemoryWrite, corrected: Sequence[Corrected]
+    caller: Caller, write: RecordWrite, corrected: Sequence[Corrected]
 ) -> Placement:
     theirs = corrected[0]
     if caller.audiences and not write.sharing:
         heard_by_all_its_readers = (
-            each.sharing == Sharing(Visibility.SESSION)
-            and each.session == caller.audiences[0]
-            and each.owner_is_member
-            for each in corrected
+            _is_only_for(each, caller.audiences[0]) and each.owner_is_member for each in corrected
         )
         if not all(heard_by_all_its_readers):
             return Placement(caller.peer or "", *_own_destination(caller, write), binding=False)
@@ -307,6 +319,10 @@ def _may_address(caller: Caller, memory: Corrected) -> bool:
 
 def _is_for_a_session(memory: Corrected) -> bool:
     return memory.sharing.visibility is Visibility.SESSION
+
+
+def _is_only_for(record: Corrected, session: str) -> bool:
+    return (record.sharing, record.session) == (Sharing(Visibility.SESSION), session)
 
 
 def _shown(name: str | None) -> str:

@@ -18,6 +18,8 @@ MAX_DEPTH = 32
 MAX_VALUES = 200_000
 # Each key may cost a validation error of its own.
 MAX_KEYS = 20_000
+#: Where a request's scope keeps the Content-Type that its client sent.
+STATED_TYPE = "sinan.content_type"
 
 # A larger body is parsed on a thread, so that other requests are served meanwhile.
 _INLINE_BYTES = 65_536
@@ -26,12 +28,14 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def parse(document: bytes | str, name: str = "body") -> Any:
-    """NUL characters are dropped, as Honcho drops them."""
+def parse(
+    document: bytes | str, name: str = "body", keep: Callable[[Any], Any] = lambda value: value
+) -> Any:
+    """NUL characters are dropped, as Honcho drops them. Only what `keep` leaves is checked."""
     try:
         text = document if isinstance(document, str) else document.decode("utf-8-sig")
         _refuse_a_swarm(text, name)
-        return _Cleaner().clean(json.loads(text, object_pairs_hook=_object), (name,))
+        return _Cleaner().clean(keep(json.loads(text, object_pairs_hook=_object)), (name,))
     except RecursionError:
         raise Invalid(f"The {name} nests more than {MAX_DEPTH} deep.") from None
     except UnicodeDecodeError as error:

@@ -13,6 +13,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sinan.access import keys
+from sinan.api.bodies import STATED_TYPE
 from sinan.api.errors import DATABASE_FAULTS, response_for
 from sinan.api.monitoring import Metrics
 from sinan.api.services import Services
@@ -135,7 +136,8 @@ class AdmissionMiddleware:
         # Honcho takes a trailing slash, and clients do not follow a redirect of a POST.
         scope["path"] = scope["path"].rstrip("/")
         # Every body but an upload is JSON, whatever `curl -d` calls it.
-        if not headers.get("content-type", "").lower().startswith("multipart/"):
+        scope[STATED_TYPE] = headers.get("content-type", "")
+        if not scope[STATED_TYPE].lower().startswith("multipart/"):
             headers["content-type"] = "application/json"
         received = 0
 

@@ -16,7 +16,7 @@ from sinan.errors import Conflict, NotFound, NotServed, SinanError, Unavailable
 
 _CUT_OFF = "The export was cut off, or did not come from Sinan."
 _STEPS_A_TICK = 100_000
-_RECORD_STARTS = (b'{"type":"message"', b'{"type":"memory"')
+_RECORD_STARTS = (b'{"type":"message"', b'{"type":"memory"', b'{"type":"document"')
 
 
 @contextmanager

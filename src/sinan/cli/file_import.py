@@ -68,7 +68,7 @@ def import_file(to: Destination, path: Path, naming: Naming, *, for_chat: bool) 
             raise Invalid(f"{path} is empty.")
         problems = Problems()
         with problems.at(f"line {first.number}"):
-            is_export = export_check.is_export(first.parse())
+            is_export = first.parse(export_check.is_export)
         problems.refuse_if_any()
         if not is_export:
             workspace = to.require_workspace()

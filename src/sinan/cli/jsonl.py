@@ -68,14 +68,14 @@ def _lines(file: IO[str], tick: Callable[[], None]) -> Iterator[Line]:
             yield Line(number, text, partial(_parse, text))
 
 
-def _parse(text: str) -> Any:
+def _parse(text: str, keep: Callable[[Any], Any] = lambda value: value) -> Any:
     if text[0] == "[" or text == "{":
         raise Invalid(
             "This is not JSON Lines, which has one object to a line. "
             "`jq -c '.[]'` turns a list into that, and `jq -c .` an indented object."
         )
     try:
-        return bodies.parse(text.encode(), "line")
+        return bodies.parse(text.encode(), "line", keep)
     except UnicodeEncodeError as error:
         raise Invalid(f"It is not UTF-8, at character {error.start + 1}.") from None
     except Invalid as error:

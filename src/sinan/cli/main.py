@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sinan.cli import events, health, keys, memory, records, transfer
+from sinan.cli import documents, events, health, keys, memory, records, transfer
 from sinan.cli.remote import Remote, with_remote
 from sinan.cli.terminal import ConfigFile, DataDir, exit_on_error
 from sinan.errors import Invalid, Unauthenticated
@@ -18,6 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they can print local variables, keys among them
 )
 app.add_typer(memory.app)
+app.add_typer(documents.adding)
+app.add_typer(documents.app, name="documents")
 app.add_typer(records.app)
 app.add_typer(events.app)
 app.add_typer(health.app)

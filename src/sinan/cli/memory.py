@@ -154,7 +154,7 @@ def recall(
     query: _Text,
     limit: Annotated[int | None, typer.Option(show_default="10")] = None,
     only: Annotated[
-        Literal["memory", "message"] | None, typer.Option("--type", show_default="both")
+        Literal["memory", "message", "document"] | None, typer.Option("--type", show_default="all")
     ] = None,
     kind: _Kind = None,
     entity: Annotated[list[str] | None, typer.Option(help="Only what mentions it.")] = None,
@@ -168,7 +168,7 @@ def recall(
     reinforce: Annotated[bool, typer.Option(help="Whether it strengthens what it finds.")] = True,
     json: Json = False,
 ) -> None:
-    """Find the memories and messages that bear on a question."""
+    """Find the memories, messages and documents that bear on a question."""
     body = without_none(
         query=_text(query),
         limit=limit,
@@ -307,6 +307,8 @@ def _explained(block: dict[str, Any]) -> str:
 
 def in_scope(record: dict[str, Any]) -> str:
     text = f"{record['text']} [{record['scope']}]" if record.get("scope") else str(record["text"])
+    if record.get("document"):
+        text = f"[{' > '.join(filter(None, [record['document'], record['heading']]))}] {text}"
     later = record.get("updated_by")
     return f"{text} (may be outdated by {later})" if later else text
 

@@ -35,7 +35,7 @@ def show(remote: Remote, record_id: _Id, json: Json = False) -> None:
     facts = without_none(
         text=in_scope(record),
         owner=owner_and_author(record),
-        access=_rule(record),
+        access=rule_in_words(record),
         state=record.get("state"),
         version=record.get("version"),
         tag=tag,
@@ -73,7 +73,7 @@ def share(
     if json:
         print_json(rule | {"still_readable": staying, "warnings": warnings})
         return
-    say(f"{record_id}: {_rule(rule)}")
+    say(f"{record_id}: {rule_in_words(rule)}")
     _print_staying("Still readable more widely", staying)
     print_note(*warnings)
 
@@ -167,7 +167,7 @@ def _condition(tag: str | None) -> dict[str, str]:
     return {"If-Match": f'"{bare}"'}
 
 
-def _rule(rule: dict[str, Any]) -> str:
+def rule_in_words(rule: dict[str, Any]) -> str:
     named = [*rule["allowed_peers"], *(f"@{group}" for group in rule["allowed_groups"])]
     return " + ".join([rule["visibility"], *named])
 

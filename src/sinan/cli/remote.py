@@ -147,11 +147,11 @@ class Remote:
         with self.stream(method, self.base + path, json=body, **options) as response:
             return self._json_of(response), response.headers
 
-    def items(self, path: str) -> list[Any]:
+    def items(self, path: str, **filters: str) -> list[Any]:
         """Every page of one of the workspace's lists."""
         found: list[Any] = []
         for number in count(1):
-            page = self.call("GET", path, params={"page": number, "size": 100})
+            page = self.call("GET", path, params={"page": number, "size": 100, **filters})
             found += page["items"]
             if number >= page["pages"]:
                 break

@@ -79,6 +79,12 @@ def say(*lines: str) -> None:
     _write("\n".join(map(escape_controls, lines)))
 
 
+def print_text(text: str) -> None:
+    """Prints a text of many lines, with its tabs."""
+    lines = text.removesuffix("\n").split("\n")
+    _write("\n".join("\t".join(map(escape_controls, line.split("\t"))) for line in lines))
+
+
 def print_note(*lines: str) -> None:
     """Prints on standard error what a person needs and a script does not."""
     for line in lines:

@@ -74,7 +74,10 @@ def export(
         print_json({"file": str(file), "counts": counts})
     elif file is not None:
         messages, memories = counts.get("message", 0), counts.get("memory", 0)
-        say(f"Wrote {file}: {messages} message(s) and {memories} version(s) of memories.")
+        documents = f", {counts['document']} document(s)" if "document" in counts else ""
+        say(
+            f"Wrote {file}: {messages} message(s){documents} and {memories} version(s) of memories."
+        )
 
 
 @app.command()

@@ -36,6 +36,7 @@ class Line:
 class BlockType(StrEnum):
     MESSAGE = "message"
     MEMORY = "memory"
+    DOCUMENT = "document"
     #: Only the id of a memory that was served before.
     WITHDRAWN = "withdrawn"
     # Made by Honcho's LLM:
@@ -72,7 +73,11 @@ class Block:
 
 def message_line(record: Record, text: str) -> Line:
     owner, session = quote_name(record.owner), quote_name(record.session or "")
-    return _line(f"- {record.occurred_at.date()} ", owner, " in ", session, ": ", quote(text))
+    where: list[str | Sanitised] = [owner, " in ", session]
+    if cited := record.citation:
+        where = ["document ", quote(cited.document), " of ", owner]
+        where += [", under ", quote(cited.heading)] if cited.heading else []
+    return _line(f"- {record.occurred_at.date()} ", *where, ": ", quote(text))
 
 
 def memory_line(entry: Entry) -> Line:

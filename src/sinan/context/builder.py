@@ -238,7 +238,8 @@ def _as_said(messages: list[Block], plan: Plan) -> list[Block]:
         if block.updated_by:
             keys[block.id] = (*keys[block.updated_by], position)
         elif record := block.record:
-            keys[block.id] = place.get(record.session or "", len(place)), record.session, record.id
+            session = "" if record.citation else record.session or ""
+            keys[block.id] = place.get(session, len(place)), session, record.id
     return sorted(messages, key=lambda block: keys[block.id])
 
 

@@ -33,7 +33,7 @@ class Deduplicator:
     def add(self, number: int, record: Record, *, stands_alone: bool) -> None:
         """A reply such as "yes" does not stand alone: it means something else each time."""
         self.records[number] = record
-        if not stands_alone:
+        if not stands_alone or record.citation:  # no section updates or repeats another
             return
         remark = Remark(record.text, record.owner)
         nearest, for_updates = self._nearest(remark), len(self._remarks) < _BEST
@@ -151,7 +151,7 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
     "yes" is found through its neighbour, and means something different each time.
     """
     fingerprint = view.fingerprint
-    within, hits = view.messages, plan.hits
+    within, hits = view.messages | view.sections, plan.hits
     for _ in range(_ROUNDS):
         kept: dict[object, Hit] = {}
         repeated = set()

@@ -44,6 +44,7 @@ class ErasureCounts:
     names: list[str]
     messages: int
     memories: int
+    documents: int
     records_of_others: int
     transferred: int
     keys: int
@@ -81,7 +82,8 @@ def erase_person(writer: Writer, request: Request) -> ErasureCounts:
             writer.db.execute(update(t.keys).filter_by(id=key.id).values(speaks_for=rest))
 
     peer_records.erase(writer, plan.records)
-    handed = [Subject(each.public_id, request.transfer_to) for each in plan.records.handed_over]
+    ids = [each.public_id for each in plan.records.handed_over] + plan.records.documents_handed_over
+    handed = [Subject(id_, request.transfer_to) for id_ in ids]
     audit.note(writer.db, writer.caller, Action.TRANSFERRED, handed)
     for entity in plan.entities:
         aliases.remove_aliases(writer, entity)
@@ -119,8 +121,9 @@ def _plan(reader: Reader, request: Request) -> _Plan:
         names=names,
         messages=lost.get(("message", True), 0),
         memories=lost.get(("memory", True), 0),
+        documents=lost.get(("document", True), 0),
         records_of_others=sum(count for (_, own), count in lost.items() if not own),
-        transferred=len(records.handed_over),
+        transferred=len(records.handed_over) + len(records.documents_handed_over),
         keys=len(key_ids),
         sessions=_rows(reader.db, t.members, peer_id=peer_id, present=True),
         groups=_rows(reader.db, t.group_members, peer_id=peer_id),

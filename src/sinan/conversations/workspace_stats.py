@@ -20,6 +20,7 @@ class WorkspaceStats:
     sessions: int
     messages: int
     memories: int
+    documents: int
     unscrubbed: int
     stale: int
 
@@ -32,6 +33,7 @@ def count(reader: Reader) -> WorkspaceStats:
         sessions=db.execute(rows.where(sessions.c.workspace_id == id_)).scalar_one(),
         messages=everything.count_messages(),
         memories=everything.count_memories(),
+        documents=everything.count_documents(),
         unscrubbed=scrub.pending(db, id_),
         stale=stale_records.count(db, id_),
     )

@@ -24,6 +24,8 @@ class Event(BaseModel):
     owner_peer: str | None
     author: str | None = Field(None, description="Who wrote the text, if that is not its owner.")
     session: str | None
+    document: str | None = Field(None, description="The name of the document that it is from.")
+    heading: str | None = None
     entities: list[str]
     scope: str | None
     about: list[str] = Field(
@@ -44,6 +46,7 @@ class Event(BaseModel):
             owner_peer=record.owner if record else None,
             author=record.other_author if record else None,
             session=record.session if record else None,
+            **(record.citation._asdict() if record and record.citation else {}),
             entities=record.entities if record else [],
             scope=(memory.scope.text or None) if memory else None,
             about=list(event.about),

@@ -1,8 +1,8 @@
 """Turns what a write did into events, which are stored in the same commit.
 
-A write sends each peer at most one event for each record. If several types apply, the first of
-these is sent: withdrawn or corrected, disputed, shared, matched. A peer that already has the same
-statement hears nothing.
+A write sends each peer at most one event for each record or document. If several types apply, the
+first of these is sent: withdrawn or corrected, disputed, shared, matched. A peer that already has
+the same statement hears nothing.
 """
 
 from collections.abc import Collection, Sequence
@@ -58,10 +58,12 @@ class _Publisher:
                 said = {record.id: record for record, _ in found}
                 repeats = {id_ for id_, message in said.items() if self._is_repeat(message)}
                 storage.send(db, [notice for record, notice in found if record.id not in repeats])
+            case effects.Published(sections):
+                storage.send(db, _once([notice for _, notice in self._announcements(sections)]))
             case effects.Asserted():
                 storage.send(db, _one_each(self._corrections(effect) + self._news(effect)))
             case effects.Shared(record, before):
-                storage.send(db, self._widened(record, before))
+                storage.send(db, _once(self._widened(record, before)))
             case effects.Narrowed(record_ids):
                 reliance.withdraw_unreadable(store, reliance.on_records(db, record_ids))
             case effects.AccessLost(peer_ids):
@@ -134,7 +136,8 @@ class _Publisher:
 
     def _widened(self, record: Record, before: Rule) -> list[Notice]:
         """To those whom it newly names, and to subscribers who could not read it before."""
-        notices = [notice for _, notice in self._announcements([record])]
+        whole = self._store.sections_with(record) if record.citation else [record]
+        notices = [notice for _, notice in self._announcements(whole)]
         viewers, named_before = self._viewers(notices), self._named(before.grant)
         as_it_was = replace(record, rule=before)
         return [
@@ -186,6 +189,17 @@ class _Publisher:
 
 def _has_other_readers(grant: Grant) -> bool:
     return grant.visibility is not Visibility.PRIVATE or bool(grant.peers or grant.groups)
+
+
+def _once(notices: Sequence[Notice]) -> list[Notice]:
+    """A peer hears of a document once: of the first section that matches, or else of its start."""
+    chosen: dict[int, Notice] = {}
+    for notice in notices:
+        first = chosen.get(notice.peer_id)
+        if first and (first.webhook_ids or not notice.webhook_ids):
+            notice = replace(first, webhook_ids={*first.webhook_ids, *notice.webhook_ids})
+        chosen[notice.peer_id] = notice
+    return list(chosen.values())
 
 
 def _one_each(notices: list[Notice]) -> list[Notice]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sinan import claims
 from sinan.access.callers import Caller
 from sinan.access.rules import Sharing, Visibility
-from sinan.access.write_policy import MemoryWrite
+from sinan.access.write_policy import RecordWrite
 from sinan.errors import Conflict
 from sinan.memory.memory_query import scope_for
 from sinan.repository.links import Inherited
@@ -81,9 +81,9 @@ class Draft:
         }
         return [each for each in fields if stated[each] is None]
 
-    def as_write(self, reader: Reader) -> MemoryWrite:
+    def as_write(self, reader: Reader) -> RecordWrite:
         default = Visibility(reader.settings.default_visibility)
-        return MemoryWrite(self.sharing, self.session, self.editable_by is Editors.OWNER, default)
+        return RecordWrite(self.sharing, self.session, self.editable_by is Editors.OWNER, default)
 
 
 def new_memory(summary: str, content: Content, destination: Destination, at: datetime) -> NewMemory:

@@ -1,4 +1,4 @@
-"""Recall, over memories and messages.
+"""Recall, over memories, messages and documents.
 
 `similarity` says how much a record bears on the query, and is what the threshold applies to. It
 comes from how far their words overlap, how near they are in meaning and, for a memory, how rare
@@ -32,7 +32,7 @@ from sinan.repository.models import (
     Use,
 )
 from sinan.repository.reader import Reader
-from sinan.repository.visibility_mask import MEMORIES, MESSAGES
+from sinan.repository.visibility_mask import MEMORIES, MESSAGES, SECTIONS
 from sinan.search.query import read_query, weigh
 from sinan.search.ranking import during, rank
 from sinan.search.view import Index, View
@@ -67,6 +67,7 @@ _AGREEMENT = 0.5  # what the weaker of words and meaning adds to the stronger
 _STANDS_OUT, _BY_CHANCE = 0.42, 0.7
 _MESSAGE_IMPORTANCE = 0.5
 _RELEVANT_MESSAGE = 0.2  # of the best message's score
+_TEXTS = {RecordType.MESSAGE: MESSAGES, RecordType.DOCUMENT: SECTIONS}
 
 
 class Reason(StrEnum):
@@ -142,8 +143,9 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
         eligible = int(np.count_nonzero(within)) - excluded
         wanted = within & ~elsewhere
         found += rank_memories(view, query, wanted, request.limit)
-    if RecordType.MESSAGE in request.types and request.kind is None:
-        messages = view.on(MESSAGES)
+    texts = frozenset().union(*(_TEXTS.get(type_, ()) for type_ in request.types))
+    if texts and request.kind is None:
+        messages = view.on(texts)
         within = _filtered(messages, request)
         eligible += int(np.count_nonzero(within))
         found += rank_messages(messages, query, within, request.limit)

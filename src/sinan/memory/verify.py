@@ -22,7 +22,7 @@ from sinan.repository.models import (
     Memory,
     State,
 )
-from sinan.repository.visibility_mask import MESSAGES
+from sinan.repository.visibility_mask import TEXTS
 from sinan.search.view import View
 from sinan.store.columns import microseconds
 from sinan.text.sanitise import quote, sanitise
@@ -102,7 +102,7 @@ def verify(
         model = ModelCheck(entailer, claim, evaluator.summaries())
         found = evaluator.consult(found, model, settings.threshold)
 
-    messages = view.on(MESSAGES)
+    messages = view.on(TEXTS)
     within = None if as_of is None else messages.occurred_at.whole() <= microseconds(as_of)
     mentions = rank_messages(messages, evaluator.query, within, _LISTED)
     return replace(

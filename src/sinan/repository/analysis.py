@@ -12,7 +12,7 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, bindparam, select
 
-from sinan.repository.models import Content, Kind
+from sinan.repository.models import Citation, Content, Kind
 from sinan.store.columns import among
 from sinan.store.tables import known_names
 from sinan.text.entities import KnownName, Names, extract, short_forms
@@ -153,6 +153,13 @@ def analyse_memory(
     if content.guard or partly_guarded:
         found.append(GUARD if content.guard else PARTLY_GUARDED)
     return analyse(summary, content.declared, " ".join(dict.fromkeys(found)))
+
+
+def analyse_section(text: str, citation: Citation) -> Analysis:
+    """It is found by its document's name and by the headings above it too."""
+    cited = f"{re.sub(r'[/_.-]', ' ', citation.document)}\n{citation.heading or ''}"
+    found = [*terms(citation.document.rpartition("/")[2]), *terms(cited)]
+    return analyse(text, (), " ".join(dict.fromkeys(found)))
 
 
 def searchable(content: Content) -> list[str]:

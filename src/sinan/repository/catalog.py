@@ -40,8 +40,8 @@ _ROWS_AT_ONCE = 20_000
 
 
 #: A record's status as a number. A memory's follows the order of `State`, and 0 is hidden.
-MESSAGE = 1
-STATUS = {state: MESSAGE + 1 + place for state, place in PRECEDENCE.items()}
+MESSAGE, SECTION = 1, 2
+STATUS = {state: SECTION + 1 + place for state, place in PRECEDENCE.items()}
 _KINDS = [*CORRECTIONS, *FOLDS]
 # By kind, then by whether the link is seen, then by whether it is binding.
 _STATUS_FROM_LINK = np.array(
@@ -85,7 +85,7 @@ class Columns:
     rule: NDArray[np.int32]
     owner: NDArray[np.int32]
     author: NDArray[np.int32]
-    session: NDArray[np.int32]  # 0 for a memory, which is part of no exchange
+    session: NDArray[np.int32]  # 0 unless it is a message, and so part of an exchange
     occurred_at: NDArray[np.int64]  # microseconds
     token_count: NDArray[np.int32]
     term_count: NDArray[np.int32]
@@ -95,9 +95,9 @@ class Columns:
     links: Links
 
 
-def _of_memory(column: ColumnElement[Any], for_a_message: Any) -> ColumnElement[Any]:
+def _of_memory(column: ColumnElement[Any], otherwise: Any) -> ColumnElement[Any]:
     stored = select(column).where(memories.c.record_id == records.c.id).scalar_subquery()
-    return case((records.c.type == "message", for_a_message), else_=stored)
+    return case((records.c.type != "memory", otherwise), else_=stored)
 
 
 _SOURCES: dict[str, Any] = {
@@ -110,7 +110,8 @@ _SOURCES: dict[str, Any] = {
     "term_count": records.c.term_count,
     "fingerprint": records.c.fingerprint,
     "status": _of_memory(
-        case({s.value: n for s, n in STATUS.items()}, value=memories.c.state), MESSAGE
+        case({s.value: n for s, n in STATUS.items()}, value=memories.c.state),
+        case((records.c.type == "message", MESSAGE), else_=SECTION),
     ),
     "ended_at": func.coalesce(
         type_coerce(records.c.ended_at, BigInteger),

@@ -15,6 +15,13 @@ class Posted:
 
 
 @dataclass(frozen=True, slots=True)
+class Published:
+    """A document is new, or has replaced another."""
+
+    sections: Sequence[Record]
+
+
+@dataclass(frozen=True, slots=True)
 class Asserted:
     """A memory is new, has a new version, or holds again."""
 
@@ -68,5 +75,7 @@ class Unfolded:
     record: Record
 
 
-Effect = Posted | Asserted | Shared | Narrowed | AccessLost | Erasing | Merged | Unfolded
+Effect = (
+    Posted | Published | Asserted | Shared | Narrowed | AccessLost | Erasing | Merged | Unfolded
+)
 Report = Callable[[Effect], None]

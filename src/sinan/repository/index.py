@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from sinan.access.read_policy import Viewer
-from sinan.repository.catalog import MESSAGE, STATUS, Catalog, Columns
+from sinan.repository.catalog import MESSAGE, SECTION, STATUS, Catalog, Columns
 from sinan.repository.models import Mask, Memory, Numbers, Record, RecordType, State
 from sinan.repository.reader import Reader
 from sinan.repository.rows import fingerprint_of
@@ -223,6 +223,11 @@ class MaskedIndex:
         found: Mask = self._mask.status == MESSAGE
         return found
 
+    @property
+    def sections(self) -> Mask:
+        found: Mask = self._mask.status == SECTION
+        return found
+
     def saying(self, texts: Collection[str], numbers: Numbers) -> Mask:
         """For each of these records, whether it has the fingerprint of one of the texts."""
         owners = self.reader.peer_names(np.unique(self.owner.take(numbers)).tolist()).values()
@@ -234,9 +239,9 @@ class MaskedIndex:
         return found
 
     def in_session(self, session_id: int | None) -> Mask:
-        """Its messages, and the memories that belong to it. None matches nothing."""
+        """Its messages, and the other records that belong to it. None matches nothing."""
         belonging = select(records.c.id).where(
-            records.c.session_id == (session_id or 0), records.c.type == RecordType.MEMORY.value
+            records.c.session_id == (session_id or 0), records.c.type != RecordType.MESSAGE.value
         )
         return self.session.equals(session_id) | self.mask_of(self.reader.db.scalars(belonging))
 

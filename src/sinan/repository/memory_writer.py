@@ -10,9 +10,8 @@ from sinan.access import audit, write_policy
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import has_guests
 from sinan.access.rules import Rule
-from sinan.access.write_policy import Change, Corrected, MemoryWrite, Target, authorize
-from sinan.errors import NotFound
-from sinan.repository import directory, link_store, reindexing, rows, rule_store
+from sinan.access.write_policy import Change, RecordWrite, Target, authorize
+from sinan.repository import link_store, reindexing, rows
 from sinan.repository.analysis import analyse_memory
 from sinan.repository.effects import Asserted, Merged, Unfolded
 from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, Inherited, Link, LinkKind
@@ -64,20 +63,15 @@ class MemoryWriter:
     def __init__(self, writer: Writer) -> None:
         self._writer, self._db, self._workspace_id = writer, writer.db, writer.workspace_id
 
-    def place(self, write: MemoryWrite, corrected: Sequence[Memory] = ()) -> Destination:
+    def place(self, write: RecordWrite, corrected: Sequence[Memory] = ()) -> Destination:
         """Puts the write policy's decision in terms of ids. The caller's peer must have one."""
-        writer, db = self._writer, self._db
-        caller, write = writer.caller, replace(write, by_guest=self._is_guest())
-        named = self._session(write.session) if write.session else None
-        placed = write_policy.place(caller, write, [self._facts(each) for each in corrected])
-        session = named or (self._session(placed.session) if placed.session else None)
-        author_id = caller.peer_id or 0
-        if placed.sharing is None:
-            rule, session = corrected[0].record.rule, session or corrected[0].record.session_ref
-        else:
-            deciding = rule_store.deciding_session(session.id if session else None, placed.sharing)
-            grant = directory.grant_for(db, self._workspace_id, author_id, deciding, placed.sharing)
-            rule = Rule(grant)
+        writer, write = self._writer, replace(write, by_guest=self._is_guest())
+        named = writer.session_to_write_in(write.session) if write.session else None
+        placed = write_policy.place(
+            writer.caller, write, [writer.facts(m.record) for m in corrected]
+        )
+        rule, session = writer.resolve(placed, named, corrected[0].record if corrected else None)
+        author_id = writer.caller.peer_id or 0
         return Destination(
             placed.owner, rule, session, author_id, placed.binding, placed.by_operator
         )
@@ -261,15 +255,6 @@ class MemoryWriter:
         self._set([memory], asserted_at=max(memory.asserted_at, moment), settled_at=moment)
         writer.report(Asserted(memory.record, memory.scope, False, corrections))
 
-    def _session(self, name: str) -> SessionRef:
-        session = directory.find_session(self._db, self._workspace_id, name)
-        if session is None:
-            raise NotFound(
-                f"Session {name} not found in workspace {self._writer.caller.workspace}."
-            )
-        self._writer.authorize_writing_in(session)
-        return session
-
     def _is_guest(self) -> bool:
         principal = self._writer.viewer.principal
         return bool(principal and principal.guest)
@@ -280,14 +265,6 @@ class MemoryWriter:
             editable_by_readers=memory.content.editable_by is Editors.READERS,
             quarantined=self._writer.caller.peer_id in self._writer.viewer.quarantined,
         )
-
-    def _facts(self, memory: Memory) -> Corrected:
-        record, own_id = memory.record, self._writer.caller.peer_id
-        owner_id = record.rule.grant.owner
-        present = directory.present_among(self._db, record.session_id or 0, [own_id, owner_id])
-        sharing = self._writer.sharing_of(record.rule)
-        membership = own_id in present, owner_id in present
-        return Corrected(memory.id, memory.owner, record.rule, sharing, record.session, *membership)
 
     def _correction(self, old: Memory, by: Record, superseded_at: datetime | None) -> Link:
         self.authorize_correcting(old)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,15 @@ OPERATOR = "(operator)"
 class RecordType(StrEnum):
     MESSAGE = "message"
     MEMORY = "memory"
+    #: A section of one.
+    DOCUMENT = "document"
+
+
+class Citation(NamedTuple):
+    """Where a section is."""
+
+    document: str
+    heading: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +47,7 @@ class SessionRef:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A message, or one version of a memory."""
+    """A message, one version of a memory, or one section of a document."""
 
     id: int
     #: The id that clients know. All the versions of a memory share it.
@@ -65,6 +74,10 @@ class Record:
     @property
     def session_ref(self) -> SessionRef | None:
         return SessionRef(self.session_id or 0, self.session) if self.session else None
+
+    @property
+    def citation(self) -> Citation | None:
+        return Citation(**self.metadata) if self.type is RecordType.DOCUMENT else None
 
     @property
     def other_author(self) -> str | None:

@@ -25,7 +25,7 @@ from sinan.repository import (
 from sinan.repository.effects import Asserted, Narrowed
 from sinan.repository.links import CORRECTIONS, JUDGED, LinkKind
 from sinan.repository.models import State
-from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, uses
+from sinan.repository.tables import RULE_OF_RECORD, documents, memories, records, rules, uses
 from sinan.repository.writer import Writer
 from sinan.store import changes
 from sinan.store.columns import among, batches
@@ -39,6 +39,7 @@ _WORDING = (
         records.c.entities,
         memories.c.tags,
         records.c.text,
+        documents.c.name,
         memories.c.detail,
         memories.c.scope,
         memories.c.source,
@@ -48,7 +49,8 @@ _WORDING = (
         memories.c.verify_expect,
         memories.c.verify_artifact,
     )
-    .outerjoin(memories)
+    .outerjoin(memories, memories.c.record_id == records.c.id)
+    .outerjoin(documents, documents.c.record_id == records.c.id)
     .where(among(records.c.id, "ids"))
 )
 
@@ -75,6 +77,8 @@ class ErasurePlan:
     doomed: set[int]
     #: The peer's own memories that go to the heir.
     handed_over: list[Split]
+    #: The public ids of its documents that do.
+    documents_handed_over: list[str]
     #: Other peers' memories, which lose only the versions that this one wrote.
     shortened: list[Split]
     #: Of the doomed, by type and by whether they are the peer's. A memory counts once.
@@ -109,8 +113,8 @@ def plan_erasure(
 ) -> ErasurePlan:
     """Its records go, with the corrections that it wrote and whatever holds one of the `names`.
 
-    With an heir, what it shared of its memories stays, and so do its corrections. A quarantined
-    peer shares nothing, so it has no heir.
+    With an heir, what it shared of its memories and documents stays, and so do its corrections.
+    A quarantined peer shares nothing, so it has no heir.
     """
     heir_id = None if peer_id in quarantined_in(db, workspace_id) else heir_id
     own = records.c.owner_id == peer_id
@@ -120,6 +124,8 @@ def plan_erasure(
             select(records.c.id).outerjoin(memories).where(rows.in_workspace(workspace_id), chosen)
         )
     )
+    kept_documents = _shared_documents(db, workspace_id, peer_id) if heir_id else {}
+    whole -= rows.with_other_versions(db, kept_documents)
     if heir_id:
         versions = _versions(db, workspace_id, own)
         shared = {
@@ -147,7 +153,8 @@ def plan_erasure(
     )
     counts = Counter((type_, bool(its)) for type_, its in counted)
     handed_over, shortened = (splits, []) if heir_id else ([], splits)
-    return ErasurePlan(peer_id, heir_id, doomed, handed_over, shortened, counts)
+    staying = [public_id for id_, public_id in kept_documents.items() if id_ not in doomed]
+    return ErasurePlan(peer_id, heir_id, doomed, handed_over, staying, shortened, counts)
 
 
 def erase(writer: Writer, plan: ErasurePlan) -> None:
@@ -179,6 +186,19 @@ def erase(writer: Writer, plan: ErasurePlan) -> None:
 
 def _owned_or_written_by(peer_id: int) -> ColumnElement[bool]:
     return (records.c.owner_id == peer_id) | (memories.c.author_id == peer_id)
+
+
+def _shared_documents(db: Connection, workspace_id: int, peer_id: int) -> dict[int, str]:
+    """The public id of each, by its first section."""
+    found = db.execute(
+        select(records.c.id, records.c.public_id, rules.c.definition)
+        .join_from(documents, records)
+        .join(rules, RULE_OF_RECORD)
+        .where(documents.c.workspace_id == workspace_id, records.c.owner_id == peer_id)
+        .order_by(records.c.id)
+    ).all()
+    shared = {d: _has_other_readers(db, decode_rule(d)) for d in {row.definition for row in found}}
+    return {row.id: row.public_id for row in found if shared[row.definition]}
 
 
 _Version = Row[*tuple[Any, ...]]
@@ -262,12 +282,12 @@ def _naming(db: Connection, workspace_id: int, spellings: Sequence[str]) -> set[
     """Those with a spelling as an entity, or as whole words, in any case, in any of their texts."""
     names = [_words(written) for written in spellings if segments(written)]
     keys = set(map(entity_key, spellings))
-    # Every memory is looked at, since the index holds only some of its fields.
+    # The index holds only some of a memory's fields, and only some words of a document's name.
     every = select(memories.c.record_id).where(changes.ids_in(workspace_id, memories.c.record_id))
+    named = select(documents.c.record_id).filter_by(workspace_id=workspace_id)
+    holding = reindexing.may_hold(db, workspace_id, spellings)
     found, stale = set(), stale_records.containing(db, workspace_id, spellings)
-    for ids in batches(
-        sorted({*reindexing.may_hold(db, workspace_id, spellings), *db.scalars(every), *stale})
-    ):
+    for ids in batches(sorted({*holding, *db.scalars(every), *db.scalars(named), *stale})):
         for id_, entities, tags, *texts in db.execute(_WORDING, {"ids": ids}):
             wording = map(_words, filter(None, (*texts, *(tags or ()))))
             if not keys.isdisjoint(map(entity_key, entities)) or any(

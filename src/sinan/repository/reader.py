@@ -110,8 +110,8 @@ class Reader:
         found = {memory.id: memory for memory in self.find_memories(public_ids)}
         for public_id in public_ids:
             if public_id not in found:
-                self.get(public_id)
-                raise Invalid(f"Record {public_id} is a message, not a memory.")
+                type_ = self.get(public_id).type
+                raise Invalid(f"Record {public_id} is a {type_}, not a memory.")
         return [found[public_id] for public_id in dict.fromkeys(public_ids)]
 
     def versions_of(self, memory: Memory) -> list[Memory]:

@@ -13,19 +13,20 @@ from sinan.repository.analysis import (
     Analysis,
     analyse,
     analyse_memory,
+    analyse_section,
     entities_of,
     index_terms,
     names_in,
 )
 from sinan.repository.links import Inherited, Link, LinkKind
-from sinan.repository.models import Content, Memory
+from sinan.repository.models import Citation, Content, Memory, RecordType
 from sinan.repository.tables import records
 from sinan.store import changes, fulltext
 from sinan.store.columns import among, batches
 from sinan.text.terms import terms
 
 _INDEXED = select(
-    *records.c["id", "first_id", "text", "declared", "entities", "terms", "extra_terms"]
+    *records.c["id", "type", "text", "declared", "entities", "terms", "extra_terms", "metadata"]
 ).where(among(records.c.id, "ids"))
 _STORE = update(records).where(records.c.id == bindparam("record"))
 
@@ -43,10 +44,12 @@ def reindex(
         meanings = {
             r.id: meanings_of(r.text) if meanings_of else _meanings_in(r.extra_terms)
             for r in found
-            if r.first_id
+            if r.type == RecordType.MEMORY
         }
-        of_memories = _analyse_memories(db, workspace_id, meanings)
-        analyses = [of_memories.get(r.id) or analyse(r.text, r.declared or ()) for r in found]
+        known = _analyse_memories(db, workspace_id, meanings)
+        sections = (r for r in found if r.type == RecordType.DOCUMENT)
+        known |= {r.id: analyse_section(r.text, Citation(**r.metadata)) for r in sections}
+        analyses = [known.get(r.id) or analyse(r.text, r.declared or ()) for r in found]
         names = names_in(db, workspace_id, analyses)
         stale, fresh = [], []
         for row, analysis in zip(found, analyses, strict=True):

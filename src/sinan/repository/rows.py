@@ -18,6 +18,7 @@ from sinan.repository.analysis import Analysis, entities_of, index_terms, names_
 from sinan.repository.links import PRECEDENCE, Link, LinkKind
 from sinan.repository.models import (
     OPERATOR,
+    Citation,
     Confidence,
     Content,
     Editors,
@@ -36,8 +37,11 @@ from sinan.store.columns import among, now, random_id
 from sinan.store.tables import peers, sessions
 from sinan.text.scope import parse_scope
 
-#: True of a message, and of a memory's latest version, through which the others are managed.
-IS_LATEST = func.coalesce(memories.c.memory_id, records.c.public_id) == records.c.public_id
+#: True of a message, of a memory's latest version and of a document's first section. The other
+#: versions and sections are managed through those.
+IS_LATEST = (func.coalesce(memories.c.memory_id, records.c.public_id) == records.c.public_id) & (
+    (records.c.type != RecordType.DOCUMENT.value) | (records.c.first_id == records.c.id)
+)
 
 _authors = peers.alias("authors")
 RECORDS = (
@@ -210,6 +214,7 @@ def _renumbered(db: Connection, viewer: Viewer, found: list[Memory]) -> list[Mem
 
 
 def with_other_versions(db: Connection, record_ids: Iterable[int]) -> set[int]:
+    """For a section, the others of its document."""
     found = set(record_ids)
     firsts = select(records.c.first_id).where(among(records.c.id, found))
     return found.union(db.scalars(select(records.c.id).where(records.c.first_id.in_(firsts))))
@@ -260,8 +265,15 @@ class NewRecord:
     #: Every record that this one was made from, at any remove. `rule` must be within theirs.
     source_ids: Sequence[int] = ()
     public_id: str | None = None
-    #: None for a message.
+    #: A memory has the first of these, a section the second, and a message neither.
     version: NewVersion | None = None
+    citation: Citation | None = None
+
+    @property
+    def type(self) -> RecordType:
+        if self.citation:
+            return RecordType.DOCUMENT
+        return RecordType.MEMORY if self.version else RecordType.MESSAGE
 
 
 def fingerprint_of(owner: str, text: str) -> int:
@@ -269,7 +281,8 @@ def fingerprint_of(owner: str, text: str) -> int:
 
 
 def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Record]:
-    """Stores each one's rows, rule, entities, postings and outbox entry."""
+    """Stores each one's rows, rule, entities, postings and outbox entry. Sections come through
+    `add_document`."""
     index_version.adopt(db, workspace_id)
     names = names_in(db, workspace_id, (item.analysis for item in new))
     rule_numbers = {
@@ -283,14 +296,14 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
         record = Record(
             id=changes.base_id(workspace_id) + number,
             public_id=item.public_id or random_id(),
-            type=RecordType.MEMORY if version else RecordType.MESSAGE,
+            type=item.type,
             text=analysis.text,
             owner=item.owner,
             session=item.session.name if item.session else None,
             occurred_at=item.occurred_at,
             token_count=analysis.token_count,
             entities=entities_of(analysis, names),
-            metadata=item.metadata,
+            metadata=item.citation._asdict() if item.citation else item.metadata,
             rule=item.rule,
             rule_number=rule_numbers[item.rule],
             session_id=item.session.id if item.session else None,
@@ -321,6 +334,10 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
             "terms": index_terms(analysis, record.entities),
             "extra_terms": analysis.extra_terms or None,
         }
+        if item.citation:
+            # The same words under another heading are no repeat.
+            row["fingerprint"] = fingerprint_of(item.owner, f"{record.metadata} {record.text}")
+            row["first_id"] = changes.base_id(workspace_id) + numbers[0]
         added.append(record)
         rows.append(row)
         memory_rows += [_memory_row(record, version)] if version else []
@@ -331,6 +348,22 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
         if more:
             db.execute(statement, more)
     outbox.add(db, added)
+    return added
+
+
+def add_document(
+    db: Connection, workspace_id: int, sections: Sequence[NewRecord], sha256: str
+) -> list[Record]:
+    added = add(db, workspace_id, sections)
+    row = {
+        "record_id": added[0].id,
+        "workspace_id": workspace_id,
+        "name": Citation(**added[0].metadata).document,
+        "sha256": sha256,
+        "sections": len(added),
+        "characters": sum(len(section.text) for section in added),
+    }
+    db.execute(insert(t.documents), row)
     return added
 
 

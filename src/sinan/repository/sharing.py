@@ -70,7 +70,11 @@ def _change(
     changed = replace(changed, rule=rule, rule_number=_store(db, record, rule))
     following = followers(db, [record.id]) - {record.id}
     widened = {} if record.rule.covers(rule) else {record.id: rule}
-    widened |= _follow(db, record, following, bound)
+    if record.type is RecordType.DOCUMENT:  # its sections have one rule
+        same = {"rule": changed.rule_number}
+        db.execute(update(records).where(among(records.c.id, following)).values(same))
+    else:
+        widened |= _follow(db, record, following, bound)
     affected = sorted({record.id, *following})
     changes.log(db, caller.workspace_id, affected)
 

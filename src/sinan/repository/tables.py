@@ -46,7 +46,7 @@ records = Table(
     required("term_count", Integer),
     required("fingerprint", Integer),  # the same for one owner's repeats of a text
     # A memory has a row for each version: `first_id` joins them, and `ended_at` is when an
-    # earlier one gave way to the next.
+    # earlier one gave way to the next. It joins a document's sections too.
     Column("first_id", Id),
     Column("ended_at", Moment),
     required("public_id", Text, unique=True),
@@ -95,6 +95,19 @@ memories = Table(
     required("by_operator", Boolean, server_default=false()),
     Column("settled_at", Moment),
     Column("expires_at", Moment),
+)
+
+# The rest of a document, under its first section. Each section's metadata is its `Citation`.
+documents = Table(
+    "documents",
+    metadata,
+    part_of("record", primary_key=True, autoincrement=False),
+    required("workspace_id", Id),
+    required("name", Text),
+    required("sha256", Text),
+    required("sections", Integer),
+    required("characters", Integer),
+    Index(None, "workspace_id", "name"),
 )
 
 # Each reader's use of a memory, under the record of its first version.

@@ -73,6 +73,8 @@ class StoredRecord:
     memory: Memory | None
     ended_at: datetime | None
     links: Sequence[Link]
+    #: Shared by a memory's versions, and by a document's sections.
+    first_id: int | None
 
 
 class UnfilteredRecords:
@@ -106,6 +108,11 @@ class UnfilteredRecords:
         """Stores the rule if it is new."""
         return rule_store.number_of(self.db, self.workspace_id, rule)
 
+    def sections_with(self, section: Record) -> list[Record]:
+        """All those of its document, in order."""
+        found = self.load(rows.with_other_versions(self.db, [section.id]))
+        return [found[id_] for id_ in sorted(found)]
+
     def folded_among(self, ids: Iterable[int]) -> set[int]:
         return {link.record_id for link in link_store.leaving(self.db, ids, *FOLDS)}
 
@@ -126,7 +133,17 @@ class UnfilteredRecords:
         ]
 
     def count(self) -> int:
-        return self._count()
+        """A document counts once."""
+        return self._count(records.c.type != RecordType.DOCUMENT) + self.count_documents()
+
+    def count_documents(self) -> int:
+        counted = select(func.count()).where(t.documents.c.workspace_id == self.workspace_id)
+        return self.db.execute(counted).scalar_one()
+
+    def sha256_of(self, first_section: Record) -> str:
+        query = select(t.documents.c.sha256).filter_by(record_id=first_section.id)
+        sha256: str = self.db.execute(query).scalar_one()
+        return sha256
 
     def count_messages(self, session_id: int | None = None) -> int:
         there = [] if session_id is None else [records.c.session_id == session_id]
@@ -164,8 +181,8 @@ class UnfilteredRecords:
     def stored(self) -> Iterator[list[StoredRecord]]:
         """In the order of their arrival, a few hundred at a time."""
         db, after = self.db, changes.base_id(self.workspace_id)
-        rest = select(*records.c["id", "declared", "configuration", "ended_at"]).where(self._own)
-        rest = rest.order_by(records.c.id).limit(_ROWS_AT_ONCE)
+        rest = select(*records.c["id", "declared", "configuration", "ended_at", "first_id"])
+        rest = rest.where(self._own).order_by(records.c.id).limit(_ROWS_AT_ONCE)
         while found := db.execute(rest.where(records.c.id > after)).all():
             ids, after = [row.id for row in found], found[-1].id
             loaded, kept, made_from = (
@@ -185,8 +202,9 @@ class UnfilteredRecords:
                     kept.get(id_),
                     ended_at,
                     leaving[id_],
+                    first_id,
                 )
-                for id_, declared, configuration, ended_at in found
+                for id_, declared, configuration, ended_at, first_id in found
             ]
 
     def references(self, ids: Collection[int]) -> dict[int, tuple[str, int | None]]:
@@ -212,6 +230,9 @@ class UnfilteredRecords:
     def add(self, new: Sequence[NewRecord]) -> list[Record]:
         """Stores them as given. Nothing is merged, and no event is raised."""
         return rows.add(self.db, self.workspace_id, new)
+
+    def add_document(self, sections: Sequence[NewRecord], sha256: str) -> list[Record]:
+        return rows.add_document(self.db, self.workspace_id, sections, sha256)
 
     def add_links(self, new: Iterable[Link]) -> None:
         """In the commit that adds the records that they leave."""

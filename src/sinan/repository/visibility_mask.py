@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sinan.repository.catalog import MESSAGE, STATUS, Columns, Links
+from sinan.repository.catalog import MESSAGE, SECTION, STATUS, Columns, Links
 from sinan.repository.models import Mask, Numbers, State
 from sinan.store.changes import Head
 from sinan.store.columns import microseconds, now
@@ -16,8 +16,11 @@ _NUMBER_BITS = 32
 #: The statuses of the records that a view covers, and takes its statistics from.
 StatusFilter = frozenset[int]
 MESSAGES = frozenset({MESSAGE})
+SECTIONS = frozenset({SECTION})
+#: What was said or written, as against what someone concluded.
+TEXTS = MESSAGES | SECTIONS
 MEMORIES = frozenset(STATUS.values())
-IN_FORCE = MESSAGES | {STATUS[State.CURRENT]}
+IN_FORCE = TEXTS | {STATUS[State.CURRENT]}
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,13 +82,13 @@ class VisibilityMask:
             known = VisibilityMask(head, none > 0, none, 0, none.astype(np.int64))
         start = len(known.visible)
         status = columns.status[start:].copy()
-        if wanted != MESSAGES and (columns.links.number >= start).any():
+        if wanted & MEMORIES and (columns.links.number >= start).any():
             links, targets_seen = access.to_links(columns)
             new = links.number >= start
             np.maximum.at(status, links.number[new] - start, links.statuses(targets_seen)[new])
         seen = access.to_records(columns, slice(start, None))
         good_until = known.good_until
-        if wanted != MESSAGES:
+        if wanted & MEMORIES:
             ends = columns.ended_at[start:]
             expiring = np.flatnonzero(seen & (ends != 0) & (status < STATUS[State.EXPIRED]))
             due = ends[expiring] <= moment

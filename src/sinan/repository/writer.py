@@ -9,7 +9,8 @@ from sqlalchemy import Connection, select, update
 
 from sinan.access.callers import Caller, quarantined_in
 from sinan.access.rules import Rule, Sharing
-from sinan.access.write_policy import Change, Target, authorize, owns
+from sinan.access.write_policy import Change, Corrected, Placement, Target, authorize, owns
+from sinan.errors import NotFound
 from sinan.repository import directory, erasure, etags, reindexing, rows, rule_store, sharing
 from sinan.repository.analysis import Analysis
 from sinan.repository.effects import AccessLost, Posted, Report
@@ -78,6 +79,35 @@ class Writer(Reader):
         )
         target = Target(session.name, is_member, peers=authors, quarantined=quarantined)
         authorize(self.caller, Change.WRITE_IN_SESSION, target)
+
+    def session_to_write_in(self, name: str) -> SessionRef:
+        session = directory.find_session(self.db, self.workspace_id, name)
+        if session is None:
+            raise NotFound(f"Session {name} not found in workspace {self.caller.workspace}.")
+        self.authorize_writing_in(session)
+        return session
+
+    def facts(self, record: Record) -> Corrected:
+        """What the write policy needs to know of a record that is being replaced."""
+        own_id, owner_id = self.caller.peer_id, record.rule.grant.owner
+        present = directory.present_among(self.db, record.session_id or 0, [own_id, owner_id])
+        shared, members = self.sharing_of(record.rule), (own_id in present, owner_id in present)
+        return Corrected(
+            record.public_id, record.owner, record.rule, shared, record.session, *members
+        )
+
+    def resolve(
+        self, placed: Placement, named: SessionRef | None, old: Record | None
+    ) -> tuple[Rule, SessionRef | None]:
+        """The write policy's decision in terms of ids. The caller's peer must have one."""
+        session = named or (self.session_to_write_in(placed.session) if placed.session else None)
+        if placed.sharing is None:
+            assert old is not None
+            return old.rule, session or old.session_ref
+        deciding = rule_store.deciding_session(session.id if session else None, placed.sharing)
+        owner_id = self.caller.peer_id or 0
+        grant = directory.grant_for(self.db, self.workspace_id, owner_id, deciding, placed.sharing)
+        return Rule(grant), session
 
     def post(self, session: SessionRef, new: Sequence[NewMessage]) -> list[Record]:
         self.authorize_writing_in(session, {each.author for each in new})
@@ -213,7 +243,10 @@ class Writer(Reader):
     def _share(self, record: Record, new: Sharing) -> bool:
         old = record.rule.grant
         session_id = old.session
-        if record.type is RecordType.MEMORY:
+        if record.type is RecordType.DOCUMENT:
+            first_id = min(rows.with_other_versions(self.db, [record.id]))
+            record = rows.load(self.db, [first_id])[first_id]
+        if record.type is not RecordType.MESSAGE:
             session_id = rule_store.deciding_session(old.session or record.session_id, new)
         grant = directory.grant_for(self.db, self.workspace_id, old.owner, session_id, new)
         return sharing.share(self.db, self.caller, self.report, record, grant)

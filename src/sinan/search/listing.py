@@ -12,7 +12,7 @@ from sinan.repository.models import (
     State,
 )
 from sinan.repository.reader import Reader
-from sinan.repository.visibility_mask import IN_FORCE, MEMORIES, MESSAGES
+from sinan.repository.visibility_mask import IN_FORCE, MEMORIES, TEXTS
 from sinan.search.view import Index, View
 from sinan.store.paging import Page, Paging
 from sinan.text.terms import entity_term
@@ -33,7 +33,7 @@ def list_records(
     reader: Reader, index: Index, selection: Selection, paging: Paging
 ) -> Page[Record]:
     """The latest to have happened first, and of those the last to arrive."""
-    view = index.view(reader, MESSAGES | MEMORIES if selection.include_past else IN_FORCE)
+    view = index.view(reader, TEXTS | MEMORIES if selection.include_past else IN_FORCE)
     numbers = np.flatnonzero(_selected(view, selection))
     numbers = numbers[np.argsort(view.occurred_at.take(numbers), kind="stable")]
     ordered = numbers if paging.reverse else numbers[::-1]
@@ -44,6 +44,9 @@ def list_records(
 
 def _selected(view: View, selection: Selection) -> Mask:
     reader, within = view.reader, view.visible & ~view.in_state(State.OVERRIDDEN)
+    # One upload would bury everything else, so sections come only when they are asked for.
+    if selection.type or not selection.entity:
+        within &= view.sections == (selection.type is RecordType.DOCUMENT)
     if selection.type:
         within &= view.messages == (selection.type is RecordType.MESSAGE)
     if selection.owner:

@@ -2,7 +2,7 @@
 
 from sinan.repository.index import IndexCache, MaskedIndex
 from sinan.repository.reader import Reader
-from sinan.repository.visibility_mask import IN_FORCE, MESSAGES, StatusFilter
+from sinan.repository.visibility_mask import IN_FORCE, TEXTS, StatusFilter
 from sinan.search.embedder import Embedder
 from sinan.search.space import Meaning
 
@@ -16,8 +16,8 @@ class Index:
         self.embedder = embedder
 
     def view(self, reader: Reader, wanted: StatusFilter | None = None) -> "View":
-        """By default of the messages, and of the current memories unless memory is switched off."""
-        wanted = wanted or (IN_FORCE if reader.settings.memory_enabled else MESSAGES)
+        """By default of messages, documents and, unless memory is off, the current memories."""
+        wanted = wanted or (IN_FORCE if reader.settings.memory_enabled else TEXTS)
         return View(self, reader, wanted)
 
 

@@ -8,12 +8,32 @@ from typing import NoReturn
 
 from sinan.errors import Invalid, TooLarge, UnsupportedFile
 
+MAX_FILE_BYTES = 5 * 2**20
 MAX_JSON_DEPTH = 100
 MAX_PDF_PAGES = 1_000
 MAX_PDF_CHARACTERS = 5_000_000
 # Drawing instructions compress a thousandfold and parse slowly, so the file's size bounds nothing.
 MAX_PDF_CONTENT_BYTES = 32_000_000
 
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+_JSON, _PDF, _TEXT = "application/json", "application/pdf", "text/plain"
+# What a client sends when it does not know.
+_UNTYPED = re.compile(r"|(application|binary)/(octet-stream|x-www-form-urlencoded)")
+_TEXTUAL = re.compile(
+    r"application/(.*\+|x-)?(json(l|lines)?|ndjson|xml|ya?ml|toml|markdown|sql|sh|tex|\w*script)"
+)
+# Browsers take their types from the system, which calls a `.ts` a video and a `.csv` a spreadsheet.
+_TEXT_SUFFIXES = (".md", ".markdown", ".txt", ".log", ".csv", ".tsv", ".ts", *JSON_SUFFIXES)
+_SUFFIX = re.compile(r"\.[a-z][a-z0-9]{0,9}$")
+# Longest first, since that of UTF-32 starts like that of UTF-16.
+_BYTE_ORDER_MARKS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+    (codecs.BOM_UTF8,): "utf-8",
+}
+_ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4})+")
+_STAYS_ESCAPED = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CHARSET = re.compile(r""";\s*+charset\s*+=[\s"']*+([^\s;"']+)""", re.IGNORECASE)
 _CHARSET_NAME = re.compile(r"[\w.:-]{1,40}", re.ASCII)
@@ -34,26 +54,78 @@ _CUTS = [
 ]
 
 
-def read_document(content: bytes, content_type: str) -> str:
+def read_document(content: bytes, content_type: str, filename: str = "") -> str:
     """The text of an upload: never blank, and free of NUL and lone surrogates.
 
     An encoding is never guessed, because a wrong guess stores garbage and reports success.
     """
-    media_type = content_type.partition(";")[0].strip().lower()
-    if media_type not in ("application/json", "application/pdf") and media_type[:5] != "text/":
-        raise UnsupportedFile(
-            f"Files of type {media_type[:100]!r} are not supported. "
-            "Upload text/*, application/json or application/pdf."
-        )
+    kind, text = _read(content, content_type, filename)
+    return _read_json(text) if kind == _JSON else text
+
+
+def read_as_written(content: bytes, content_type: str, filename: str) -> str:
+    """The same, but JSON keeps its layout and need not be valid. Only its escaped letters are
+    spelt out, or no search would find them."""
+    kind, text = _read(content, content_type, filename)
+    is_json = kind == _JSON or suffix_of(filename) in JSON_SUFFIXES
+    return _ESCAPES.sub(_spelt_out, text) if is_json else text
+
+
+def suffix_of(filename: str) -> str:
+    """In lower case, with its dot. That of `Policy v1.2` is empty."""
+    return found[0] if (found := _SUFFIX.search(filename.lower())) else ""
+
+
+def is_binary(start: bytes) -> bool:
+    """Whether a file that starts so is neither text nor a PDF."""
+    return b"\0" in start and not (start.startswith(b"%PDF-") or _marked_charset(start))
+
+
+def _read(content: bytes, content_type: str, filename: str) -> tuple[str, str]:
+    if len(content) > MAX_FILE_BYTES:
+        raise TooLarge(f"The file is larger than {MAX_FILE_BYTES} bytes.")
+    kind = _kind_of(content, content_type, suffix_of(filename))
     if not content:
         raise Invalid("The file is empty.")
-    if media_type == "application/pdf":
-        return _read_pdf(content)
+    if kind == _PDF:
+        return kind, _read_pdf(content)
     declared = _CHARSET.search(content_type)
-    text = _normalise_newlines(_decode(content, declared[1] if declared else "utf-8"))
+    charset = _marked_charset(content) or (declared[1] if declared else "utf-8")
+    text = _normalise_newlines(_decode(content, charset))
     if not text.strip():
         raise Invalid("The file is empty: it holds only white space.")
-    return _read_json(text) if media_type == "application/json" else text
+    return kind, text
+
+
+def _kind_of(content: bytes, content_type: str, suffix: str) -> str:
+    """By its type. Where that says little, by its extension and then by its bytes."""
+    media_type = content_type.partition(";")[0].strip().lower()
+    if media_type == _JSON and suffix in JSON_SUFFIXES[1:]:
+        return _TEXT
+    if media_type in (_JSON, _PDF) or media_type.startswith("text/"):
+        return media_type
+    if suffix == ".pdf" or content.startswith(b"%PDF-"):
+        return _PDF
+    if _UNTYPED.fullmatch(media_type) or _TEXTUAL.fullmatch(media_type) or suffix in _TEXT_SUFFIXES:
+        if suffix in _TEXT_SUFFIXES or _CHARSET.search(content_type) or not is_binary(content):
+            return _JSON if suffix == ".json" else _TEXT
+        fault = "Binary files"
+    else:
+        fault = f"Files of type {media_type[:100]!r}"
+    raise UnsupportedFile(
+        f"{fault} are not supported. Upload text/*, application/json or application/pdf."
+    )
+
+
+def _marked_charset(content: bytes) -> str | None:
+    return next(
+        (name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)), None
+    )
+
+
+def _spelt_out(escapes: re.Match[str]) -> str:
+    letters: str = json.loads(f'"{escapes[0]}"')
+    return escapes[0] if _STAYS_ESCAPED.search(letters) else letters
 
 
 def split(text: str, limit: int) -> list[str]:
@@ -100,8 +172,7 @@ def _decode(content: bytes, charset: str) -> str:
         if isinstance(error, UnicodeDecodeError):
             # The decoder counts from after a byte order mark.
             where = f" at byte {error.start + len(content) - len(error.object)}"
-        marked = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        fix = _NAME_THE_CHARSET.format("utf-16" if marked else "gb18030")
+        fix = _NAME_THE_CHARSET.format("gb18030")
         raise Invalid(f"The file is not valid {charset}{where}. {fix}") from None
     if "\0" in text:
         raise Invalid(

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -12,8 +13,10 @@ from sinan.access.rules import Sharing
 from sinan.conversations.messages import MAX_MESSAGE_LENGTH
 from sinan.errors import Invalid
 from sinan.repository.metadata import (
+    MAX_ENTITY_LENGTH,
     MAX_NAME_LENGTH,
     NAME_PATTERN,
+    RULE_KEYS,
     declared_entities,
     stated_sharing,
 )
@@ -25,6 +28,8 @@ from sinan.transfer.lines import in_utc
 _TIMES = ("created_at", "timestamp", "time", "ts", "date")
 _SESSIONS = ("session", "session_id", "conversation_id")
 _READ = {"role", "content", "name", "metadata", *_TIMES, *_SESSIONS}
+# A rule in the wrong place is refused, and so must be seen.
+_CHECKED = {*_READ, "messages", *RULE_KEYS}
 _METADATA_KEYS, _METADATA_LENGTH = 99, 65_000  # the API's limits, less room for `role`
 # The years 2000 to 2100. A number outside them, such as 20260301, is no count of seconds.
 _SECONDS = range(946_684_800, 4_102_444_800)
@@ -55,17 +60,33 @@ def is_id(name: str) -> bool:
 
 def session_id(name: str) -> str:
     """Names that differ stay different."""
-    if is_id(name):
-        return name
-    mark = hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()[:8]
-    return "-".join([*re.findall(r"[a-zA-Z0-9_]+", name[:100]), mark])
+    return name if is_id(name) else "-".join([*_ascii_words(name), _mark(name)])
+
+
+def speaker_id(name: str) -> str:
+    """Its mark keeps `Mary Ann` from becoming the peer `Mary-Ann`, who may be someone else."""
+    letters = unicodedata.normalize("NFKD", name)
+    words = _ascii_words("".join(c for c in letters if not unicodedata.combining(c)))
+    return "-".join([*(words or ["speaker"]), _mark(name)])
+
+
+def _ascii_words(name: str) -> list[str]:
+    return re.findall(r"[a-zA-Z0-9_]+", name[:100])
+
+
+def _mark(name: str) -> str:
+    return hashlib.sha256(name.encode(errors="surrogateescape")).hexdigest()[:8]
 
 
 class Reader:
     """For one pass through a log."""
 
-    def __init__(self, naming: Naming) -> None:
-        self._naming = naming
+    def __init__(self, naming: Naming, existing: Collection[str]) -> None:
+        """`existing` are the workspace's sessions."""
+        self._naming, self._existing = naming, existing
+        self._speakers = {_composed(name): peer for name, peer in naming.speakers.items()}
+        #: The name of each speaker for which an id was made, by that id.
+        self.names: dict[str, str] = {}
         self._conversations = 0
         self._textless = 0
         self._other_parts = 0
@@ -74,7 +95,7 @@ class Reader:
 
     def read(self, line: Line) -> list[Said]:
         """Raises Invalid."""
-        row = line.parse()
+        row = line.parse(_read_parts)
         if not isinstance(row, dict):
             raise Invalid("A line is an object, with `role` and `content` or with `messages`.")
         if "messages" not in row:
@@ -104,6 +125,9 @@ class Reader:
             f"message(s) were split, at {MAX_MESSAGE_LENGTH} characters": self._split,
         }
         notes = [f"{count} {what}." for what, count in counted.items() if count]
+        if made := [f"{name} is {peer}" for peer, name in self.names.items()]:
+            more = f" and {len(made) - 20} more" if made[20:] else ""
+            notes.append(f"These speakers got ids: {', '.join(made[:20])}{more}.")
         if ignored := sorted(name[:40] for name, _ in self._ignored.most_common(20)):
             notes.append(f"These fields were left out: {', '.join(ignored)}.")
         return notes
@@ -135,17 +159,19 @@ class Reader:
         return None if named is None else self._id(_label("The session", named))
 
     def _id(self, session: str) -> str:
-        return session_id(self._naming.prefix + session)
+        """One name in NFC and NFD is one session, unless each spelling has one already."""
+        name = self._naming.prefix + session
+        as_spelt = session_id(name)
+        return as_spelt if as_spelt in self._existing else session_id(_composed(name))
 
     def _speaker(self, role: str, row: dict[str, Any]) -> str:
         name = _first(("name",), row)
-        called = role if name is None else _label("`name`", name)
-        peer = self._naming.speakers.get(called, called)
-        if not is_id(peer):
-            raise Invalid(
-                f"{called!r:.80} cannot be a peer's id, which has only a-z, A-Z, 0-9, _ and -. "
-                "Give it one with --speaker NAME=PEER."
-            )
+        called = _composed(role if name is None else _label("`name`", name))
+        if is_id(peer := self._speakers.get(called, called)):
+            return peer
+        if len(called) > MAX_ENTITY_LENGTH:
+            raise Invalid(f"A speaker's name has at most {MAX_ENTITY_LENGTH} characters.")
+        self.names[peer := speaker_id(called)] = called
         return peer
 
     def _text(self, content: object) -> str:
@@ -157,14 +183,45 @@ class Reader:
         for position, part in enumerate(content):
             if not isinstance(part, str | dict):
                 raise Invalid(f"content[{position}] is neither text nor an object.")
-            text = part if isinstance(part, str) else part.get("text")
-            if isinstance(text, dict):
-                text = text.get("value")
-            if isinstance(text, str):
+            if (text := _text_of(part)) is not None:
                 texts.append(text)
             else:
                 self._other_parts += 1
         return "\n".join(texts)
+
+
+def _text_of(part: str | dict[str, Any]) -> str | None:
+    text = part if isinstance(part, str) else part.get("text")
+    if isinstance(text, dict):
+        text = text.get("value")
+    return text if isinstance(text, str) else None
+
+
+def _read_parts(row: Any) -> Any:
+    """A line or a message, with nothing in the fields and parts that are left out anyway."""
+    if not isinstance(row, dict):
+        return row
+    kept = _blanked(row, but=_CHECKED)
+    if isinstance(messages := kept.get("messages"), list):
+        kept["messages"] = list(map(_read_parts, messages))
+        if isinstance(metadata := kept.get("metadata"), dict):
+            kept["metadata"] = _blanked(metadata, but=RULE_KEYS)
+    if isinstance(content := kept.get("content"), list):
+        kept["content"] = [
+            {"text": _text_of(part)} if isinstance(part, dict) else part for part in content
+        ]
+    return kept
+
+
+def _blanked(fields: dict[str, Any], but: Collection[str]) -> dict[str, Any]:
+    return {
+        name.encode(errors="replace").decode(): value if name in but else None
+        for name, value in fields.items()
+    }
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def _metadata(row: dict[str, Any]) -> dict[str, Any]:

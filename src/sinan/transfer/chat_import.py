@@ -6,7 +6,7 @@ Any other session's members would read the log, and its speakers would read that
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import groupby
@@ -15,7 +15,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from sinan.access.callers import workspace_id_of
 from sinan.access.rules import Visibility
-from sinan.conversations import membership, messages
+from sinan.conversations import aliases, membership, messages
 from sinan.conversations import sessions as conversations
 from sinan.errors import Conflict, Invalid
 from sinan.repository import directory
@@ -70,16 +70,31 @@ def import_chats(database: Database, source: Source, workspace: str, naming: Nam
         # No log matches the mark of a session that was not made from one.
         held = {name: _Mark(done or 0, digest or "none") for name, done, digest in found}
         known_groups = set(db.scalars(select(groups.c.name).filter_by(workspace_id=id_)))
-    reader = Reader(naming)
+    reader = Reader(naming, held)
     counts = _check(source, reader, held, known_groups)
     there = sum(held[name].count for name in counts.keys() & held.keys())
+    unaliased: list[str] = []
     if counts.total() > there:
-        database.write(lambda db: begin_import(db, workspace, "chat"))
+        unaliased = database.write(lambda db: _begin(db, workspace, reader.names))
         for chunk in chunks(_new(source, naming, held), lambda new: len(new.draft.analysis.text)):
             database.write(partial(_add, workspace=workspace, chunk=chunk))
     first, *others = counts
     where = f"Sessions: {first} and {len(others)} more." if others else f"Session: {first}."
-    return Report(workspace, counts.total() - there, there, [where, *reader.notes()])
+    return Report(workspace, counts.total() - there, there, [where, *reader.notes(), *unaliased])
+
+
+def _begin(db: Connection, workspace: str, names: Mapping[str, str]) -> list[str]:
+    """Makes each speaker's name an alias of the id that it got. Returns why any could not be."""
+    begin_import(db, workspace, "chat")
+    writer, notes = import_writer(db, operator(db, workspace)), []
+    for peer, name in names.items():
+        if peer in aliases.spelt_as(db, writer.workspace_id, peer):
+            continue
+        try:
+            aliases.set_aliases(writer, peer, [name])
+        except (Conflict, Invalid) as error:
+            notes.append(f"{peer} has no alias: {error}")
+    return notes
 
 
 def _check(
@@ -109,7 +124,7 @@ def _check(
 
 
 def _new(source: Source, naming: Naming, held: dict[str, _Mark]) -> Iterator[_Next]:
-    reader = Reader(naming)
+    reader = Reader(naming, held)
     marks: dict[str, _Mark] = defaultdict(_Mark)
     for line in source("Importing"):
         for said in reader.read(line):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from importlib.metadata import version
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, Table, select
@@ -18,7 +18,7 @@ from sinan.access.rules import Grant
 from sinan.errors import Forbidden
 from sinan.events.storage import Known
 from sinan.repository import links
-from sinan.repository.models import OPERATOR, Memory
+from sinan.repository.models import OPERATOR, Citation, Memory, Record
 from sinan.repository.unfiltered import StoredRecord, UnfilteredRecords
 from sinan.store import changes
 from sinan.store import tables as t
@@ -141,26 +141,49 @@ class _Snapshot:
             named = _some(row, "session", "peer", "configuration")
             yield lines.Member(type="member", left=not row.present, **named)
 
-    def _records(self) -> Iterator[lines.Record]:
+    def _records(self) -> Iterator[lines.Record | lines.NamedDocument]:
+        for first_id, run in groupby(self._stored(), _document_of):
+            if first_id:
+                yield self._document([stored.record for stored, _ in run])
+            else:
+                yield from starmap(self._record, run)
+
+    def _stored(self) -> Iterator[tuple[StoredRecord, dict[int, Link]]]:
+        """Each with the records that it names."""
         for batch in self._store.stored():
             targets = (link.target_id for each in batch for link in each.links)
             named = self._links(chain(targets, *(each.source_ids for each in batch)))
-            for stored in batch:
-                record = stored.record
-                common: dict[str, Any] = {
-                    "id": record.public_id,
-                    "session": record.session,
-                    "text": record.text,
-                    "occurred_at": record.occurred_at,
-                    "access": self._names.access(record.rule_number),
-                    "entities": stored.declared,
-                    "sources": [named[id_] for id_ in stored.source_ids],
-                }
-                if stored.memory:
-                    yield self._memory(stored.memory, common | _fate(stored, named))
-                else:
-                    documents = {"metadata": record.metadata, "configuration": stored.configuration}
-                    yield lines.Message(type="message", **(common | documents))
+            yield from ((stored, named) for stored in batch)
+
+    def _record(self, stored: StoredRecord, named: dict[int, Link]) -> lines.Record:
+        record = stored.record
+        common: dict[str, Any] = {
+            "id": record.public_id,
+            "session": record.session,
+            "text": record.text,
+            "occurred_at": record.occurred_at,
+            "access": self._names.access(record.rule_number),
+            "entities": stored.declared,
+            "sources": [named[id_] for id_ in stored.source_ids],
+        }
+        if stored.memory:
+            return self._memory(stored.memory, common | _fate(stored, named))
+        documents = {"metadata": record.metadata, "configuration": stored.configuration}
+        return lines.Message(type="message", **(common | documents))
+
+    def _document(self, sections: Sequence[Record]) -> lines.NamedDocument:
+        first, cited = sections[0], [Citation(**each.metadata) for each in sections]
+        return lines.NamedDocument(
+            type="document",
+            name=cited[0].document,
+            access=self._names.access(first.rule_number),
+            sha256=self._store.sha256_of(first),
+            sections=tuple(
+                lines.Section(id=each.public_id, heading=at.heading, text=each.text)
+                for each, at in zip(sections, cited, strict=True)
+            ),
+            **_some(first, "session", "occurred_at"),
+        )
 
     def _memory(self, memory: Memory, common: dict[str, Any]) -> lines.Memory:
         said = memory.stated
@@ -238,6 +261,10 @@ class _Snapshot:
                 yield lines.Conclusion(
                     type="conclusion", id=row.public_id, session=session, text=row.content, **common
                 )
+
+
+def _document_of(found: tuple[StoredRecord, object]) -> int | None:
+    return found[0].first_id if found[0].record.citation else None
 
 
 def _fate(stored: StoredRecord, named: dict[int, Link]) -> dict[str, Any]:

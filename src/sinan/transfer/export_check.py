@@ -135,6 +135,7 @@ class _Seen:
         self._subscriptions = Counter[str]()
         #: For each memory, its latest version, that version's state, and where it is.
         self._latest: dict[str, tuple[int, str, str]] = {}
+        self._records = 0
         self._successors: list[tuple[str, Link]] = []
 
     def declare(self, value: Any) -> None:
@@ -167,6 +168,8 @@ class _Seen:
                 self._require("session", entry.session)
             case lines.Message() | lines.Memory():
                 self._add_record(entry, where)
+            case lines.NamedDocument():
+                self._add_document(entry)
             case lines.Strength():
                 self._only("The strength of", entry.memory, "for", entry.peer)
                 self._require("peer", entry.peer)
@@ -209,7 +212,7 @@ class _Seen:
         version = record.version if isinstance(record, lines.Memory) else None
         if record.id in self.firsts and (version is None or record.id not in self._latest):
             raise Invalid(f"Record {record.id} is on an earlier line too.")
-        number = self.counts["message"] + self.counts["memory"]
+        number = self._records = self._records + 1
         try:
             for source in record.sources:
                 self._require_link(source)
@@ -221,12 +224,24 @@ class _Seen:
             self._add_version(record, where)
         elif record.access.session != record.session:
             raise Invalid("A message's `access.session` must be its session.")
+        self._require_place(record)
+        if record.access.limits and not record.sources and isinstance(record, lines.Message):
+            raise Invalid("A message's `limits` need `sources`.")
+
+    def _add_document(self, document: lines.NamedDocument) -> None:
+        for section in document.sections:
+            if section.id in self.firsts:
+                raise Invalid(f"Record {section.id} is on an earlier line too.")
+            self.firsts[section.id] = self._records = self._records + 1
+        self._require_place(document)
+        if document.access.limits:
+            raise Invalid("A document has no `limits`.")
+
+    def _require_place(self, record: lines.Record | lines.NamedDocument) -> None:
         self._require("session", record.session)
         self._require_access(record.access)
         if record.access.owner.startswith(lines.DELETED):
             raise Invalid("A record's owner must be a peer that exists.")
-        if record.access.limits and not record.sources and isinstance(record, lines.Message):
-            raise Invalid("A message's `limits` need `sources`.")
 
     def _add_version(self, memory: lines.Memory, where: str) -> None:
         latest, state, _ = self._latest.get(memory.id, (0, "overridden", ""))

@@ -47,9 +47,9 @@ from sinan.transfer.import_support import (
     import_writer,
     operator,
 )
-from sinan.transfer.record_import import Analysed, Ids, Placing
+from sinan.transfer.record_import import Analysed, AnalysedDocument, Ids, Placing
 
-Prepared = lines.Entry | Analysed
+Prepared = lines.Entry | Analysed | AnalysedDocument
 
 _PROFILE = {"created_at", "metadata", "configuration"}
 _ID_LENGTH = 21
@@ -59,7 +59,7 @@ _OF_EXPORT = t.imports.c.session_id.is_(None)
 
 def restore(database: Database, source: Source, contents: Contents, name: str) -> Report:
     """`contents` is what `checking.check` found in the same source."""
-    total = contents.counts["message"] + contents.counts["memory"]
+    total = sum(contents.counts[kind] for kind in ("message", "memory", "document"))
     with database.read() as db:
         if _holds(db, name, contents):
             return Report(name, added=0, already_there=total)
@@ -189,6 +189,8 @@ def _placing(workspace_id: int, contents: Contents, salt: str | None) -> Placing
 def _prepared(line: Line) -> Prepared:
     entry = export_check.entry_of(line.parse())
     assert not isinstance(entry, lines.End)
+    if isinstance(entry, lines.NamedDocument):
+        return AnalysedDocument.of(entry)
     return Analysed.of(entry) if isinstance(entry, lines.Record) else entry
 
 
@@ -271,6 +273,9 @@ class Loader:
                     self._members(batch)
                 case Analysed():
                     self._records(batch)
+                case AnalysedDocument():
+                    for each in batch:
+                        record_import.add_document(self._store, self._ids, self._placing, each)
                 case lines.Strength():
                     record_import.add_strengths(self._store, self._ids, self._placing, batch)
                 case lines.Reliance():

@@ -30,11 +30,12 @@ Progress = Callable[[str, int, int], None]
 
 
 class Line(NamedTuple):
-    """Of a JSON Lines file. `parse` raises Invalid."""
+    """Of a JSON Lines file. `parse` raises Invalid. It may be given a function that drops the parts
+    which will not be read, and whose faults then do not count."""
 
     number: int
     text: str
-    parse: Callable[[], Any]
+    parse: Callable[..., Any]
 
 
 #: Goes through the same lines each time that it is called, saying what for.
@@ -88,7 +89,7 @@ class Problems:
 @dataclass(frozen=True, slots=True)
 class Report:
     workspace: str
-    #: Messages, and versions of memories.
+    #: Messages, documents, and versions of memories.
     added: int
     already_there: int
     notes: list[str] = field(default_factory=list)

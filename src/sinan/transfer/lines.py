@@ -7,11 +7,12 @@ that an earlier release could misread needs the next VERSION. Lines hold names a
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from sinan.access.rules import Visibility
 from sinan.repository.links import Inherited, LinkKind
 from sinan.repository.models import Confidence, Editors, Kind
+from sinan.text.sections import MAX_SECTIONS, document_name
 
 FORMAT = "sinan-export"
 VERSION = 2
@@ -194,6 +195,22 @@ class Memory(Part):
     sources: tuple[Link, ...] = ()
 
 
+class Section(Part):
+    id: Name
+    heading: str | None = None
+    text: str
+
+
+class NamedDocument(Part):
+    type: Literal["document"]
+    name: Annotated[str, AfterValidator(document_name)]
+    session: Name | None = None
+    occurred_at: Time
+    access: Access
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    sections: tuple[Section, ...] = Field(min_length=1, max_length=MAX_SECTIONS)
+
+
 class Strength(Part):
     type: Literal["strength"]
     peer: Name
@@ -258,6 +275,7 @@ Entry = (
     | Session
     | Member
     | Record
+    | NamedDocument
     | Strength
     | Reliance
     | Subscription

@@ -1,4 +1,4 @@
-"""Stores messages and memories as a file has them. Nothing is merged, and no event is raised."""
+"""Stores records as a file has them. Nothing is merged, and no event is raised."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +10,9 @@ from sqlalchemy import Connection, Table, select
 from sinan import claims
 from sinan.access.rules import Grant, Rule
 from sinan.errors import Conflict
-from sinan.repository.analysis import Analysis, analyse, analyse_memory
+from sinan.repository.analysis import Analysis, analyse, analyse_memory, analyse_section
 from sinan.repository.links import Link, LinkKind
-from sinan.repository.models import Content, Evidence, Guard, SessionRef, State, Use
+from sinan.repository.models import Citation, Content, Evidence, Guard, SessionRef, State, Use
 from sinan.repository.unfiltered import NewRecord, NewVersion, UnfilteredRecords
 from sinan.store.tables import groups, peers, sessions
 from sinan.text.scope import parse_scope
@@ -38,6 +38,17 @@ class Analysed:
         if isinstance(line, lines.Message):
             return cls(line, analyse(line.text, line.entities))
         return cls(line, analyse_memory(line.text, _content(line), claims.index_words(line.text)))
+
+
+@dataclass(frozen=True, slots=True)
+class AnalysedDocument:
+    line: lines.NamedDocument
+    sections: list[tuple[Citation, Analysis]]
+
+    @classmethod
+    def of(cls, line: lines.NamedDocument) -> Self:
+        cited = ((Citation(line.name, each.heading), each.text) for each in line.sections)
+        return cls(line, [(at, analyse_section(text, at)) for at, text in cited])
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +113,19 @@ def add_records(
         for link in _links(placing, record.id, each.line)
     )
     return [record.id for record in added]
+
+
+def add_document(
+    store: UnfilteredRecords, ids: Ids, placing: Placing, document: AnalysedDocument
+) -> None:
+    line = document.line
+    session = SessionRef(ids.session(line.session), line.session) if line.session else None
+    common = line.access.owner, session, ids.rule(line.access), line.occurred_at
+    sections = [
+        NewRecord(analysis, *common, public_id=placing.public_id(section.id), citation=citation)
+        for section, (citation, analysis) in zip(line.sections, document.sections, strict=True)
+    ]
+    store.add_document(sections, line.sha256)
 
 
 def add_strengths(

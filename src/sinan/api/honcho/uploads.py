@@ -12,10 +12,8 @@ from sinan.api.honcho.models import HonchoRoute, Message, MessageOptions
 from sinan.api.secrets import screen
 from sinan.conversations import messages
 from sinan.conversations.messages import MAX_MESSAGE_LENGTH
-from sinan.errors import Invalid, TooLarge
-from sinan.text.documents import read_document, split
-
-MAX_FILE_BYTES = 5 * 2**20
+from sinan.errors import Invalid
+from sinan.text.documents import MAX_FILE_BYTES, read_document, split
 
 router = APIRouter(
     prefix="/v3/workspaces/{workspace}/sessions/{session}",
@@ -56,10 +54,7 @@ async def upload_file(
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
     content = await file.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise TooLarge(f"The file is larger than {MAX_FILE_BYTES} bytes.")
-
-    content_type = file.content_type or ""
+    content_type, filename = file.content_type or "", file.filename or ""
 
     attempt = attempt_of(
         call, request, idempotency_key, options, f"{content_type!a}".encode() + content
@@ -67,7 +62,7 @@ async def upload_file(
     options, _ = await screen(call, options)
     # Before it is split, since a part of a credential may not be known for one.
     text, _ = await screen(
-        call, await call.services.compute(lambda: read_document(content, content_type))
+        call, await call.services.compute(lambda: read_document(content, content_type, filename))
     )
     drafts = await call.services.compute(
         lambda: [draft_of(options, part) for part in split(text, MAX_MESSAGE_LENGTH)]

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from sinan.api.native.documents import Document
 from sinan.api.native.maintain_models import Group, Groups
 from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import Record
@@ -22,7 +23,10 @@ _LIST_LENGTH = 100
 _GROUPS_SHOWN = 10
 _MEMBERS_SHOWN = 5
 
-_OF_A_RECORD = ("id", "type", "text", "owner_peer", "session", "similarity", "relation")
+_OF_A_RECORD = (
+    *("id", "type", "document", "heading", "text"),
+    *("owner_peer", "session", "similarity", "relation"),
+)
 _OF_A_MEMORY = (
     *("kind", "scope", "state", "version", "successor", "retraction_reason", "retraction_author"),
     *("detail", "updated_by", "expires_at"),
@@ -48,8 +52,8 @@ def brief(answer: BaseModel, advice: str = "", *, without: Collection[str] = ())
     return f"{_framed(shown)}\n{advice}".rstrip()
 
 
-def whole(record: Record) -> str:
-    fields = record.model_dump(mode="json", exclude={"summary"})
+def whole(record: Record | Document) -> str:
+    fields = record.model_dump(mode="json", exclude={"summary", "sections", "sha256"})
     return _framed({name: value for name, value in fields.items() if not _is_empty(value)}, True)
 
 
@@ -91,7 +95,7 @@ def _brief(value: Any) -> Any:
 def _fields(model: BaseModel) -> dict[str, Any]:
     if isinstance(model, Record):
         return _essentials(model)
-    fields = dict(model)
+    fields = {name: value for name, value in model if name != "sha256"}
     if isinstance(model, Groups):
         fields["groups"] = model.groups[:_GROUPS_SHOWN]
     if isinstance(model, Group):

@@ -3,15 +3,19 @@
 from pydantic import Field
 
 from sinan.api.calls import WARNING
+from sinan.api.fields import Name
 from sinan.api.mcp import results
 from sinan.api.mcp.maintain_tool import MAINTAIN
 from sinan.api.mcp.tool import Effect, ToolCall, tool
-from sinan.api.native import context, inbox, memories, recall, records, subscriptions
+from sinan.api.native import context, documents, inbox, memories, recall, records, subscriptions
 from sinan.api.native.base import Body
 from sinan.api.native.memory_models import Entities, NewMemory, RecordId
 from sinan.api.native.record_models import AccessRule
 from sinan.memory.verify import Verdict
+from sinan.repository.documents import Filter
 from sinan.store.paging import Paging
+from sinan.text.documents import split
+from sinan.text.sections import document_name
 
 _NO_RECORD = "Memory has no record of this. Say so, and do not guess."
 _JUDGE = "Read `evidence`, oldest first: a later memory outdates an earlier. If none says it:"
@@ -19,6 +23,11 @@ _UPDATED = "A hit with `updated_by` may be out of date: where the two differ, go
 _SCOPE = "Your premises, such as `env=prod; region=eu`. Memories under others do not apply."
 _AS_OF = "An ISO 8601 time: answer with what held then."
 _AUDIENCE = "The id of the Sinan session where the answer will be said, if there is one."
+_WHICH = {
+    "owner": "Its owner, if several documents have the name.",
+    "session": "Its Sinan session, if several have the name.",
+}
+_PAGE_LENGTH = 20_000
 _READERS = {
     "visibility": "Who reads it besides you and those named: `private` nobody, `session` the "
     "members of its session, `workspace` every peer.",
@@ -41,6 +50,24 @@ class _Restoring(memories.RestoreRequest, _OneId):
 
 class _Settling(memories.SettleRequest, _OneId):
     pass
+
+
+class _Chosen(Body):
+    owner: Name | None = None
+    session: Name | None = None
+
+
+class _Browsing(_Chosen):
+    name: str | None = None
+    page: int = Field(1, ge=1)
+
+
+class _Named(_Chosen):
+    name: str
+
+
+class _Storing(documents.DocumentText):
+    name: str
 
 
 class _Interest(Body):
@@ -109,7 +136,7 @@ async def memory_settle(call: ToolCall, body: _Settling) -> str:
     Effect.READS,
     query="A question or some keywords. Include exact names and identifiers.",
     limit="The most hits. Default 10.",
-    types="A list of the types of record to search. Default both.",
+    types="A list of the types of record to search. Default all.",
     entities="A list of names: only records that mention one of them.",
     kind="Only memories of this kind, and no messages.",
     scope=_SCOPE,
@@ -123,8 +150,8 @@ async def memory_settle(call: ToolCall, body: _Settling) -> str:
     audience=_AUDIENCE,
 )
 async def memory_recall(call: ToolCall, body: recall.RecallRequest) -> str:
-    """Search the memories and past messages that you may read, best first. A hit is related to
-    the query, which does not make a claim true: check that with memory_verify."""
+    """Search the memories, past messages and documents that you may read, best first. A hit is
+    related to the query, which does not make a claim true: check that with memory_verify."""
     found = await recall.recall(call, body)
     if found.hits:
         advice = _UPDATED if any(getattr(hit, "updated_by", None) for hit in found.hits) else ""
@@ -169,15 +196,15 @@ async def memory_context(call: ToolCall, body: context.ContextRequest) -> str:
     return (found.text or "Memory has nothing to add.") + missing
 
 
-@tool(Effect.READS, id="The id of a memory or message, from another tool's result.")
+@tool(Effect.READS, id="The id of a record, from another tool's result.")
 async def memory_get(call: ToolCall, body: _OneId) -> str:
-    """Read one memory or message in full, with its evidence, source and access rule."""
+    """Read one memory, message or section in full, with its evidence, source and access rule."""
     return results.whole(await records.get_record(call, body.id))
 
 
 @tool(
     Effect.DESTROYS,
-    id="The id of a memory or message of your own.",
+    id="The id of a memory, message or document of your own.",
     **_READERS,
     lineage="True also narrows what it replaced and what replaced it.",
 )
@@ -203,6 +230,45 @@ async def memory_restore(call: ToolCall, body: _Restoring) -> str:
     """Undo a mistaken retraction, replacement or override. What stood in its place goes to
     history."""
     return results.brief(await memories.restore_memory(call, body.id, call.request, body))
+
+
+@tool(
+    Effect.READS,
+    name="A document's name. Leave it out to list them.",
+    page="The page of its text, or of the list, from 1.",
+    **_WHICH,
+)
+async def memory_documents(call: ToolCall, body: _Browsing) -> str:
+    """Read a document by name, or list those that you may read. memory_recall searches them."""
+    which = Filter(body.owner, body.session)
+    if not body.name:
+        return results.brief(await documents.list_documents(call, which, Paging(body.page, 50)))
+    found = await documents.get_document(call, document_name(body.name), which)
+    pages = split(found.text, _PAGE_LENGTH)
+    shown = found.model_copy(update={"text": "".join(pages[body.page - 1 : body.page])})
+    place = f"\nThis is page {body.page} of {len(pages)}." * (max(len(pages), body.page) > 1)
+    return results.whole(shown) + place
+
+
+@tool(
+    Effect.DESTROYS,
+    name="Its name, such as `ops/runbook.md`.",
+    text="The whole text, in Markdown.",
+    session="The id of the Sinan session that it belongs to.",
+    **_READERS,
+)
+async def memory_put_document(call: ToolCall, body: _Storing) -> str:
+    """Store a long text under a name. It erases your earlier document of that name, and keeps that
+    one's readers unless you state some. For one fact, use memory_remember."""
+    return results.brief(await documents.put_text(call, document_name(body.name), body))
+
+
+@tool(Effect.DESTROYS, name="The name of a document of your own.", **_WHICH)
+async def memory_delete_document(call: ToolCall, body: _Named) -> str:
+    """Erase a document for good."""
+    which = Filter(body.owner, body.session)
+    await documents.delete_document(call, document_name(body.name), which)
+    return "The document is erased."
 
 
 @tool(
@@ -253,5 +319,6 @@ TOOLS = {
             memory_unsubscribe,
             memory_inbox,
         ),
+        *(memory_documents, memory_put_document, memory_delete_document),
     )
 }

@@ -12,7 +12,7 @@ from sinan.api.fields import Name, Page, Paging
 from sinan.api.native.base import workspace_router
 from sinan.api.native.entities import EntityCount, EntityName
 from sinan.api.native.memory_models import Memory
-from sinan.api.native.record_models import Record
+from sinan.api.native.record_models import Text
 from sinan.context import entities
 from sinan.memory import reports
 from sinan.repository.models import RecordType
@@ -22,8 +22,8 @@ from sinan.search import listing
 router = workspace_router("records")
 
 
-class ListedMessage(Record):
-    type: Literal[RecordType.MESSAGE]
+class ListedMessage(Text):
+    pass
 
 
 class ListedMemory(Memory):
@@ -76,7 +76,10 @@ async def _selection(
 async def list_records(
     call: AnyCall, selection: Annotated[listing.Selection, Depends(_selection)], paging: Paging
 ) -> RecordPage:
-    """The messages and memories that the caller may read, latest first."""
+    """The messages and memories that the caller may read, latest first.
+
+    The sections of documents come with `type=document`, or with an `entity`.
+    """
 
     def read(reader: Reader) -> RecordPage:
         found = listing.list_records(reader, call.services.index, selection, paging)

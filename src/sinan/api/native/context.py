@@ -67,7 +67,7 @@ class ContextRequest(Question):
 
 
 class Block(BaseModel):
-    """The last five fields are null for what is not a record."""
+    """The fields from `access` on are null for what is not a record."""
 
     id: str
     type: BlockType
@@ -83,6 +83,8 @@ class Block(BaseModel):
     author: str | None = Field(None, description="Who wrote the text, if that is not its owner.")
     session: str | None
     created_at: datetime | None
+    document: str | None = Field(None, description="The name of the document that it is from.")
+    heading: str | None = Field(None, description="With those above it: `Runbook > Retries`.")
 
     @classmethod
     def of(cls, block: blocks.Block) -> Self:
@@ -100,6 +102,7 @@ class Block(BaseModel):
             author=record.other_author if record else None,
             session=record.session if record else None,
             created_at=record.occurred_at if record else None,
+            **(record.citation._asdict() if record and record.citation else {}),
         )
 
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from sinan.access.rules import Sharing, Visibility
+from sinan.access.rules import Visibility
 from sinan.api.fields import LastTime, Name, Time
 from sinan.api.native.base import Body
-from sinan.api.native.record_models import Readers, Record
+from sinan.api.native.record_models import Readers, Record, sharing_stated
 from sinan.memory.drafts import Draft
 from sinan.memory.revisions import MAX_DETAIL_LENGTH, MAX_TAGS
 from sinan.memory.updates import Updates
@@ -132,17 +132,11 @@ class NewMemory(Body):
             occurred_at=self.occurred_at,
             expires_at=self.expires_at,
             session=self.session,
-            sharing=self._sharing(),
+            sharing=sharing_stated(self.visibility, self.allowed_peers, self.allowed_groups),
             supersedes=_distinct(self.supersedes),
             retracts=_distinct(self.retracts),
             if_versions=self.if_versions or {},
         )
-
-    def _sharing(self) -> Sharing | None:
-        if (self.visibility, self.allowed_peers, self.allowed_groups) == (None, None, None):
-            return None
-        readers = _distinct(self.allowed_peers), _distinct(self.allowed_groups)
-        return Sharing(self.visibility or Visibility.PRIVATE, *readers)
 
 
 def _distinct(items: list[str] | None) -> tuple[str, ...]:

@@ -38,7 +38,7 @@ class PeerAccess(Body):
 
 class Erasure(Body):
     mentions: bool = Field(False, description="Also erase every record that names the peer.")
-    transfer_to: Name | None = Field(None, description="The peer that gets its shared memories.")
+    transfer_to: Name | None = Field(None, description="The heir of what it shared.")
     dry_run: bool = Field(True, description="Only count. Send false to erase.")
 
 
@@ -47,6 +47,7 @@ class Erased(BaseModel):
     names: list[str] = Field(description="Its id and aliases: what `mentions` looks for.")
     messages: int
     memories: int
+    documents: int
     records_of_others: int = Field(description="Mentions, and what was made from the rest.")
     transferred: int
     keys: int

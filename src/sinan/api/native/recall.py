@@ -7,7 +7,7 @@ from sinan.api.calls import AnyCall
 from sinan.api.fields import LastTime, Name, QueryText, Time
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedScope, scope_of
-from sinan.api.native.record_models import Record
+from sinan.api.native.record_models import Text
 from sinan.claims import Relation
 from sinan.judging import claims as judging
 from sinan.judging.questions import ClaimQuestion
@@ -31,7 +31,7 @@ class Asking(Body):
 class RecallRequest(Asking):
     query: QueryText
     limit: int = Field(10, ge=1, le=100)
-    types: list[RecordType] | None = Field(None, min_length=1, description="By default, both.")
+    types: list[RecordType] | None = Field(None, min_length=1, description="By default, all.")
     entities: Entities | None = Field(None, description="Only records that mention one of these.")
     kind: Kind | None = Field(None, description="Only memories of this kind, and no messages.")
     since: Time | None = None
@@ -49,8 +49,8 @@ class Scores(BaseModel):
     literal_match: bool = Field(description="It holds an identifier from the query.")
 
 
-class MessageHit(Scores, Record):
-    type: Literal[RecordType.MESSAGE]
+class MessageHit(Scores, Text):
+    pass
 
 
 class MemoryHit(Scores, Memory):
@@ -89,14 +89,14 @@ class Verification(BaseModel):
     newer_related: list[Witness] = Field(description="Later than the support, on its subject.")
     superseded_matches: list[Witness] = Field(description="They said it, but no longer hold.")
     stale_support: bool = Field(description="There is newer word, or its evidence has lapsed.")
-    mentioned_in: list[Hit] = Field(description="Messages. They decide nothing.")
+    mentioned_in: list[Hit] = Field(description="Messages and sections. They decide nothing.")
     evidence: list[Witness] = Field(description="Up to six that bear on it, oldest first.")
     note: str = Field(description="Which part of the claim agreed or differed. It is sanitised.")
 
 
 @router.post("/recall")
 async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
-    """The memories and messages that bear on the query. An empty answer says why."""
+    """The memories, messages and sections that bear on the query. An empty answer says why."""
     call = call.heard_in(body.audience)
     request = recalling.Request(
         query=body.query,

@@ -1,7 +1,7 @@
 """Access rules and records, as /v1 shows them."""
 
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import Query
 from pydantic import Field
@@ -24,6 +24,16 @@ Lineage = Annotated[
         "retraction reasons, as far as the caller may."
     ),
 ]
+
+
+def sharing_stated(
+    visibility: Visibility | None, peers: list[str] | None, groups: list[str] | None
+) -> Sharing | None:
+    """None if the request states no rule. Named readers with no visibility are private."""
+    if (visibility, peers, groups) == (None, None, None):
+        return None
+    readers = (tuple(dict.fromkeys(names or ())) for names in (peers, groups))
+    return Sharing(visibility or Visibility.PRIVATE, *readers)
 
 
 class AccessRule(Body):
@@ -65,4 +75,13 @@ class Record(AccessRule, extra="ignore"):
             "created_at": stored.occurred_at,
             "entities": stored.entities,
         }
-        return cls.of(reader.sharing_of(stored.rule), **fields | rest)
+        cited = stored.citation._asdict() if stored.citation else {}
+        return cls.of(reader.sharing_of(stored.rule), **fields | cited | rest)
+
+
+class Text(Record):
+    """A message, or a section of a document."""
+
+    type: Literal[RecordType.MESSAGE, RecordType.DOCUMENT]
+    document: str | None = Field(None, description="The name of the document that it is from.")
+    heading: str | None = Field(None, description="With those above it: `Runbook > Retries`.")

@@ -9,7 +9,7 @@ from sinan.api.calls import ETAG, WARNING, AnyCall, AnyWriteCall, Call, IfMatch
 from sinan.api.fields import Name
 from sinan.api.native.base import workspace_router
 from sinan.api.native.memory_models import Memory
-from sinan.api.native.record_models import AccessRule, Lineage, Record
+from sinan.api.native.record_models import AccessRule, Lineage, Text
 from sinan.errors import Forbidden, Invalid
 from sinan.memory.updates import Updates
 from sinan.repository import reader as repository
@@ -34,8 +34,7 @@ _SCOPE_DROPPED = (
 )
 
 
-class MessageRecord(Record):
-    type: Literal[RecordType.MESSAGE]
+class MessageRecord(Text):
     metadata: dict[str, Any]
     sources: Sources
 
@@ -68,8 +67,9 @@ async def get_record(
         found = reader.get(record)
         call.response.headers["ETag"] = reader.tag_of(Handle.of(found))
         sources = list(dict.fromkeys(each.public_id for each in reader.sources_of(found)))
-        if found.type is RecordType.MESSAGE:
-            return MessageRecord.showing(reader, found, metadata=found.metadata, sources=sources)
+        if found.type is not RecordType.MEMORY:
+            metadata = {} if found.citation else found.metadata
+            return MessageRecord.showing(reader, found, metadata=metadata, sources=sources)
         (memory,) = reader.load_memories([found.id])
         later = Updates(call.services.index.view(reader, MEMORIES)).id_for(memory)
         return MemoryRecord.each(reader, [memory], [{"sources": sources, "updated_by": later}])[0]

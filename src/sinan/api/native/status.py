@@ -25,6 +25,7 @@ class Counts(BaseModel):
     sessions: int
     messages: int
     memories: int
+    documents: int
 
 
 class Parked(BaseModel):
@@ -118,6 +119,7 @@ async def get_status(call: AnyCall) -> Status:
             sessions=counted.sessions,
             messages=counted.messages,
             memories=counted.memories,
+            documents=counted.documents,
         ),
         failed_deliveries=failed,
         honcho=honcho,

@@ -32,6 +32,7 @@ EXAMPLES: dict[str, object] = {
     "remember_batch": {
         "memories": [{"summary": "billing port -> 8080"}, {"summary": "billing owner -> alice"}]
     },
+    "put_document": {"text": "# Heron\n\nHeron retries 3 times.", "visibility": "workspace"},
     "set_access": {"visibility": "private", "allowed_peers": ["bob", "hr"]},
     "search_workspace": {"query": "When does Heron ship?", "limit": 5},
     "recall": {"query": "Heron deadline", "limit": 5},
@@ -56,7 +57,8 @@ _TAGS = {
     "routing": "Where a question's answer lies, and context for a prompt.",
     "memory": "Remember, recall and verify conclusions.",
     "maintain": "Inspect, fold and forget memories.",
-    "records": "A message or a memory, and who may read it.",
+    "documents": "Texts and files by name.",
+    "records": "A message, a memory or a document's section, and who may read it.",
     "entities": "What records mention, and its aliases.",
     "events": "Subscriptions, the inbox and webhooks.",
     "keys": "Who may call.",

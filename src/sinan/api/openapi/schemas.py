@@ -42,7 +42,9 @@ def tidy(document: Node) -> None:
     sent = _reached(list(_requests(document)), schemas)
     for name, schema in list(schemas.items()):
         for field, shape in schema.get("properties", {}).items():
-            _name_choices(schemas, shape, _pascal(field) if "_" in field else name + _pascal(field))
+            if field != "type":  # it tells the members of a union apart, and may have had one value
+                own = _pascal(field) if "_" in field else name + _pascal(field)
+                _name_choices(schemas, shape, own)
             if shape.get("contentMediaType") == "application/octet-stream":
                 shape["format"] = "binary"  # which is how generators know a file
         if name not in sent and "properties" in schema:

@@ -1,0 +1,47 @@
+a document is read by its rule:
+  - session: [team, [alice, bob, gus]]
+  - group: [hr, [carol]]
+  - limit: [gus, {guest: true}]
+  - put: [own, alice]
+  - put: [named, alice, {allowed_groups: [hr]}]
+  - put: [open, bob, {visibility: workspace}]
+  - put: [chat, alice in team]
+  - say: [said, alice, team]
+  - expect:
+      records:       [own,      named,          open,          chat,          said]
+      alice:         [owner,    owner,          workspace,     owner,         owner]
+      carol:         [private,  allowed_groups, workspace,     not_a_member,  not_a_member]
+      gus:           [private,  private,        guest,         session,       session]
+      app:           [private,  private,        workspace_key, workspace_key, workspace_key]
+      alice in team: [audience, audience,       audience,      owner,         owner]
+
+a replaced document keeps its readers unless the new one states some:
+  - session: [team, [alice, bob]]
+  - put: [first, alice, {allowed_peers: [bob]}]
+  - put: [second, alice, {replacing: first}]
+  - put: [wide, alice, {visibility: workspace}]
+  - put: [narrow, alice, {replacing: wide, visibility: private}]
+  - put: [chat, alice in team]
+  - leave: [team, alice]
+  - put: [outside, alice, {replacing: chat}]
+  - expect:
+      records: [first,  second,        wide,   narrow,  chat,   outside]
+      alice:   [erased, owner,         erased, owner,   erased, owner]
+      bob:     [erased, allowed_peers, erased, private, erased, private]
+
+documents are shared, erased and quarantined as any record is:
+  - session: [team, [alice, bob]]
+  - put: [widened, alice]
+  - put: [narrowed, alice, {visibility: workspace}]
+  - put: [gone, alice, {visibility: workspace}]
+  - put: [rogue, mallory, {visibility: workspace}]
+  - put: [orphan, alice in team]
+  - share: [widened, alice, {visibility: workspace}]
+  - share: [narrowed, {visibility: private}]
+  - erase: [gone, alice]
+  - limit: [mallory, {quarantined: true}]
+  - delete_session: [team]
+  - expect:
+      records: [widened,   narrowed, gone,   rogue,       orphan]
+      alice:   [owner,     owner,    erased, quarantined, owner]
+      bob:     [workspace, private,  erased, quarantined, not_a_member]
