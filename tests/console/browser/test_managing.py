@@ -44,6 +44,34 @@ def test_erasing_asks_first(console, sample):
     assert "launch video" not in str(sample["marketer"].search("video"))
 
 
+def test_a_file_is_added_found_shared_and_erased(console, sample):
+    text = "# Kettle\n\nIt is blue.\n\n## Descaling\n\nUse citric acid."
+    console.sign_in(sample.app, "Documents", viewer="ops")
+    console.press("Add files")
+    file = {"name": "茶 #1.md", "mimeType": "application/octet-stream", "buffer": text.encode()}
+    console.modal.get_by_label("Text or PDF files").set_input_files(file)
+    console.confirm("Save")
+    console.press("茶 #1.md")
+    console.drawer.get_by_text("The whole document").click()
+    expect(console.drawer.locator("pre")).to_have_text(text)
+    console.press("Change access")
+    console.modal.get_by_label("planner").check()
+    console.confirm("Save")
+    console.press("Close", console.drawer)
+    assert "citric" in sample["planner"].context("descaling")["text"]
+
+    console.go("Records")
+    console.main.get_by_role("searchbox").fill("citric")
+    console.press("Search")
+    expect(console.card("citric")).to_contain_text("茶 #1.md > Kettle > Descaling")
+    console.card("citric").get_by_role("button").click()
+    console.press("Erase")
+    expect(console.modal).to_contain_text("The whole document goes")
+    console.confirm("Erase")
+
+    assert ok(sample["ops"].v1("GET", "/documents"))["total"] == 0
+
+
 def test_disputes_are_settled_by_correcting_or_retracting(console, sample):
     console.sign_in(sample.app, "Review")
     console.press("Correct", console.card("6432"))

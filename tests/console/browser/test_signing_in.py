@@ -104,7 +104,9 @@ def test_an_admin_makes_workspaces_and_moves_between_them(console, tmp_path):
 def test_a_peer_key_is_offered_only_what_its_peer_may_do(console, sample):
     console.sign_in(sample["marketer"], "Records")
     page = console.page
-    expect(page.get_by_role("link")).to_have_text(["Ask", "Records", "Map", "Review", "Settings"])
+    expect(page.get_by_role("link")).to_have_text(
+        ["Ask", "Records", "Documents", "Map", "Review", "Settings"]
+    )
     expect(page.get_by_label("View as")).to_have_count(0)
 
     console.card("17 March").click()

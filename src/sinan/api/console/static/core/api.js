@@ -33,8 +33,9 @@ export async function requestWithHeaders(key, method, path, options = {}) {
   const headers = { Authorization: `Bearer ${key}` };
   if (peer) headers["Sinan-Peer"] = peer;
   if (ifMatch) headers["If-Match"] = ifMatch;
-  if (body) headers["Content-Type"] = "application/json";
-  const sent = { method, headers, body: body && JSON.stringify(body) };
+  const isJson = body && !(body instanceof FormData);
+  if (isJson) headers["Content-Type"] = "application/json";
+  const sent = { method, headers, body: isJson ? JSON.stringify(body) : body };
   const answer = await fetch(url, { ...sent, cache: "no-store", credentials: "omit" }).catch(() => {
     throw new Refusal(0, t("error.unreachable"));
   });

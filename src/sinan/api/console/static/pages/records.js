@@ -75,7 +75,7 @@ export function recordsPage() {
     event.preventDefault();
     narrow("query")(input.value.trim());
   };
-  const types = ["all", "memory", "message"].map((type) => [type, term("types", type)]);
+  const types = ["all", "memory", "message", "document"].map((type) => [type, term("types", type)]);
   const owners = [["", t("records.anyone")], ...session.peers];
   return [
     h(

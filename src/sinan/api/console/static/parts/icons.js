@@ -5,6 +5,7 @@ const RING = "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0";
 const PATHS = {
   ask: `${RING}M15.5 8.5l-2 5-5 2 2-5z`,
   records: "M5 4h14v16H5zM9 9h6M9 13h6M9 17h3",
+  documents: "M6 3h8l4 4v14H6zM14 3v4h4M9 12h6M9 16h6",
   map: "M4 6a2 2 0 1 0 4 0a2 2 0 1 0-4 0M16 8a2 2 0 1 0 4 0a2 2 0 1 0-4 0M8 18a2 2 0 1 0 4 0a2 2 0 1 0-4 0M8 6.3l8 1.4M6.6 8l2.8 8M16.7 9.6l-5.4 6.8",
   review: "M12 4v16M8 20h8M5 7h14M5 7l-3 7h6zM19 7l-3 7h6z",
   keys: "M4 15a4 4 0 1 0 8 0a4 4 0 1 0-8 0M11 12l9-8M16 8l3 3",

@@ -3,6 +3,7 @@ import { fill, h } from "../core/dom.js";
 import { t, term } from "../core/i18n.js";
 import * as account from "../core/session.js";
 import { askPage } from "../pages/ask.js";
+import { documentsPage } from "../pages/documents.js";
 import { groupsPage } from "../pages/groups.js";
 import { healthPage } from "../pages/health.js";
 import { keysPage } from "../pages/keys.js";
@@ -23,6 +24,7 @@ const { session, isManager } = account;
 const PAGES = [
   { name: "ask", draw: askPage, viewed: true },
   { name: "records", draw: recordsPage, viewed: true },
+  { name: "documents", draw: documentsPage, viewed: true },
   { name: "map", draw: mapPage, viewed: true },
   { name: "review", draw: reviewPage, viewed: true },
   { name: "keys", draw: keysPage, managed: true },

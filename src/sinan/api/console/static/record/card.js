@@ -5,11 +5,14 @@ import { authorBadge, memoryBadges, place, ruleBadge, when, writers } from "../p
 
 const styleOf = ({ state }) => (state === "note" ? ".note" : state && state !== "current" ? ".past" : "");
 
+const citation = ({ document, heading }) => (heading ? `${document} > ${heading}` : document);
+
 export const byline = (record) =>
   h(
     "div.byline",
     record.owner_peer && writers(record),
     h("span.type", record.state === "note" ? term("state", "note") : term("type", record.type)),
+    record.document && h("span.place", { dir: "auto" }, citation(record)),
     record.session && place(record.session),
     record.created_at && when(record.occurred_at ?? record.created_at),
   );

@@ -16,7 +16,7 @@ export const mayCorrect = (memory) => isOwn(memory) || memory.editable_by === "r
 
 /** `changed` reloads what is shown. After a correction it gets the id of the successor. */
 export function correctionButtons(memory, viewer, changed) {
-  if (memory.type === "message" || memory.state === "note" || !mayCorrect(memory)) return [];
+  if (memory.type !== "memory" || memory.state === "note" || !mayCorrect(memory)) return [];
   if (memory.state === "current") {
     return [
       changeButton(t("correct"), () => correct(memory, "supersedes", changed)),

@@ -1,6 +1,7 @@
 // A record in full, as one viewer may read it, with what the key may do to it.
 import { h } from "../core/dom.js";
 import { list, moment, t, term } from "../core/i18n.js";
+import { call } from "../core/session.js";
 import { badge, facts } from "../parts/badges.js";
 import { openDialog } from "../parts/dialog.js";
 import { changeButton } from "../parts/fields.js";
@@ -10,7 +11,7 @@ import { byline, marks, retractionHint, wording } from "./card.js";
 import { chainSection } from "./chain.js";
 import { correctionButtons, erase, restore } from "./changes.js";
 import { mayManage } from "./lineage.js";
-import { read } from "./reading.js";
+import { documentPath, read } from "./reading.js";
 
 /** Calls `changed` as it closes, if anything was changed from it. */
 export function openRecord({ id, type }, peer, changed) {
@@ -45,6 +46,7 @@ export function openRecord({ id, type }, peer, changed) {
         marks(record),
       ),
       actions.some(Boolean) && h("div.actions", actions),
+      record.document && wholeDocument(record, peer),
       await accessSection(record, peer, refresh),
       chain &&
         chainSection(chain, record, show, (earlier) => restore(record, peer, refresh, earlier)),
@@ -53,6 +55,17 @@ export function openRecord({ id, type }, peer, changed) {
   });
   const drawer = openDialog("drawer", term("type", type), body);
   drawer.closed.then(() => touched && changed());
+}
+
+/** It is fetched when it is first unfolded. */
+function wholeDocument({ document: name, owner_peer: owner, session }, peer) {
+  const load = async () => {
+    const { text } = await call("GET", documentPath(name), { peer, query: { owner, session } });
+    return h("pre", { dir: "auto" }, text);
+  };
+  const ontoggle = () => element.children.length === 1 && element.append(region(load));
+  const element = h("details", { ontoggle }, h("summary", t("documents.whole")));
+  return element;
 }
 
 const code = (text) => text && h("code", text);

@@ -4,6 +4,9 @@ import { call, callWithHeaders, isManager, session } from "../core/session.js";
 
 export const pathOf = ({ id }) => `/records/${encodeURIComponent(id)}`;
 
+export const documentPath = (name) =>
+  `/documents/${name.split("/").map(encodeURIComponent).join("/")}`;
+
 /** Only a peer writes memories, so a workspace key writes as the owner. */
 export const writerFor = (memory) => (isManager() ? memory.owner_peer : session.me.peer);
 
