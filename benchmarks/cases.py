@@ -21,6 +21,8 @@ class Question:
     text: str
     evidence: frozenset[str]
     category: str
+    #: Words that an answer needs, if they are known.
+    answer: str = ""
 
     def recall(self, found: Sequence[str]) -> float:
         return len(self.evidence.intersection(found)) / len(self.evidence)
@@ -33,3 +35,5 @@ class Case:
     messages: list[Message]
     questions: list[Question]
     aliases: dict[str, list[str]] = field(default_factory=dict)
+    #: The peer who asks. With none, the workspace key does.
+    asker: str | None = None

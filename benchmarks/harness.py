@@ -78,6 +78,9 @@ class Workspace:
     def __init__(self, http: httpx.Client) -> None:
         self.http, self.name = http, f"benchmark-{secrets.token_hex(6)}"
         http.post("/v3/workspaces", json={"id": self.name}).raise_for_status()
+        self._asker: str | None = None
+        #: The case's id for each message's own.
+        self._ids: dict[str, str] = {}
 
     def post(self, path: str, body: object, peer: str | None = None) -> Any:
         headers = {"Sinan-Peer": peer} if peer else {}
@@ -85,6 +88,7 @@ class Workspace:
         return response.raise_for_status().json()
 
     def write(self, case: Case) -> None:
+        self._asker = case.asker
         for name, aliases in case.aliases.items():
             url = f"/v1/workspaces/{self.name}/entities/{name}"
             self.http.put(url, json={"aliases": aliases}).raise_for_status()
@@ -100,7 +104,8 @@ class Workspace:
             ]
             for start in range(0, len(bodies), _BATCH):
                 batch = bodies[start : start + _BATCH]
-                self.post(f"/sessions/{session}/messages", {"messages": batch})
+                stored = self.post(f"/sessions/{session}/messages", {"messages": batch})
+                self._ids |= {each["id"]: each["metadata"]["benchmark_id"] for each in stored}
         self.await_embeddings()
 
     def await_embeddings(self) -> None:
@@ -122,8 +127,17 @@ class Workspace:
             time.sleep(_POLL_SECONDS)
 
     def search(self, query: str, limit: int) -> list[str]:
-        found = self.post("/search", {"query": query, "limit": limit})
+        found = self.post("/search", {"query": query, "limit": limit}, self._asker)
         return [message["metadata"]["benchmark_id"] for message in found]
+
+    def context(self, query: str) -> tuple[list[str], str]:
+        """The messages of a default context, and its text."""
+        url, asker = f"/v1/workspaces/{self.name}/context", self._asker
+        headers = {"Sinan-Peer": asker} if asker else {}
+        found = (
+            self.http.post(url, json={"query": query}, headers=headers).raise_for_status().json()
+        )
+        return [self._ids[block["id"]] for block in found["blocks"]], found["text"]
 
 
 def score(

@@ -49,7 +49,7 @@ def seen(view):
     queries = [read_query(view.reader, text, now()) for text in QUERIES]
     return (
         view.size,
-        view.mean_term_count,
+        view.mean_passage_length,
         view.occurred_at.take(numbers).tolist(),
         [[(place[n], count) for n, count in zip(*view.postings(t), strict=True)] for t in TERMS],
         [[(place[h.number], h.score, h.signals) for h in rank(view, q, 20)] for q in queries],

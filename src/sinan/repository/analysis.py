@@ -14,8 +14,10 @@ from sqlalchemy import Connection, bindparam, select
 
 from sinan.repository.models import Citation, Content, Kind
 from sinan.store.columns import among
+from sinan.store.places import BREAK
 from sinan.store.tables import known_names
 from sinan.text.entities import KnownName, Names, extract, short_forms
+from sinan.text.passages import passages
 from sinan.text.scope import Scope
 from sinan.text.terms import entity_key, entity_term, segments, terms
 from sinan.text.tokens import count_tokens
@@ -74,12 +76,17 @@ class Analysis:
     text: str
     declared: tuple[str, ...]
     words: list[str]
-    terms: list[str]
+    #: The terms of each passage.
+    passages: list[list[str]]
     extracted: list[str]
     token_count: int
     traits: list[Trait]
     #: Further terms to index it under, separated by spaces.
     extra_terms: str
+
+    @property
+    def terms(self) -> list[str]:
+        return [term for passage in self.passages for term in passage]
 
 
 def analyse(text: str, declared: Sequence[str] = (), extra_terms: str = "") -> Analysis:
@@ -87,7 +94,7 @@ def analyse(text: str, declared: Sequence[str] = (), extra_terms: str = "") -> A
         text,
         tuple(declared),
         segments(text),
-        terms(text),
+        [terms(passage) for passage in passages(text)],
         extract(text),
         count_tokens(text),
         traits_of(text),
@@ -136,7 +143,10 @@ def index_terms(analysis: Analysis, entities: Sequence[str]) -> str:
         written = set(analysis.terms)
         declared = (term for name in analysis.declared for term in terms(name))
         extra.update(dict.fromkeys(term for term in declared if term not in written))
-    return " ".join([*analysis.terms, *extra, *analysis.traits, *analysis.extra_terms.split()])
+    said = analysis.terms
+    if len(analysis.passages) > 1:
+        said = [BREAK, *(term for passage in analysis.passages for term in (*passage, BREAK))]
+    return " ".join([*said, *extra, *analysis.traits, *analysis.extra_terms.split()])
 
 
 def analyse_memory(

@@ -31,6 +31,7 @@ from sinan.repository.tables import links, memories, records, rules
 from sinan.store import changes
 from sinan.store.changes import Head
 from sinan.store.columns import among
+from sinan.store.places import OFFSET_BITS
 
 # The terms of up to this many new records are kept, to extend postings that are already loaded.
 _RECENT_RECORDS = 10_000
@@ -159,7 +160,7 @@ class Catalog:
         self._allowed: LRUCache[Viewer, Mask] = LRUCache(_VIEWERS_KEPT)
         #: The last change to the terms of an existing record. Postings from before it are stale.
         self.last_reindex = first_change
-        #: Occurrences of each term in the records numbered above `recent_after`.
+        #: The places of each term in the records numbered above `recent_after`.
         self.recent: dict[str, list[int]] = defaultdict(list)
         self.recent_after = 0
         self._recent_terms = 0
@@ -223,8 +224,8 @@ class Catalog:
         recent = [(id_ - self._base, terms) for id_, terms in db.execute(_NEW_TERMS, span)]
         for number, terms in recent:
             if number > self.recent_after:
-                for term in (held := terms.split()):
-                    self.recent[term].append(number)
+                for place, term in enumerate(held := terms.split(), number << OFFSET_BITS):
+                    self.recent[term].append(place)
                 self._recent_terms += len(held)
                 if self._recent_terms > _RECENT_TERMS:
                     self._forget_recent(last)

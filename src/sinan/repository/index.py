@@ -1,7 +1,7 @@
 """The index as one viewer sees it. Nothing that a `MaskedIndex` gives tells of a hidden record."""
 
 import threading
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
@@ -24,6 +24,7 @@ from sinan.repository.visibility_mask import Access, StatusFilter, VisibilityMas
 from sinan.store import changes, fulltext
 from sinan.store.changes import Head
 from sinan.store.columns import microseconds
+from sinan.store.places import BREAK, OFFSET_BITS, Places, numbers_of
 
 _WORKSPACES_KEPT = 1000
 _POSTINGS_BYTES = 128 * 2**20
@@ -42,8 +43,36 @@ class Postings(NamedTuple):
     counts: Numbers
 
 
+class PassagePostings(NamedTuple):
+    """The same for passages, each with its record and its length in terms.
+
+    A record of one passage has the passage `WHOLE`. So has what is indexed beside a record's text.
+    """
+
+    numbers: Numbers
+    #: Ids that ascend with the records. Like record numbers, they are never shown.
+    passages: NDArray[np.intp]
+    counts: Numbers
+    lengths: NDArray[Any]
+
+
+WHOLE = -1
+
+
+class _Held(NamedTuple):
+    numbers: Numbers
+    counts: Numbers
+    places: Places
+
+    @classmethod
+    def of(cls, places: Places) -> Self:
+        numbers = numbers_of(places)
+        starts, counts = _runs(numbers)
+        return cls(numbers.take(starts), counts, places)
+
+
 class _Cached(NamedTuple):
-    postings: Postings
+    postings: _Held
     last_record: int
 
 
@@ -61,7 +90,7 @@ class IndexCache:
         self._slots: LRUCache[int, _Slot] = LRUCache(_WORKSPACES_KEPT)
         self._postings: LRUCache[tuple[int, int, str], _Cached] = LRUCache(
             _POSTINGS_BYTES,
-            lambda held: max(2 * held.postings.numbers.nbytes, _LEAST_POSTINGS_BYTES),
+            lambda held: max(2 * held.postings.places.nbytes, _LEAST_POSTINGS_BYTES),
         )
         self._masks: LRUCache[tuple[int, Viewer, StatusFilter], VisibilityMask] = LRUCache(
             _MASKS_BYTES, lambda mask: min(mask.nbytes + _BYTES_AROUND_MASK, _MASKS_BYTES)
@@ -110,7 +139,7 @@ class _Snapshot:
                 index._masks[key] = mask
         return mask
 
-    def postings(self, db: Connection, terms: Iterable[str]) -> dict[str, Postings]:
+    def postings(self, db: Connection, terms: Iterable[str]) -> dict[str, _Held]:
         """Those that are not cached are read in one statement."""
         with self.lock:
             workspace_id, version = self.catalog.workspace_id, self.catalog.last_reindex
@@ -120,13 +149,13 @@ class _Snapshot:
         if missing := [term for term in known if term not in found]:
             loaded = fulltext.occurrences(db, workspace_id, missing)
             for term, occurrences in zip(missing, loaded, strict=True):
-                found[term] = _counted(occurrences)
+                found[term] = _Held.of(occurrences)
                 if current:
                     cached = _Cached(found[term], self.head.last_record)
                     self.index._keep((workspace_id, version, term), cached)
         return found
 
-    def _cached(self, term: str) -> Postings | None:
+    def _cached(self, term: str) -> _Held | None:
         """Cut back or extended to this snapshot."""
         catalog, last = self.catalog, self.head.last_record
         key = (catalog.workspace_id, catalog.last_reindex, term)
@@ -137,22 +166,27 @@ class _Snapshot:
             return postings
         if cached.last_record > last:
             end = postings.numbers.searchsorted(np.int32(last), side="right")
-            return Postings(postings.numbers[:end], postings.counts[:end])
+            places = postings.places[: postings.places.searchsorted(_after(last))]
+            return _Held(postings.numbers[:end], postings.counts[:end], places)
         if cached.last_record < catalog.recent_after:
             return None
         recent = catalog.recent.get(term, [])
-        if new := recent[bisect_right(recent, cached.last_record) : bisect_right(recent, last)]:
-            added = _counted(np.array(new, np.int32))
-            postings = Postings(*map(np.concatenate, zip(postings, added, strict=True)))
+        start, stop = (bisect_left(recent, _after(each)) for each in (cached.last_record, last))
+        if new := recent[start:stop]:
+            added = _Held.of(np.array(new, np.int64))
+            postings = _Held(*map(np.concatenate, zip(postings, added, strict=True)))
         self.index._keep(key, _Cached(postings, last))
         return postings
 
 
-def _counted(occurrences: Numbers) -> Postings:
-    if (occurrences[1:] > occurrences[:-1]).all():
-        return Postings(occurrences, np.ones(len(occurrences), np.int32))
-    numbers, counts = np.unique(occurrences, return_counts=True)
-    return Postings(numbers, counts.astype(np.int32))
+def _after(number: int) -> int:
+    return (number + 1) << OFFSET_BITS
+
+
+def _runs(values: NDArray[Any]) -> tuple[NDArray[np.intp], Numbers]:
+    """Where each run of equal values starts, and its length."""
+    starts = np.flatnonzero(np.diff(values, prepend=values[:1] - 1))
+    return starts, np.diff(starts, append=len(values)).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -215,8 +249,13 @@ class MaskedIndex:
         return len(self._mask.timeline)
 
     @property
-    def mean_term_count(self) -> float:
-        return max(self._mask.total_terms / max(self.size, 1), 1.0)
+    def passage_count(self) -> int:
+        breaks = self.postings(BREAK).counts
+        return self.size + int(breaks.sum()) - 2 * len(breaks)
+
+    @property
+    def mean_passage_length(self) -> float:
+        return max(self._mask.total_terms / max(self.passage_count, 1), 1.0)
 
     @property
     def messages(self) -> Mask:
@@ -299,14 +338,43 @@ class MaskedIndex:
         if len(self._read) > _TERMS_IN_VIEW:
             self._read.clear()
         if new := [term for term in terms if term not in self._read]:
-            for term, (numbers, counts) in self._snapshot.postings(self.reader.db, new).items():
+            for term, (numbers, counts, _) in self._snapshot.postings(self.reader.db, new).items():
                 (seen,) = self.visible.take(numbers).nonzero()
                 self._read[term] = Postings(numbers.take(seen), counts.take(seen))
         return [self._read[term] for term in terms]
 
-    def term_counts(self, postings: Postings) -> Numbers:
-        """The length of each record in postings that this view gave."""
-        return self._snapshot.columns.term_count.take(postings.numbers)
+    def passage_postings(self, terms: Collection[str]) -> list[PassagePostings]:
+        lengths = self._snapshot.columns.term_count
+        if not len(split := self.postings(BREAK).numbers):
+            return [
+                PassagePostings(
+                    numbers, np.full(len(numbers), WHOLE), counts, lengths.take(numbers)
+                )
+                for numbers, counts in self.postings_of(terms)
+            ]
+        held = self._snapshot.postings(self.reader.db, [BREAK, *terms])
+        breaks, found = held[BREAK].places, []
+        is_split = np.zeros(len(self.visible), np.bool_)
+        is_split[split] = True
+        for term in terms:
+            places = held[term].places
+            places = places[self.visible.take(numbers_of(places))]
+            numbers = numbers_of(places)
+            passages = breaks.searchsorted(places, side="right") - 1
+            start, end = breaks.take(passages), breaks.take(passages + 1, mode="clip")
+            inside = (numbers_of(start) == numbers) & (numbers_of(end) == numbers) & (end > start)
+            firsts, counts = _runs(np.where(inside, start, -numbers))
+            whole = np.where(is_split.take(numbers), self.mean_passage_length, lengths[numbers])
+            columns = np.where(inside, passages, WHOLE), np.where(inside, end - start - 1, whole)
+            passages, length = (column.take(firsts) for column in columns)
+            found.append(PassagePostings(numbers.take(firsts), passages, counts, length))
+        return found
+
+    def passages_of(self, number: int) -> range:
+        """The ids of a record's passages, if it has several."""
+        breaks = self._snapshot.postings(self.reader.db, [BREAK])[BREAK].places
+        first, end = breaks.searchsorted([_after(number - 1), _after(number)]).tolist()
+        return range(first, end - 1) if self.visible[number] else range(0)
 
     def holding(self, term: str) -> Mask:
         mask = np.zeros(len(self.visible), np.bool_)

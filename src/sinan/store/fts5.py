@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from sinan.store.changes import base_id
 from sinan.store.columns import to_json
+from sinan.store.places import OFFSET_BITS
 
 
 def add(db: Connection, workspace_id: int, rows: Iterable[tuple[int, str]]) -> None:
@@ -22,8 +23,8 @@ def remove(db: Connection, workspace_id: int, rows: Iterable[tuple[int, str]]) -
 
 def occurrences(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str | None]:
     return db.exec_driver_sql(
-        "SELECT (SELECT group_concat(doc - ?) FROM occurrences WHERE term = ? || value)"
-        " FROM json_each(?) ORDER BY key",
+        f'SELECT (SELECT group_concat(((doc - ?) << {OFFSET_BITS}) + "offset") FROM occurrences'
+        " WHERE term = ? || value) FROM json_each(?) ORDER BY key",
         (base_id(workspace_id), f"{workspace_id}:", to_json(terms)),
     ).scalars()
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from sinan.store import fts5, postings
 from sinan.store.columns import on_sqlite
+from sinan.store.places import Places
 
 Numbers = NDArray[np.int32]
 
@@ -25,9 +26,10 @@ def remove(db: Connection, workspace_id: int, rows: Sequence[tuple[int, str]]) -
     (fts5 if on_sqlite(db) else postings).remove(db, workspace_id, rows)
 
 
-def occurrences(db: Connection, workspace_id: int, terms: list[str]) -> Iterator[Numbers]:
-    """For each term, the number of each record that holds it, once for each time that it does."""
-    return map(_numbers, (fts5 if on_sqlite(db) else postings).occurrences(db, workspace_id, terms))
+def occurrences(db: Connection, workspace_id: int, terms: list[str]) -> Iterator[Places]:
+    """For each term, its places in order. PostgreSQL gives the start of the passage for each."""
+    for found in (fts5 if on_sqlite(db) else postings).occurrences(db, workspace_id, terms):
+        yield np.sort(np.fromstring(found or "", dtype=np.int64, sep=","), kind="stable")
 
 
 def existing(db: Connection, workspace_id: int, terms: Iterable[str]) -> list[str]:
@@ -38,13 +40,9 @@ def existing(db: Connection, workspace_id: int, terms: Iterable[str]) -> list[st
 def starting_with(db: Connection, workspace_id: int, start: str) -> Iterator[tuple[str, Numbers]]:
     """Every term that begins with `start`, in order, with its occurrences."""
     for term, found in (fts5 if on_sqlite(db) else postings).starting_with(db, workspace_id, start):
-        yield term, _numbers(found)
+        yield term, np.fromstring(found, dtype=np.int32, sep=",")
 
 
 def holding_all(db: Connection, workspace_id: int, terms: Iterable[str]) -> list[int]:
     """The ids of the records that hold every one of the terms."""
     return list((fts5 if on_sqlite(db) else postings).holding_all(db, workspace_id, set(terms)))
-
-
-def _numbers(found: str | None) -> Numbers:
-    return np.fromstring(found or "", dtype=np.int32, sep=",")
