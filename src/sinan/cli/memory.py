@@ -191,7 +191,7 @@ def recall(
     if hits := answer["hits"]:
         print_table(
             ("ID", "TYPE", "OWNER", "DATE", "TEXT"),
-            ((h["id"], h["type"], owner_and_author(h), _day(h), in_scope(h)) for h in hits),
+            ((h["id"], h["type"], owner_and_author(h), _day(h), _matched(h)) for h in hits),
         )
     else:
         print_note(f"No record ({answer['reason']}), among {answer['eligible']} that you may read.")
@@ -303,6 +303,15 @@ def _nearest(miss: dict[str, Any]) -> str:
 
 def _explained(block: dict[str, Any]) -> str:
     return f"{in_scope(block)} ({'; '.join(filter(None, [_written_by(block), block['reason']]))})"
+
+
+def _matched(hit: dict[str, Any]) -> str:
+    """A memory is given whole, since a part of one may say something else."""
+    passage = hit.get("passage")
+    if hit["type"] != "memory":
+        return str(passage or hit["text"])
+    in_detail = passage and passage.strip("… ") not in hit["text"]
+    return f"{in_scope(hit)} (detail: {passage})" if in_detail else in_scope(hit)
 
 
 def in_scope(record: dict[str, Any]) -> str:

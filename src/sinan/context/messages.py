@@ -1,19 +1,22 @@
 """The messages of a context: the plan's best hits, loading only those that fit the budget."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from sinan.claims import Remark
-from sinan.context.blocks import Block, message_line
-from sinan.context.plan import CANDIDATES, Plan, relevant_hits
+from sinan.context.blocks import Block, Line, message_line
+from sinan.context.plan import CANDIDATES, RELEVANT, Plan, relevant_hits
 from sinan.repository.models import Record
+from sinan.search.matched import Matched
 from sinan.search.ranking import Hit, Signal
 from sinan.search.view import View
-from sinan.text.excerpts import excerpt
+from sinan.text.excerpts import excerpt, joined, nearest_first
 from sinan.text.sanitise import quote_name
 from sinan.text.terms import fold, terms
+from sinan.text.tokens import count_tokens
 
 # Each record is compared with this many others: those that share most of its words.
 _COMPARED = 3
@@ -30,10 +33,9 @@ class Deduplicator:
         self.updated_by: dict[int, int] = {}
         self._remarks: dict[int, Remark] = {}
 
-    def add(self, number: int, record: Record, *, stands_alone: bool) -> None:
-        """A reply such as "yes" does not stand alone: it means something else each time."""
+    def add(self, number: int, record: Record, *, compared: bool) -> None:
         self.records[number] = record
-        if not stands_alone or record.citation:  # no section updates or repeats another
+        if not compared or record.citation:  # no section updates or repeats another
             return
         remark = Remark(record.text, record.owner)
         nearest, for_updates = self._nearest(remark), len(self._remarks) < _BEST
@@ -90,43 +92,102 @@ class Deduplicator:
 
 # About what a line's date, names and quotes take.
 _LINE_TOKENS = 14
-# A longer record is cut to an excerpt when it would take over half of the budget.
-_LONG_TOKENS = 120
-_SHORTEST_EXCERPT = 40
+_SHORTEST_EXCERPT = 20
+# A message's further passage competes with other messages at this share of its score.
+_FURTHER_PASSAGE = 0.7
+_OF_A_SESSION, _GIVING_WAY = 5, 0.9
 _WORDS_CITED = 5
 _ROUNDS = 4
 _FURTHER = 6
 
 
+class _Selection:
+    """The passages that have been given a place, by record number."""
+
+    def __init__(self, records: dict[int, Record], room: int) -> None:
+        self._records, self.room = records, room
+        self.chosen: dict[int, set[int]] = {}
+        self.shown: dict[int, tuple[str, Line]] = {}
+
+    def add(self, number: int, parts: list[str], place: int) -> bool:
+        places = self.chosen.get(number, set()) | {place}
+        if places == self.chosen.get(number):
+            return True
+        fits = count_tokens(parts[place]) <= self.room and self.show(number, joined(parts, places))
+        if fits:
+            self.chosen[number] = places
+        return fits
+
+    def show(self, number: int, text: str) -> bool:
+        line, before = message_line(self._records[number], text), self.shown.get(number)
+        cost = line.tokens - (before[1].tokens if before else 0)
+        if not text.strip() or cost > self.room:
+            return False
+        self.room -= cost
+        self.shown[number] = text, line
+        return True
+
+
 def fill(view: View, plan: Plan, room: int) -> list[Block]:
     """Best first. An update comes directly before the message that it updates."""
-    longest = max(room // 2, _LONG_TOKENS)
-    hits, distinct = _load(view, _distinct_messages(view, plan), room, longest)
-    blocks: dict[int, Block] = {}
-    for hit in hits:
-        record, newer = distinct.records.get(hit.number), distinct.newer(hit.number)
-        if record is None or (newer is not None and newer not in blocks):
+    hits, distinct = _load(view, _across_sessions(view, _distinct_messages(view, plan)), room)
+    records, wanted = distinct.records, set(plan.query.terms)
+    hits = [hit for hit in hits if hit.number in records]
+    matched = {h.number: Matched.of(records[h.number].text, wanted, h.passages) for h in hits}
+    selection = _Selection(records, room)
+    for number, place in _by_worth(hits, matched):
+        newer, found = distinct.newer(number), matched[number]
+        if newer not in (None, *selection.shown) or (
+            place != found.best and number not in selection.chosen
+        ):
             continue
-        text = record.text
-        if record.token_count > _LONG_TOKENS:
-            share = min(longest, room - message_line(record, "").tokens)
-            if record.token_count > share:
-                text = excerpt(text, set(plan.query.terms), share * 9 // 10)
-        line = message_line(record, text)
-        if text.strip() and line.tokens <= room:
-            room -= line.tokens
-            reason, score = _why(plan, hit, record), round(hit.score, 4)
-            block = Block.of(view.reader.viewer, record, text, reason, line, score)
-            blocks[hit.number] = replace(block, updated_by=blocks[newer].id) if newer else block
+        if not (selection.add(number, found.parts, place) or selection.shown):
+            tokens = selection.room - message_line(records[number], "").tokens
+            if len(found.parts) > 1 and tokens >= _SHORTEST_EXCERPT:
+                selection.show(number, excerpt(records[number].text, wanted, tokens * 9 // 10))
+    _widen(selection, matched)
+    blocks: dict[int, Block] = {}
+    for hit in (hit for hit in hits if hit.number in selection.shown):
+        record, (text, line) = records[hit.number], selection.shown[hit.number]
+        reason, score = _why(plan, hit, record, text), round(hit.score, 4)
+        block = Block.of(view.reader.viewer, record, text, reason, line, score)
+        newer = distinct.newer(hit.number)
+        blocks[hit.number] = replace(block, updated_by=blocks[newer].id) if newer else block
     return list(blocks.values())
 
 
-def _load(view: View, hits: list[Hit], room: int, longest: int) -> tuple[list[Hit], Deduplicator]:
+def _by_worth(hits: list[Hit], matched: dict[int, Matched]) -> list[tuple[int, int]]:
+    """Each hit's best passage, and its others that matched. Equals keep their order."""
+    worths = {}
+    for hit in hits:
+        found = matched[hit.number]
+        worths[hit.number, found.best] = hit.score
+        for place in range(len(found.parts)):
+            worth = hit.score * found.share(place) * _FURTHER_PASSAGE
+            if place != found.best and worth >= RELEVANT * hits[0].score:
+                worths[hit.number, place] = worth
+    return sorted(worths, key=lambda passage: -worths[passage])
+
+
+def _widen(selection: _Selection, matched: dict[int, Matched]) -> None:
+    """With the room that is left, each message in turn gains the next passage beside its best."""
+    widening = {
+        number: iter(nearest_first(len(matched[number].parts), matched[number].best)[1:])
+        for number in selection.chosen
+    }
+    while widening:
+        for number, places in list(widening.items()):
+            place = next(places, None)
+            if place is None or not selection.add(number, matched[number].parts, place):
+                del widening[number]
+
+
+def _load(view: View, hits: list[Hit], room: int) -> tuple[list[Hit], Deduplicator]:
     """Loads those that fit by the sizes in the index, and a few more, which may update them."""
     distinct, arranged, further = Deduplicator(), hits, _FURTHER
     tried: set[int] = set()
     while True:
-        chosen = _choose(view, arranged, room, longest)
+        chosen = _choose(view, arranged, room)
         chosen |= {
             hit.number: hit for hit in [h for h in arranged if h.number not in chosen][:further]
         }
@@ -135,13 +196,10 @@ def _load(view: View, hits: list[Hit], room: int, longest: int) -> tuple[list[Hi
         tried.update(new)
         for record in view.load(new):
             number = view.number_of(record.id)
-            distinct.add(number, record, stands_alone=_stands_alone(chosen[number]))
+            hit = chosen[number]
+            distinct.add(number, record, compared=hit.by_content and not hit.passages)
         before, arranged = len(arranged), distinct.arrange(hits)
         further += before - len(arranged)  # where some were repeats, more will be
-
-
-def _stands_alone(hit: Hit) -> bool:
-    return Signal.WORDS in hit.signals or Signal.MEANING in hit.signals
 
 
 def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
@@ -156,7 +214,7 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
         kept: dict[object, Hit] = {}
         repeated = set()
         for hit in (hit for hit in hits if within[hit.number]):
-            key = fingerprint[hit.number] if _stands_alone(hit) else (hit.number,)
+            key = fingerprint[hit.number] if hit.by_content else (hit.number,)
             if first := kept.get(key):
                 repeated.add(key)
                 hit = replace(max(first, hit, key=lambda each: each.number), score=first.score)
@@ -169,22 +227,30 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
     return list(kept.values())
 
 
-def _choose(view: View, hits: list[Hit], room: int, longest: int) -> dict[int, Hit]:
+def _across_sessions(view: View, hits: list[Hit]) -> list[Hit]:
+    """Past its best few, a session's messages give way more and more to those of others."""
+    taken, shared = Counter[int](), []
+    for hit in hits:
+        taken[session := view.session[hit.number]] += 1
+        score = hit.score * _GIVING_WAY ** max(taken[session] - _OF_A_SESSION, 0)
+        shared.append(replace(hit, score=score))
+    return sorted(shared, key=lambda hit: -hit.score) if len(taken) > 1 else hits
+
+
+def _choose(view: View, hits: list[Hit], room: int) -> dict[int, Hit]:
     chosen = {}
     for hit in hits:
-        size = view.token_count[hit.number]
-        if size > _LONG_TOKENS:
-            size = min(size, longest, max(room - _LINE_TOKENS, _SHORTEST_EXCERPT))
+        size = view.token_count[hit.number] // max(len(hit.passages), 1)
         if size + _LINE_TOKENS <= room:
             room -= size + _LINE_TOKENS
             chosen[hit.number] = hit
     return chosen
 
 
-def _why(plan: Plan, hit: Hit, record: Record) -> str:
+def _why(plan: Plan, hit: Hit, record: Record, text: str) -> str:
     named = [mention.name for mention in plan.mentions if hit.number in mention.numbers]
     reasons = [f"mentions {', '.join(named)}"] if named else []
-    if words := _shared_words(plan, record, named):
+    if words := _shared_words(plan, text, named):
         reasons.append(f"matches {', '.join(words[:_WORDS_CITED])}")
     if Signal.MEANING in hit.signals and not reasons:
         reasons.append("near the query in meaning")
@@ -197,9 +263,9 @@ def _why(plan: Plan, hit: Hit, record: Record) -> str:
     return "; ".join(reasons) or "matches the query"
 
 
-def _shared_words(plan: Plan, record: Record, named: list[str]) -> list[str]:
-    """The query's words that the record holds, as they were typed, leaving out the names."""
-    held = set(terms(record.text)).difference(*map(terms, named))
+def _shared_words(plan: Plan, text: str, named: list[str]) -> list[str]:
+    """The query's words that the text holds, as they were typed, leaving out the names."""
+    held = set(terms(text)).difference(*map(terms, named))
     spaced = [w for w in plan.query.words if len(w) > 1 and not held.isdisjoint(terms(w))]
     typed = fold(plan.query.text)
     unspaced = [t for t in plan.query.terms if len(t) == 2 and not t.isascii() and t in held]

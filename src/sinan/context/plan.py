@@ -22,8 +22,9 @@ from sinan.store.columns import (
 )
 
 CANDIDATES = 200
-# A record is relevant if it scores at least this share of the best one.
-_RELEVANT = 0.2
+# A record is relevant if it scores at least this share of the best one. Room to spare in a context
+# goes to weaker matches too.
+RELEVANT, _WEAKLY_RELEVANT = 0.2, 0.1
 # Each further record in one place counts for this much of the one before, so that one good
 # record outweighs many poor ones.
 _DIMINISHING = 0.6
@@ -63,20 +64,25 @@ def make_plan(view: View, text: str) -> Plan:
         query, entities=list(dict.fromkeys(query.entities + [m.name for m in mentions]))
     )
     hits = relevant_hits(view, query)
+    leading = [hit for hit in hits if hit.score >= RELEVANT * hits[0].score]
     # Saying "ok" beside something relevant does not make a peer know about it.
-    knowing = [hit for hit in hits if not _KNOWING.isdisjoint(hit.signals)]
+    knowing = [hit for hit in leading if not _KNOWING.isdisjoint(hit.signals)]
     return Plan(
         query,
         mentions,
         hits,
-        _leads(view, view.reader.session_names, view.session, hits, mentions),
+        _leads(view, view.reader.session_names, view.session, leading, mentions),
         _leads(view, view.reader.peer_names, view.author, knowing, mentions),
     )
 
 
 def relevant_hits(view: View, query: Query, within: Mask | None = None) -> list[Hit]:
     hits = rank(view, query, CANDIDATES, within)
-    return [hit for hit in hits if hit.score >= _RELEVANT * hits[0].score]
+    return [
+        hit
+        for hit in hits
+        if hit.score >= (_WEAKLY_RELEVANT if hit.by_content else RELEVANT) * hits[0].score
+    ]
 
 
 def _leads(

@@ -33,6 +33,7 @@ from sinan.repository.models import (
 )
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES, MESSAGES, SECTIONS
+from sinan.search.matched import Matched
 from sinan.search.query import read_query, weigh
 from sinan.search.ranking import during, rank
 from sinan.search.view import Index, View
@@ -41,7 +42,7 @@ from sinan.text.dates import periods
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
 from sinan.text.similarity import gist_of
-from sinan.text.terms import entity_term
+from sinan.text.terms import entity_term, terms
 
 #: How much of `gain` a use earns.
 RESTATED, RECALLED = 1.0, 0.5
@@ -102,6 +103,8 @@ class Hit:
     literal_match: bool
     #: The id of a later memory that replaces it, or may.
     updated_by: str | None = None
+    #: The passage that matched, unless that is its whole text.
+    passage: str | None = None
 
     @property
     def id(self) -> str:
@@ -156,6 +159,7 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
         updates = Updates(view, request.as_of)
         hits = after_updates(view, query, updates, hits, wanted, request.limit)
     misses = [] if hits else sorted(found, key=lambda hit: -hit.similarity)[:_NEAR_MISSES]
+    hits, misses = ([_with_passage(hit, query) for hit in each] for each in (hits, misses))
     empty = Reason.BELOW_THRESHOLD if eligible else Reason.NO_CANDIDATES
     return Recalled(
         reason=Reason.OK if hits else empty,
@@ -167,6 +171,22 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
         scope_excluded=excluded,
         warnings=warnings + _injections(hits + misses),
     )
+
+
+def _with_passage(hit: Hit, query: MemoryQuery) -> Hit:
+    """A memory's may be in its detail, if its summary holds less of the query."""
+    if not hit.memory:
+        return hit
+    summary, detail = hit.memory.summary, hit.memory.content.detail
+    wanted = gist_of(query.text).weights
+    if detail:
+        in_detail = Matched.of(detail, wanted)
+        own, other = (
+            len(wanted.keys() & terms(text)) for text in (summary, in_detail.parts[in_detail.best])
+        )
+        if other > own:
+            return replace(hit, passage=in_detail.shown or detail)
+    return replace(hit, passage=Matched.of(summary, wanted).shown)
 
 
 def _shared_out(ranked: list[Hit], limit: int) -> list[Hit]:
@@ -281,15 +301,20 @@ def rank_messages(view: View, query: MemoryQuery, within: Mask | None, limit: in
     """In the order of /v3 search, with scores scaled to compare with those of memories."""
     if not view.size:
         return []
-    ranked = rank(view, read_query(view.reader, query.text, now()), limit, within)
+    asked = read_query(view.reader, query.text, now())
+    ranked = rank(view, asked, limit, within)
+    by_passage = {hit.number: hit.passages for hit in ranked}
     shares = {hit.number: hit.score / ranked[0].score for hit in ranked}
     relevant = [number for number, share in shares.items() if share >= _RELEVANT_MESSAGE]
     if not relevant:
         return []
     by_meaning, hits = query.by_meaning(view), []
     for record in view.load(relevant):
-        similarity = max(query.similarity(record), by_meaning.of(view.number_of(record.id)))
-        hits.append(Hit(record, None, 0.0, similarity, query.is_literally_in(record.text)))
+        number = view.number_of(record.id)
+        passage = Matched.of(record.text, asked.terms, by_passage[number]).shown
+        worded = query.similarity(replace(record, text=passage or record.text))
+        similarity, literal = max(worded, by_meaning.of(number)), query.is_literally_in(record.text)
+        hits.append(Hit(record, None, 0.0, similarity, literal, passage=passage))
     best = max((hit.similarity + _LITERAL * hit.literal_match for hit in hits), default=0) or 0.1
     return [
         replace(

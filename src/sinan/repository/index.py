@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -352,8 +353,7 @@ class MaskedIndex:
                 )
                 for numbers, counts in self.postings_of(terms)
             ]
-        held = self._snapshot.postings(self.reader.db, [BREAK, *terms])
-        breaks, found = held[BREAK].places, []
+        held, breaks, found = self._snapshot.postings(self.reader.db, terms), self._breaks, []
         is_split = np.zeros(len(self.visible), np.bool_)
         is_split[split] = True
         for term in terms:
@@ -370,9 +370,19 @@ class MaskedIndex:
             found.append(PassagePostings(numbers.take(firsts), passages, counts, length))
         return found
 
+    @cached_property
+    def _breaks(self) -> Places:
+        return self._snapshot.postings(self.reader.db, [BREAK])[BREAK].places
+
+    def passage_counts(self, numbers: Numbers) -> Numbers:
+        split, breaks = self.postings(BREAK)
+        counts = np.ones(len(self.visible), np.int32)
+        counts[split] = breaks - 1
+        return counts.take(numbers)
+
     def passages_of(self, number: int) -> range:
         """The ids of a record's passages, if it has several."""
-        breaks = self._snapshot.postings(self.reader.db, [BREAK])[BREAK].places
+        breaks = self._breaks
         first, end = breaks.searchsorted([_after(number - 1), _after(number)]).tolist()
         return range(first, end - 1) if self.visible[number] else range(0)
 

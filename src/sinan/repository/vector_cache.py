@@ -72,6 +72,15 @@ class Selection:
         starts = np.flatnonzero(np.concatenate([[True], ~further]))
         return numbers.take(starts), np.maximum.reduceat(cosines, starts, axis=1)
 
+    def parts_of(self, number: int, query: Packed) -> Cosines:
+        """The cosine of each part of one record, if it is among these."""
+        span = self.rows.numbers.searchsorted(np.array([number, number + 1], np.int32))
+        first, end = self.places.searchsorted(span)
+        places = self.places[first:end]
+        products = self.rows.packed[places].astype(np.int32) @ query.astype(np.int32)
+        cosines: Cosines = products.astype(np.float32) * self.rows.scales[places]
+        return cosines * _scales(query[None])
+
 
 @dataclass
 class _Matrix:

@@ -16,8 +16,7 @@ Scores = NDArray[np.float64]
 
 _K1 = 0.9
 _B = 0.35
-_DF = 1
-_ELSEWHERE = 0.3  # what a term still earns a record from outside its best passage
+_ELSEWHERE = 0.6  # what a term still earns a record from outside its best passage
 # In a store of three records, a term that all of them hold is not yet known to be common.
 _UNSEEN_RECORDS = 5
 
@@ -59,8 +58,6 @@ def match(view: View, weights: Mapping[str, float]) -> Matches:
         numbers, _, counts, lengths = postings
         if len(numbers):
             rarity = math.log(size / (len(numbers) + 0.5))
-            if not _DF:
-                rarity = math.log((view.size + 5) / (len(np.unique(numbers)) + 0.5))
             shares = counts / (lengths * (_K1 * _B / mean_length) + _K1 * (1 - _B) + counts)
             held.append(postings)
             terms.append(TermMatch(weight * rarity, numbers, shares))

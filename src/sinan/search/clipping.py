@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 
-from sinan.text.documents import split
+from sinan.text.passages import passages
 from sinan.text.tokens import count_tokens
 
-# One vector blurs a long text, so each passage of about this many tokens gets its own.
-_PASSAGE_TOKENS = 160
-_MOST_PASSAGES = 256
 _QUERY_TOKENS = 300
 _MOST_LINES = 7  # with the whole, one request to an API
 _LINES_SEEN = 50
@@ -23,8 +20,9 @@ class Clipper:
     max_tokens: int
 
     def passages(self, record: str) -> list[str]:
-        parts = split(record, self._length(record, _PASSAGE_TOKENS))
-        return [part for part in parts if part.strip()][:_MOST_PASSAGES]
+        """One vector blurs a long text, so each of these gets its own."""
+        parts = passages(record, int(_SAFE_SHARE * self.max_tokens))
+        return [part for part in parts if part.strip()]
 
     def whole(self, query: str) -> str:
         return self._ends(query, _QUERY_TOKENS)

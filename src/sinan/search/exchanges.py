@@ -46,6 +46,8 @@ class Exchanges:
     two_party: Mask
     asks: Mask
     refers_back: Mask
+    #: One over its number of passages. A long message says for itself what it is about.
+    brevity: Scores
 
     @staticmethod
     def around(view: View, seeds: Numbers) -> "Exchanges":
@@ -55,8 +57,8 @@ class Exchanges:
         follows = (runs == _shifted(runs, 1, -1)) / (1 + pause * pause)
         asks = view.holds(Trait.ASKS, numbers)
         refers_back = view.holds(Trait.REFERS_BACK, numbers)
-        two_party = _two_party(owners, runs)
-        return Exchanges(numbers, owners, runs, follows, two_party, asks, refers_back)
+        two_party, brevity = _two_party(owners, runs), 1 / view.passage_counts(numbers)
+        return Exchanges(numbers, owners, runs, follows, two_party, asks, refers_back, brevity)
 
     @cached_property
     def turns(self) -> Scores:
@@ -80,12 +82,13 @@ class Exchanges:
             ]
         )
         own_turn = turns * _shifted(turns, 1)
-        return [
+        links = [
             (1, from_before),
             (-1, _shifted(turns, -1) * _TURN_AFTER),
             (2, own_turn * _OWN_TURN_BEFORE),
             (-2, _shifted(own_turn, -2) * _OWN_TURN_AFTER),
         ]
+        return [(far, link * self.brevity * _shifted(self.brevity, far)) for far, link in links]
 
     def lent(self, scores: Scores) -> Scores:
         """The most that any neighbour lends each record, for one row of scores or several."""
@@ -104,12 +107,12 @@ class Exchanges:
         turns = self.turns > 0.5
         in_dialogue = turns | _shifted(turns, -1)
         stretch = np.cumsum((self.follows < 0.5) | ~in_dialogue | ~_shifted(in_dialogue, 1))
-        best = by_term
+        best = by_term * self.brevity
         for step in (1, 2, 4):  # together, REACH
             for distance in (step, -step):
                 together = stretch == _shifted(stretch, distance, -1)
                 best = np.maximum(best, _shifted(best, distance) * together)
-        total: Scores = sum(best, np.zeros(len(self.numbers)))
+        total: Scores = sum(np.maximum(best, by_term), np.zeros(len(self.numbers)))
         return total
 
     def addressed_to(self, peer_id: int) -> Mask:

@@ -55,8 +55,14 @@ class Fusion:
 
     def lead(self, numbers: Numbers) -> Scores:
         """From 0 for a record as near as most to 1 for the nearest, and 0 if it has no vector."""
+        return self._lead(self.meaning.standing_of(numbers))
+
+    def lead_by_passage(self, number: int) -> Scores:
+        return self._lead(self.meaning.by_passage(number))
+
+    def _lead(self, standing: Scores) -> Scores:
         usual, top = self._usual_and_top
-        above = np.nan_to_num(self.meaning.standing_of(numbers) - usual).clip(0)
+        above = np.nan_to_num(standing - usual).clip(0)
         lead: Scores = np.square(above / max(top - usual, 1e-9))
         return lead
 

@@ -27,6 +27,13 @@ _WHEN = re.compile(
     r"|\b(?:what|which) (?:time|date|day|week|month|year)\b"
     r"|什么时候|何时|哪天|哪一?年|几[点月号]|多久"
 )
+_FIRST_PERSON = re.compile(r"\b(?:i|my|mine|myself)\b|我(?!们)")
+_YOU_SAID = re.compile(
+    r"\b(?:did|have|had) you\b|\byour\b|\byou(?:['’](?:ve|d)| had| have)? "
+    r"(?:\w+(?<!e)ed|said|told|gave|given|wrote|written|made|sent|shown|taught)\b"
+    r"|\bour (?:previous|last|earlier) (?:chat|conversation)"
+    r"|你.{0,6}(?:说|提到|推荐|建议|告诉|给).{0,4}[过的]"
+)
 LATEST = re.compile(r"\b(?:now|current|currently|latest|newest|still)\b|现在|目前|最新|当前")
 
 
@@ -42,6 +49,10 @@ class Query:
     speakers: dict[int, str]
     #: Every way to write those peers' names.
     speaker_spellings: list[str]
+    #: The caller, if the query speaks of "I" or "my", or asks for a reply that it was given.
+    asker: int | None
+    #: As in "what did you recommend?".
+    asks_for_reply: bool
     periods: list[Period]
     asks_when: bool
     asks_latest: bool
@@ -55,6 +66,7 @@ def read_query(reader: Reader, text: str, now: datetime) -> Query:
     peers = [(row.peer_id, by_key[row.entity_key]) for row in known if row.peer_id is not None]
     speakers = dict(sorted(peers, key=lambda peer: entities.index(peer[1]))[:_MOST_SPEAKERS])
     words, lower = set(analysis.words), text.lower()
+    for_reply = _YOU_SAID.search(lower) is not None
     return Query(
         text=text,
         words=analysis.words,
@@ -67,6 +79,8 @@ def read_query(reader: Reader, text: str, now: datetime) -> Query:
         ),
         speakers=speakers,
         speaker_spellings=[r.written for r in known if by_key[r.entity_key] in speakers.values()],
+        asker=reader.caller.peer_id if for_reply or _FIRST_PERSON.search(lower) else None,
+        asks_for_reply=for_reply,
         # "Is the launch on Friday?" is about a Friday, and not about what was said last Friday.
         periods=periods(lower if _PAST.search(lower) else _BARE_WEEKDAY.sub(" ", lower), now),
         asks_when=_WHEN.search(lower) is not None,

@@ -7,8 +7,9 @@ record.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -20,7 +21,7 @@ from sinan.search import bm25
 from sinan.search.bm25 import Matches, Scores
 from sinan.search.exchanges import Exchanges
 from sinan.search.fusion import Fusion
-from sinan.search.query import Query, weigh
+from sinan.search.query import Query, Wording, weigh
 from sinan.search.view import View
 from sinan.store.columns import microseconds
 from sinan.text.dates import Period
@@ -33,11 +34,14 @@ _TERMS_SHARED = 16  # how many of a query's terms neighbours may lend each other
 # Each of these adds at most so many times a record's score to it.
 _SPEAKER = 1.2
 _DATE = 3.0
+_ASKER = 0.6
 _SURROUNDINGS = 1.0
 _TELLS_TIME = 0.6
 _RECENT = 0.05
 _LATEST = 0.5
 _ENDS_ASKING = -0.15
+# Each further passage is one more chance to match by accident. Up to so many count.
+_MOST_CHANCES, _BY_CHANCE = 6, -0.25
 
 # Beside speaking, how much it involves a peer to be named: by a third party, or to its face.
 _MENTIONED = 0.9
@@ -72,15 +76,29 @@ class Hit:
     number: int
     score: float
     signals: tuple[Signal, ...]
+    #: If the record has several passages, the score of each.
+    passages: tuple[float, ...] = ()
+
+    @property
+    def by_content(self) -> bool:
+        """Whether its own words or meaning match."""
+        return Signal.WORDS in self.signals or Signal.MEANING in self.signals
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class _Asked:
     query: Query
+    wording: Wording
     matches: Matches
     fusion: Fusion | None
     within: Mask | None
     floor: bool
+
+    @cached_property
+    def worth_of_meaning(self) -> float:
+        """What it adds to a passage that is the nearest of all."""
+        best = self.matches.scores.take(self.matches.numbers).max(initial=0)
+        return self.fusion.worth(float(best)) if self.fusion else 0.0
 
 
 def rank(
@@ -92,7 +110,23 @@ def rank(
     """
     wording = weigh(query)
     matches = bm25.match(view, wording.weights)
-    asked = _Asked(query, matches, Fusion.of(view, query, wording), within, floor)
+    asked = _Asked(query, wording, matches, Fusion.of(view, query, wording), within, floor)
+    return [replace(h, passages=_passages(view, asked, h)) for h in _ranked(view, asked, limit)]
+
+
+def _passages(view: View, asked: _Asked, hit: Hit) -> tuple[float, ...]:
+    if not (ids := view.passages_of(hit.number)):
+        return ()
+    scores = np.zeros(len(ids))
+    by_words = asked.matches.by_passage[ids.start : ids.stop]
+    scores[: len(by_words)] = by_words
+    if asked.fusion and len(lead := asked.fusion.lead_by_passage(hit.number)) == len(ids):
+        scores += lead * asked.worth_of_meaning
+    return tuple(scores.tolist())
+
+
+def _ranked(view: View, asked: _Asked, limit: int) -> list[Hit]:
+    query, within, wording = asked.query, asked.within, asked.wording
     if not (query.speakers or query.periods):
         return _by_content(view, asked, limit)
     depth = max(limit, _SEEDS)  # so that a short list is the start of a longer one
@@ -148,7 +182,7 @@ def _by_content(view: View, asked: _Asked, limit: int) -> list[Hit]:
     near_date = nearness(query.periods, view.occurred_at.take(numbers))
     scores *= 1 + _SPEAKER * _involvement(view, query, exchanges)
     scores *= 1 + _DATE * near_date
-    scores *= _promise(view, query, numbers)
+    scores *= _promise(view, query, numbers) * _prior(view, query, numbers)
     leaning = borrowed > own
     best_match = np.where(leaning, own, scores).max()
     scores = np.where(leaning, np.minimum(scores, _NEIGHBOUR_CEILING * best_match), scores)
@@ -165,7 +199,7 @@ def _seeds(view: View, query: Query, matches: Matches, count: int, within: Mask 
     numbers = matches.numbers
     if len(numbers) <= count:
         return numbers
-    scores = matches.scores.take(numbers)
+    scores = matches.scores.take(numbers) * _prior(view, query, numbers)
     if query.speakers:
         spoken = _spoken(query, view.owner.take(numbers))
         scores *= 1 + _SPEAKER * (spoken | _naming(view, query, numbers))
@@ -188,10 +222,20 @@ def _involvement(view: View, query: Query, exchanges: Exchanges) -> Scores:
     return total
 
 
+def _prior(view: View, query: Query, numbers: Numbers) -> Scores:
+    """What a match is worth for who said it, and at what length."""
+    prior: Scores = view.passage_counts(numbers).clip(max=_MOST_CHANCES) ** _BY_CHANCE
+    if query.asker is not None:
+        own = view.owner.take(numbers) == query.asker
+        prior *= 1 + _ASKER * (own != query.asks_for_reply)
+    return prior
+
+
 def _promise(view: View, query: Query, numbers: Numbers) -> Scores:
     """How likely each record is to hold an answer, whatever its words."""
     recent = recency(view.occurred_at.take(numbers))
-    promise: Scores = (1 + _ENDS_ASKING * view.holds(Trait.ENDS_ASKING, numbers)) * (
+    asking = view.holds(Trait.ENDS_ASKING, numbers) & (view.passage_counts(numbers) == 1)
+    promise: Scores = (1 + _ENDS_ASKING * asking) * (
         1 + (_LATEST if query.asks_latest else _RECENT) * recent
     )
     if query.asks_when:
@@ -264,6 +308,9 @@ def nearness(periods: Sequence[Period], at: NDArray[np.int64]) -> Scores:
 
 
 def recency(at: NDArray[np.int64]) -> Scores:
-    """From 0 for the oldest of these times to 1 for the newest."""
-    age: Scores = (at - at.min()).astype(np.float64)
-    return age / max(float(age.max()), _DAY)
+    """From 0 for the oldest of these times to 1 for the newest, if they span a day.
+
+    It goes by their order, so that one far-off date does not make all the others look alike.
+    """
+    times, order = np.unique(at, return_inverse=True)
+    return order / max(len(times) - 1, 1) * min(float(times[-1] - times[0]) / _DAY, 1.0)

@@ -1,6 +1,7 @@
 """A loaded embedder: how records and queries become vectors, and how near they then are."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -33,6 +34,8 @@ class Meaning:
     standing: NDArray[np.float64]
     #: How many of the query's lines were compared beside the whole.
     lines: int
+    #: Given a record's number, the closeness of each of its passages.
+    by_passage: Callable[[int], NDArray[np.float64]]
 
     def closeness_of(self, numbers: Numbers) -> NDArray[np.float64]:
         """NaN for a record that has no vector yet."""
@@ -70,10 +73,14 @@ class Space:
             return None
         lines = self._clipper.lines(query)
         queries = self._query_vectors(workspace_id, [self._clipper.whole(query), *lines])
+
+        def by_passage(number: int) -> NDArray[np.float64]:
+            return self.calibration.closeness(rows.parts_of(number, queries[0]))
+
         if not lines:
             numbers, cosines = rows.scan(queries)
             closeness = self.calibration.closeness(cosines[0])
-            return Meaning(numbers, closeness, closeness, lines=0)
+            return Meaning(numbers, closeness, closeness, 0, by_passage)
         numbers, cosines = rows.scan(np.vstack([rows.centre(), queries]))
         to_centre, to_whole, to_lines = cosines[0], cosines[1], cosines[2:]
         # One vector blurs a conversation. Its last turn is the one to be answered, though the
@@ -81,7 +88,7 @@ class Space:
         closeness = self.calibration.closeness((to_whole + to_lines[0] + to_lines.max(axis=0)) / 3)
         bland = self.calibration.closeness(to_centre)
         standing = closeness - _BLANDNESS * (bland - bland.mean())
-        return Meaning(numbers, closeness, standing, len(lines))
+        return Meaning(numbers, closeness, standing, len(lines), by_passage)
 
     def _query_vectors(self, workspace_id: int, texts: list[str]) -> Packed:
         """One request may ask several times, and an agent's next one repeats most of the lines."""

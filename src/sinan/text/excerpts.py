@@ -1,34 +1,42 @@
-"""The part of a long text that answers a query best."""
+"""Some of a text's passages, put together with a mark wherever one is left out."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import groupby
 
-from sinan.text.documents import split
+from sinan.text.passages import passages
 from sinan.text.terms import terms
 from sinan.text.tokens import count_tokens
 
-_PIECE_LENGTH = 160
 _GAP = "…"
 
 
-def excerpt(text: str, wanted: Collection[str], tokens: int) -> str:
-    """Cuts a text to about `tokens`, around the passage with the rarest of the wanted terms.
+def joined(parts: Sequence[str], chosen: Collection[int]) -> str:
+    if len(chosen) == len(parts):
+        return "".join(parts)
+    runs = groupby(range(len(parts)), chosen.__contains__)
+    return " ".join("".join(parts[i] for i in run).strip() if kept else _GAP for kept, run in runs)
 
-    Empty if not even that passage fits.
-    """
-    pieces = split(text, _PIECE_LENGTH)
-    found = [sorted(set(terms(piece)).intersection(wanted)) for piece in pieces]
-    spread = dict.fromkeys(wanted, 0)
-    for held in found:
-        for term in held:
-            spread[term] += 1
-    best = max(range(len(pieces)), key=lambda i: sum(1 / spread[term] for term in found[i]))
-    room = tokens - count_tokens(pieces[best]) - 2
-    if room < 0:
-        return ""
-    start, end = best, best + 1
-    for position in sorted(range(len(pieces)), key=lambda i: (abs(i - best), -i))[1:]:
-        room -= count_tokens(pieces[position])
-        if room < 0:
+
+def scores_by_words(parts: Sequence[str], wanted: Collection[str]) -> list[float]:
+    """For passages that are not in the index. A term counts for less the more of them hold it."""
+    found = [sorted(set(terms(part)).intersection(wanted)) for part in parts]
+    spread = Counter(term for held in found for term in held)
+    return [sum(1 / spread[term] for term in held) for held in found]
+
+
+def nearest_first(count: int, best: int) -> list[int]:
+    """Outwards from the best passage. What follows it goes before what precedes it."""
+    return sorted(range(count), key=lambda place: (abs(place - best), -place))
+
+
+def excerpt(text: str, wanted: Collection[str], tokens: int) -> str:
+    """Cuts a text to about `tokens`, around its best passage. Empty if not even a phrase fits."""
+    parts = passages(text, tokens)
+    scores, room = scores_by_words(parts, wanted), tokens - 2 * count_tokens(_GAP)
+    chosen = set()
+    for place in nearest_first(len(parts), scores.index(max(scores))):
+        if (room := room - count_tokens(parts[place])) < 0:
             break
-        start, end = min(start, position), max(end, position + 1)
-    return _GAP * (start > 0) + "".join(pieces[start:end]).strip() + _GAP * (end < len(pieces))
+        chosen.add(place)
+    return joined(parts, chosen) if chosen else ""

@@ -52,6 +52,7 @@ _MOST_WORDS_IN_A_NAME = 3
 # A part of a name that reads as words, which the mixed cases and digits of a random id do not.
 _WORDS = re.compile(r"(?:[A-Z]{2,}|[a-z]*+(?:[A-Z][a-z]++)*+)[0-9]*+")
 _WORD = re.compile(r"[A-Z]{2,}|[A-Za-z][a-z]+")
+_PIECES = re.compile(r"(?P<ascii>[!-~][ -~]*)|[^!-~]+")
 
 
 @dataclass(frozen=True)
@@ -142,12 +143,17 @@ def _as_read(text: str) -> tuple[str, Sequence[int]]:
         return text.lower(), range(len(text))
     plain: list[str] = []
     origins: list[int] = []
-    for index, character in enumerate(text):
-        for read in _read_as(character):
-            # Spaces mean nothing between Chinese characters.
-            if read != " " or not plain or not "\u4e00" <= plain[-1] <= "\u9fff":
-                plain.append(read)
-                origins.append(index)
+    for piece in _PIECES.finditer(text):
+        if piece["ascii"]:
+            plain += piece[0].lower()
+            origins += range(*piece.span())
+            continue
+        for index, character in enumerate(piece[0], piece.start()):
+            for read in _read_as(character):
+                # Spaces mean nothing between Chinese characters.
+                if read != " " or not plain or not "\u4e00" <= plain[-1] <= "\u9fff":
+                    plain.append(read)
+                    origins.append(index)
     return "".join(plain), origins
 
 

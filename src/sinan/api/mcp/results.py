@@ -22,6 +22,7 @@ _DETAIL_LENGTH = 300
 _LIST_LENGTH = 100
 _GROUPS_SHOWN = 10
 _MEMBERS_SHOWN = 5
+_CUT = "… (cut: memory_get has the rest)"
 
 _OF_A_RECORD = (
     *("id", "type", "document", "heading", "text"),
@@ -115,11 +116,16 @@ def _essentials(record: Record) -> dict[str, Any]:
         if record.author != record.owner_peer:
             fields["author"] = record.author or "(erased)"
         fields["detail"] = _cut(record.detail or "", _DETAIL_LENGTH)
+    passage = getattr(record, "passage", None)
+    if passage and len(record.text) > _TEXT_LENGTH and not isinstance(record, Memory):
+        fields["text"] = f"{passage} (the passage that matched: memory_get has the rest)"
+    elif passage and (len(record.text) > _TEXT_LENGTH or fields.get("detail", "").endswith(_CUT)):
+        fields["passage"] = passage
     return {name: value for name, value in fields.items() if value != _USUAL.get(name)}
 
 
 def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}… (cut: memory_get has the rest)"
+    return text if len(text) <= length else text[:length] + _CUT
 
 
 def _is_empty(value: object) -> bool:

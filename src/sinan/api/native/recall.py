@@ -47,6 +47,9 @@ class Scores(BaseModel):
     similarity: float = Field(description="From 0 to 1. The threshold applies to this.")
     relative_score: float = Field(description="Against the best hit.")
     literal_match: bool = Field(description="It holds an identifier from the query.")
+    passage: str | None = Field(
+        None, description="The part that matched, of a long text or of a memory's detail."
+    )
 
 
 class MessageHit(Scores, Text):
@@ -195,6 +198,7 @@ def _hits(reader: Reader, hits: list[recalling.Hit]) -> list[MemoryHit | Message
             "similarity": hit.similarity,
             "relative_score": round(hit.score / best, 4),
             "literal_match": hit.literal_match,
+            "passage": hit.passage,
         }
 
     memories = [hit.memory for hit in hits if hit.memory]

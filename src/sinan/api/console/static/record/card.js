@@ -42,11 +42,16 @@ export const retractionHint = ({ state, retraction_reason: reason, retraction_au
         author && [" ", authorBadge(author)],
       );
 
+/** A memory is shown whole, since a part of one may say something else. */
+const matched = (record) =>
+  record.type !== "memory" && record.passage ? { ...record, text: record.passage } : record;
+
 export const recordCard = (record, open, ...rest) =>
   h(
     "li.record",
     byline(record),
-    wording(record, open, `record-${record.id}`),
+    wording(matched(record), open, `record-${record.id}`),
+    record.type === "memory" && record.passage && h("p.hint", { dir: "auto" }, record.passage),
     retractionHint(record),
     marks(record),
     rest,
