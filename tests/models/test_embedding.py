@@ -244,3 +244,11 @@ def test_embedding_does_not_put_off_the_scrub_of_a_large_store(api, team):
         asked = team.server.database.writer.last_asked
     embedded(team)
     assert team.server.database.writer.last_asked == asked
+
+
+def test_the_passage_nearest_in_meaning_is_the_one_shown(team):
+    filler = "The committee met and talked about the weather until it was dark. " * 5
+    note(team, "\n\n".join([filler] * 6 + ["sedan " * 40] + [filler] * 6))
+    embedded(team)
+    (block,) = team.app.context("automobile", tokens=200)["blocks"]
+    assert "sedan" in block["text"]

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,9 +21,10 @@ QUERIES = ["tea kettle", "When did alice set the budget?", "预算 in March 2024
 
 
 def message(chance, **metadata):
+    length = chance.randint(1, chance.choice([6, 6, 300]))  # so some have several passages
     return {
         "peer_id": chance.choice(["alice", "carol"]),
-        "content": " ".join(chance.choices(WORDS, k=chance.randint(1, 6))) + chance.choice(".?"),
+        "content": " ".join(chance.choices(WORDS, k=length)) + chance.choice(".?"),
         "created_at": f"2024-03-0{chance.choice('1111119')}T0{chance.randrange(3)}:00:00Z",
         "metadata": metadata,
     }
@@ -52,7 +54,7 @@ def seen(view):
         view.mean_passage_length,
         view.occurred_at.take(numbers).tolist(),
         [[(place[n], count) for n, count in zip(*view.postings(t), strict=True)] for t in TERMS],
-        [[(place[h.number], h.score, h.signals) for h in rank(view, q, 20)] for q in queries],
+        [[replace(h, number=place[h.number]) for h in rank(view, q, 20)] for q in queries],
     )
 
 

@@ -13,7 +13,7 @@ from sinan.repository.models import (
     Mask,
 )
 from sinan.repository.reader import Reader
-from sinan.search.query import Query, read_query
+from sinan.search.query import Query, read_query, weigh
 from sinan.search.ranking import Hit, Signal, rank
 from sinan.search.view import Index, View
 from sinan.store.columns import (
@@ -78,11 +78,8 @@ def make_plan(view: View, text: str) -> Plan:
 
 def relevant_hits(view: View, query: Query, within: Mask | None = None) -> list[Hit]:
     hits = rank(view, query, CANDIDATES, within)
-    return [
-        hit
-        for hit in hits
-        if hit.score >= (_WEAKLY_RELEVANT if hit.by_content else RELEVANT) * hits[0].score
-    ]
+    weak = _WEAKLY_RELEVANT if weigh(query).has_topic else RELEVANT
+    return [h for h in hits if h.score >= (weak if h.by_content else RELEVANT) * hits[0].score]
 
 
 def _leads(

@@ -165,6 +165,10 @@ class Catalog:
         self.recent_after = 0
         self._recent_terms = 0
 
+    @property
+    def last_change(self) -> int:
+        return self._head.last_change
+
     def can_serve(self, head: Head) -> bool:
         return (
             self._first_change <= head.last_change <= self._head.last_change + changes.CHANGES_KEPT

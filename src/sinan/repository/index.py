@@ -144,7 +144,8 @@ class _Snapshot:
         """Those that are not cached are read in one statement."""
         with self.lock:
             workspace_id, version = self.catalog.workspace_id, self.catalog.last_reindex
-            current = version <= self.head.last_change
+            # What a later reader cached lacks the records that were erased in between.
+            current = self.catalog.last_change <= self.head.last_change
             known = {term: self._cached(term) if current else None for term in terms}
         found = {term: postings for term, postings in known.items() if postings is not None}
         if missing := [term for term in known if term not in found]:
@@ -175,7 +176,8 @@ class _Snapshot:
         start, stop = (bisect_left(recent, _after(each)) for each in (cached.last_record, last))
         if new := recent[start:stop]:
             added = _Held.of(np.array(new, np.int64))
-            postings = _Held(*map(np.concatenate, zip(postings, added, strict=True)))
+            columns: Iterable[tuple[Any, Any]] = zip(postings, added, strict=True)
+            postings = _Held(*(np.concatenate(column) for column in columns))
         self.index._keep(key, _Cached(postings, last))
         return postings
 

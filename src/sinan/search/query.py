@@ -13,7 +13,7 @@ from sinan.text import term_weights
 from sinan.text.dates import Period, periods
 from sinan.text.lexicon import is_everyday
 from sinan.text.term_weights import PAIR_ACROSS_WORDS, cut, has_content, weighted_parts
-from sinan.text.terms import entity_key, entity_term, segments, terms, unspaced_runs
+from sinan.text.terms import entity_key, entity_term, terms, unspaced_runs
 
 _MOST_SPEAKERS = 8
 
@@ -43,7 +43,7 @@ class Query:
     words: list[str]
     terms: list[str]
     entities: list[str]
-    #: The entities that the query calls by an alias.
+    #: The entities that records may call by another name than the query does.
     aliased: frozenset[str]
     #: The entities that are peers, by peer id, in the order in which the query names them.
     speakers: dict[int, str]
@@ -65,7 +65,7 @@ def read_query(reader: Reader, text: str, now: datetime) -> Query:
     known = reader.spellings_of(entities)
     peers = [(row.peer_id, by_key[row.entity_key]) for row in known if row.peer_id is not None]
     speakers = dict(sorted(peers, key=lambda peer: entities.index(peer[1]))[:_MOST_SPEAKERS])
-    words, lower = set(analysis.words), text.lower()
+    lower = text.lower()
     for_reply = _YOU_SAID.search(lower) is not None
     return Query(
         text=text,
@@ -73,9 +73,7 @@ def read_query(reader: Reader, text: str, now: datetime) -> Query:
         terms=analysis.terms,
         entities=entities,
         aliased=frozenset(
-            by_key[row.entity_key]
-            for row in known
-            if entity_key(row.written) != row.entity_key and words.issuperset(segments(row.written))
+            by_key[row.entity_key] for row in known if entity_key(row.written) != row.entity_key
         ),
         speakers=speakers,
         speaker_spellings=[r.written for r in known if by_key[r.entity_key] in speakers.values()],
@@ -165,7 +163,9 @@ def weigh(query: Query) -> Wording:
         else:
             # An alias shares no word with the records that spell the name another way.
             typed = not weights.keys().isdisjoint(terms(name))
-            weights[entity_term(name)] = _ENTITY if typed and name not in query.aliased else 1.0
+            weights[entity_term(name)] = _ENTITY if typed else 1.0
+            if name in query.aliased:
+                weights[entity_term(name)] = max(sum(weights.get(t, 0) for t in terms(name)), 1.0)
             weights[short_term(name)] = _ENTITY
             if not dated.issuperset(terms(name)) or not typed:
                 topic.add(entity_term(name))

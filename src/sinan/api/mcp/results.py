@@ -119,7 +119,7 @@ def _essentials(record: Record) -> dict[str, Any]:
     passage = getattr(record, "passage", None)
     if passage and len(record.text) > _TEXT_LENGTH and not isinstance(record, Memory):
         fields["text"] = f"{passage} (the passage that matched: memory_get has the rest)"
-    elif passage and (len(record.text) > _TEXT_LENGTH or fields.get("detail", "").endswith(_CUT)):
+    elif passage and (len(record.text) > _TEXT_LENGTH or str(fields.get("detail")).endswith(_CUT)):
         fields["passage"] = passage
     return {name: value for name, value in fields.items() if value != _USUAL.get(name)}
 
