@@ -100,3 +100,16 @@ def test_a_scrub_resumes_after_kill_9_and_a_large_store_waits_for_a_pause(tmp_pa
         with database.read() as db:
             assert scrub.pending(db, 1) == 0
         assert markers_on_disk(tmp_path) == marked["kept"]
+
+
+@pytest.mark.slow
+def test_a_replaced_text_and_a_deleted_name_leave_the_files(tmp_path):
+    old, new, name = (f"zq{letter * 10}qz" for letter in "abc")
+    with serving(tmp_path) as server:
+        team = Team(server.http)
+        for path, word in (("kept", old), ("kept", new), (name, "tea")):
+            ok(team["alice"].v1("PUT", f"/documents/{path}", {"text": f"# {word}\n\n{word}"}))
+        ok(team["alice"].v1("DELETE", f"/documents/{name}"))
+        wait_for_scrub(team)
+
+        assert markers_on_disk(tmp_path) == {new}

@@ -182,7 +182,7 @@ def _read(path: Path) -> bytes:
 def _why_not(content: bytes) -> str | None:
     if not content.strip(b"\xef\xbb\xbf \t\r\n"):
         return _EMPTY
-    return "binary" if is_binary(content[:_SNIFFED_BYTES]) else None
+    return "binary (it holds NUL bytes)" if is_binary(content[:_SNIFFED_BYTES]) else None
 
 
 def _is_utf8(content: bytes) -> bool:

@@ -103,4 +103,6 @@ def _absolute(path: Path) -> Path:
 
 
 def _composed(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
+    """Under an ASCII locale, a name in UTF-8 comes as escaped bytes."""
+    spelt = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return unicodedata.normalize("NFC", spelt)

@@ -27,13 +27,15 @@ export function documentsPage() {
       h("td", h("div.marks", ruleBadge(each), each.session && place(each.session))),
       h("td", number(each.section_count)),
       h("td", when(each.created_at)),
+      h("td"),
     );
   };
   const documents = region(async () => {
     const found = await call("GET", "/documents", { peer, query: { page } });
-    const titles = [t("name"), t("records.owner"), t("access"), t("documents.sections")];
+    const titles = [t("name"), t("records.owner"), t("access.visibility"), t("documents.sections")];
     const head = [...titles, t("record.written")].map((title) => h("th", { scope: "col" }, title));
-    const table = h("table.list", h("thead", h("tr", head)), h("tbody", found.items.map(row)));
+    const rows = h("tbody", found.items.map(row));
+    const table = h("table.list", h("thead", h("tr", head, h("td"))), rows);
     return [
       found.items.length
         ? h("div.card.scrolls", table)
