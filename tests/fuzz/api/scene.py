@@ -42,6 +42,9 @@ class Scene:
         ok(alice.v1("POST", "/memories/batch", {"memories": drafts}))
         memories = [each["id"] for each in ok(alice.v1("GET", "/memories"))["items"]]
         ok(bob.v1("POST", "/memories", {"summary": "Heron ships in May", **shared}))
+        for name in ("Heron", "苍鹭"):
+            plan = {"text": "# Plan\n\nHeron ships.", "visibility": "session", "session": "room"}
+            ok(alice.v1("PUT", f"/documents/{name}", plan))
 
         self.callers = [alice, team.app, team.app.naming("alice"), bob.heard_in("pair"), team.admin]
         #: By the name of a parameter or a field.
@@ -60,7 +63,7 @@ class Scene:
                 "memory id ids into supersedes retracts replaces": memories,
                 "key": [team.key(peer="gus").key_id],
                 "subscription": [subscription],
-                "query search_query claim summary content": QUESTIONS,
+                "query search_query claim summary content text": QUESTIONS,
                 "scope": ["env=prod", {"env": "prod", "region": "eu"}],
                 "filters": FILTERS,
                 "after Last-Event-ID": [ok(alice.v1("GET", "/inbox?limit=1"))["cursor"]],
