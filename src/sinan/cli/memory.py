@@ -309,7 +309,7 @@ def _matched(hit: dict[str, Any]) -> str:
     """A memory is given whole, since a part of one may say something else."""
     passage = hit.get("passage")
     if hit["type"] != "memory":
-        return str(passage or hit["text"])
+        return in_scope(hit | {"text": passage or hit["text"]})
     in_detail = passage and passage.strip("… ") not in hit["text"]
     return f"{in_scope(hit)} (detail: {passage})" if in_detail else in_scope(hit)
 
