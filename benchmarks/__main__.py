@@ -1,7 +1,7 @@
 """Runs the benchmarks one after another, and keeps what each prints, and the picture, in a folder.
 
-DATA has the folders locomo, madial, fever-symmetric and stories. It needs the extras models and
-benchmarks.
+DATA has the folders locomo, madial, fever-symmetric, stories and xquad-r. It needs the extras
+models and benchmarks.
 """
 
 import argparse
@@ -28,6 +28,7 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
     }.items():
         found[module] = [module, *arguments]
         found[f"{module}-models"] = [module, *arguments, "--models"]
+    found["xquad"] = ["xquad", options.data / "xquad-r"]
     alone = "inference propagation hook transfer parsers memory_scale million crashes soak"
     found |= {module: [module] for module in alone.split()}
     if find_spec("mem0"):

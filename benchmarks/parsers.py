@@ -39,8 +39,8 @@ from sinan.text.excerpts import excerpt
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import parse_scope
 from sinan.text.similarity import gist_of
-from sinan.text.terms import terms
 from sinan.text.tokens import count_tokens
+from sinan.text.word_forms import all_terms
 from sinan.transfer import export_check, hippo_file, lines
 from sinan.transfer.chat_file import Naming, Reader
 from sinan.transfer.import_support import Problems
@@ -258,7 +258,7 @@ PARSERS = {
     ),
     "sanitiser": lambda: on_text(sanitise, MESSAGE, "sanitise", "injection_phrases"),
     "credentials": lambda: on_text(redact, MESSAGE, "credentials"),
-    "terms": lambda: on_text(lambda text: (terms(text), count_tokens(text)), MESSAGE, "terms"),
+    "terms": lambda: on_text(lambda text: (all_terms(text), count_tokens(text)), MESSAGE, "terms"),
     "gists": lambda: on_text(gist_of, MESSAGE, "similarity", "chinese_words"),
     "overlap": lambda: on_text(compare_remarks, MESSAGE, "overlap"),
     "excerpts": lambda: on_text(lambda text: excerpt(text, {"w7"}, 500), MESSAGE, "excerpts"),

@@ -17,6 +17,7 @@ from sinan.text.excerpts import excerpt, joined, nearest_first
 from sinan.text.sanitise import quote_name
 from sinan.text.terms import fold, terms
 from sinan.text.tokens import count_tokens
+from sinan.text.word_forms import all_terms, word_forms
 
 # Each record is compared with this many others: those that share most of its words.
 _COMPARED = 3
@@ -265,7 +266,9 @@ def _why(plan: Plan, hit: Hit, record: Record, text: str) -> str:
 
 def _shared_words(plan: Plan, text: str, named: list[str]) -> list[str]:
     """The query's words that the text holds, as they were typed, leaving out the names."""
-    held = set(terms(text)).difference(*map(terms, named))
+    forms, found = word_forms(plan.query.text), set(all_terms(text))
+    asked = set(plan.query.terms).difference(forms.function_words, *map(terms, named))
+    held = {term for term in asked if forms.is_among(term, found)}
     spaced = [w for w in plan.query.words if len(w) > 1 and not held.isdisjoint(terms(w))]
     typed = fold(plan.query.text)
     unspaced = [t for t in plan.query.terms if len(t) == 2 and not t.isascii() and t in held]

@@ -147,17 +147,17 @@ def _met(memory: Memory, guard: Guard, query: MemoryQuery) -> tuple[float, int]:
 
     Where it holds a good part, a word that it shares with the rest of the guard makes up for one.
     """
-    asked, words = set(gist_of(query.text).terms), set(segments(query.text))
+    asked, words = set(gist_of(query.text).found_by), set(segments(query.text))
     for word in segments(guard.trigger):
         starts = (word[:end] for end in range(_SHORTEST_ABBREVIATION, len(word) - 2))
         if any(start in words for start in starts):
             asked.update(terms(word))
     rest = gist_of(f"{memory.summary}\n{guard.action}").weights.keys() - terms(guard.trigger)
-    further = any(gist_of(query.text).weights.get(term, 0) > 0.5 for term in rest)
+    further = any(gist_of(query.text).topical.get(term, 0) > 0.5 for term in rest)
     best = 0.0, 0
     for part in map(gist_of, _ALTERNATIVES.split(guard.trigger)):
-        weights = {t: w * (_DOING_SHARE if t in _DOING else 1) for t, w in part.weights.items()}
-        held = [weight for term, weight in weights.items() if term in asked]
+        weights = {t: w * (_DOING_SHARE if t in _DOING else 1) for t, w in part.topical.items()}
+        held = [weight for term, weight in weights.items() if part.forms.is_among(term, asked)]
         share = sum(held) / sum(weights.values()) if held else 0.0
         best = max(best, (min(share + _FURTHER * (further and len(held) > 1), 1.0), len(weights)))
     return best

@@ -88,7 +88,7 @@ class MemoryQuery:
         return bool(self.identifiers and self._literals.search(fold(text)))
 
     def by_words(self, view: View, *, meanings: bool = False) -> "Candidates":
-        weights = dict(self._gist.weights)
+        weights = self._gist.forms.widen(self._gist.topical)
         for name in self.entities:
             weights[entity_term(name)] = weights[short_term(name)] = _ENTITY
         if meanings:
@@ -99,9 +99,8 @@ class MemoryQuery:
 
     def by_topic(self, view: View) -> "Candidates":
         """By subject and attribute alone, since a rival statement has another value."""
-        return Candidates(
-            view, bm25.match(view, bounded(dict(gist_of(claims.topic(self.text)).weights)))
-        )
+        topic = gist_of(claims.topic(self.text))
+        return Candidates(view, bm25.match(view, bounded(topic.forms.widen(topic.topical))))
 
     def by_meaning(self, view: View) -> "Candidates":
         """Its scores are similarities, from 0 to 1. Without an embedder it finds nothing."""

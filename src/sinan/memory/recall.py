@@ -42,7 +42,8 @@ from sinan.text.dates import periods
 from sinan.text.sanitise import sanitise
 from sinan.text.scope import Scope
 from sinan.text.similarity import gist_of
-from sinan.text.terms import entity_term, terms
+from sinan.text.terms import entity_term
+from sinan.text.word_forms import all_terms
 
 #: How much of `gain` a use earns.
 RESTATED, RECALLED = 1.0, 0.5
@@ -178,11 +179,13 @@ def _with_passage(hit: Hit, query: MemoryQuery) -> Hit:
     if not hit.memory:
         return hit
     summary, detail = hit.memory.summary, hit.memory.content.detail
-    wanted = gist_of(query.text).weights
+    asked = gist_of(query.text)
+    wanted = {*asked.topical, *asked.forms.further}
     if detail:
         in_detail = Matched.of(detail, wanted)
         own, other = (
-            len(wanted.keys() & terms(text)) for text in (summary, in_detail.parts[in_detail.best])
+            len(wanted.intersection(all_terms(text)))
+            for text in (summary, in_detail.parts[in_detail.best])
         )
         if other > own:
             return replace(hit, passage=in_detail.shown or detail)
@@ -228,7 +231,13 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     dated, asked_for = _by_date(view, query, within)
     if dated.any():
         numbers += by_words.best(dated, limit) + newest_first(asked_for)[:limit]
-    rare = Rarity(view, view.holding_at(None) | within).weigh(weights := weights_of(query.text))
+    gist = gist_of(query.text)
+    forms, weights = (
+        gist.forms,
+        {t: w for t, w in weights_of(query.text).items() if t in gist.topical},
+    )
+    in_any_form = {forms.any_form(term): weight for term, weight in weights.items()}
+    rare = Rarity(view, view.holding_at(None) | within).weigh(in_any_form)
     chance = max(sum(weights.values()) / _LONG_QUERY, 1.0) ** 0.5
     candidates = view.load_memories(dict.fromkeys(numbers))
     if len(candidates) >= _CANDIDATES:
@@ -238,7 +247,7 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     for memory in candidates:
         number, content = view.number_of(memory.record.id), memory.content
         rarity, held = by_words.of(number) / (best_by_words or 1.0), _words_of(memory)
-        shared = sum(weight for term, weight in rare.items() if term in held) / chance
+        shared = sum(rare[forms.any_form(t)] for t in weights if forms.is_among(t, held)) / chance
         shared *= min(rarity / _FAR_BEHIND, 1.0)
         worded = max(query.similarity(memory), round(shared / (shared + _HALF_SURE), 4))
         meant, timely = by_meaning.of(number), _OF_THE_DATE * bool(asked_for[number])
@@ -278,7 +287,7 @@ def _words_of(memory: Memory) -> set[str]:
     """Those of a long detail are left out, since it holds some of any query's."""
     content = memory.content
     brief = content if len(content.detail or "") <= _BRIEF_DETAIL else replace(content, detail=None)
-    return {*gist_of(memory.summary).terms, *analysis.searchable(brief)}
+    return {*gist_of(memory.summary).found_by, *analysis.searchable(brief)}
 
 
 def _by_date(view: View, query: MemoryQuery, within: Mask) -> tuple[Mask, Mask]:

@@ -19,8 +19,9 @@ from sinan.store.tables import known_names
 from sinan.text.entities import KnownName, Names, extract, short_forms
 from sinan.text.passages import passages
 from sinan.text.scope import Scope
-from sinan.text.terms import entity_key, entity_term, segments, terms
+from sinan.text.terms import entity_key, entity_term, segments
 from sinan.text.tokens import count_tokens
+from sinan.text.word_forms import all_terms
 
 GUARD = "~~guard"
 #: Held by a memory that inherits a guard which only some of its readers may read.
@@ -94,7 +95,7 @@ def analyse(text: str, declared: Sequence[str] = (), extra_terms: str = "") -> A
         text,
         tuple(declared),
         segments(text),
-        [terms(passage) for passage in passages(text)],
+        [all_terms(passage) for passage in passages(text)],
         extract(text),
         count_tokens(text),
         traits_of(text),
@@ -141,7 +142,7 @@ def index_terms(analysis: Analysis, entities: Sequence[str]) -> str:
     extra.update(dict.fromkeys(short_term(form) for name in entities for form in short_forms(name)))
     if analysis.declared:
         written = set(analysis.terms)
-        declared = (term for name in analysis.declared for term in terms(name))
+        declared = (term for name in analysis.declared for term in all_terms(name))
         extra.update(dict.fromkeys(term for term in declared if term not in written))
     said = analysis.terms
     if len(analysis.passages) > 1:
@@ -168,7 +169,7 @@ def analyse_memory(
 def analyse_section(text: str, citation: Citation) -> Analysis:
     """It is found by its document's name and by the headings above it too."""
     cited = f"{re.sub(r'[/_.-]', ' ', citation.document)}\n{citation.heading or ''}"
-    found = [*terms(citation.document.rpartition("/")[2]), *terms(cited)]
+    found = [*all_terms(citation.document.rpartition("/")[2]), *all_terms(cited)]
     return analyse(text, (), " ".join(dict.fromkeys(found)))
 
 
@@ -176,7 +177,7 @@ def searchable(content: Content) -> list[str]:
     """The terms of its detail, tags and trigger."""
     trigger = content.guard.trigger if content.guard else ""
     text = "\n".join([content.detail or "", *content.tags, trigger])
-    return [] if text.isspace() else terms(text)
+    return [] if text.isspace() else all_terms(text)
 
 
 def kind_term(kind: Kind) -> str:

@@ -141,6 +141,12 @@ class _Snapshot:
         return mask
 
     def postings(self, db: Connection, terms: Iterable[str]) -> dict[str, _Held]:
+        """Several terms with spaces between them are forms of one word, and count as one term."""
+        forms = {term: term.split(" ") for term in terms}
+        found = self._of_each(db, [form for each in forms.values() for form in each])
+        return {term: _any_of([found[form] for form in each]) for term, each in forms.items()}
+
+    def _of_each(self, db: Connection, terms: Iterable[str]) -> dict[str, _Held]:
         """Those that are not cached are read in one statement."""
         with self.lock:
             workspace_id, version = self.catalog.workspace_id, self.catalog.last_reindex
@@ -180,6 +186,17 @@ class _Snapshot:
             postings = _Held(*(np.concatenate(column) for column in columns))
         self.index._keep(key, _Cached(postings, last))
         return postings
+
+
+def _any_of(forms: list[_Held]) -> _Held:
+    """A word is indexed under several forms at once, so a record's commonest stands for it."""
+    if len(held := [form for form in forms if len(form.numbers)]) < 2:
+        return (held or forms)[0]
+    numbers, counts, places = map(np.concatenate, zip(*held, strict=True))
+    order = np.lexsort((-counts, numbers))
+    is_commonest = np.zeros(len(numbers), np.bool_)
+    is_commonest[order[np.diff(numbers[order], prepend=0) > 0]] = True
+    return _Held.of(np.sort(places[is_commonest.repeat(counts)]))
 
 
 def _after(number: int) -> int:

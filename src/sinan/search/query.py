@@ -14,6 +14,7 @@ from sinan.text.dates import Period, periods
 from sinan.text.lexicon import is_everyday
 from sinan.text.term_weights import PAIR_ACROSS_WORDS, cut, has_content, weighted_parts
 from sinan.text.terms import entity_key, entity_term, terms, unspaced_runs
+from sinan.text.word_forms import WordForms, word_forms
 
 _MOST_SPEAKERS = 8
 
@@ -116,7 +117,7 @@ _ENTITY = 0.3
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    #: At most `MAX_TERMS`.
+    #: At most `MAX_TERMS`. Some are several forms of one word: see `WordForms.any_form`.
     weights: dict[str, float]
     #: Whether it asks about more than a speaker or a time.
     has_topic: bool
@@ -126,7 +127,9 @@ class Wording:
 
 def weigh(query: Query) -> Wording:
     runs = unspaced_runs(query.text)
-    weights = _spaced(query, set(terms(" ".join(runs))))
+    forms, said = word_forms(query.text), terms(query.text)
+    unspaced = set(terms(" ".join(runs)))
+    weights = _spaced(query, forms, [term for term in said if term not in unspaced])
     dated = {term for term in weights if term in term_weights.TEMPORAL or term[0].isdigit()}
     across: dict[str, float] = {}
     for run in runs:
@@ -140,9 +143,11 @@ def weigh(query: Query) -> Wording:
             if has_content(first) and has_content(second):
                 across[first[-1] + second[0]] = PAIR_ACROSS_WORDS
     if not weights:  # function words are all that there is to go by
-        weights = {term: 1.0 for term in query.terms if len(term) > 1}
+        weights = {term: 1.0 for term in said if len(term) > 1}
 
-    topic = weights.keys() - term_weights.FRAMING - term_weights.LIGHT
+    topic = set(weights)
+    if not forms.is_foreign:
+        topic -= term_weights.FRAMING | term_weights.LIGHT
     weights = across | weights
     if query.periods:
         topic -= dated
@@ -154,7 +159,7 @@ def weigh(query: Query) -> Wording:
         if is_everyday(name.lower()) and name.lower() in query.text:
             names.difference_update(terms(name))
     weights.update({term: weights[term] * _PEER_NAME for term in names & weights.keys()})
-    for term, count in Counter(query.terms).items():
+    for term, count in Counter(said).items():
         if term in weights:
             weights[term] *= 1 + math.log(count) / 2
     for name in query.entities:
@@ -169,13 +174,16 @@ def weigh(query: Query) -> Wording:
             weights[short_term(name)] = _ENTITY
             if not dated.issuperset(terms(name)) or not typed:
                 topic.add(entity_term(name))
-    weights = bounded(weights)
+    weights = bounded(forms.widen(weights))
     latest = terms(" ".join(LATEST.findall(query.text.lower())))
-    return Wording(weights, bool(topic), frozenset(topic.difference(latest) & weights.keys()))
+    asked = frozenset(map(forms.any_form, topic.difference(latest)))
+    return Wording(weights, bool(topic), asked.intersection(weights))
 
 
-def _spaced(query: Query, unspaced: set[str]) -> dict[str, float]:
-    weights = {term: 1.0 for term in query.terms if term not in unspaced}
+def _spaced(query: Query, forms: WordForms, found: list[str]) -> dict[str, float]:
+    weights = {term: 1.0 for term in found if term not in forms.function_words}
+    if forms.is_foreign:  # a German Kind is no light word
+        return weights
     everyday = terms(" ".join(word for word in set(query.words) if is_everyday(word)))
     for kind, weight in (
         (everyday, _EVERYDAY),

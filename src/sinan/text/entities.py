@@ -7,9 +7,11 @@ from typing import Any
 import regex
 
 from sinan.text import chinese_names, latin_names
+from sinan.text.languages import is_foreign_function_word, may_be_function_word
 from sinan.text.latin_names import KINDS, MAX_LENGTH, TITLES
 from sinan.text.lexicon import ALSO_NAMES, CALENDAR, STOP_WORDS, is_everyday
 from sinan.text.terms import entity_key, segments, terms
+from sinan.text.word_forms import word_forms
 
 MAX_ENTITIES = 200
 
@@ -23,7 +25,15 @@ def extract(text: str) -> list[str]:
     spans: Iterable[tuple[int, int]] = (span[:2] for span in latin_names.spans(text))
     if not text.isascii():
         spans = sorted([*spans, *chinese_names.spans(text)], key=lambda span: (span[0], -span[1]))
-    return _distinct(text[start:end] for start, end in spans)
+    return _without_function_words(_distinct(text[start:end] for start, end in spans), text)
+
+
+def _without_function_words(names: list[str], text: str) -> list[str]:
+    """`Wo` and `Где` have a capital because they open a sentence."""
+    if doubtful := set(filter(may_be_function_word, names)):
+        function_words = word_forms(text).function_words
+        doubtful = {name for name in doubtful if not function_words.isdisjoint(terms(name))}
+    return [name for name in names if name not in doubtful]
 
 
 def identifiers(text: str) -> list[str]:
@@ -46,7 +56,8 @@ def short_forms(name: str) -> list[str]:
         forms = []
     else:
         proper = [part for part in parts if part.lower().rstrip(".") not in KINDS | TITLES]
-        forms = [part for part in proper if _is_distinctive(part)]
+        has_article = bool(proper) and is_foreign_function_word(proper[0])  # Der Server
+        forms = [part for part in proper[has_article:] if _is_distinctive(part)]
         # Whatever is left of "Project Blue Sky" is its name, however ordinary the words.
         rest = " ".join(proper)
         labelled = parts[0].lower() in ("project", "team", "operation")

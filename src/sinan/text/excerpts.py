@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from sinan.text.passages import passages
-from sinan.text.terms import terms
 from sinan.text.tokens import count_tokens
+from sinan.text.word_forms import all_terms
 
 _GAP = "…"
 
@@ -20,7 +20,7 @@ def joined(parts: Sequence[str], chosen: Collection[int]) -> str:
 
 def scores_by_words(parts: Sequence[str], wanted: Collection[str]) -> list[float]:
     """For passages that are not in the index. A term counts for less the more of them hold it."""
-    found = [sorted(set(terms(part)).intersection(wanted)) for part in parts]
+    found = [sorted(set(all_terms(part)).intersection(wanted)) for part in parts]
     spread = Counter(term for held in found for term in held)
     return [sum(1 / spread[term] for term in held) for held in found]
 

@@ -10,6 +10,7 @@ from cachetools import LRUCache, cached
 from sinan.text.lexicon import is_everyday
 from sinan.text.term_weights import FRAMING, LIGHT, cut, has_content, weighted_parts
 from sinan.text.terms import fold, segments, terms, unspaced_runs
+from sinan.text.word_forms import WordForms, word_forms
 
 _EVERYDAY = 0.75
 _WEAK = 0.25
@@ -28,24 +29,36 @@ class Gist:
     #: The terms that carry its meaning, with how much each does.
     weights: Mapping[str, float]
     terms: frozenset[str]
+    #: For finding: `weights` without other languages' function words. Those stay in `weights`,
+    #: since little else shows two short statements in such a language to be of one pattern.
+    topical: Mapping[str, float]
+    #: The terms that a query finds it by: with other forms of its words, and no function words.
+    found_by: frozenset[str]
+    forms: WordForms
     #: For `subject -> value`, the subject: a query that holds all of it asks for the value.
     subject: "Gist | None" = None
     #: The text's length. It counts towards the cache's size, since the text is the key.
     length: int = field(default=0, compare=False)
 
     def share_in(self, other: Collection[str]) -> float:
-        """How much of this text the other's terms cover."""
+        """How much of this text the other's terms cover, word for word."""
         held = sum(weight for term, weight in self.weights.items() if term in other)
         return held / sum(self.weights.values()) if held else 0.0
 
+    def share_in_any_form(self, other: Collection[str]) -> float:
+        """The same of `topical`, taking any form of a word for the word."""
+        weights = self.topical
+        held = sum(weights[term] for term in weights if self.forms.is_among(term, other))
+        return held / sum(weights.values()) if held else 0.0
+
 
 def _cache_size(gist: Gist) -> int:
-    return len(gist.terms) + gist.length // 50 + 10
+    return len(gist.terms) + 2 * len(gist.forms.further) + gist.length // 50 + 10
 
 
 @cached(LRUCache(_CACHED_TERMS, _cache_size), lock=Lock())
 def gist_of(text: str) -> Gist:
-    found = terms(text)
+    found, forms = terms(text), word_forms(text)
     runs = unspaced_runs(text)
     unspaced = set(terms(" ".join(runs)))
     everyday = set(terms(" ".join(filter(is_everyday, segments(text)))))
@@ -57,15 +70,21 @@ def gist_of(text: str) -> Gist:
         weights = dict.fromkeys(found or segments(text) or fold(text).split(), 1.0)
     subject, *value = _ARROW.split(text, maxsplit=1)
     held = frozenset(found).union(weights)
-    return Gist(weights, held, gist_of(subject) if value else None, len(text))
+    topical, found_by = weights, held
+    if forms.further or forms.function_words:
+        topical = {t: w for t, w in weights.items() if t not in forms.function_words} or weights
+        found_by = (held - forms.function_words).union(topical, forms.further)
+    return Gist(
+        weights, held, topical, found_by, forms, gist_of(subject) if value else None, len(text)
+    )
 
 
 def similarity(cue: Gist, text: Gist, also: Collection[str] = frozenset()) -> float:
     """Scores a text against a query. `also` holds further terms that count as the text's."""
-    covered = text.share_in(cue.terms)
+    covered = text.share_in_any_form(cue.found_by)
     if text.subject:
-        covered = max(covered, _SUBJECT_ALONE * text.subject.share_in(cue.terms))
-    overlaps = cue.share_in(text.terms.union(also) if also else text.terms), covered
+        covered = max(covered, _SUBJECT_ALONE * text.subject.share_in_any_form(cue.found_by))
+    overlaps = cue.share_in_any_form(text.found_by.union(also) if also else text.found_by), covered
     return round(_LARGER_OVERLAP * max(overlaps) + (1 - _LARGER_OVERLAP) * min(overlaps), 4)
 
 

@@ -1,9 +1,12 @@
-"""Which index terms say little about a topic, and how much each part of a Chinese word says."""
+"""Which index terms say little about a topic, and how much each part of an unspaced word says."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sinan.text.terms import terms
+import regex
+
+from sinan.text.terms import fold, terms
+from sinan.text.word_forms import triples
 
 #: Terms that ask for talk without giving its subject: "what did she say?"
 FRAMING = frozenset(
@@ -50,6 +53,36 @@ CHINESE_TIME_CHARACTERS = frozenset(
 )
 
 
+def _any_of(listed: str) -> str:
+    return "(?:{})".format("|".join(sorted(fold(listed).split(), key=len, reverse=True)))
+
+
+_JAPANESE = _any_of("""
+は が を に へ と で の も や か ね よ な から まで より だ です でし だっ た ます まし ません ない
+て いる い ある あり する し され れ これ それ あれ この その あの ここ そこ どこ だれ いつ
+なぜ なん なに どう どれ どの どんな いくつ いくら こと もの について
+""")
+_KOREAN_ENDINGS = _any_of("""
+은 는 이 가 을 를 의 에 에서 에게 에는 도 와 과 로 으로 부터 까지 입니다 입니까 인가요 이다
+예요 이에요 습니다 습니까 합니다 했습니다
+""")
+_KOREAN = _any_of("""
+그 이 저 그것 이것 나 내 제 저는 나는 우리 무엇 뭐 누구 누가 어디 언제 왜 어떻게 어떤 어느 얼마 몇
+그리고 하지만 또는 및 것 수 있다 있는 있습니다 있습니까 있어요 있나요
+""")
+_THAI = _any_of("""
+ที่ ของ และ หรือ แต่ เป็น คือ ได้ ใน ไม่ จาก กับ ว่า นี้ นั้น ซึ่ง โดย อยู่ แล้ว อะไร ใคร ไหน ไหม
+เมื่อไร เมื่อใด อย่างไร ทำไม เท่าไร ครับ ค่ะ
+""")
+_FUNCTION_WORD = regex.compile(f"{_JAPANESE}++|{_KOREAN}?{_KOREAN_ENDINGS}?|{_THAI}")
+_HAN, _HANGUL = regex.compile(r"\p{Han}"), regex.compile(r"\p{Hangul}")
+# With no dictionary, a word ends where its script changes or a function word begins.
+_PIECE = regex.compile(
+    rf"\p{{Han}}+|\p{{Hiragana}}+|[\p{{Katakana}}ー]+"
+    rf"|\p{{Hangul}}{{2,12}}?(?={_KOREAN_ENDINGS}$)|\p{{Hangul}}+"
+    rf"|{_THAI}|(?:(?!{_THAI})[\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}])+"
+)
+
 # A pair of characters inside a word counts 1.
 PAIR_ACROSS_WORDS = 0.3
 _ONE_CHARACTER_WORD = 0.8
@@ -58,16 +91,37 @@ _PARTICLES = "了过着的"  # the segmenter often leaves one on a word: 买过
 
 
 def cut(run: str) -> list[str]:
+    """The words of a run of unspaced text."""
+    pieces = _PIECE.findall(run)
+    return [word for each in pieces for word in (_chinese(each) if _HAN.match(each) else [each])]
+
+
+def _chinese(run: str) -> list[str]:
     import rjieba  # loads its dictionary, which a store with no Chinese never needs
 
     return list(rjieba.cut(run))
 
 
 def has_content(word: str) -> bool:
+    if not _HAN.match(word):
+        return not _FUNCTION_WORD.fullmatch(word)
     return not (word in CHINESE_FUNCTION_WORDS or CHINESE_FUNCTION_CHARACTERS.issuperset(word))
 
 
 def weighted_parts(word: str) -> Iterator[tuple[str, float]]:
+    return _chinese_parts(word) if _HAN.match(word) else _other_parts(word)
+
+
+def _other_parts(word: str) -> Iterator[tuple[str, float]]:
+    # A Korean syllable may be a word. A kana or a Thai letter is only a sound.
+    if _HANGUL.match(word):
+        weight = _ONE_CHARACTER_WORD if len(word) == 1 else _CHARACTER_IN_WORD
+        yield from ((syllable, weight) for syllable in filter(has_content, word))
+    yield from ((pair, 1.0) for pair in filter(has_content, map("".join, pairwise(word))))
+    yield from ((triple, 1.0) for triple in triples(word))
+
+
+def _chinese_parts(word: str) -> Iterator[tuple[str, float]]:
     alone = len(word.rstrip(_PARTICLES)) == 1
     for character in word:
         if character not in CHINESE_FUNCTION_CHARACTERS:

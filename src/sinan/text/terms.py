@@ -1,7 +1,8 @@
 """Normalises text, and splits it into index terms.
 
 Terms are English stems, whole compounds, and character n-grams for unspaced scripts. Records and
-queries go through the same functions, so nothing in a query is ever syntax.
+queries go through the same functions, so nothing in a query is ever syntax. The forms of
+words in other languages are in `text.word_forms`.
 """
 
 import re
@@ -31,11 +32,11 @@ def normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
 
 MAX_TERM_LENGTH = 80
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _WORD = rf"{_LETTER}++(?:'{_LETTER}++)*+(?:(?:\+\+|\#)(?!{_LETTER}))?"
-_SEGMENT = regex.compile(rf"[{_UNSPACED}]|{_WORD}", regex.V1)
-_RUN = regex.compile(rf"([{_UNSPACED}]++)|({_WORD}(?:[-_./:@]{_WORD})*+)", regex.V1)
+_SEGMENT = regex.compile(rf"[{UNSPACED}]|{_WORD}", regex.V1)
+_RUN = regex.compile(rf"([{UNSPACED}]++)|({_WORD}(?:[-_./:@]{_WORD})*+)", regex.V1)
 # The same for ASCII text, at a third of the cost.
 _ASCII_WORD = r"[a-z0-9]++(?:'[a-z0-9]++)*+(?:(?:\+\+|\#)(?![a-z0-9]))?"
 _ASCII_SEGMENT = re.compile(_ASCII_WORD)
@@ -74,7 +75,12 @@ def phrases(text: str, longest: int, most_words: int) -> list[str]:
 
 
 def terms(text: str, *, compounds: bool = True) -> list[str]:
-    """The terms of a text, with repeats. `docker-compose` gives both parts and the whole."""
+    """The terms of a text, with repeats. `docker-compose` gives both parts and the whole.
+
+    A word's term is the same in any text, so these are what texts are compared by. To index a
+    passage, or to look for a query's terms in one, use `word_forms.all_terms`. It adds the stems
+    of other languages, which it detects for each passage on its own.
+    """
     found: list[str] = []
     folded = fold(text)
     runs = zip(repeat(""), _ASCII_TOKEN.findall(folded)) if text.isascii() else _RUN.findall(folded)
