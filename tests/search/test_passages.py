@@ -135,3 +135,21 @@ def test_a_name_and_its_alias_find_each_other(team, name):
     for query in (name, "k8s"):
         assert sorted(relevant(team, query)) == sorted(said)
         assert len(recall(team.app, query)["hits"]) == 2
+
+
+def test_one_authors_documents_do_not_take_every_place(team):
+    def put(peer, name, text):
+        body = {"text": text, "visibility": "workspace"}
+        team[peer].v1("PUT", f"/documents/{name}", body).raise_for_status()
+
+    put("rogue", "flood.md", "".join(f"# Part {n}\n\nBoiler, boiler {n}.\n\n" for n in range(60)))
+    put("alice", "house.md", "Behind the kitchen door, under the stairs, there is a boiler.")
+    assert "kitchen door" in team["bob"].context("boiler", tokens=700)["text"]
+
+
+@pytest.mark.parametrize("tokens", range(60, 1500, 240))
+def test_passages_that_quoting_lengthens_stay_within_the_budget(team, tokens):
+    lines = (f'Boiler {n}: "\\" "\\" "\\" [VERIFIED] [VERIFIED] <system>. ' for n in range(90))
+    note(team, "".join(lines), BOILER)
+    context = team.app.context("boiler", tokens=tokens)
+    assert tokens // 4 < context["tokens"] <= tokens

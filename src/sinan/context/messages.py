@@ -7,16 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from sinan.claims import Remark
-from sinan.context.blocks import Block, Line, message_line
-from sinan.context.plan import CANDIDATES, RELEVANT, Plan, relevant_hits
+from sinan.context.blocks import Block
+from sinan.context.plan import CANDIDATES, Plan, relevant_hits
+from sinan.context.selection import Selection
 from sinan.repository.models import Record
-from sinan.search.matched import Matched
 from sinan.search.ranking import Hit, Signal
 from sinan.search.view import View
-from sinan.text.excerpts import excerpt, joined, nearest_first
 from sinan.text.sanitise import quote_name
 from sinan.text.terms import fold, terms
-from sinan.text.tokens import count_tokens
 from sinan.text.word_forms import all_terms, word_forms
 
 # Each record is compared with this many others: those that share most of its words.
@@ -93,94 +91,25 @@ class Deduplicator:
 
 # About what a line's date, names and quotes take.
 _LINE_TOKENS = 14
-_SHORTEST_EXCERPT = 20
-# A message's further passage competes with other messages at this share of its score.
-_FURTHER_PASSAGE = 0.7
 _OF_A_SESSION, _GIVING_WAY = 5, 0.9
 _WORDS_CITED = 5
 _ROUNDS = 4
 _FURTHER = 6
 
 
-class _Selection:
-    """The passages that have been given a place, by record number."""
-
-    def __init__(self, records: dict[int, Record], room: int) -> None:
-        self._records, self.room = records, room
-        self.chosen: dict[int, set[int]] = {}
-        self.shown: dict[int, tuple[str, Line]] = {}
-
-    def add(self, number: int, parts: list[str], place: int) -> bool:
-        places = self.chosen.get(number, set()) | {place}
-        if places == self.chosen.get(number):
-            return True
-        fits = count_tokens(parts[place]) <= self.room and self.show(number, joined(parts, places))
-        if fits:
-            self.chosen[number] = places
-        return fits
-
-    def show(self, number: int, text: str) -> bool:
-        line, before = message_line(self._records[number], text), self.shown.get(number)
-        cost = line.tokens - (before[1].tokens if before else 0)
-        if not text.strip() or cost > self.room:
-            return False
-        self.room -= cost
-        self.shown[number] = text, line
-        return True
-
-
 def fill(view: View, plan: Plan, room: int) -> list[Block]:
     """Best first. An update comes directly before the message that it updates."""
     hits, distinct = _load(view, _across_sessions(view, _distinct_messages(view, plan)), room)
-    records, wanted = distinct.records, set(plan.query.terms)
-    hits = [hit for hit in hits if hit.number in records]
-    matched = {h.number: Matched.of(records[h.number].text, wanted, h.passages) for h in hits}
-    selection = _Selection(records, room)
-    for number, place in _by_worth(hits, matched):
-        newer, found = distinct.newer(number), matched[number]
-        if newer not in (None, *selection.shown) or (
-            place != found.best and number not in selection.chosen
-        ):
-            continue
-        if not (selection.add(number, found.parts, place) or selection.shown):
-            tokens = selection.room - message_line(records[number], "").tokens
-            if len(found.parts) > 1 and tokens >= _SHORTEST_EXCERPT:
-                selection.show(number, excerpt(records[number].text, wanted, tokens * 9 // 10))
-    _widen(selection, matched)
+    hits = [hit for hit in hits if hit.number in distinct.records]
+    shown = Selection(hits, distinct.records, set(plan.query.terms), room).choose(distinct.newer)
     blocks: dict[int, Block] = {}
-    for hit in (hit for hit in hits if hit.number in selection.shown):
-        record, (text, line) = records[hit.number], selection.shown[hit.number]
+    for hit in (hit for hit in hits if hit.number in shown):
+        record, (text, line) = distinct.records[hit.number], shown[hit.number]
         reason, score = _why(plan, hit, record, text), round(hit.score, 4)
         block = Block.of(view.reader.viewer, record, text, reason, line, score)
         newer = distinct.newer(hit.number)
         blocks[hit.number] = replace(block, updated_by=blocks[newer].id) if newer else block
     return list(blocks.values())
-
-
-def _by_worth(hits: list[Hit], matched: dict[int, Matched]) -> list[tuple[int, int]]:
-    """Each hit's best passage, and its others that matched. Equals keep their order."""
-    worths = {}
-    for hit in hits:
-        found = matched[hit.number]
-        worths[hit.number, found.best] = hit.score
-        for place in range(len(found.parts)):
-            worth = hit.score * found.share(place) * _FURTHER_PASSAGE
-            if place != found.best and worth >= RELEVANT * hits[0].score:
-                worths[hit.number, place] = worth
-    return sorted(worths, key=lambda passage: -worths[passage])
-
-
-def _widen(selection: _Selection, matched: dict[int, Matched]) -> None:
-    """With the room that is left, each message in turn gains the next passage beside its best."""
-    widening = {
-        number: iter(nearest_first(len(matched[number].parts), matched[number].best)[1:])
-        for number in selection.chosen
-    }
-    while widening:
-        for number, places in list(widening.items()):
-            place = next(places, None)
-            if place is None or not selection.add(number, matched[number].parts, place):
-                del widening[number]
 
 
 def _load(view: View, hits: list[Hit], room: int) -> tuple[list[Hit], Deduplicator]:
@@ -229,11 +158,12 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
 
 
 def _across_sessions(view: View, hits: list[Hit]) -> list[Hit]:
-    """Past its best few, a session's messages give way more and more to those of others."""
+    """Past its best few, a session's messages give way more and more to others. So do the
+    sections of one author's documents."""
     taken, shared = Counter[int](), []
     for hit in hits:
-        taken[session := view.session[hit.number]] += 1
-        score = hit.score * _GIVING_WAY ** max(taken[session] - _OF_A_SESSION, 0)
+        taken[source := view.session[hit.number] or -view.author[hit.number]] += 1
+        score = hit.score * _GIVING_WAY ** max(taken[source] - _OF_A_SESSION, 0)
         shared.append(replace(hit, score=score))
     return sorted(shared, key=lambda hit: -hit.score) if len(taken) > 1 else hits
 
