@@ -16,7 +16,7 @@ Scores = NDArray[np.float64]
 
 _K1 = 0.9
 _B = 0.35
-_ELSEWHERE = 0.6  # what a term still earns a record from outside its best passage
+_ELSEWHERE = 0.4  # what a term still earns a record from outside its best passage
 # In a store of three records, a term that all of them hold is not yet known to be common.
 _UNSEEN_RECORDS = 5
 

@@ -34,14 +34,14 @@ _TERMS_SHARED = 16  # how many of a query's terms neighbours may lend each other
 # Each of these adds at most so many times a record's score to it.
 _SPEAKER = 1.2
 _DATE = 3.0
-_ASKER = 0.6
+_ASKER = 0.8
 _SURROUNDINGS = 1.0
 _TELLS_TIME = 0.6
 _RECENT = 0.05
 _LATEST = 0.5
 _ENDS_ASKING = -0.15
 # Each further passage is one more chance to match by accident. Up to so many count.
-_MOST_CHANCES, _BY_CHANCE = 6, -0.25
+_MOST_CHANCES, _BY_CHANCE = 8, -0.25
 
 # Beside speaking, how much it involves a peer to be named: by a third party, or to its face.
 _MENTIONED = 0.9
