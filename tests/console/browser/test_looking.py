@@ -104,6 +104,20 @@ def test_records_are_filtered_searched_and_traced_through_their_corrections(cons
     expect(console.drawer.locator(".lead")).to_contain_text("Superseded")
 
 
+def test_a_search_shows_the_passage_that_matched_to_its_last_line(console, team):
+    said = "Nothing much.\n" * 90 + "The boiler code is 7731"
+    messages = [{"peer_id": "alice", "content": said}]
+    ok(team.app.v3("POST", "/sessions/room/messages", {"messages": messages}))
+
+    console.sign_in(team.app, "Records", viewer="alice")
+    console.page.get_by_role("searchbox").fill("boiler code")
+    console.press("Search")
+
+    passage = console.listed.locator("span", has_text="…")
+    expect(passage).to_contain_text("7731")
+    assert passage.evaluate("shown => shown.scrollHeight <= shown.clientHeight")
+
+
 def test_many_records_come_in_pages(console, team):
     messages = [{"peer_id": "alice", "content": f"note {number}"} for number in range(30)]
     ok(team.app.v3("POST", "/sessions/room/messages", {"messages": messages}))

@@ -25,7 +25,7 @@ export const wording = (record, open, id) =>
   h(
     `${open ? "button" : "p"}.wording${styleOf(record)}`,
     { id, type: open && "button", onclick: open, dir: "auto" },
-    h("span", record.text),
+    h(record.text === record.passage ? "span.passage" : "span", record.text),
   );
 
 export const quoted = (record) => h("blockquote", { dir: "auto" }, record.text);
