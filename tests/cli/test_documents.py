@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from sinan.cli.folders import names_for
 from tests.support.team import ok
 
 
@@ -116,6 +117,14 @@ def test_a_file_keeps_its_name_from_wherever_it_is_added(disk, add, monkeypatch,
     monkeypatch.chdir("n")
     assert add("b.md") == {"work/n/b.md": "added"}
     assert add("a.md", "--prefix", "copy") == {"copy/a.md": "added"}
+
+
+def test_the_stored_names_are_read_once_however_many_files_are_named(disk):
+    paths = [Path("a.md"), Path("b.md")]
+
+    named = names_for(paths, iter(["work/a.md"]))
+
+    assert list(named.values()) == ["work/a.md", "work/b.md"]
 
 
 def test_two_files_of_one_name_do_not_replace_each_other(disk, add, team):

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from sinan.cli.documents import path_of
-from sinan.cli.folders import Entry, entries_in, name_for
+from sinan.cli.folders import Entry, entries_in, names_for
 from sinan.cli.remote import Remote
 from sinan.cli.terminal import print_note, progress_bars
 from sinan.errors import Conflict, Invalid, NotFound, TooMany
@@ -68,8 +68,8 @@ class Sync:
     def run(self, paths: Sequence[Path]) -> None:
         """A fault of one file is noted. One that every file would meet is raised."""
         self._load_stored()
-        names = [name.removeprefix(self._prefix) for name in self._stored]
-        asked = {path: self._prefix + name_for(path, names) for path in paths}
+        stored = (name.removeprefix(self._prefix) for name in self._stored)
+        asked = {path: self._prefix + name for path, name in names_for(paths, stored).items()}
         entries = list(self._distinct(asked))
         with progress_bars() as show:
             for done, entry in enumerate(entries):
@@ -89,10 +89,10 @@ class Sync:
 
     def _distinct(self, asked: dict[Path, str]) -> Iterator[Entry]:
         """What was asked for by name comes first, so that its folder does not pass it over."""
-        folders = [path for path in asked if _is_folder(path)]
+        folders = {path: name for path, name in asked.items() if _is_folder(path)}
         entries = [Entry(path, name) for path, name in asked.items() if path not in folders]
-        for folder in folders:
-            entries += entries_in(folder, asked[folder], everything=self._options.everything)
+        for folder, name in folders.items():
+            entries += entries_in(folder, name, everything=self._options.everything)
         taken: dict[str, Entry] = {}
         for entry in entries:
             first = taken.setdefault(entry.name, entry)

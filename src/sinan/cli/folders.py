@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -25,18 +25,22 @@ class Entry(NamedTuple):
     fault: str | None = None
 
 
-def name_for(path: Path, stored: Collection[str]) -> str:
-    """Its path from the current folder. For that folder itself or one outside it, its last part.
+def names_for(paths: Iterable[Path], stored: Iterable[str]) -> dict[Path, str]:
+    """Each one's path from the current folder. For that folder or one outside it, its last part.
 
     What was stored under a longer part of its path keeps that name, as does what is new beside it.
     So `a.md`, added from within `notes`, replaces `notes/a.md`.
     """
+    known = {each for name in map(PurePosixPath, stored) for each in (name, *name.parents)}
+    known.discard(PurePosixPath())
+    return {path: _name_for(path, known) for path in paths}
+
+
+def _name_for(path: Path, known: Collection[PurePosixPath]) -> str:
     path, here = _absolute(path), Path.cwd()
     parts = [_composed(part) for part in path.parts[1:]]
     depth = len(path.relative_to(here).parts) if here in path.parents else 1
     names = [PurePosixPath(*parts[-n:]) for n in range(max(len(parts), 1), depth - 1, -1)]
-    known = {each for name in map(PurePosixPath, stored) for each in (name, *name.parents)}
-    known.discard(PurePosixPath())
     fitting = [name for name in names if name in known] or [n for n in names if n.parent in known]
     return str((fitting or names[-1:])[0])
 
