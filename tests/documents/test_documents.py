@@ -167,6 +167,12 @@ def test_any_section_stands_for_the_whole_document(team):
     assert (listed(alice), cited(alice, "runbook")) == ([], [])
 
 
+def test_a_document_is_not_deleted_as_a_memory(team):
+    answer = team["alice"].v1("POST", "/maintain/delete", {"id": ok(put(team["alice"]))["id"]})
+
+    assert (answer.status_code, "is a document" in answer.text) == (422, True)
+
+
 def test_deleting_a_group_takes_it_out_of_every_section(team):
     team.group("ops", "bob")
     ok(put(team["alice"], allowed_groups=["ops"]))
@@ -300,6 +306,7 @@ def test_a_json_file_is_stored_as_it_is_and_a_pdf_by_its_pages(team):
         ({"data": {"text": "tea", "visibility": "private"}}, 422, "multipart"),
         ({"files": {"file": ("a", b"tea")}, "data": {"metadata": "{}"}}, 422, "metadata"),
         ({"files": {"upload": ("a", b"tea")}}, 422, "`file`"),
+        ({"files": [("allowed_peers", ("a", b"")), ("allowed_peers", (None, "b"))]}, 422, "`file`"),
         ({"content": b"tea", "params": {"visibility": ["private", "workspace"]}}, 422, "once"),
         ({"content": b"\x89PNG\0"}, 415, "Binary"),
         ({"content": b"x" * (5 * 2**20 + 1)}, 413, "larger"),

@@ -204,7 +204,9 @@ def delete_memory(writer: Writer, public_id: str, lineage: bool) -> list[str]:
     handle = writer.handle(public_id)
     writer.authorize(Change.DELETE_RECORD, handle)
     if handle.type is not RecordType.MEMORY:
-        raise Invalid(f"Record {public_id} is a message. Delete it with DELETE records/{{id}}.")
+        raise Invalid(
+            f"Record {public_id} is a {handle.type}. Delete it with DELETE records/{{id}}."
+        )
     return writer.erase(handle, lineage=lineage)
 
 

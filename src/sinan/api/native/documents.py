@@ -285,7 +285,9 @@ def _fields(given: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Of a form or a query, where a list is repeated, or has commas, or is JSON."""
     fields: dict[str, Any] = {}
     for name, value in given:
-        if name in _LISTS and isinstance(value, str):
+        if name != "file" and not isinstance(value, str):
+            raise Invalid(f"The part {name[:80]!a} is a file, which only `file` may be.")
+        if name in _LISTS:
             listed = parse(value, name) if value.startswith("[") else re.findall(r"[^,\s]+", value)
             fields[name] = [*fields.get(name, ()), *listed]
         elif name in fields:
