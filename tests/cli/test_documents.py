@@ -119,6 +119,12 @@ def test_a_file_keeps_its_name_from_wherever_it_is_added(disk, add, monkeypatch,
     assert add("a.md", "--prefix", "copy") == {"copy/a.md": "added"}
 
 
+def test_a_file_that_may_be_stored_under_a_shorter_name_is_pointed_out(disk, add, sinan, team):
+    disk({"n/a.md": "a"})
+    add("n")
+    assert "n/a.md is stored too" in sinan("add", ".", by=team["alice"]).stderr
+
+
 def test_the_stored_names_are_read_once_however_many_files_are_named(disk):
     paths = [Path("a.md"), Path("b.md")]
 

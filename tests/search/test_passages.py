@@ -153,3 +153,25 @@ def test_passages_that_quoting_lengthens_stay_within_the_budget(team, tokens):
     note(team, "".join(lines), BOILER)
     context = team.app.context("boiler", tokens=tokens)
     assert tokens // 4 < context["tokens"] <= tokens
+
+
+def test_a_reply_that_has_more_of_the_words_does_not_drown_what_the_asker_said(team):
+    said = "My dog is a beagle called Rex."
+    tips = "\n".join(f"- Tip {n}: each breed of dog needs its own kind of walk." for n in range(40))
+    team.session("chat", "user", "assistant")
+    talk(team, ("user", said), ("assistant", tips))
+    assert team["user"].context("what breed is my dog?", tokens=200)["blocks"][0]["text"] == said
+
+
+def test_a_long_message_is_marked_when_a_later_one_updates_its_passage(team):
+    later = f"{filler(60)}\n\nThe boiler code is now 9902.\n\n{filler(80)}"
+    note(team, LONG, later)
+    new, old = team.app.context("boiler code", tokens=600)["blocks"]
+    assert ("9902" in new["text"], old["updated_by"]) == (True, new["id"])
+
+
+def test_a_date_in_the_far_future_is_not_the_latest(team):
+    note(team, "The budget is 10k", at="2200-01-01T00:00:00Z")
+    note(team, "Our budget was 40k", at="2024-01-01T00:00:00Z")
+    note(team, "We have a budget of 55k", at="2024-06-01T00:00:00Z")
+    assert team.app.search("latest budget", limit=1) == ["We have a budget of 55k"]

@@ -51,6 +51,7 @@ def test_every_json_route_names_what_is_wrong_with_a_body(team):
         (method, filled(template))
         for method, template, operation in operations(team)
         if "application/json" in operation.get("requestBody", {}).get("content", {})
+        and "/documents/" not in template  # a body that is not JSON is the document itself
     ]
     ends = [path.split(team.workspace)[-1] for _, path in paths]
     assert len(paths) > 20

@@ -132,7 +132,14 @@ class Sync:
         file = {"file": ("file", content, content_type)}
         answer = self._patiently("PUT", path, data=options.access, files=file)
         outcome = Outcome.ADDED if answer["outcome"] == "created" else Outcome(answer["outcome"])
-        return Result(name, outcome, answer["warnings"])
+        return Result(name, outcome, answer["warnings"] + ([] if held else self._copies_of(name)))
+
+    def _copies_of(self, name: str) -> list[str]:
+        """Only the user knows whether that is this file, added from elsewhere, or another's."""
+        parts = name.split("/")
+        shorter = ("/".join(parts[start:]) for start in range(1, len(parts)))
+        advice = "If that is the same file, delete it: it will not be kept up to date."
+        return [f"{each} is stored too. {advice}" for each in shorter if each in self._stored]
 
     def _look_for_gone(self, folders: set[str]) -> None:
         """Nothing is taken for gone that lies in a folder which was passed over or unreadable."""

@@ -11,6 +11,7 @@ from sinan.context.blocks import Block
 from sinan.context.plan import CANDIDATES, Plan, relevant_hits
 from sinan.context.selection import Selection
 from sinan.repository.models import Record
+from sinan.search.matched import Matched
 from sinan.search.ranking import Hit, Signal
 from sinan.search.view import View
 from sinan.text.sanitise import quote_name
@@ -32,19 +33,21 @@ class Deduplicator:
         self.updated_by: dict[int, int] = {}
         self._remarks: dict[int, Remark] = {}
 
-    def add(self, number: int, record: Record, *, compared: bool) -> None:
+    def add(self, number: int, record: Record, said: str | None) -> None:
+        """`said` is what to compare: its text, or a part, which can update but repeats nothing."""
         self.records[number] = record
-        if not compared or record.citation:  # no section updates or repeats another
+        if said is None:
             return
-        remark = Remark(record.text, record.owner)
+        remark = Remark(said, record.owner)
         nearest, for_updates = self._nearest(remark), len(self._remarks) < _BEST
         self._remarks[number] = remark
         for other in nearest:
             earlier, later = sorted((other, number), key=self._time)
             first, second = self._remarks[earlier], self._remarks[later]
-            if first.is_repeated_by(second):
+            whole = said == record.text and self._remarks[other].text == self.records[other].text
+            if whole and first.is_repeated_by(second):
                 self._drop(earlier, later)
-            elif second.is_repeated_by(first) and earlier not in self.updated_by:
+            elif whole and second.is_repeated_by(first) and earlier not in self.updated_by:
                 self._drop(later, earlier)
             elif for_updates and first.is_updated_by(second):
                 known = self.updated_by.get(earlier, later)
@@ -99,9 +102,10 @@ _FURTHER = 6
 
 def fill(view: View, plan: Plan, room: int) -> list[Block]:
     """Best first. An update comes directly before the message that it updates."""
-    hits, distinct = _load(view, _across_sessions(view, _distinct_messages(view, plan)), room)
+    terms, found = set(plan.query.terms), _across_sessions(view, _distinct_messages(view, plan))
+    hits, distinct = _load(view, found, terms, room)
     hits = [hit for hit in hits if hit.number in distinct.records]
-    shown = Selection(hits, distinct.records, set(plan.query.terms), room).choose(distinct.newer)
+    shown = Selection(hits, distinct.records, terms, room).choose(distinct.newer)
     blocks: dict[int, Block] = {}
     for hit in (hit for hit in hits if hit.number in shown):
         record, (text, line) = distinct.records[hit.number], shown[hit.number]
@@ -112,7 +116,9 @@ def fill(view: View, plan: Plan, room: int) -> list[Block]:
     return list(blocks.values())
 
 
-def _load(view: View, hits: list[Hit], room: int) -> tuple[list[Hit], Deduplicator]:
+def _load(
+    view: View, hits: list[Hit], terms: set[str], room: int
+) -> tuple[list[Hit], Deduplicator]:
     """Loads those that fit by the sizes in the index, and a few more, which may update them."""
     distinct, arranged, further = Deduplicator(), hits, _FURTHER
     tried: set[int] = set()
@@ -126,10 +132,18 @@ def _load(view: View, hits: list[Hit], room: int) -> tuple[list[Hit], Deduplicat
         tried.update(new)
         for record in view.load(new):
             number = view.number_of(record.id)
-            hit = chosen[number]
-            distinct.add(number, record, compared=hit.by_content and not hit.passages)
+            distinct.add(number, record, _said(chosen[number], record, terms))
         before, arranged = len(arranged), distinct.arrange(hits)
         further += before - len(arranged)  # where some were repeats, more will be
+
+
+def _said(hit: Hit, record: Record, terms: set[str]) -> str | None:
+    """Nothing for a section, or for a reply such as "yes", which means something else each time."""
+    if record.citation or not hit.by_content:
+        return None
+    if not hit.passages:
+        return record.text
+    return Matched.of(record.text, terms, hit.passages).sentence(terms)
 
 
 def _distinct_messages(view: View, plan: Plan) -> list[Hit]:

@@ -115,6 +115,11 @@ class Exchanges:
         total: Scores = sum(np.maximum(best, by_term), np.zeros(len(self.numbers)))
         return total
 
+    def of_long_replies(self, scores: Scores) -> Scores:
+        """For each record, the score of another person's long message that directly follows it."""
+        replies = (self.owners != _shifted(self.owners, 1)) & self.two_party & (self.brevity < 1)
+        return _shifted(scores * replies * self.follows, -1)
+
     def addressed_to(self, peer_id: int) -> Mask:
         """Whether each record is a turn in a dialogue with this peer."""
         turns, spoke = self.turns > 0, self.owners == peer_id

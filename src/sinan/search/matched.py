@@ -1,5 +1,6 @@
 """The passages of a record that was found, and how well each of them matched."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,8 @@ from typing import Self
 
 from sinan.text.excerpts import joined, scores_by_words
 from sinan.text.passages import passages
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,12 @@ class Matched:
     def shown(self) -> str | None:
         """The best passage, unless that is the whole text."""
         return joined(self.parts, [self.best]) if len(self.parts) > 1 else None
+
+    def sentence(self, terms: Collection[str]) -> str:
+        """The one in the best passage that has most of the terms."""
+        sentences = _SENTENCE_END.split(self.parts[self.best].strip())
+        scores = scores_by_words(sentences, terms)
+        return sentences[scores.index(max(scores))]
 
     def share(self, place: int) -> float:
         """From 0 to 1, of the best one's score."""

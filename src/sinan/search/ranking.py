@@ -23,7 +23,7 @@ from sinan.search.exchanges import Exchanges
 from sinan.search.fusion import Fusion
 from sinan.search.query import Query, Wording, weigh
 from sinan.search.view import View
-from sinan.store.columns import microseconds
+from sinan.store.columns import microseconds, now
 from sinan.text.dates import Period
 from sinan.text.terms import entity_term
 
@@ -49,6 +49,7 @@ _ADDRESSED = 0.1
 # As shares of the best match: the most for a neighbour alone, and for a speaker or date alone.
 _NEIGHBOUR_CEILING = 0.95
 _CIRCUMSTANCE_CEILING = 0.15
+_OF_A_REPLY = 1.01  # the asker's own match goes just before the long reply to it
 _TIE_BREAK = 0.1  # what weak words still count for, among records found by speaker or date
 
 
@@ -183,6 +184,9 @@ def _by_content(view: View, asked: _Asked, limit: int) -> list[Hit]:
     scores *= 1 + _SPEAKER * _involvement(view, query, exchanges)
     scores *= 1 + _DATE * near_date
     scores *= _promise(view, query, numbers) * _prior(view, query, numbers)
+    if query.asker is not None and not query.asks_for_reply:
+        prompted = exchanges.of_long_replies(scores) * (exchanges.owners == query.asker)
+        scores = np.maximum(scores, _OF_A_REPLY * prompted * (worded | near))
     leaning = borrowed > own
     best_match = np.where(leaning, own, scores).max()
     scores = np.where(leaning, np.minimum(scores, _NEIGHBOUR_CEILING * best_match), scores)
@@ -233,7 +237,8 @@ def _prior(view: View, query: Query, numbers: Numbers) -> Scores:
 
 def _promise(view: View, query: Query, numbers: Numbers) -> Scores:
     """How likely each record is to hold an answer, whatever its words."""
-    recent = recency(view.occurred_at.take(numbers))
+    at = view.occurred_at.take(numbers)
+    recent = recency(np.where(at > microseconds(now()) + _DAY, at.min(), at))  # a mistaken date
     asking = view.holds(Trait.ENDS_ASKING, numbers) & (view.passage_counts(numbers) == 1)
     promise: Scores = (1 + _ENDS_ASKING * asking) * (
         1 + (_LATEST if query.asks_latest else _RECENT) * recent
