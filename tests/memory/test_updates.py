@@ -28,6 +28,11 @@ NEW = "Acme complained, so every API key gets 300 requests per minute from the g
 ASKED = "What is the public API rate limit?"
 
 UPDATES = [
+    ("Logs are stored in Splunk", "Switched log storage over to Loki"),
+    ("CI runs on Jenkins", "We dropped Jenkins last week, everything is on GitHub Actions now"),
+    ("Le budget du projet est de 40000 euros", "Le budget du projet passe à 55000 euros"),
+    ("El límite es de 100 peticiones", "Subimos el límite a 300 peticiones"),
+    ("Лимит запросов 100 в минуту", "Подняли лимиты запросов до 300 после жалобы"),
     (OLD, NEW),
     ("The web app uses npm", "Migrated the web app from npm to pnpm"),
     ("The web app uses npm", "The web app uses pnpm"),
@@ -40,6 +45,7 @@ UPDATES = [
     ("对账任务每天凌晨两点跑，那个时间段别做迁移。", "对账任务改到凌晨四点了，因为跟备份撞车。"),
 ]
 ADDITIONS = [
+    ("Anna wohnt seit dem Sommer in Berlin", "Anna mag den grünen Tee"),
     ("Anna lives in Paris", "Anna works at Acme"),
     ("Anna likes tea", "Anna likes coffee"),
     ("Anna likes tea", "Bob likes tea"),

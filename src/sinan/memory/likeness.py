@@ -14,9 +14,11 @@ from sinan.claims import Relation, Succession
 from sinan.repository.models import Mask
 from sinan.search.query import bounded
 from sinan.search.view import View
+from sinan.text.lexicon import is_everyday
 from sinan.text.similarity import gist_of
 from sinan.text.term_weights import TEMPORAL
 from sinan.text.terms import fold, normalised, terms
+from sinan.text.word_forms import word_forms
 
 # Among fewer memories than this, no word is yet known to be rare.
 _ENOUGH_MEMORIES = 40
@@ -115,6 +117,10 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
         return Doubt.SLIGHT if within else Doubt.NONE
     ours, theirs = weights_of(earlier), weights_of(later)
     shared = ours.keys() & theirs.keys()
+    if _is_unparsed(earlier) and _is_unparsed(later):
+        figures = _has_figures(earlier, later)
+        alike = sum(not term.isdecimal() for term in shared) > (not figures)
+        return Doubt.OPEN if alike and not _is_parallel(earlier, later) else Doubt.SLIGHT
     if sum(ours.values()) <= _SHORT and (changed or sum(theirs.values()) <= _SHORT):
         found = _in_few_words(earlier, later, shared, bool(changed))
     elif _is_by_chance(earlier, later, shared, bool(changed)):
@@ -124,6 +130,16 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
         found = Doubt.SLIGHT if adds else Doubt.OPEN
     beside = found is Doubt.OPEN and claims.stands_beside(earlier, later, changed=bool(changed))
     return Doubt.SLIGHT if beside else found
+
+
+def _is_unparsed(text: str) -> bool:
+    """Whether it is in another language than English or Chinese, whose wording alone is known."""
+    forms = word_forms(text)
+    return forms.is_foreign or bool(forms.function_words)
+
+
+def _has_figures(*texts: str) -> bool:
+    return all(any(map(str.isdigit, text)) for text in texts)
 
 
 def _is_by_chance(earlier: str, later: str, shared: Collection[str], changed: bool) -> bool:
@@ -153,10 +169,10 @@ def _respelled(text: str, other: str) -> str:
 def _in_few_words(earlier: str, later: str, shared: Collection[str], changed: bool) -> Doubt:
     """Two short texts share much by sharing a name, so they must have more in common."""
     words = [term for term in shared if term[0] < "\u0e00" or len(term) > 1]
-    if changed and len(words) > 1:
+    topic, figures = gist_of(claims.topic(earlier)), _has_figures(earlier, later)
+    telling = [w for w in words if w.isalpha() and (w not in topic.terms or is_everyday(w))]
+    if changed and (len(words) > 1 or telling):
         return Doubt.OPEN
-    topic = gist_of(claims.topic(earlier))
-    figures = all(any(map(str.isdigit, text)) for text in (earlier, later))
     if topic.share_in(gist_of(later).terms) < 1:
         if _is_parallel(earlier, later):
             return Doubt.NONE
