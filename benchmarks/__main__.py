@@ -1,7 +1,7 @@
 """Runs the benchmarks one after another, and keeps what each prints, and the picture, in a folder.
 
-DATA has the folders locomo, madial, fever-symmetric, stories and xquad-r. It needs the extras
-models and benchmarks.
+DATA has the folders locomo, madial, fever-symmetric, stories, longmemeval and xquad-r. It needs the
+extras models and benchmarks.
 """
 
 import argparse
@@ -9,6 +9,8 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+
+_OWN_DATA = Path(__file__).with_name("data")
 
 
 def commands(options: argparse.Namespace) -> dict[str, list[object]]:
@@ -23,13 +25,22 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
         "shapes": [],
         "claims": [],
         "fever": [options.data / "fever-symmetric"],
-        "stories": [options.data / "stories" / "stories.jsonl"],
+        "chats": [_OWN_DATA / "chats.jsonl"],
         "latency": [],
     }.items():
         found[module] = [module, *arguments]
         found[f"{module}-models"] = [module, *arguments, "--models"]
+    for name, file in {
+        "stories": _OWN_DATA / "stories.jsonl",
+        "stories-tuning": options.data / "stories" / "stories.jsonl",
+    }.items():
+        found[name] = ["stories", file]
+        found[f"{name}-models"] = ["stories", file, "--models", "--settling"]
+    found["longmemeval"] = ["chats", options.data / "longmemeval"]
+    found["longmemeval-models"] = [*found["longmemeval"], "--models", "--first", 8]
     found["xquad"] = ["xquad", options.data / "xquad-r"]
     alone = "inference propagation hook transfer parsers memory_scale million crashes soak"
+    alone += " long_messages"
     found |= {module: [module] for module in alone.split()}
     if find_spec("mem0"):
         found["beside_mem0"] = ["beside_mem0", locomo]

@@ -87,7 +87,7 @@ def main() -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     left, right = figure.subplots(1, 2)
     draw(left, searches, "Search on LoCoMo", "recall@10, %", "Median")
-    draw(right, verdicts, "Verify on held-out claims", "right, %", "Mean")
+    draw(right, verdicts, "Verify on one-line claims", "right, %", "Mean")
     floor = plain_bm25(conversations)
     left.axhline(floor, color="grey", linestyle=":")
     left.annotate(f" plain BM25, {floor:.1f}%", (0, floor + 1), color="grey")

@@ -44,6 +44,7 @@ class Rarity:
     def __init__(self, view: View, among: Mask) -> None:
         self._view, self._among, self.size = view, among, int(np.count_nonzero(among))
         self._holders: dict[str, int] = {}
+        self._paired: dict[str, dict[str, float]] = {}
 
     def weigh(self, weights: Mapping[str, float], *, of_a_pair: bool = False) -> dict[str, float]:
         """A term keeps its weight if one memory holds it, or of a pair two, and less as more do."""
@@ -59,7 +60,9 @@ class Rarity:
 
     def likeness(self, one: str, other: str) -> float:
         """The rare words that they share, discounted for those that long texts share by chance."""
-        first, second = (self.weigh(weights_of(text), of_a_pair=True) for text in (one, other))
+        for text in {one, other} - self._paired.keys():
+            self._paired[text] = self.weigh(weights_of(text), of_a_pair=True)
+        first, second = self._paired[one], self._paired[other]
         shared = sum(min(weight, second[term]) for term, weight in first.items() if term in second)
         return shared and round(shared / (sum(first.values()) * sum(second.values())) ** 0.25, 4)
 
