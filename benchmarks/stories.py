@@ -171,9 +171,8 @@ class Run:
 def _llm_settings(options: argparse.Namespace) -> Iterator[dict[str, str]]:
     with replaying(options.replay) if options.replay else nullcontext("") as address:
         url, model = options.llm or (address, address and "replayed")
-        key = os.environ.get("SINAN_LLM__API_KEY", "") if options.llm else ""
-        names = "SINAN_LLM__URL", "SINAN_LLM__MODEL", "SINAN_LLM__API_KEY"
-        yield dict(zip(names, (url, model, key), strict=True))
+        own = {k: v for k, v in os.environ.items() if options.llm and k.startswith("SINAN_LLM__")}
+        yield own | {"SINAN_LLM__URL": url, "SINAN_LLM__MODEL": model}
 
 
 def main() -> None:
