@@ -298,6 +298,14 @@ def test_a_teammates_update_can_end(team, alice, bob, pair, how):
     assert (fetch(alice, old)["updated_by"], verdict(alice, OLD)) == (None, "substantiated")
 
 
+def test_restoring_tells_the_owner_nothing_of_an_update_that_it_may_not_read(alice, bob):
+    old = remember(alice, OLD, **SHARED)
+    before = alice.v1("POST", f"/memories/{old['id']}/restore")
+    settle(bob, remember(bob, NEW, visibility="private"), old)
+    after = alice.v1("POST", f"/memories/{old['id']}/restore")
+    assert (after.status_code, after.json()) == (before.status_code, before.json())
+
+
 def test_an_updated_memory_that_was_then_retracted_can_be_restored(alice, bob, pair):
     old, new = pair
     settle(bob, new, old)
