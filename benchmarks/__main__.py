@@ -37,7 +37,7 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
         found[name] = ["stories", file]
         found[f"{name}-models"] = ["stories", file, "--models", "--settling"]
     found["longmemeval"] = ["chats", options.data / "longmemeval"]
-    found["longmemeval-models"] = [*found["longmemeval"], "--models", "--first", 8]
+    found["longmemeval-models"] = [*found["longmemeval"], "--models", "--first", 24]
     found["xquad"] = ["xquad", options.data / "xquad-r"]
     alone = "inference propagation hook transfer parsers memory_scale million crashes soak"
     alone += " long_messages"
