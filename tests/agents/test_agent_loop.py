@@ -3,11 +3,11 @@
 import io
 import json
 import runpy
-import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+from tests.support.http_thread import in_background
 from tests.support.team import ok
 
 EXAMPLE = Path(__file__).parents[2] / "examples/agent_loop.py"
@@ -33,10 +33,8 @@ def model_that_says(*replies):
                 json.dumps({"choices": [{"message": replies[len(requests) - 1]}]}).encode()
             )
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as endpoint:
-        threading.Thread(target=endpoint.serve_forever, args=[0.01], daemon=True).start()
+    with in_background(HTTPServer(("127.0.0.1", 0), Handler)) as endpoint:
         yield f"http://127.0.0.1:{endpoint.server_port}/v1", requests
-        endpoint.shutdown()
 
 
 def test_the_agent_mends_its_call_and_is_given_the_memory_next_turn(

@@ -2,7 +2,6 @@
 
 import json
 import queue
-import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +13,7 @@ from sinan.errors import Invalid, SetupError
 from sinan.events.webhooks import checked_address
 from tests.memory.agents import SHARED, remember
 from tests.support.events import inbox, subscribe
+from tests.support.http_thread import in_background
 from tests.support.team import Team, ok, serving
 
 
@@ -51,10 +51,8 @@ class Request(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def endpoint():
-    with Endpoint() as running:
-        threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
+    with in_background(Endpoint()) as running:
         yield running
-        running.shutdown()
 
 
 def hooks(endpoint, **changed):

@@ -1,13 +1,13 @@
 """An OpenAI-compatible chat API on a loopback port, which replies as a test tells it to."""
 
 import json
-import threading
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from sinan.judging.examples import EXAMPLES
 from tests.models.waiting import status, until
+from tests.support.http_thread import in_background
 
 KEY = "standin-key"
 _RIGHT = {example.question.prompt.data: example.right for example in EXAMPLES}
@@ -93,14 +93,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def chat_api():
-    with Api() as api:
-        threading.Thread(target=api.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield api
-        finally:
-            api.shutdown()
+    return in_background(Api())
 
 
 def judged(team):

@@ -2,13 +2,14 @@
 
 import json
 import re
-import threading
 import time
 import zlib
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+
+from tests.support.http_thread import in_background
 
 KEY = "standin-key"
 # Its whole knowledge of meaning: these words are the same. The first few let Sinan gauge it.
@@ -78,11 +79,5 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def embeddings_api():
-    with Api() as api:
-        threading.Thread(target=api.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield api
-        finally:
-            api.shutdown()
+    return in_background(Api())

@@ -2,11 +2,12 @@
 
 import json
 import os
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.http_thread import in_background
 
 REAL = os.environ.get("SINAN_TEST_HONCHO_URL")
 
@@ -90,11 +91,5 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
 def gateway_to(honcho, port=0):
-    with Gateway(honcho, port) as gateway:
-        threading.Thread(target=gateway.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield gateway
-        finally:
-            gateway.shutdown()
+    return in_background(Gateway(honcho, port))

@@ -16,7 +16,7 @@ from sinan.search.ranking import Hit, Signal
 from sinan.search.view import View
 from sinan.text.sanitise import quote_name
 from sinan.text.terms import fold, terms
-from sinan.text.word_forms import all_terms, word_forms
+from sinan.text.word_forms import WordForms, all_terms, word_forms
 
 # Each record is compared with this many others: those that share most of its words.
 _COMPARED = 3
@@ -34,7 +34,7 @@ class Deduplicator:
         self._remarks: dict[int, Remark] = {}
 
     def add(self, number: int, record: Record, said: str | None) -> None:
-        """`said` is what to compare: its text, or a part, which can update but repeats nothing."""
+        """`said` is the record's text, or one sentence of it. Only whole texts count as repeats."""
         self.records[number] = record
         if said is None:
             return
@@ -94,7 +94,8 @@ class Deduplicator:
 
 # About what a line's date, names and quotes take.
 _LINE_TOKENS = 14
-_OF_A_SESSION, _GIVING_WAY = 5, 0.9
+# After this many hits from one session, each further one is discounted once more.
+_UNDISCOUNTED_HITS, _DISCOUNT = 5, 0.9
 _WORDS_CITED = 5
 _ROUNDS = 4
 _FURTHER = 6
@@ -102,14 +103,15 @@ _FURTHER = 6
 
 def fill(view: View, plan: Plan, room: int) -> list[Block]:
     """Best first. An update comes directly before the message that it updates."""
-    terms, found = set(plan.query.terms), _across_sessions(view, _distinct_messages(view, plan))
-    hits, distinct = _load(view, found, terms, room)
+    wanted, found = set(plan.query.terms), _across_sessions(view, _distinct_messages(view, plan))
+    hits, distinct = _load(view, found, wanted, room)
     hits = [hit for hit in hits if hit.number in distinct.records]
-    shown = Selection(hits, distinct.records, terms, room).choose(distinct.newer)
+    shown = Selection(hits, distinct.records, wanted, room).choose(distinct.newer)
     blocks: dict[int, Block] = {}
+    forms = word_forms(plan.query.text)
     for hit in (hit for hit in hits if hit.number in shown):
         record, (text, line) = distinct.records[hit.number], shown[hit.number]
-        reason, score = _why(plan, hit, record, text), round(hit.score, 4)
+        reason, score = _why(plan, forms, hit, record, text), round(hit.score, 4)
         block = Block.of(view.reader.viewer, record, text, reason, line, score)
         newer = distinct.newer(hit.number)
         blocks[hit.number] = replace(block, updated_by=blocks[newer].id) if newer else block
@@ -117,7 +119,7 @@ def fill(view: View, plan: Plan, room: int) -> list[Block]:
 
 
 def _load(
-    view: View, hits: list[Hit], terms: set[str], room: int
+    view: View, hits: list[Hit], wanted: set[str], room: int
 ) -> tuple[list[Hit], Deduplicator]:
     """Loads those that fit by the sizes in the index, and a few more, which may update them."""
     distinct, arranged, further = Deduplicator(), hits, _FURTHER
@@ -132,18 +134,18 @@ def _load(
         tried.update(new)
         for record in view.load(new):
             number = view.number_of(record.id)
-            distinct.add(number, record, _said(chosen[number], record, terms))
+            distinct.add(number, record, _text_to_compare(chosen[number], record, wanted))
         before, arranged = len(arranged), distinct.arrange(hits)
         further += before - len(arranged)  # where some were repeats, more will be
 
 
-def _said(hit: Hit, record: Record, terms: set[str]) -> str | None:
-    """Nothing for a section, or for a reply such as "yes", which means something else each time."""
+def _text_to_compare(hit: Hit, record: Record, wanted: set[str]) -> str | None:
+    """None for a section, or for a reply such as "yes", which means something else each time."""
     if record.citation or not hit.by_content:
         return None
     if not hit.passages:
         return record.text
-    return Matched.of(record.text, terms, hit.passages).sentence(terms)
+    return Matched.of(record.text, wanted, hit.passages).sentence(wanted)
 
 
 def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
@@ -172,12 +174,11 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
 
 
 def _across_sessions(view: View, hits: list[Hit]) -> list[Hit]:
-    """Past its best few, a session's messages give way more and more to others. So do the
-    sections of one author's documents."""
+    """Reorders the hits so that no session, and no one author's documents, fill the context."""
     taken, shared = Counter[int](), []
     for hit in hits:
         taken[source := view.session[hit.number] or -view.author[hit.number]] += 1
-        score = hit.score * _GIVING_WAY ** max(taken[source] - _OF_A_SESSION, 0)
+        score = hit.score * _DISCOUNT ** max(taken[source] - _UNDISCOUNTED_HITS, 0)
         shared.append(replace(hit, score=score))
     return sorted(shared, key=lambda hit: -hit.score) if len(taken) > 1 else hits
 
@@ -192,10 +193,10 @@ def _choose(view: View, hits: list[Hit], room: int) -> dict[int, Hit]:
     return chosen
 
 
-def _why(plan: Plan, hit: Hit, record: Record, text: str) -> str:
+def _why(plan: Plan, forms: WordForms, hit: Hit, record: Record, text: str) -> str:
     named = [mention.name for mention in plan.mentions if hit.number in mention.numbers]
     reasons = [f"mentions {', '.join(named)}"] if named else []
-    if words := _shared_words(plan, text, named):
+    if words := _shared_words(plan, forms, text, named):
         reasons.append(f"matches {', '.join(words[:_WORDS_CITED])}")
     if Signal.MEANING in hit.signals and not reasons:
         reasons.append("near the query in meaning")
@@ -208,9 +209,9 @@ def _why(plan: Plan, hit: Hit, record: Record, text: str) -> str:
     return "; ".join(reasons) or "matches the query"
 
 
-def _shared_words(plan: Plan, text: str, named: list[str]) -> list[str]:
+def _shared_words(plan: Plan, forms: WordForms, text: str, named: list[str]) -> list[str]:
     """The query's words that the text holds, as they were typed, leaving out the names."""
-    forms, found = word_forms(plan.query.text), set(all_terms(text))
+    found = set(all_terms(text))
     asked = set(plan.query.terms).difference(forms.function_words, *map(terms, named))
     held = {term for term in asked if forms.is_among(term, found)}
     spaced = [w for w in plan.query.words if len(w) > 1 and not held.isdisjoint(terms(w))]

@@ -22,8 +22,11 @@ class Shown(NamedTuple):
 
 
 class Selection:
-    """By record number. A further passage is taken at an estimate of its size, so that a long
-    text is not quoted again for each."""
+    """Chooses passages of the hits until `room` tokens are used.
+
+    A record's further passages are taken at their estimated size, and the record is quoted again
+    only at the end.
+    """
 
     def __init__(
         self, hits: Sequence[Hit], records: Mapping[int, Record], terms: Collection[str], room: int
@@ -60,7 +63,7 @@ class Selection:
         return sorted(worths, key=lambda passage: -worths[passage])
 
     def _begin(self, number: int) -> None:
-        """If not even the first passage of all fits, a part of it may."""
+        """Adds a record's best passage. In an empty context, one that is too long is cut to fit."""
         record, found = self._records[number], self._matched[number]
         if self._show(number, found.shown or record.text):
             self._chosen[number] = {found.best}
@@ -100,7 +103,7 @@ class Selection:
                     del widening[number]
 
     def _quote(self) -> None:
-        """Where quoting has made them longer than was estimated, the last to be added go again."""
+        """Quotes the records that gained passages. If they overflow, drops the last ones added."""
         room = self._room + sum(size for _, _, size in self._further)
         changed = {number for number, _, _ in self._further}
         while changed:

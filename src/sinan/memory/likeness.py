@@ -120,7 +120,7 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
         return Doubt.SLIGHT if within else Doubt.NONE
     ours, theirs = weights_of(earlier), weights_of(later)
     shared = ours.keys() & theirs.keys()
-    if _is_unparsed(earlier) and _is_unparsed(later):
+    if _is_in_another_language(earlier) and _is_in_another_language(later):
         figures = _has_figures(earlier, later)
         alike = sum(not term.isdecimal() for term in shared) > (not figures)
         return Doubt.OPEN if alike and not _is_parallel(earlier, later) else Doubt.SLIGHT
@@ -135,8 +135,8 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
     return Doubt.SLIGHT if beside else found
 
 
-def _is_unparsed(text: str) -> bool:
-    """Whether it is in another language than English or Chinese, whose wording alone is known."""
+def _is_in_another_language(text: str) -> bool:
+    """Whether the text is neither English nor Chinese, the only languages that are parsed."""
     forms = word_forms(text)
     return forms.is_foreign or bool(forms.function_words)
 

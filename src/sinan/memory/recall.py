@@ -175,7 +175,7 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
 
 
 def _with_passage(hit: Hit, query: MemoryQuery) -> Hit:
-    """A memory's may be in its detail, if its summary holds less of the query."""
+    """Sets a memory hit's passage: from its detail, if that matches better than its summary."""
     if not hit.memory:
         return hit
     summary, detail = hit.memory.summary, hit.memory.content.detail
@@ -232,10 +232,8 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     if dated.any():
         numbers += by_words.best(dated, limit) + newest_first(asked_for)[:limit]
     gist = gist_of(query.text)
-    forms, weights = (
-        gist.forms,
-        {t: w for t, w in weights_of(query.text).items() if t in gist.topical},
-    )
+    forms = gist.forms
+    weights = {t: w for t, w in weights_of(query.text).items() if t in gist.topical}
     in_any_form = {forms.any_form(term): weight for term, weight in weights.items()}
     rare = Rarity(view, view.holding_at(None) | within).weigh(in_any_form)
     chance = max(sum(weights.values()) / _LONG_QUERY, 1.0) ** 0.5

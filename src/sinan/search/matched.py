@@ -30,7 +30,7 @@ class Matched:
         """The first, if none matched."""
         return max(range(len(self.parts)), key=self.scores.__getitem__)
 
-    @property
+    @cached_property
     def shown(self) -> str | None:
         """The best passage, unless that is the whole text."""
         return joined(self.parts, [self.best]) if len(self.parts) > 1 else None
