@@ -48,8 +48,10 @@ def test_a_job_that_fails_or_is_given_up_frees_its_slot(monkeypatch):
         with pytest.raises(ZeroDivisionError):
             await executor.run(lambda: 1 / 0)
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(executor.run(lambda: released.wait(10)), 0.01)
-        await asyncio.wait_for(executor.run(released.set), 10)
+            async with asyncio.timeout(0.01):
+                await executor.run(lambda: released.wait(10))
+        async with asyncio.timeout(10):
+            await executor.run(released.set)
 
     asyncio.run(run())
     assert released.is_set()

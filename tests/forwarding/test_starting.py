@@ -1,7 +1,12 @@
+import asyncio
 import threading
+from contextlib import closing
 
 import pytest
 
+from sinan.config import Settings
+from sinan.honcho.forwarder import Forwarder
+from sinan.store.opening import open_database
 from tests.support.honcho_gateway import gateway_to
 from tests.support.honcho_view import View, drain, eventually, status
 from tests.support.team import Team, serving
@@ -79,3 +84,28 @@ def test_an_idle_forwarder_leaves_the_writer_alone(tmp_path, upstream):
             return not committed.wait(upstream["timeout_seconds"])
 
         assert any(falls_quiet() for _ in range(20))
+
+
+@pytest.mark.parametrize("steps", range(1, 7))
+def test_asking_about_an_outage_never_swallows_a_cancellation(tmp_path, gateway, steps):
+    """A bounded wait for one's own writes asks again and again, and ends by being cancelled."""
+
+    async def cancelled(forwarder):
+        async def ask():
+            for _ in range(100):
+                await asyncio.sleep(0)
+                await forwarder.outage()
+
+        async with forwarder.running():
+            while await forwarder.outage():
+                pass
+            asking = asyncio.create_task(ask())
+            for _ in range(steps):
+                await asyncio.sleep(0)
+            asking.cancel()
+            await asyncio.wait([asking])
+            return asking.cancelled()
+
+    settings = Settings(data_dir=tmp_path, honcho={"url": gateway.url})
+    with closing(open_database(settings)) as database:
+        assert asyncio.run(cancelled(Forwarder(database, settings.honcho)))

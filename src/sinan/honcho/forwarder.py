@@ -114,7 +114,8 @@ class Forwarder:
     async def outage(self) -> str | None:
         """One line on why Honcho cannot be used at all, if that is known."""
         try:
-            await asyncio.wait_for(self._checked.wait(), 1)
+            async with asyncio.timeout(1):
+                await self._checked.wait()
         except TimeoutError:
             return "Honcho has not answered yet."
         return self._outage.problem if self._outage else None

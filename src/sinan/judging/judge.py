@@ -113,7 +113,8 @@ class Judge:
         """None if its reply decides nothing. Raises Unanswered, after `seconds` at the latest."""
         deadline = time.monotonic() + seconds
         try:
-            await asyncio.wait_for(self._slots.acquire(), seconds)
+            async with asyncio.timeout(seconds):
+                await self._slots.acquire()
         except TimeoutError:
             raise Unanswered from None
         try:
