@@ -25,7 +25,15 @@ from sinan.context.plan import Plan, make_plan
 from sinan.events import unseen
 from sinan.events.delivery import Event
 from sinan.events.unseen import Bookmark, Unseen
-from sinan.memory.digest import Digest, DigestCounts, Entry, Standing, make_digest, share_out
+from sinan.memory.digest import (
+    Digest,
+    DigestCounts,
+    Entry,
+    Standing,
+    applying,
+    make_digest,
+    share_out,
+)
 from sinan.memory.memory_query import scope_for
 from sinan.memory.updates import Updates
 from sinan.repository.reader import Reader
@@ -78,13 +86,9 @@ def build_context(
     limit = request.limit or settings.digest_limit
     if settings.memory_enabled:
         news = unseen.find(reader, request.conversation)
-        digest = make_digest(
-            view.on(MEMORIES),
-            request.query,
-            scope_for(reader.caller, request.scope),
-            limit,
-            settings.threshold,
-        )
+        memories, scope = view.on(MEMORIES), scope_for(reader.caller, request.scope)
+        within = applying(memories, scope, None)
+        digest = make_digest(memories, within, request.query, scope, limit, settings.threshold)
 
     room = request.tokens - FRAME_TOKENS
     places = _places_for_corrections(news, digest, limit)

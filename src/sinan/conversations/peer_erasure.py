@@ -45,6 +45,7 @@ class ErasureCounts:
     messages: int
     memories: int
     documents: int
+    memories_about: int
     records_of_others: int
     transferred: int
     keys: int
@@ -119,10 +120,11 @@ def _plan(reader: Reader, request: Request) -> _Plan:
     concerning = (t.written.c.observer_id == peer_id) | (t.written.c.observed_id == peer_id)
     counts = ErasureCounts(
         names=names,
-        messages=lost.get(("message", True), 0),
-        memories=lost.get(("memory", True), 0),
-        documents=lost.get(("document", True), 0),
-        records_of_others=sum(count for (_, own), count in lost.items() if not own),
+        messages=lost.get(("message", "own"), 0),
+        memories=lost.get(("memory", "own"), 0),
+        documents=lost.get(("document", "own"), 0),
+        memories_about=lost.get(("memory", "about"), 0),
+        records_of_others=sum(count for (_, why), count in lost.items() if why == "other"),
         transferred=len(records.handed_over) + len(records.documents_handed_over),
         keys=len(key_ids),
         sessions=_rows(reader.db, t.members, peer_id=peer_id, present=True),

@@ -13,6 +13,7 @@ from sinan import claims
 from sinan.claims import Relation, Succession
 from sinan.memory.memory_query import MemoryQuery
 from sinan.repository import analysis
+from sinan.repository.models import Record
 from sinan.repository.reader import Reader
 from sinan.repository.unfiltered import UnfilteredIndex, UnfilteredRecords
 from sinan.search.view import Index
@@ -47,12 +48,14 @@ def find(reader: Reader, index: Index, query: MemoryQuery, scope: Scope) -> list
 
 
 def compare(
-    store: UnfilteredRecords, summary: str, scope: Scope, ids: Collection[int]
+    store: UnfilteredRecords, new: Record, scope: Scope, ids: Collection[int]
 ) -> tuple[set[int], set[int]]:
     """Of these records, the current memories that say the same, and those that say otherwise."""
-    same, rivals = set(), set()
-    for id_, text, held_where in store.current_statements(ids):
-        if parse_scope(held_where) == scope:
+    same, rivals, summary = set(), set(), new.text
+    found = store.current_statements([new.id, *ids]) if ids else []
+    about = next((peer for id_, _, _, peer in found if id_ == new.id), None)
+    for id_, text, held_where, peer in found:
+        if id_ != new.id and parse_scope(held_where) == scope and peer in (None, about or peer):
             if claims.check(text, summary).relation is Relation.CONTRADICTS:
                 rivals.add(id_)
             elif claims.succession(text, summary) is Succession.RESTATES:

@@ -113,7 +113,7 @@ class _Publisher:
             return []
         corrected = {record.id, *(link.record_id for link in effect.corrections)}
         similar = set(effect.similar) - corrected
-        same, rivals = duplicate_candidates.compare(self._store, record.text, effect.scope, similar)
+        same, rivals = duplicate_candidates.compare(self._store, record, effect.scope, similar)
         notices = [
             Notice(peer_id, record.id, [Reading(type_, about)])
             for type_, ids in ((None, same), (EventType.DISPUTED, rivals))

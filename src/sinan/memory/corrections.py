@@ -1,7 +1,7 @@
 """Writes that correct memories, with `supersedes` or `retracts`, and their undoing."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -67,7 +67,7 @@ def correct(
     base = first.content.for_a_new_value()
     inherited = draft.leaves_out(Inherited.SCOPE, Inherited.TAGS, Inherited.ENTITIES)
     if not superseded:
-        base = Content(scope=base.scope, editable_by=base.editable_by)
+        base = Content(scope=base.scope, editable_by=base.editable_by, about=base.about)
         inherited = draft.leaves_out(Inherited.SCOPE)
     stays_with_its_audience = bool(writer.caller.audiences) and draft.sharing is None
     takes_scope = Inherited.SCOPE in inherited and bool(first.scope)
@@ -78,6 +78,16 @@ def correct(
             f"scope_dropped: this memory has readers whom {first.id} has not, so it does not take "
             "over that one's scope. State `scope` if it has premises"
         )
+    if base.about is None and destination.owner == writer.caller.peer:
+        base = replace(base, about=draft.concerns(writer))
+    elif base.about and not (stays_with_its_audience or store.may_show_about(first, destination)):
+        base = replace(base, about=None)
+        if draft.about is None:
+            warnings.append(
+                f"about_dropped: this memory has readers whom {first.id} has not, so it does not "
+                "say whom that one is about. State `about` if it concerns a peer"
+            )
+    _require_one_subject([draft.about, *(memory.about for memory in superseded)])
     if not draft.guard and (guards := [m.id for m in superseded if m.content.guard]):
         warnings.append(
             f"guard_retired: {', '.join(guards)} no longer guards anything. "
@@ -102,6 +112,14 @@ def correct(
         retracted=[memory.id for memory in retracted],
         warnings=warnings,
     )
+
+
+def _require_one_subject(peers: Iterable[str | None]) -> None:
+    if len(set(filter(None, peers))) > 1:
+        raise Invalid(
+            "Memories about different peers do not replace each other. "
+            "Retract one that is about the wrong peer."
+        )
 
 
 def _require_holding(memory: Memory) -> None:
@@ -129,6 +147,7 @@ def settle(writer: Writer, public_id: str, replaces: Sequence[str]) -> Settled:
     if memory.id in replaces:
         raise Invalid("A memory cannot replace itself.")
     named = writer.get_memories(replaces)
+    _require_one_subject(each.about for each in (memory, *named))
     done = [
         old
         for old in named

@@ -13,8 +13,10 @@ from cachetools import LRUCache
 from sinan.memory import shares
 from sinan.memory.memory_query import (
     MemoryQuery,
+    about_others,
     conflicting,
     newest_first,
+    not_meant,
 )
 from sinan.memory.recall import Hit, rank_memories
 from sinan.memory.updates import Update, Updates
@@ -71,8 +73,14 @@ class Digest:
     nearest: Entry | None = None
 
 
-def make_digest(view: View, text: str, scope: Scope, limit: int, threshold: float) -> Digest:
-    within = view.holding_at(None) & ~conflicting(view, scope)
+def applying(view: View, scope: Scope, about: str | None) -> Mask:
+    """The memories that a context may hold."""
+    return view.holding_at(None) & ~conflicting(view, scope) & ~not_meant(view, about)
+
+
+def make_digest(
+    view: View, within: Mask, text: str, scope: Scope, limit: int, threshold: float
+) -> Digest:
     if not within.any():
         return Digest([])
     query = MemoryQuery.read(view, text)
@@ -180,7 +188,9 @@ def _with_standings(
 
 def _on_its_topic(view: View, memory: Memory, within: Mask, scope: Scope) -> set[int]:
     """The record ids of other authors' memories."""
-    others = within & ~view.author.equals(memory.record.author_id)
+    others = (
+        within & ~view.author.equals(memory.record.author_id) & ~about_others(view, memory.about)
+    )
     if not others.any():
         return set()
     topic = MemoryQuery(memory.summary, memory.record.entities).by_topic(view)

@@ -44,6 +44,9 @@ class Draft:
     guard: Guard | None = None
     occurred_at: datetime | None = None
     expires_at: datetime | None = None
+    #: Empty for nobody.
+    about: str | None = None
+    pinned: bool | None = None
     session: str | None = None
     sharing: Sharing | None = None
     supersedes: tuple[str, ...] = ()
@@ -69,7 +72,13 @@ class Draft:
             evidence=self.evidence,
             guard=self.guard or base.guard,
             expires_at=self.expires_at or base.expires_at,
+            about=base.about if self.about is None else self.about or None,
+            pinned=base.pinned if self.pinned is None else self.pinned,
         )
+
+    def concerns(self, reader: Reader) -> str | None:
+        """Whom it is about: by default the other member of a closed session of two."""
+        return reader.other_member(self.session) if self.about is None else self.about or None
 
     def leaves_out(self, *fields: Inherited) -> list[Inherited]:
         """Those of the fields that it does not state, and so may inherit."""

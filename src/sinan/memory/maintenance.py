@@ -1,6 +1,6 @@
 """The maintenance actions that change memories. Each changes only what the caller owns.
 
-Merge, compress and consolidate combine only what has one owner, access rule and scope.
+Merge, compress and consolidate combine only what has one owner, access rule, scope and `about`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -44,7 +44,7 @@ _MOST_FADING = 1000
 @dataclass(frozen=True, slots=True)
 class Blocked:
     id: str
-    reason: Literal["owner", "author", "state", "scope", "access", "guard", "expiry"]
+    reason: Literal["owner", "author", "state", "scope", "access", "guard", "expiry", "about"]
     #: The premise that differs.
     key: str | None = None
 
@@ -105,6 +105,8 @@ def compress(
         scope=first.scope,
         source="compress",
         expires_at=first.expires_at,
+        about=first.about,
+        pinned=any(memory.content.pinned for memory in group),
         confidence=min((m.content.confidence for m in group), key=lambda c: c.importance),
         importance=max(m.content.importance for m in group),
     )
@@ -139,7 +141,7 @@ def consolidate(writer: Writer, min_uses: int, dry_run: bool) -> list[tuple[Memo
     ]
     made: list[tuple[Memory, str | None]] = []
     for episode in episodes[:_MOST_CONSOLIDATED]:
-        content = replace(episode.stated, kind=Kind.SEMANTIC, source="consolidate")
+        content = replace(episode.stated, kind=Kind.SEMANTIC, source="consolidate", pinned=False)
         new = new_memory(
             episode.summary, content, Destination.of(episode), episode.record.occurred_at
         )
@@ -171,7 +173,7 @@ def forget(writer: Writer, dry_run: bool) -> list[Fading]:
         for memory in group:
             use = used[memory.first_id]
             full = memory.content.importance + use.strength
-            spared = memory.content.guard or memory.evidence.is_fresh
+            spared = memory.content.guard or memory.content.pinned or memory.evidence.is_fresh
             if full < WEAK and memory.state is State.CURRENT and not spared:
                 unused = moment - max(use.last_at or memory.written_at, memory.written_at) - GRACE
                 weight = full * 0.5 ** (unused / HALF_LIFE)
@@ -240,6 +242,8 @@ def _obstacle(memory: Memory, survivor: Memory) -> Blocked | None:
         return Blocked(memory.id, "state")
     if key := memory.scope.difference(survivor.scope):
         return Blocked(memory.id, "scope", key)
+    if memory.about != survivor.about:
+        return Blocked(memory.id, "about")
     if memory.record.rule != survivor.record.rule:
         return Blocked(memory.id, "access")
     if memory.content.guard not in (None, survivor.content.guard):
@@ -250,9 +254,10 @@ def _obstacle(memory: Memory, survivor: Memory) -> Blocked | None:
 
 
 def _absorb(writer: Writer, survivor: Memory, folded: Memory) -> Memory:
-    """It takes the other's importance, and the result of its check if the two say the same."""
+    """It takes the other's importance and pin, and its check's result if the two say the same."""
     held, at = survivor.stated, survivor.asserted_at
     stated = replace(held, importance=max(held.importance, folded.content.importance))
+    stated = replace(stated, pinned=held.pinned or folded.content.pinned)
     if claims.succession(survivor.summary, folded.summary) is Succession.RESTATES:
         evidence, at = later_check(held.evidence, folded.evidence), folded.asserted_at
         if evidence is folded.evidence:  # how it was checked is inherited, not copied

@@ -170,6 +170,26 @@ def conflicting(view: View, scope: Scope) -> Mask:
     return mask
 
 
+def about_others(view: View, peer: str | None) -> Mask:
+    """The memories about other peers than this one. With no peer, none."""
+    if peer is None:
+        return np.zeros(len(view.visible), np.bool_)
+    return view.holding(analysis.ABOUT) & ~view.holding(analysis.about_term(peer))
+
+
+def not_meant(view: View, about: str | None) -> Mask:
+    """The memories that a read leaves out: if it states `about`, those about other peers.
+
+    In a closed session of two it is by default about the other member. A team's facts may have
+    been written in anyone's chat, so then it leaves out only what would pass for that member's,
+    such as "The user lives in Oslo".
+    """
+    if about is not None:
+        return about_others(view, about or None)
+    others = about_others(view, view.reader.other_member())
+    return others & view.holding(analysis.ABOUT_UNNAMED) if others.any() else others
+
+
 def _with_the_values_of(view: View, group: Iterable[Memory]) -> Mask:
     """The records that hold all the words of the value of one of these memories."""
     mask = np.zeros(len(view.visible), np.bool_)

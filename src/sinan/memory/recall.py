@@ -19,7 +19,14 @@ import numpy as np
 
 from sinan.memory import shares
 from sinan.memory.likeness import Rarity, weights_of
-from sinan.memory.memory_query import Candidates, MemoryQuery, conflicting, newest_first, scope_for
+from sinan.memory.memory_query import (
+    Candidates,
+    MemoryQuery,
+    conflicting,
+    newest_first,
+    not_meant,
+    scope_for,
+)
 from sinan.memory.updates import Updates
 from sinan.repository import analysis
 from sinan.repository.analysis import analyse, short_term
@@ -93,6 +100,7 @@ class Request:
     include_demoted: bool = False
     owner: str | None = None
     session: str | None = None
+    about: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +150,7 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
         within = _filtered(view, request) & view.holding_at(
             request.as_of, demoted=request.include_demoted
         )
+        within &= ~not_meant(view, request.about)
         elsewhere = within & conflicting(view, scope_for(caller, request.scope))
         excluded = int(np.count_nonzero(elsewhere))
         eligible = int(np.count_nonzero(within)) - excluded
@@ -351,6 +360,9 @@ def _filtered(view: View, request: Request) -> Mask:
         within &= view.owner.equals(view.reader.peer_id(request.owner))
     if request.session is not None:
         within &= view.in_session(view.reader.session_id(request.session))
+    if request.about:
+        said = view.messages & view.owner.equals(view.reader.peer_id(request.about))
+        within &= view.holding(analysis.about_term(request.about)) | said
     if request.kind is not None:
         within &= view.holding(analysis.kind_term(request.kind))
     if request.entities:

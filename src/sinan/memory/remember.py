@@ -16,7 +16,7 @@ from sinan.claims import Succession
 from sinan.errors import SinanError
 from sinan.memory import corrections, revisions
 from sinan.memory.drafts import Draft, Nearby, Remembered, new_memory, require_versions
-from sinan.memory.memory_query import MemoryQuery, scope_for
+from sinan.memory.memory_query import MemoryQuery, about_others, scope_for
 from sinan.repository import analysis, idempotency
 from sinan.repository.idempotency import Attempt
 from sinan.repository.memory_writer import MemoryWriter
@@ -108,7 +108,12 @@ def _candidates(view: View, draft: Draft, find_similar: FindSimilar) -> Candidat
     reader, query = view.reader, MemoryQuery.read(view, draft.summary)
     current, scope = view.holding_at(None), scope_for(reader.caller, draft.scope)
     alike = current & view.holding(analysis.scope_term(scope))
+    about = draft.concerns(reader)
+    current &= (concerned := ~about_others(view, about))
+    alike &= concerned
     own = alike & view.owner.equals(reader.caller.peer_id)
+    if about:
+        own &= view.holding(analysis.about_term(about))
     searched, alone = [current, alike, own], False
     with suppress(SinanError):  # it is raised under the lock, if it matters there
         placed = write_policy.place(reader.caller, draft.as_write(reader))
@@ -160,7 +165,8 @@ def _write(
     at = min(draft.occurred_at or moment, moment)
     scores = {memory.record.id: query.similarity(memory) for memory in near}
     near.sort(key=lambda memory: (-scores[memory.record.id], -memory.record.id))
-    content = draft.content(caller)
+    content = replace(draft.content(caller), about=draft.concerns(writer))
+    near = [memory for memory in near if not content.about or memory.about in (None, content.about)]
     if draft.supersedes or draft.retracts:
         near = _shortlist(query, near)
         result = corrections.correct(writer, draft, at, similar, near)
@@ -168,7 +174,11 @@ def _write(
         destination = MemoryWriter(writer).place(draft.as_write(writer))
         new = replace(new_memory(draft.summary, content, destination, at), similar=similar)
         alike = [memory for memory in near if memory.scope == content.scope]
-        owned = [memory for memory in alike if memory.owner == caller.peer]
+        owned = [
+            memory
+            for memory in alike
+            if (memory.owner, memory.about) == (caller.peer, content.about)
+        ]
         changeable = [memory for memory in owned if memory.record.rule == destination.rule]
         near = _shortlist(query, near, alike, owned, changeable)
         result = revisions.revise(writer, draft, new, near)

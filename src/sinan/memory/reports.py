@@ -10,7 +10,7 @@ import numpy as np
 from sinan import claims
 from sinan.claims import Succession
 from sinan.memory import shares
-from sinan.memory.memory_query import MemoryQuery, newest_first
+from sinan.memory.memory_query import MemoryQuery, about_others, newest_first
 from sinan.memory.shares import Candidate
 from sinan.memory.verify import disagree
 from sinan.repository import analysis
@@ -193,7 +193,9 @@ def find_disputes(reader: Reader, index: Index) -> Disputes:
     for memory in examined:
         earlier[view.number_of(memory.record.id) :] = False
         others = earlier & ~view.author.equals(memory.record.author_id)
-        others &= view.holding(analysis.scope_term(memory.scope))
+        others &= view.holding(analysis.scope_term(memory.scope)) & ~about_others(
+            view, memory.about
+        )
         if memory.evidence.has_failed or not others.any():
             continue
         near = (
@@ -232,20 +234,20 @@ def duplicates(reader: Reader, index: Index) -> Groups:
     view = index.view(reader, MEMORIES)
     examined = _examined(view, view.holding_at(None))
     groups: list[list[Memory]] = []
-    by_key: dict[frozenset[str], list[list[Memory]]] = defaultdict(list)
+    by_key: dict[tuple[str | None, frozenset[str]], list[list[Memory]]] = defaultdict(list)
     for memory in examined:
         keys = {
             frozenset(gist_of(t).weights) for t in (memory.summary, claims.topic(memory.summary))
         }
         ordered = sorted(keys, key=sorted)
-        for group in (group for key in ordered for group in by_key[key][-_COMPARED:]):
+        for group in (group for key in ordered for group in by_key[memory.about, key][-_COMPARED:]):
             if claims.succession(group[0].summary, memory.summary) is Succession.RESTATES:
                 group.append(memory)
                 break
         else:
             groups.append([memory])
             for key in keys:
-                by_key[key].append(groups[-1])
+                by_key[memory.about, key].append(groups[-1])
     return Groups([group for group in groups if len(group) > 1], len(examined))
 
 
@@ -258,7 +260,7 @@ def like_episodes(reader: Reader, index: Index) -> Groups:
     by_term: dict[object, list[int]] = defaultdict(list)
     for memory in examined:
         gist = gist_of(memory.summary)
-        keys = [(memory.record.rule, memory.scope, term) for term in gist.weights]
+        keys = [(memory.record.rule, memory.scope, memory.about, term) for term in gist.weights]
         near = sorted({place for key in keys for place in by_term[key][-_COMPARED:]})
         scores = [(similarity(gist, gist_of(groups[place][0].summary)), place) for place in near]
         score, place = max(scores, default=(0.0, 0))

@@ -1,10 +1,14 @@
-"""What a write does to its owner's memories that have the same access rule and scope."""
+"""What a write does to its owner's memories that have the same access rule, scope and `about`.
 
-from collections.abc import Sequence
+A memory about a peer also replaces those from other closed sessions of the same members.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sinan import claims
 from sinan.access.callers import Caller
+from sinan.access.rules import Grant, Rule, Visibility
 from sinan.claims import Succession
 from sinan.memory.drafts import Draft, Outcome, Remembered
 from sinan.memory.recall import RESTATED, strengthen
@@ -32,19 +36,54 @@ def succession(old: Memory, new: NewMemory) -> Succession:
 
 
 def revise(writer: Writer, draft: Draft, new: NewMemory, near: Sequence[Memory]) -> Remembered:
-    """`near` holds current memories, nearest first. A write replaces one of them at most."""
+    """`near` holds current memories, nearest first. Under its own rule, a write replaces one."""
     related: dict[Succession, list[Memory]] = {relation: [] for relation in Succession}
-    caller, store, warnings = writer.caller, MemoryWriter(writer), []
+    in_other_chats, warnings = [], []
+    subject = writer.caller.peer, new.content.scope, new.content.about
     for old in sorted(near, key=lambda memory: memory.content.kind is Kind.EPISODE):
-        if old.owner == caller.peer and old.scope == new.content.scope and _same_guard(old, new):
+        if (old.owner, old.scope, old.about) == subject and _same_guard(old, new):
             relation = succession(old, new)
             if old.record.rule == new.destination.rule:
                 related[relation].append(old)
+            elif relation is Succession.REPLACES and _replaces_across_chats(writer, old, new):
+                in_other_chats.append(old)
             elif relation in (Succession.REPLACES, Succession.CONFLICTS):
                 warnings.append(
                     f"stale_shared: your memory {old.id} says otherwise and is shared differently, "
                     "so it stays. Name it in `supersedes` to retire it"
                 )
+    result = _under_its_rule(writer, draft, new, related, warnings)
+    if not in_other_chats:
+        return result
+    (written,) = writer.get_memories([result.id])
+    MemoryWriter(writer).supersede(in_other_chats, written)
+    outcome = Outcome.SUPERSEDE if result.outcome is Outcome.NEW else result.outcome
+    return replace(result, outcome=outcome, superseded=[old.id for old in in_other_chats])
+
+
+def _replaces_across_chats(writer: Writer, old: Memory, new: NewMemory) -> bool:
+    """Each text stays in the session where it was said, and nobody loses one without the other."""
+    evidence, to = new.content.evidence, new.destination
+    if not old.about or new.occurred_at < old.asserted_at or evidence.has_failed:
+        return False
+    chats = (old.record.rule, old.record.session_ref), (to.rule, to.session)
+    before, after = (
+        writer.closed_members(session.name)
+        if session and rule == Rule(Grant(rule.grant.owner, session.id, Visibility.SESSION))
+        else set()
+        for rule, session in chats
+    )
+    return bool(before) and before == after and (evidence.is_fresh or not old.evidence.is_fresh)
+
+
+def _under_its_rule(
+    writer: Writer,
+    draft: Draft,
+    new: NewMemory,
+    related: Mapping[Succession, list[Memory]],
+    warnings: list[str],
+) -> Remembered:
+    caller, store = writer.caller, MemoryWriter(writer)
     restated = related[Succession.RESTATES]
     if shielded := _outproven(related[Succession.REPLACES], restated, new):
         record = store.override(shielded, _following(shielded, caller, draft, new))
@@ -130,10 +169,11 @@ def _adds_words(draft: Draft) -> bool:
 
 
 def repeats(new: NewMemory, old: Memory) -> bool:
-    """Whether it says the same as a memory with its owner, readers and scope."""
+    """Whether it says the same as a memory with its owner, readers, scope and `about`."""
     to = new.destination
     return (
         (old.owner, old.record.rule, old.scope) == (to.owner, to.rule, new.content.scope)
+        and old.about == new.content.about
         and _same_guard(old, new)
         and succession(old, new) is Succession.RESTATES
     )

@@ -24,7 +24,8 @@ def statements_of(memories: Iterable[Memory]) -> list[int]:
     seen: dict[Hashable, list[Memory]] = defaultdict(list)
     numbers = []
     for memory in memories:
-        alike = seen[frozenset(gist_of(memory.summary).weights), memory.scope, memory.content.guard]
+        words = frozenset(gist_of(memory.summary).weights)
+        alike = seen[words, memory.scope, memory.about, memory.content.guard]
         first = next((each for each in alike[:_COMPARED] if _says_the_same(each, memory)), memory)
         if first is memory:
             alike.append(memory)

@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from sinan.memory.likeness import Doubt, Rarity, doubt
-from sinan.memory.memory_query import MemoryQuery
+from sinan.memory.memory_query import MemoryQuery, about_others
 from sinan.repository import analysis
 from sinan.repository.models import Kind, Mask, Memory, State
 from sinan.search.view import View
@@ -169,6 +169,7 @@ class Updates:
         checked_at = earlier.evidence.at if earlier.evidence.is_fresh else None
         return not (
             not self._holds(earlier)
+            or earlier.is_about_another(later)
             or (checked_at and checked_at > later.written_at)
             or self._time(earlier) >= self._time(later)
             or later.evidence.has_failed
@@ -239,8 +240,10 @@ class Updates:
         return before
 
     def _beside(self, memory: Memory) -> Mask:
-        """The others with its scope. An exception under other premises replaces nothing."""
+        """The others with its scope that are about no other peer. An exception under other
+        premises replaces nothing."""
         others = self._view.holding(analysis.scope_term(memory.scope))
+        others &= ~about_others(self._view, memory.about)
         others[self._view.number_of(memory.record.id)] = False
         return others
 

@@ -12,6 +12,7 @@ from sinan.memory.memory_query import (
     Candidates,
     MemoryQuery,
     conflicting,
+    not_meant,
     scope_for,
 )
 from sinan.memory.recall import Hit, rank_memories, rank_messages
@@ -25,7 +26,7 @@ from sinan.repository.models import (
 from sinan.repository.visibility_mask import TEXTS
 from sinan.search.view import View
 from sinan.store.columns import microseconds
-from sinan.text.sanitise import quote, sanitise
+from sinan.text.sanitise import quote, quote_name, sanitise
 from sinan.text.scope import Scope
 
 _CANDIDATES = 20  # from each search
@@ -90,13 +91,13 @@ def verify(
     scope: Scope | None,
     as_of: datetime | None,
     entailer: Entailer | None = None,
+    about: str | None = None,
 ) -> Verification:
     """`view` is of all memories, and `updates` of that view at `as_of`."""
     reader, settings = view.reader, view.reader.settings
     settings.require_enabled()
-    evaluator = ClaimEvaluator(
-        view, updates, MemoryQuery.read(view, claim), scope_for(reader.caller, scope), as_of
-    )
+    query, scope = MemoryQuery.read(view, claim), scope_for(reader.caller, scope)
+    evaluator = ClaimEvaluator(view, updates, query, scope, as_of, ~not_meant(view, about))
     found = evaluator.decide(settings.threshold)
     if entailer and entailer.ready:
         model = ModelCheck(entailer, claim, evaluator.summaries())
@@ -117,11 +118,17 @@ def verify(
 
 class ClaimEvaluator:
     def __init__(
-        self, view: View, updates: Updates, query: MemoryQuery, scope: Scope, as_of: datetime | None
+        self,
+        view: View,
+        updates: Updates,
+        query: MemoryQuery,
+        scope: Scope,
+        as_of: datetime | None,
+        meant: Mask,
     ) -> None:
         self.query, self._view, self._scope, self._as_of = query, view, scope, as_of
         self._updates = updates
-        holding, elsewhere = view.holding_at(as_of), conflicting(view, scope)
+        holding, elsewhere = view.holding_at(as_of) & meant, conflicting(view, scope)
         self._by_meaning = query.by_meaning(view)
         searches = query.by_words(view, meanings=True), query.by_topic(view), self._by_meaning
         same_scope = view.holding(analysis.scope_term(scope))
@@ -139,7 +146,7 @@ class ClaimEvaluator:
         self._applying = holding & ~elsewhere
         self._find_other_values(searches[1], self._applying)
         self._elsewhere = nearest(_OTHER_CANDIDATES, holding & elsewhere) if scope else []
-        self._past = nearest(_OTHER_CANDIDATES, view.ended_by(as_of) & ~elsewhere)
+        self._past = nearest(_OTHER_CANDIDATES, view.ended_by(as_of) & meant & ~elsewhere)
 
     @property
     def past_matches(self) -> list[Evidence]:
@@ -331,6 +338,8 @@ class ClaimEvaluator:
 
     def _competes(self, rival: Evidence, support: Evidence) -> bool:
         """An exception under other premises stands beside a memory, and does not unseat it."""
+        if rival.memory.is_about_another(support.memory):
+            return False
         if rival.memory.scope == support.memory.scope:
             return True
         (shared, applies), (support_shared, support_applies) = self._fit(rival), self._fit(support)
@@ -341,13 +350,15 @@ class ClaimEvaluator:
     ) -> Verification:
         memory = support.memory
         notes = [f"On record from {memory.record.shown_author}: {support.finding.note}."]
+        if memory.about:
+            notes.append(f"It is about {quote_name(memory.about).text}.")
         if not self._fit(support)[1]:
             notes.append(f"CONDITIONAL SCOPE: it holds where {quote(memory.scope.text).text}.")
         newer = [
             e
             for e in sorted(self._current, key=self._time, reverse=True)
             if self._time(e) > self._time(support)
-            and not e.memory.scope.conflict(memory.scope)
+            and not (e.memory.scope.conflict(memory.scope) or e.memory.is_about_another(memory))
             and (
                 e in rivals
                 or (e.finding.relation is Relation.RELATED and e.similarity >= threshold)
@@ -464,6 +475,8 @@ class ClaimEvaluator:
 
 
 def disagree(one: Memory, other: Memory) -> bool:
+    if one.is_about_another(other):
+        return False
     return claims.check(one.summary, other.summary).relation is Relation.CONTRADICTS
 
 

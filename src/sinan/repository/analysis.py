@@ -27,6 +27,9 @@ GUARD = "~~guard"
 #: Held by a memory that inherits a guard which only some of its readers may read.
 PARTLY_GUARDED = "~~inherits-guard"
 MEANING = "~~means:"
+PINNED = "~~pinned"
+#: Held by a memory that is about a peer, and by one that also does not say who that is.
+ABOUT, ABOUT_UNNAMED = "~~about", "~~about-unnamed"
 
 _END = 200  # how much of a text's end can hold its closing question
 
@@ -36,6 +39,9 @@ _REFERS_BACK = re.compile(
     r"\W*(?:(?:it|that|they|those|he|she|yes|yeah|yep|no|nope|because|but|and|so)\b"
     r"|它|那个|这个|对[，,的]|是的|因为|不过|但是|所以)",
     re.IGNORECASE,
+)
+_UNNAMED = re.compile(
+    r"\b(?:user|customer|client|person|i|my|he|she|they|his|her|their)\b|用户|客户|[我他她]"
 )
 _TIME = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
@@ -161,6 +167,11 @@ def analyse_memory(
     found += [kind_term(content.kind), scope_term(content.scope)]
     for key, value in sorted(content.scope.premises):
         found += [premise_term(key), premise_term(key, value)]
+    if content.about:
+        found += [ABOUT, about_term(content.about)]
+        found += [ABOUT_UNNAMED] if _UNNAMED.search(summary.lower()) else []
+    if content.pinned:
+        found.append(PINNED)
     if content.guard or partly_guarded:
         found.append(GUARD if content.guard else PARTLY_GUARDED)
     return analyse(summary, content.declared, " ".join(dict.fromkeys(found)))
@@ -187,6 +198,10 @@ def kind_term(kind: Kind) -> str:
 def scope_term(scope: Scope) -> str:
     """Held by the memories that have exactly this scope."""
     return _term("scope", *(part for premise in sorted(scope.premises) for part in premise))
+
+
+def about_term(peer: str) -> str:
+    return _term("about", peer)
 
 
 def premise_term(key: str, value: str | None = None) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
-from sinan.access.callers import Caller
+from sinan.access.callers import Caller, is_closed
 from sinan.access.rules import Grant, Sharing
 from sinan.repository import rule_store
 from sinan.repository.models import SessionRef
@@ -115,6 +115,16 @@ def find_session(db: Connection, workspace_id: int, name: str) -> SessionRef | N
 
 def present_among(db: Connection, session_id: int, peer_ids: Iterable[int | None]) -> set[int]:
     return set(db.scalars(_PRESENT, {"session": session_id, "peers": peer_ids}))
+
+
+def closed_members(db: Connection, workspace_id: int, session: str) -> set[str]:
+    """The names of a closed session's members. Any other session has listeners unknown."""
+    named = {"workspace": workspace_id, "name": session}
+    found = db.execute(_SESSION.add_columns(sessions.c.metadata), named).first()
+    if found is None or not is_closed(found.metadata):
+        return set()
+    present = select(peers.c.name).join(members).filter_by(session_id=found.id, present=True)
+    return set(db.scalars(present))
 
 
 def is_member(db: Connection, session_id: int, peer_id: int | None) -> bool:

@@ -11,7 +11,7 @@ from sinan.access.audit import Action, Subject
 from sinan.access.callers import has_guests
 from sinan.access.rules import Rule
 from sinan.access.write_policy import Change, RecordWrite, Target, authorize
-from sinan.repository import link_store, reindexing, rows
+from sinan.repository import directory, link_store, reindexing, rows
 from sinan.repository.analysis import analyse_memory
 from sinan.repository.effects import Asserted, Merged, Unfolded
 from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, Inherited, Link, LinkKind
@@ -33,14 +33,15 @@ class Destination:
     author_id: int
     binding: bool = True
     by_operator: bool = False
+    learned: bool = False
 
     @classmethod
     def of(cls, memory: Memory) -> "Destination":
         """For the same words again, under the same rule and in the same author's name."""
         record = memory.record
-        by_operator = record.author == OPERATOR
+        written_by = record.author == OPERATOR, memory.is_learned
         return cls(
-            record.owner, record.rule, record.session_ref, record.author_id, True, by_operator
+            record.owner, record.rule, record.session_ref, record.author_id, True, *written_by
         )
 
 
@@ -90,6 +91,12 @@ class MemoryWriter:
             write_policy.keeps_scope(each.rule, destination.rule, workspace_has_guests=guests)
             for each in rows.load(self._db, inherited).values()
         )
+
+    def may_show_about(self, origin: Memory, destination: Destination) -> bool:
+        """The same, for whom it is about."""
+        guests = has_guests(self._db, self._workspace_id)
+        rules = origin.record.rule, destination.rule
+        return write_policy.keeps_scope(*rules, workspace_has_guests=guests)
 
     def add(
         self,
@@ -147,6 +154,11 @@ class MemoryWriter:
         audit.note(self._db, writer.caller, Action.CORRECTED, others, successor=later.id)
         writer.report(Asserted(later.record, later.scope, False, links))
         return superseded
+
+    def supersede(self, group: Sequence[Memory], by: Memory) -> None:
+        """Puts one of the caller's stored memories in the place of others of its own."""
+        self._link(links := [self._correction(old, by.record, by.asserted_at) for old in group])
+        self._writer.report(Asserted(by.record, by.scope, False, links))
 
     def judge(self, earlier: Memory, later: Memory, *, replaces: bool) -> None:
         """Stores the LLM's answer. It does no more than a writer with no right to edit could."""
@@ -326,7 +338,10 @@ class MemoryWriter:
         version = NewVersion(
             *(new.content, to.author_id, new.occurred_at, number, state, first_id, ended_at),
             by_operator=to.by_operator,
+            learned=to.learned,
         )
+        if new.content.about:  # so that it can be erased by that name
+            directory.ensure_peers(db, self._workspace_id, [new.content.about], listed=False)
         item = NewRecord(
             analyse_memory(new.summary, indexed, new.meanings, partly_guarded),
             *(to.owner, to.session, to.rule, new.occurred_at),
@@ -345,8 +360,8 @@ class MemoryWriter:
         db.execute(update(memories).where(memories.c.record_id == id_), values)
         if stated.expires_at != old.expires_at:
             changes.log(db, self._workspace_id, [id_])
-        if (stated.detail, stated.declared, stated.tags, stated.guard) != (
-            *(old.detail, old.declared, old.tags, old.guard),
+        if (stated.detail, stated.declared, stated.tags, stated.guard, stated.pinned) != (
+            *(old.detail, old.declared, old.tags, old.guard, old.pinned),
         ):
             reindexing.declare(db, self._workspace_id, id_, stated.declared)
             reindexing.reindex(db, self._workspace_id, reindexing.heirs_of(db, [id_]))

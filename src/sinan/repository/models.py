@@ -1,7 +1,7 @@
 """Records and memories, as the services pass them around."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
@@ -23,6 +23,8 @@ Numbers = NDArray[np.int32]
 EVIDENCE_LIFETIME = timedelta(days=30)
 #: The author of a correction that a workspace key made in the owner's name. No peer can have it.
 OPERATOR = "(operator)"
+#: The author of a memory that the LLM learned from its owner's messages.
+LLM = "(llm)"
 
 
 class RecordType(StrEnum):
@@ -64,7 +66,7 @@ class Record:
     rule_number: int
     session_id: int | None
     author_id: int
-    #: Who wrote the text: a peer, `OPERATOR`, or None once that peer has been erased.
+    #: Who wrote the text: a peer, `OPERATOR`, `LLM`, or None once that peer has been erased.
     author: str | None
 
     @property
@@ -87,9 +89,8 @@ class Record:
     @property
     def shown_author(self) -> str:
         """As a prompt may hold it."""
-        if self.author in (None, OPERATOR):
-            return "the operator" if self.author else "a peer since erased"
-        return quote_name(self.author or "").text
+        others = {OPERATOR: "the operator", LLM: "the LLM", None: "a peer since erased"}
+        return others.get(self.author) or quote_name(self.author or "").text
 
     def access(self, viewer: Viewer) -> Reason:
         return decide(viewer, self.rule, self.author_id)
@@ -218,12 +219,16 @@ class Content:
     evidence: Evidence = Evidence()
     guard: Guard | None = None
     expires_at: datetime | None = None
+    #: The peer that it concerns.
+    about: str | None = None
+    pinned: bool = False
 
     def for_a_new_value(self) -> "Content":
         """The settings that a new value starts from. Doubt about the old value does not pass on."""
         stated = self.importance != self.confidence.importance
         importance = self.importance if stated else Confidence.HIGH.importance
-        return Content(self.kind, self.scope, importance=importance, editable_by=self.editable_by)
+        kept = Content(self.kind, self.scope, importance=importance, editable_by=self.editable_by)
+        return replace(kept, about=self.about, pinned=self.pinned)
 
 
 @dataclass(frozen=True, slots=True)
@@ -255,6 +260,10 @@ class Memory:
         """Whether the writer of either has said that it replaces the other."""
         return other.record.id in self.updated_by or self.record.id in other.updated_by
 
+    def is_about_another(self, other: "Memory") -> bool:
+        """Whether the two concern different peers, and so say nothing of each other."""
+        return bool(self.about and other.about and self.about != other.about)
+
     def asserted_by(self, moment: datetime | None) -> datetime:
         """`asserted_at`, leaving out a restatement that came after the moment."""
         later = moment is not None and self.asserted_at > moment
@@ -275,6 +284,14 @@ class Memory:
     @property
     def scope(self) -> Scope:
         return self.content.scope
+
+    @property
+    def about(self) -> str | None:
+        return self.content.about
+
+    @property
+    def is_learned(self) -> bool:
+        return self.record.author == LLM
 
     @property
     def evidence(self) -> Evidence:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, select, update
 
 from sinan.access.callers import load_principals, quarantined_in
 from sinan.access.read_policy import Principal, Viewer, may_read
 from sinan.access.rules import Grant, Rule, decode_rule
 from sinan.access.write_policy import Change
 from sinan.repository import (
+    directory,
     erasure,
     link_store,
     outbox,
@@ -29,7 +30,7 @@ from sinan.repository.tables import RULE_OF_RECORD, documents, memories, records
 from sinan.repository.writer import Writer
 from sinan.store import changes
 from sinan.store.columns import among, batches
-from sinan.store.tables import group_members, members
+from sinan.store.tables import group_members, members, peers
 from sinan.text.terms import entity_key, segments
 
 _RENUMBER = update(memories).where(memories.c.record_id == bindparam("record"))
@@ -79,10 +80,10 @@ class ErasurePlan:
     handed_over: list[Split]
     #: The public ids of its documents that do.
     documents_handed_over: list[str]
-    #: Other peers' memories, which lose only the versions that this one wrote.
+    #: Other peers' memories, which lose only the versions that this one wrote or that are about it.
     shortened: list[Split]
-    #: Of the doomed, by type and by whether they are the peer's. A memory counts once.
-    counts: Counter[tuple[str, bool]]
+    #: Of the doomed, by type and by why they go: `own`, `about` or `other`. A memory counts once.
+    counts: Counter[tuple[str, str]]
 
 
 def follow_quarantine(writer: Writer, peer_id: int, *, quarantined: bool) -> None:
@@ -111,48 +112,47 @@ def follow_quarantine(writer: Writer, peer_id: int, *, quarantined: bool) -> Non
 def plan_erasure(
     db: Connection, workspace_id: int, peer_id: int, heir_id: int | None, names: Sequence[str]
 ) -> ErasurePlan:
-    """Its records go, with the corrections that it wrote and whatever holds one of the `names`.
+    """Its records go, with the memories about it, the corrections that it wrote, and whatever
+    holds one of the `names`.
 
     With an heir, what it shared of its memories and documents stays, and so do its corrections.
     A quarantined peer shares nothing, so it has no heir.
     """
     heir_id = None if peer_id in quarantined_in(db, workspace_id) else heir_id
-    own = records.c.owner_id == peer_id
-    chosen = own if heir_id else _owned_or_written_by(peer_id)
-    whole = set(
-        db.scalars(
-            select(records.c.id).outerjoin(memories).where(rows.in_workspace(workspace_id), chosen)
-        )
-    )
+    name = directory.names_of(db, peers, [peer_id])[peer_id]
+    own, about = records.c.owner_id == peer_id, memories.c.about == name
+    chosen = about | (own if heir_id else _owned_or_written_by(peer_id))
+    found = select(records.c.id).outerjoin(memories).where(rows.in_workspace(workspace_id), chosen)
+    whole = set(db.scalars(found))
     kept_documents = _shared_documents(db, workspace_id, peer_id) if heir_id else {}
     whole -= rows.with_other_versions(db, kept_documents)
+    handed_over = []
     if heir_id:
         versions = _versions(db, workspace_id, own)
         shared = {
             d: _has_other_readers(db, decode_rule(d)) for d in {v.definition for v in versions}
         }
-        splits = _splits(versions, lambda version: shared[version.definition])
-        splits = [split for split in splits if not split.loses_its_latest]
-    else:
-        written = select(records.c.first_id).join(memories).filter_by(author_id=peer_id)
-        corrected = records.c.first_id.in_(
-            written.where(rows.in_workspace(workspace_id)).correlate(None)
-        )
-        versions = _versions(db, workspace_id, ~own & corrected)
-        splits = _splits(versions, lambda version: version.author_id != peer_id)
+        splits = _splits(versions, lambda v: shared[v.definition] and v.about != name)
+        handed_over = [split for split in splits if not split.loses_its_latest]
+    touched = records.c.first_id.in_(found.with_only_columns(records.c.first_id).correlate(None))
+    shortened = _splits(_versions(db, workspace_id, ~own & touched), lambda v: v.id not in whole)
+    splits = handed_over + shortened
     lost = [id_ for split in splits for id_ in split.lost]
     whole = whole.difference(lost, *(split.kept for split in splits)) | rows.made_from(db, lost)
     if names:
         whole |= _naming(db, workspace_id, names).difference(lost)
     doomed = erasure.followers(db, whole).union(lost)
-    splits = [split for split in splits if split.kept[0] not in doomed]
+    handed_over, shortened = (
+        [split for split in each if split.kept[0] not in doomed]
+        for each in (handed_over, shortened)
+    )
+    why = case((_owned_or_written_by(peer_id), "own"), (about, "about"), else_="other")
     counted = db.execute(
-        select(records.c.type, func.coalesce(_owned_or_written_by(peer_id), False))
+        select(records.c.type, why)
         .outerjoin(memories)
         .where(among(records.c.id, doomed), rows.IS_LATEST)
     )
-    counts = Counter((type_, bool(its)) for type_, its in counted)
-    handed_over, shortened = (splits, []) if heir_id else ([], splits)
+    counts = Counter((type_, reason) for type_, reason in counted)
     staying = [public_id for id_, public_id in kept_documents.items() if id_ not in doomed]
     return ErasurePlan(peer_id, heir_id, doomed, handed_over, staying, shortened, counts)
 
@@ -207,7 +207,7 @@ _Version = Row[*tuple[Any, ...]]
 def _versions(db: Connection, workspace_id: int, chosen: ColumnElement[bool]) -> Sequence[_Version]:
     return db.execute(
         select(*records.c["id", "first_id", "public_id"], rules.c.definition)
-        .add_columns(*memories.c["memory_id", "version", "author_id"])
+        .add_columns(*memories.c["memory_id", "version", "about"])
         .join_from(records, memories)
         .join(rules, RULE_OF_RECORD)
         .where(rows.in_workspace(workspace_id), chosen)

@@ -295,6 +295,21 @@ class Reader:
         session = directory.find_session(self.db, self.workspace_id, name)
         return session.id if session else None
 
+    def closed_members(self, session: str | None) -> set[str]:
+        """Nobody, unless the session is closed and the caller may know who is in it."""
+        found = directory.closed_members(self.db, self.workspace_id, session) if session else set()
+        return found if self.caller.peer is None or self.caller.peer in found else set()
+
+    def other_member(self, session: str | None = None) -> str | None:
+        """Whom the caller speaks to, if its audience, or else `session`, is a closed one of two.
+
+        A key that requires an audience speaks as its bot, whichever peer it names.
+        """
+        caller = self.caller
+        pair = self.closed_members(next(iter(caller.audiences), session))
+        speaker = caller.key.rights.require_audience or caller.peer
+        return (pair - {speaker}).pop() if len(pair) == 2 and speaker in pair else None
+
     def peer_names(self, ids: Iterable[int]) -> dict[int, str]:
         return directory.names_of(self.db, peers, ids)
 

@@ -17,6 +17,7 @@ from sinan.repository import tables as t
 from sinan.repository.analysis import Analysis, entities_of, index_terms, names_in
 from sinan.repository.links import PRECEDENCE, Link, LinkKind
 from sinan.repository.models import (
+    LLM,
     OPERATOR,
     Citation,
     Confidence,
@@ -49,7 +50,7 @@ RECORDS = (
     .add_columns(records.c.type, records.c.text, peers.c.name, sessions.c.name)
     .add_columns(*records.c["occurred_at", "token_count", "entities", "metadata"])
     .add_columns(rules.c.definition, records.c.rule, sessions.c.id)
-    .add_columns(memories.c.author_id, _authors.c.name, memories.c.by_operator)
+    .add_columns(memories.c.author_id, _authors.c.name, *memories.c["by_operator", "learned"])
     .select_from(
         records.join(rules, RULE_OF_RECORD)
         .join(peers, peers.c.id == records.c.owner_id)
@@ -68,7 +69,7 @@ _MEMORIES_BY_IDS = (
     .add_columns(*memories.c["tags", "kind", "scope", "detail", "source", "confidence"])
     .add_columns(*memories.c["importance", "editable_by", "guard_trigger", "guard_action"])
     .add_columns(*memories.c["verify_cmd", "verify_expect", "verify_artifact"])
-    .add_columns(*memories.c["verify_result", "verified_at"])
+    .add_columns(*memories.c["verify_result", "verified_at", "about", "pinned"])
     .where(records.c.type == RecordType.MEMORY.value)
 )
 _IDS_BY_PUBLIC_IDS = select(records.c.public_id, records.c.id).where(
@@ -165,21 +166,23 @@ def _stored(db: Connection, ids: Collection[int]) -> dict[int, tuple[Memory, boo
 
 
 def _record(row: Sequence[Any]) -> Record:
-    id_, public_id, type_, text, owner, *fields, definition, number, session_id = row[:-3]
+    id_, public_id, type_, text, owner, *fields, definition, number, session_id = row[:-4]
     session, at, tokens, entities, metadata = fields
-    (author_id, author, by_operator), rule = row[-3:], decode_rule(definition)
+    (author_id, author, by_operator, learned), rule = row[-4:], decode_rule(definition)
     if author_id is None:  # a message
         author_id, author = rule.grant.owner, owner
+    elif by_operator or learned:
+        author = LLM if learned else OPERATOR
     return Record(
         *(id_, public_id, RecordType(type_), text, owner, session, at, tokens, entities, metadata),
-        *(rule, number, session_id, author_id, OPERATOR if by_operator else author),
+        *(rule, number, session_id, author_id, author),
     )
 
 
 @lru_cache(maxsize=64)  # most memories state nothing beside their summary
 def _content(declared: tuple[str, ...], tags: tuple[str, ...], *said: Any) -> Content:
     expires_at, kind, scope, detail, source, confidence, importance, editors, *rest = said
-    trigger, action, *check = rest
+    trigger, action, *check, about, pinned = rest
     return Content(
         kind=Kind(kind),
         scope=_scope(scope),
@@ -193,6 +196,8 @@ def _content(declared: tuple[str, ...], tags: tuple[str, ...], *said: Any) -> Co
         evidence=Evidence(*check),
         guard=Guard(trigger, action) if trigger else None,
         expires_at=expires_at,
+        about=about,
+        pinned=pinned,
     )
 
 
@@ -251,6 +256,7 @@ class NewVersion:
     written_at: datetime = field(default_factory=now)
     by_operator: bool = False
     settled_at: datetime | None = None
+    learned: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -375,6 +381,7 @@ def _memory_row(record: Record, version: NewVersion) -> dict[str, Any]:
         "state": version.state,
         "author_id": version.author_id,
         "by_operator": version.by_operator,
+        "learned": version.learned,
         "written_at": version.written_at,
         "asserted_at": version.asserted_at,
         "settled_at": version.settled_at,
@@ -400,4 +407,6 @@ def content_columns(content: Content) -> dict[str, Any]:
         "guard_trigger": guard and guard.trigger,
         "guard_action": guard and guard.action,
         "expires_at": content.expires_at,
+        "about": content.about,
+        "pinned": content.pinned,
     }

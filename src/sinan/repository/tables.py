@@ -95,6 +95,19 @@ memories = Table(
     required("by_operator", Boolean, server_default=false()),
     Column("settled_at", Moment),
     Column("expires_at", Moment),
+    Column("about", Text),  # a peer's name: erasing the peer erases the memory
+    required("pinned", Boolean, server_default=false()),
+    required("learned", Boolean, server_default=false()),
+)
+
+# The parts of a message that its author's profile leaves out: see repository.omissions.
+omissions = Table(
+    "omissions",
+    metadata,
+    part_of("record", primary_key=True),
+    Column("start", Integer, primary_key=True),
+    Column("stop", Integer, primary_key=True),
+    required("forgotten", Boolean),
 )
 
 # The rest of a document, under its first section. Each section's metadata is its `Citation`.

@@ -42,7 +42,7 @@ _IS_CURRENT = (
     & ~_OWN_LINKS.where(among(t.links.c.kind, FOLDS))
 )
 _CURRENT = (
-    select(records.c.id, records.c.text, memories.c.scope)
+    select(records.c.id, records.c.text, memories.c.scope, memories.c.about)
     .join_from(records, memories)
     .where(among(records.c.id, "ids"), _IS_CURRENT)
 )
@@ -119,8 +119,8 @@ class UnfilteredRecords:
     def is_made_from(self, record: Record, source: Record) -> bool:
         return source.id in rows.sources_of(self.db, [record.id])[record.id]
 
-    def current_statements(self, ids: Collection[int]) -> list[tuple[int, str, str]]:
-        """The id, summary and scope of the current memories among these."""
+    def current_statements(self, ids: Collection[int]) -> list[tuple[int, str, str, str | None]]:
+        """The id, summary, scope and `about` of the current memories among these."""
         return [(*row,) for row in self.db.execute(_CURRENT, {"ids": ids})] if ids else []
 
     def said_before(self, message: Record, most: int) -> list[datetime | None]:

@@ -11,7 +11,16 @@ from sinan.access.callers import Caller, quarantined_in
 from sinan.access.rules import Rule, Sharing
 from sinan.access.write_policy import Change, Corrected, Placement, Target, authorize, owns
 from sinan.errors import NotFound
-from sinan.repository import directory, erasure, etags, reindexing, rows, rule_store, sharing
+from sinan.repository import (
+    directory,
+    erasure,
+    etags,
+    omissions,
+    reindexing,
+    rows,
+    rule_store,
+    sharing,
+)
 from sinan.repository.analysis import Analysis
 from sinan.repository.effects import AccessLost, Posted, Report
 from sinan.repository.metadata import RULE_KEYS, declared_entities, stated_sharing
@@ -151,7 +160,8 @@ class Writer(Reader):
             )
             for record, analysis in originals
         ]
-        rows.add(self.db, self.workspace_id, copies)
+        added = rows.add(self.db, self.workspace_id, copies)
+        omissions.copy(self.db, [record for record, _ in originals], added)
 
     def set_metadata(
         self, message: Record, metadata: dict[str, Any] | None, if_match: str | None

@@ -94,7 +94,7 @@ def _add(
     wanted = [chain.last.id for chain in chunk]
     store = UnfilteredRecords(db, workspace_id)
     held = {each.id: each for each in store.load_stored(store.ids_of(wanted).values()).values()}
-    current = {id_ for id_, _, _ in store.current_statements([m.record.id for m in held.values()])}
+    current = {id_ for id_, *_ in store.current_statements([m.record.id for m in held.values()])}
     erased = select(audit.c.record).where(among(audit.c.record, wanted))
     deleted = set(db.scalars(erased.where(audit.c.action == Action.DELETED)))
     new: list[Analysed] = []

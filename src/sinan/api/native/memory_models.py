@@ -59,6 +59,8 @@ StatedScope = Annotated[
     Remark | Annotated[dict[Remark, Remark | int | float | bool], Field(max_length=100)],
     Field(description="`key=value; key=value`, or an object. Empty means no premises."),
 ]
+#: A peer, or nobody if it is empty.
+About = Name | Literal[""]
 
 
 def scope_of(stated: str | Mapping[str, object] | None) -> Scope | None:
@@ -78,6 +80,15 @@ class NewMemory(Body):
     occurred_at: Time | None = Field(None, description="A time in the future counts as now.")
     expires_at: LastTime | None = Field(
         None, description="After this it is history.", exclude_if=lambda time: time is None
+    )
+    about: About | None = Field(
+        None,
+        description="The peer that it concerns, or empty for none. By default, in a closed session "
+        "of two, the other member.",
+        exclude_if=lambda peer: peer is None,
+    )
+    pinned: bool | None = Field(
+        None, description="It is in every context of its readers.", exclude_if=lambda p: p is None
     )
     session: Name | None = None
     visibility: Visibility | None = None
@@ -131,6 +142,8 @@ class NewMemory(Body):
             guard=Guard(trigger, action) if trigger and action else None,
             occurred_at=self.occurred_at,
             expires_at=self.expires_at,
+            about=self.about,
+            pinned=self.pinned,
             session=self.session,
             sharing=sharing_stated(self.visibility, self.allowed_peers, self.allowed_groups),
             supersedes=_distinct(self.supersedes),
@@ -157,12 +170,16 @@ class Memory(Record):
     )
     kind: Kind
     scope: str | None
+    about: str | None = Field(None, description="The peer that it concerns.")
+    pinned: bool = False
+    learned: bool = Field(False, description="The LLM made it from its owner's messages.")
     detail: str | None
     tags: list[str]
     source: str | None
     author: str | None = Field(
-        description="Who wrote the text: its owner, a teammate who corrected it, or `(operator)` "
-        "for a correction that a workspace key made in the owner's name. Null once erased."
+        description="Who wrote the text: its owner, a teammate who corrected it, `(operator)` "
+        "for a correction that a workspace key made in the owner's name, or `(llm)` for what was "
+        "learned. Null once erased."
     )
     editable_by: Editors
     confidence: Confidence
@@ -222,6 +239,9 @@ def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:
         "retraction_author": (reason.author or "(erased)") if reason and by_another else None,
         "kind": content.kind,
         "scope": content.scope.text or None,
+        "about": content.about,
+        "pinned": content.pinned,
+        "learned": one.is_learned,
         "detail": content.detail,
         "tags": content.tags,
         "source": content.source,

@@ -48,6 +48,7 @@ class Erased(BaseModel):
     messages: int
     memories: int
     documents: int
+    memories_about: int = Field(description="Other peers' memories that are about it.")
     records_of_others: int = Field(description="Mentions, and what was made from the rest.")
     transferred: int
     keys: int

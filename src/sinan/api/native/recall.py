@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from sinan.api.calls import AnyCall
 from sinan.api.fields import LastTime, Name, QueryText, Time
 from sinan.api.native.base import Body, workspace_router
-from sinan.api.native.memory_models import Entities, Memory, Sentence, StatedScope, scope_of
+from sinan.api.native.memory_models import About, Entities, Memory, Sentence, StatedScope, scope_of
 from sinan.api.native.record_models import Text
 from sinan.claims import Relation
 from sinan.judging import claims as judging
@@ -38,6 +38,9 @@ class RecallRequest(Asking):
     until: LastTime | None = Field(None, description="A date alone means the whole day.")
     owner: Name | None = Field(None, description="Only this peer's records.")
     session: Name | None = Field(None, description="Only this session's records.")
+    about: About | None = Field(
+        None, description="Only memories about this peer, and its own messages."
+    )
     include_demoted: bool = False
     reinforce: bool = Field(True, description="False reads without strengthening.")
 
@@ -76,6 +79,7 @@ class Recalled(BaseModel):
 
 class VerifyRequest(Asking):
     claim: Sentence
+    about: About | None = Field(None, description="Memories about other peers do not count.")
 
 
 class Witness(Memory):
@@ -114,6 +118,7 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
         include_demoted=body.include_demoted,
         owner=body.owner,
         session=body.session,
+        about=body.about,
     )
 
     used: list[int] = []
@@ -159,7 +164,7 @@ async def verify(call: AnyCall, body: VerifyRequest) -> Verification:
         view = call.services.index.view(reader, MEMORIES)
         updates = Updates(view, body.as_of)
         found = verifying.verify(
-            view, updates, body.claim, stated, body.as_of, call.services.entailer
+            view, updates, body.claim, stated, body.as_of, call.services.entailer, body.about
         )
         scope = scope_for(reader.caller, stated)
         question = judge and judging.open_question(found, updates, body.claim, scope, body.as_of)
