@@ -20,6 +20,7 @@ class Action(StrEnum):
     SERVED = "served"
     CORRECTED = "corrected"
     RESTORED = "restored"
+    FORGOTTEN = "forgotten"
     MEMBER_ADDED = "member_added"
     MEMBER_REMOVED = "member_removed"
     SESSION_CLOSED = "session_closed"

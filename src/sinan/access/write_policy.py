@@ -38,13 +38,16 @@ class Role(Enum):
     SESSION_MANAGER = auto()
     #: A workspace key, or a member of the session that names only peers it may speak for.
     MEMBER = auto()
-    #: A workspace key, or the peer whose profile it is.
+    #: A workspace key, or the peer that is being changed.
     THAT_PEER = auto()
     PEER = auto()
     #: The record's owner, or a workspace key that names no peer.
     OWNER = auto()
     #: The same, or any reader of a memory with `editable_by: readers`.
     EDITOR = auto()
+    #: A workspace key or the record's owner. If the record is only for a closed session of two, and
+    #: about one of them, either member.
+    EITHER_PARTY = auto()
 
 
 class Change(Enum):
@@ -79,6 +82,7 @@ class Change(Enum):
     RESTORE = Role.OWNER, "restore it"
     SETTLE = Role.OWNER, "say what it replaces"
     CORRECT = Role.EDITOR, "correct it"
+    MEND_PROFILE = Role.EITHER_PARTY, "forget or correct this item"
 
     def __init__(self, role: Role, words: str) -> None:
         self.role, self.words = role, words
@@ -91,7 +95,7 @@ class Target:
     session: str | None = None
     is_member: bool = False
     is_creator: bool = False
-    #: The peers as whom the caller writes, or whose profile it changes.
+    #: The peers as whom the caller writes, whose metadata it changes, or that are the two parties.
     peers: Collection[str] = ()
     owner: str | None = None
     editable_by_readers: bool = False
@@ -124,6 +128,11 @@ def authorize(caller: Caller, change: Change, target: Target = Target()) -> None
             )
         case _ if caller.has_workspace_key:
             pass
+        case Role.EITHER_PARTY if caller.peer not in (target.owner, *target.peers):
+            raise Forbidden(
+                f"Only its owner, {_shown(target.owner)}, may {words}, or either member of a "
+                "closed session of two in which it was said."
+            )
         case Role.CREATOR if not rights.create_sessions:
             raise Forbidden(
                 f"This key may not {words}: that takes a workspace key, "

@@ -60,6 +60,7 @@ class Block:
     access: Reason | None = None
     #: The id of a later block that seems to update it.
     updated_by: str | None = None
+    in_profile: bool = False
 
     @classmethod
     def of(
@@ -81,8 +82,21 @@ def message_line(record: Record, text: str) -> Line:
 
 
 def memory_line(entry: Entry) -> Line:
-    is_guard = entry.standing is Standing.GUARD
-    return _memory_line(f"[{entry.standing}]", entry.memory, is_guard, entry.update)
+    with_action = entry.standing is Standing.GUARD or entry.memory.content.pinned
+    return _memory_line(f"[{entry.standing}]", entry.memory, with_action, entry.update)
+
+
+def profile_heading(peer: str) -> Line:
+    return _line("- [PROFILE] of ", quote_name(peer), ", latest first. A later line wins:")
+
+
+def statement_line(record: Record, text: str) -> Line:
+    return _line(f"- {record.occurred_at.date()} said: ", quote(text))
+
+
+def indented(line: Line) -> Line:
+    """As a part of the profile."""
+    return Line(f"  {line.text}", line.findings)
 
 
 def low_confidence_line(entry: Entry) -> Line:
@@ -124,13 +138,19 @@ def _memory_line(
         f"- {label} {memory.content.kind} of ",
         quote_name(record.owner),
     ]
-    if record.other_author:
+    if memory.is_learned:
+        parts.append(", learned by the LLM")
+    elif record.other_author:
         parts.append(
             Sanitised(
                 f", written by {record.shown_author}", quote_name(record.author or "").findings
             )
         )
+    if memory.about and memory.about != record.owner:
+        parts += [", about ", quote_name(memory.about)]
     parts.append(f", {record.occurred_at.date()}")
+    if memory.content.pinned:
+        parts.append(", pinned")
     if memory.evidence.has_failed:
         parts.append(", failed its check")
     if expires_at := memory.content.expires_at:

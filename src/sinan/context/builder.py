@@ -1,7 +1,7 @@
-"""Context for a prompt: corrections lead, then memories, what Honcho derived, and messages."""
+"""Context for a prompt: corrections lead, then pinned and matching memories, a peer's profile,
+what Honcho derived, and messages."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from sinan.access.read_policy import Viewer
@@ -21,28 +21,25 @@ from sinan.context.blocks import (
     withdrawn_line,
 )
 from sinan.context.honcho_fetch import DerivedText
+from sinan.context.memory_blocks import fitting, memory_block, with_their_updates
 from sinan.context.plan import Plan, make_plan
+from sinan.context.profile_section import Section, profile_section
 from sinan.events import unseen
 from sinan.events.delivery import Event
 from sinan.events.unseen import Bookmark, Unseen
-from sinan.memory.digest import (
-    Digest,
-    DigestCounts,
-    Entry,
-    Standing,
-    applying,
-    make_digest,
-    share_out,
-)
+from sinan.memory.digest import Applying, Digest, DigestCounts, Entry, Standing, share_out
 from sinan.memory.memory_query import scope_for
 from sinan.memory.updates import Updates
+from sinan.repository.models import LLM
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
-from sinan.search.view import Index, View
+from sinan.search.view import Index
 from sinan.text.excerpts import excerpt
 from sinan.text.scope import Scope
 from sinan.text.tokens import count_tokens
 
+# The most of the budget that each may take.
+_PINNED_SHARE, _PROFILE_SHARE = 0.3, 1 / 3
 # Of the room that memories leave. Messages are the record, so they keep the other half.
 _DERIVED_SHARE = 0.5
 _WHY_DERIVED = {
@@ -60,6 +57,9 @@ class Request:
     limit: int | None = None
     scope: Scope | None = None
     conversation: str | None = None
+    #: Empty for nobody.
+    about: str | None = None
+    profile: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,42 +82,72 @@ def build_context(
     notes: Sequence[DerivedText],
 ) -> BuiltContext:
     settings, view, viewer = reader.settings, index.view(reader), reader.viewer
-    digest, news = Digest([]), Unseen([])
-    limit = request.limit or settings.digest_limit
+    limit, room = request.limit or settings.digest_limit, request.tokens - FRAME_TOKENS
+    memories = Applying(view.on(MEMORIES), scope_for(reader.caller, request.scope), request.about)
+    digest, pins, news = Digest([]), list[Entry](), Unseen([])
     if settings.memory_enabled:
         news = unseen.find(reader, request.conversation)
-        memories, scope = view.on(MEMORIES), scope_for(reader.caller, request.scope)
-        within = applying(memories, scope, None)
-        digest = make_digest(memories, within, request.query, scope, limit, settings.threshold)
+        digest = memories.digest(request.query, limit, settings.threshold)
+        pins = memories.pinned()
 
-    room = request.tokens - FRAME_TOKENS
     places = _places_for_corrections(news, digest, limit)
-    groups = _corrections(view, news.events, digest, room, places)
+    groups = _corrections(viewer, memories.updates, news.events, digest, room, places)
     corrections = {group[-1].id: group[-1] for group in groups}
     told = list({b.id: corrections.get(b.id, b) for group in groups for b in group}.values())
+    share = min(int(room * _PINNED_SHARE), room - _size(told))
+    leading = told + _after(told, viewer, _unserved(pins, told), share)
     corrected = [block.record for block in told if block.record]
-    entries = [e for e in digest.entries if all(e.memory.id != r.public_id for r in corrected)]
-    entries = share_out(entries, limit, given=corrected)
-    leading = _with_their_updates(told, _fitting(viewer, entries, memory_line, room - _size(told)))
+    entries = share_out(_unserved(digest.entries, leading), limit, given=corrected)
+    leading += _after(leading, viewer, entries, room - _size(leading))
+
+    profile = Section([], [])
+    peer = reader.other_member() or reader.caller.peer if request.about is None else request.about
+    if request.profile and peer:
+        share = min(int(room * _PROFILE_SHARE), room - _size(leading))
+        most = request.limit and request.limit - sum(b.type is BlockType.MEMORY for b in leading)
+        profile = profile_section(view, memories, peer, request.query, leading, share, most)
+    room -= _size(leading) + profile.tokens
     plan = make_plan(view, request.query)
-    leading += _derived(notes, plan, int((room - _size(leading)) * _DERIVED_SHARE))
-    messages = context_messages.fill(view, plan, room - _size(leading))
-    shown = leading + _as_said(messages, plan)
+    derived = _derived(
+        _not_learned(notes, leading + profile.blocks), plan, int(room * _DERIVED_SHARE)
+    )
+    found = context_messages.fill(view, plan, room - _size(derived))
+    profile, messages = profile.joined_with(found)
+    as_said = _as_said(found, plan, {block.id for block in messages})
+    shown = leading + profile.blocks + derived + as_said
     guess = []
     if digest.nearest and not shown:
-        shown = guess = _fitting(viewer, [digest.nearest], low_confidence_line, room)
+        shown = as_said = guess = fitting(viewer, [digest.nearest], low_confidence_line, room)
     if settings.memory_enabled:  # only now, since a search may make the read begin again
         counts.note(reader, empty=not digest.entries)
-    text = frame([block.line for block in shown])
+    text = frame([*_lines(leading), *profile.lines, *_lines(derived + as_said)])
     warnings = [_injection(block) for block in shown if block.line.findings]
+    if left_out := sum(entry.memory.content.pinned for entry in _unserved(pins, shown)):
+        warnings.append(f"pinned: {left_out} of the pinned memories found no room")
     return BuiltContext(
         text,
         count_tokens(text),
-        leading + messages,
+        leading + profile.blocks + derived + messages,
         guess[0] if guess else None,
         warnings,
         news.after_telling(len(groups)),
     )
+
+
+def _unserved(entries: Sequence[Entry], served: Sequence[Block]) -> list[Entry]:
+    ids = {block.id for block in served if block.record}
+    return [entry for entry in entries if entry.memory.id not in ids]
+
+
+def _after(ahead: list[Block], viewer: Viewer, entries: list[Entry], room: int) -> list[Block]:
+    return with_their_updates(ahead, fitting(viewer, entries, memory_line, room))
+
+
+def _not_learned(notes: Sequence[DerivedText], served: Sequence[Block]) -> list[DerivedText]:
+    """Honcho's card and representation of a peer say in other words what was learned from it."""
+    learned = {b.record.owner for b in served if b.record and b.record.author == LLM}
+    of_a_peer = BlockType.CARD, BlockType.REPRESENTATION
+    return [note for note in notes if not (note.type in of_a_peer and note.about in learned)]
 
 
 def _places_for_corrections(news: Unseen, digest: Digest, limit: int) -> int:
@@ -129,17 +159,14 @@ def _places_for_corrections(news: Unseen, digest: Digest, limit: int) -> int:
 
 
 def _corrections(
-    view: View, events: Sequence[Event], digest: Digest, room: int, limit: int
+    viewer: Viewer, updates: Updates, events: Sequence[Event], digest: Digest, room: int, limit: int
 ) -> list[list[Block]]:
     """What the caller relied on, and has since changed: the first of the events, within half of
     the room. The first of all may take the whole.
 
     `limit` bounds the corrections, which are memories. The rest wait for the next context.
     """
-    if not events:
-        return []
     groups: list[list[Block]] = []
-    viewer, updates = view.reader.viewer, Updates(view.on(MEMORIES))
     used, places = 0, limit
     for event in events:
         group = _correction(viewer, event, digest, updates)
@@ -172,47 +199,7 @@ def _correction(viewer: Viewer, event: Event, digest: Digest, updates: Updates) 
         return [block]
     entry = next((each for each in digest.entries if each.memory.id == latest.id), None)
     entry = replace(entry or Entry.updating(latest), score=1.0, update=None)
-    return [_block(viewer, entry, memory_line(entry)), replace(block, updated_by=latest.id)]
-
-
-def _block(viewer: Viewer, entry: Entry, line: Line) -> Block:
-    memory = entry.memory
-    block = Block.of(viewer, memory.record, memory.summary, entry.reason, line, entry.score)
-    return replace(block, updated_by=entry.update.by.id if entry.update else None)
-
-
-def _fitting(
-    viewer: Viewer, entries: list[Entry], render: Callable[[Entry], Line], room: int
-) -> list[Block]:
-    """A memory is given whole or not at all, since a part of one may say something else.
-
-    An author gets more than half of the room only once the others have had their turn. Until
-    then, room is kept for one short line by an author that has none yet.
-    """
-    lines, used = list(map(render, entries)), Counter[int]()
-    authors = [entry.memory.record.author_id for entry in entries]
-    chosen: set[int] = set()
-    for share in (room // 2, room) if len(set(authors)) > 1 else (room,):
-        for place, (author, line) in enumerate(zip(authors, lines, strict=True)):
-            short = [
-                lines[later].tokens
-                for later in range(place + 1, len(lines) if share < room else 0)
-                if authors[later] not in (author, *used) and lines[later].tokens <= room // 4
-            ]
-            free = room - used.total() - min(short, default=0)
-            if place not in chosen and line.tokens <= min(free, share - used[author]):
-                used[author] += line.tokens
-                chosen.add(place)
-    return [_block(viewer, entries[place], lines[place]) for place in sorted(chosen)]
-
-
-def _with_their_updates(told: list[Block], blocks: list[Block]) -> list[Block]:
-    """A memory is left out if what updates it found no room ahead of it."""
-    kept = list(told)
-    for block in blocks:
-        if block.updated_by is None or any(each.id == block.updated_by for each in kept):
-            kept.append(block)
-    return kept
+    return [memory_block(viewer, entry, memory_line(entry)), replace(block, updated_by=latest.id)]
 
 
 def _derived(notes: Sequence[DerivedText], plan: Plan, room: int) -> list[Block]:
@@ -234,8 +221,9 @@ def _derived(notes: Sequence[DerivedText], plan: Plan, room: int) -> list[Block]
     return blocks
 
 
-def _as_said(messages: list[Block], plan: Plan) -> list[Block]:
-    """By session and then in the order said, except that an update goes before what it updates."""
+def _as_said(messages: list[Block], plan: Plan, ids: Collection[str]) -> list[Block]:
+    """Those with these ids, by session and then in the order said, except that an update goes
+    before what it updates."""
     place = {lead.id: position for position, lead in enumerate(plan.sessions)}
     keys: dict[str, tuple[object, ...]] = {}
     for position, block in enumerate(messages):
@@ -244,12 +232,18 @@ def _as_said(messages: list[Block], plan: Plan) -> list[Block]:
         elif record := block.record:
             session = "" if record.citation else record.session or ""
             keys[block.id] = place.get(session, len(place)), session, record.id
-    return sorted(messages, key=lambda block: keys[block.id])
+    return sorted(
+        (block for block in messages if block.id in ids), key=lambda block: keys[block.id]
+    )
 
 
 def _injection(block: Block) -> str:
     where = f"record {block.id}" if block.record else block.id
     return f"injection: {', '.join(block.line.findings)} in {where}"
+
+
+def _lines(blocks: list[Block]) -> list[Line]:
+    return [block.line for block in blocks]
 
 
 def _size(blocks: list[Block]) -> int:

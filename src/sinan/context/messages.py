@@ -1,7 +1,7 @@
 """The messages of a context: the plan's best hits, loading only those that fit the budget."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from sinan.claims import Remark
 from sinan.context.blocks import Block
 from sinan.context.plan import CANDIDATES, Plan, relevant_hits
 from sinan.context.selection import Selection
+from sinan.repository import omissions
 from sinan.repository.models import Record
 from sinan.search.matched import Matched
 from sinan.search.ranking import Hit, Signal
@@ -132,11 +133,23 @@ def _load(
         if not (new := [number for number in chosen if number not in tried]):
             return arranged, distinct
         tried.update(new)
-        for record in view.load(new):
+        for record in _without_forgotten(view, new):
             number = view.number_of(record.id)
             distinct.add(number, record, _text_to_compare(chosen[number], record, wanted))
         before, arranged = len(arranged), distinct.arrange(hits)
         further += before - len(arranged)  # where some were repeats, more will be
+
+
+def _without_forgotten(view: View, numbers: list[int]) -> Iterator[Record]:
+    """The records, less what was forgotten from a profile. One with no word left is left out."""
+    records = view.load(numbers)
+    omitted = omissions.of(view.reader.db, records)
+    for record in records:
+        text = omissions.without_forgotten(record.text, omitted[record.id])
+        if text == record.text:
+            yield record
+        elif any(map(str.isalnum, text)):
+            yield replace(record, text=text)
 
 
 def _text_to_compare(hit: Hit, record: Record, wanted: set[str]) -> str | None:

@@ -1,9 +1,9 @@
-"""The memories that lead a context: the guards that a query trips, then the best matches."""
+"""The memories that lead a context: pins, the guards that a query trips, and the best matches."""
 
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
@@ -43,6 +43,7 @@ _FURTHER = 0.2
 _DOING, _DOING_SHARE = frozenset(terms("run do perform execute apply start")), 0.3
 _NEAR = 0.1
 _RIVALS = 8
+_MOST_PINNED = 50
 _ALTERNATIVES = re.compile(r"[|;；,，、\n]|\bor\b|或者?")
 
 
@@ -73,43 +74,68 @@ class Digest:
     nearest: Entry | None = None
 
 
-def applying(view: View, scope: Scope, about: str | None) -> Mask:
-    """The memories that a context may hold."""
-    return view.holding_at(None) & ~conflicting(view, scope) & ~not_meant(view, about)
+class Applying:
+    """The memories that hold within one context's scope and `about`. `view` is of all memories."""
 
+    def __init__(self, view: View, scope: Scope, about: str | None) -> None:
+        self._view, self._scope, self.updates = view, scope, Updates(view)
+        self.mask = view.holding_at(None) & ~conflicting(view, scope) & ~not_meant(view, about)
 
-def make_digest(
-    view: View, within: Mask, text: str, scope: Scope, limit: int, threshold: float
-) -> Digest:
-    if not within.any():
-        return Digest([])
-    query = MemoryQuery.read(view, text)
-    guards = _guards(view, query, within)
-    shown = {entry.memory.id for entry in guards}
-    found = [(hit.memory, hit) for hit in rank_memories(view, query, within, limit) if hit.memory]
-    passing = [
-        Entry(memory, Standing.ASSERTED, hit.score, _why(hit))
-        for memory, hit in found
-        if hit.passes(threshold) and memory.id not in shown
-    ]
-    updates, known = Updates(view), {entry.memory.id: entry for entry in guards + passing}
+    def digest(self, text: str, limit: int, threshold: float) -> Digest:
+        view, within = self._view, self.mask
+        if not within.any():
+            return Digest([])
+        query = MemoryQuery.read(view, text)
+        guards = _guards(view, query, within)
+        shown = {entry.memory.id for entry in guards}
+        found = [(h.memory, h) for h in rank_memories(view, query, within, limit) if h.memory]
+        passing = [
+            Entry(memory, Standing.ASSERTED, hit.score, _why(hit))
+            for memory, hit in found
+            if hit.passes(threshold) and memory.id not in shown
+        ]
+        if entries := share_out(guards + passing, limit):
+            entries = self._after_their_updates(entries, guards + passing, limit)
+            return Digest(self.marked(entries, at_hand=[memory for memory, _ in found]))
+        if not found:
+            return Digest([])
+        memory, hit = max(found, key=lambda pair: pair[1].similarity)
+        if hit.similarity < _NEAR:
+            return Digest([])
+        latest, why = self.updates.chain(memory)[0], "the nearest, under the threshold"
+        return Digest([], Entry(latest, Standing.ASSERTED, hit.similarity, why))
 
-    def entry_for(later: Memory, updated: Entry) -> Entry:
-        return replace(known.get(later.id) or Entry.updating(later), score=updated.score)
+    def pinned(self) -> list[Entry]:
+        """First those whose premises the scope states, then the more important, then the later.
+        Each author's latest comes before any author's second, so that none crowds out the rest."""
+        view, premises = self._view, self._scope.premises
+        turns: dict[int, Iterator[int]] = defaultdict(count)
+        numbers = newest_first(self.mask & view.holding(analysis.PINNED))
+        numbers.sort(key=lambda number: next(turns[view.author[number]]))
+        pins = view.load_memories(numbers[:_MOST_PINNED])
+        pins.sort(key=lambda m: (m.scope.premises <= premises, m.content.importance), reverse=True)
+        entries = [Entry(memory, Standing.ASSERTED, 1.0, "is pinned") for memory in pins]
+        return self.marked(self._after_their_updates(entries, entries, 2 * _MOST_PINNED))
 
-    if entries := share_out(guards + passing, limit):
-        entries = updates.ahead(entries, lambda entry: entry.memory, entry_for, limit)
-        for place, entry in enumerate(entries):
-            ahead = {each.memory.id for each in entries[:place]}
-            entries[place] = replace(entry, update=updates.among(entry.memory, ahead))
-        return Digest(_with_standings(view, entries, [m for m, _ in found], within, scope))
-    if not found:
-        return Digest([])
-    memory, hit = max(found, key=lambda pair: pair[1].similarity)
-    if hit.similarity < _NEAR:
-        return Digest([])
-    latest, why = updates.chain(memory)[0], "the nearest, under the threshold"
-    return Digest([], Entry(latest, Standing.ASSERTED, hit.similarity, why))
+    def marked(
+        self, entries: list[Entry], ahead: Collection[str] = (), at_hand: Sequence[Memory] = ()
+    ) -> list[Entry]:
+        """Each with its standing, and with what updates it among those before it and `ahead`."""
+        marked, ids = [], set(ahead)
+        for entry in entries:
+            marked.append(replace(entry, update=self.updates.among(entry.memory, ids)))
+            ids.add(entry.memory.id)
+        return _with_standings(self._view, marked, at_hand, self.mask, self._scope)
+
+    def _after_their_updates(
+        self, entries: list[Entry], at_hand: list[Entry], limit: int
+    ) -> list[Entry]:
+        known = {entry.memory.id: entry for entry in at_hand}
+
+        def entry_for(later: Memory, updated: Entry) -> Entry:
+            return replace(known.get(later.id) or Entry.updating(later), score=updated.score)
+
+        return self.updates.ahead(entries, lambda entry: entry.memory, entry_for, limit)
 
 
 def share_out(entries: Sequence[Entry], limit: int, given: Sequence[Record] = ()) -> list[Entry]:
@@ -172,7 +198,7 @@ def _met(memory: Memory, guard: Guard, query: MemoryQuery) -> tuple[float, int]:
 
 
 def _with_standings(
-    view: View, entries: list[Entry], at_hand: list[Memory], within: Mask, scope: Scope
+    view: View, entries: list[Entry], at_hand: Sequence[Memory], within: Mask, scope: Scope
 ) -> list[Entry]:
     facts = [entry.memory for entry in entries if entry.standing is not Standing.GUARD]
     near = {memory.id: _on_its_topic(view, memory, within, scope) for memory in facts}

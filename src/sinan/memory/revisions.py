@@ -52,6 +52,7 @@ def revise(writer: Writer, draft: Draft, new: NewMemory, near: Sequence[Memory])
                     f"stale_shared: your memory {old.id} says otherwise and is shared differently, "
                     "so it stays. Name it in `supersedes` to retire it"
                 )
+    new = replace(new, similar=set(new.similar) - {old.record.id for old in in_other_chats})
     result = _under_its_rule(writer, draft, new, related, warnings)
     if not in_other_chats:
         return result

@@ -19,6 +19,7 @@ from sinan.store.tables import known_names
 from sinan.text.entities import KnownName, Names, extract, short_forms
 from sinan.text.passages import passages
 from sinan.text.scope import Scope
+from sinan.text.self_statements import STRONG, self_statements, topics_of
 from sinan.text.terms import entity_key, entity_term, segments
 from sinan.text.tokens import count_tokens
 from sinan.text.word_forms import all_terms
@@ -28,6 +29,8 @@ GUARD = "~~guard"
 PARTLY_GUARDED = "~~inherits-guard"
 MEANING = "~~means:"
 PINNED = "~~pinned"
+#: Held by a memory that has no `about`, and says "I".
+FIRST_PERSON = "~~first-person"
 #: Held by a memory that is about a peer, and by one that also does not say who that is.
 ABOUT, ABOUT_UNNAMED = "~~about", "~~about-unnamed"
 
@@ -43,6 +46,7 @@ _REFERS_BACK = re.compile(
 _UNNAMED = re.compile(
     r"\b(?:user|customer|client|person|i|my|he|she|they|his|her|their)\b|用户|客户|[我他她]"
 )
+_FIRST_PERSON = re.compile(r"\b(?:[Ii]|[Mm]y|me)\b(?![-/.]\w)|我(?!们)")
 _TIME = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|(?:last|next|this|past) (?:night|morning|week|month|year|summer|winter|spring|fall|autumn)"
@@ -63,17 +67,24 @@ class Trait(StrEnum):
     ENDS_ASKING = "~~ends"
     REFERS_BACK = "~~refers"
     TELLS_TIME = "~~time"
+    #: Its author seems to say something lasting about themselves, or plainly does.
+    STATES = "~~self"
+    STATES_PLAINLY = "~~self-plainly"
 
 
-def traits_of(text: str) -> list[Trait]:
-    end = text[-_END:]
+def traits_of(text: str) -> list[str]:
+    """With the topics of what its author says about themselves."""
+    end, statements = text[-_END:], self_statements(text)
     found = {
         Trait.ASKS: _QUESTION.search(end),
         Trait.ENDS_ASKING: _CLOSING_QUESTION.search(end),
         Trait.REFERS_BACK: _REFERS_BACK.match(text),
         Trait.TELLS_TIME: _TIME.search(text.lower()),
+        Trait.STATES: statements,
+        Trait.STATES_PLAINLY: any(each.strength >= STRONG for each in statements),
     }
-    return [trait for trait, match in found.items() if match]
+    topics = {topic for start, stop, _ in statements for topic in topics_of(text[start:stop])}
+    return [*(trait for trait, match in found.items() if match), *map(topic_term, sorted(topics))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +98,7 @@ class Analysis:
     passages: list[list[str]]
     extracted: list[str]
     token_count: int
-    traits: list[Trait]
+    traits: list[str]
     #: Further terms to index it under, separated by spaces.
     extra_terms: str
 
@@ -168,8 +179,10 @@ def analyse_memory(
     for key, value in sorted(content.scope.premises):
         found += [premise_term(key), premise_term(key, value)]
     if content.about:
-        found += [ABOUT, about_term(content.about)]
+        found += [ABOUT, about_term(content.about), *map(topic_term, sorted(topics_of(summary)))]
         found += [ABOUT_UNNAMED] if _UNNAMED.search(summary.lower()) else []
+    elif _FIRST_PERSON.search(summary):
+        found.append(FIRST_PERSON)
     if content.pinned:
         found.append(PINNED)
     if content.guard or partly_guarded:
@@ -198,6 +211,10 @@ def kind_term(kind: Kind) -> str:
 def scope_term(scope: Scope) -> str:
     """Held by the memories that have exactly this scope."""
     return _term("scope", *(part for premise in sorted(scope.premises) for part in premise))
+
+
+def topic_term(topic: str) -> str:
+    return f"~~topic:{topic}"
 
 
 def about_term(peer: str) -> str:

@@ -97,9 +97,12 @@ class Reader:
         return memory if memory and memory.summary == text else None
 
     def get(self, public_id: str) -> Record:
-        for record in self.load(self._ids_of([public_id])):
+        for record in self.find([public_id]):
             return record
         raise not_found()
+
+    def find(self, public_ids: Iterable[str]) -> list[Record]:
+        return self.load(self._ids_of(public_ids))
 
     def find_memories(self, public_ids: Iterable[str]) -> list[Memory]:
         """The latest version of each."""

@@ -1,16 +1,19 @@
 """Changes of records by one caller. Each asks the write policy, and reports what it did."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, select, update
 
+from sinan.access import audit
+from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller, quarantined_in
-from sinan.access.rules import Rule, Sharing
+from sinan.access.rules import Grant, Rule, Sharing, Visibility
 from sinan.access.write_policy import Change, Corrected, Placement, Target, authorize, owns
-from sinan.errors import NotFound
+from sinan.errors import Forbidden, NotFound
 from sinan.repository import (
     directory,
     erasure,
@@ -25,6 +28,7 @@ from sinan.repository.analysis import Analysis
 from sinan.repository.effects import AccessLost, Posted, Report
 from sinan.repository.metadata import RULE_KEYS, declared_entities, stated_sharing
 from sinan.repository.models import Handle, Record, RecordType, SessionRef
+from sinan.repository.omissions import Omission
 from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord
 from sinan.repository.tables import records
@@ -216,6 +220,29 @@ class Writer(Reader):
         own = [other.id for other in related if lineage and owns(self.caller, other.owner)]
         gone = erasure.erase(self.db, self.caller, self.report, [handle.id, *own])
         return [other.public_id for other in related if other.id not in gone]
+
+    def authorize_mending(self, peer: str, record: Record) -> None:
+        """For a record in that peer's profile."""
+        grant, pair = record.rule.grant, self.closed_members(record.session)
+        for_the_two = grant == Grant(grant.owner, record.session_id, Visibility.SESSION)
+        trusted = self.caller.peer_id not in self.viewer.quarantined
+        parties = pair if for_the_two and trusted and len(pair) == 2 and peer in pair else ()
+        authorize(self.caller, Change.MEND_PROFILE, Target(owner=record.owner, peers=parties))
+
+    def may_mend(self, peer: str, record: Record) -> bool:
+        with suppress(Forbidden):
+            self.authorize_mending(peer, record)
+            return True
+        return False
+
+    def erase_from_profile(self, peer: str, memory: Record) -> None:
+        self.authorize_mending(peer, memory)
+        erasure.erase(self.db, self.caller, self.report, [memory.id])
+
+    def omit_from_profile(self, peer: str, message: Record, part: Omission) -> None:
+        self.authorize_mending(peer, message)
+        omissions.add(self.db, message, part)
+        audit.note(self.db, self.caller, Action.FORGOTTEN, [Subject(message.public_id, peer)])
 
     def erase_messages_of(self, session_id: int) -> None:
         self.authorize(Change.DELETE_SESSION)

@@ -8,7 +8,7 @@ from sinan.access.read_policy import Reason
 from sinan.api.calls import AnyCall, Call
 from sinan.api.fields import Name, QueryText
 from sinan.api.native.base import Body, workspace_router
-from sinan.api.native.memory_models import StatedScope, scope_of
+from sinan.api.native.memory_models import About, StatedScope, scope_of
 from sinan.context import blocks, builder, honcho_fetch, plan
 from sinan.context.blocks import BlockType
 from sinan.context.honcho_fetch import FetchResult, FetchTargets
@@ -54,6 +54,12 @@ class ContextRequest(Question):
     conversation: str | None = Field(
         None, max_length=512, description="Any name. Each conversation is told a correction once."
     )
+    about: About | None = Field(
+        None,
+        description="Whose profile it brings. By default, in a closed audience of two, the other "
+        "member, and otherwise the caller. If stated, memories about other peers are left out.",
+    )
+    profile: bool = Field(True, description="False leaves out the profile.")
     derived: bool = Field(True, description="False leaves out Honcho's summaries and portraits.")
     chat: bool = Field(
         False, description="Adds Honcho's answer to the query, which costs LLM calls."
@@ -78,6 +84,7 @@ class Block(BaseModel):
     updated_by: str | None = Field(
         description="A later record that replaces it, or may. That one is served ahead of it."
     )
+    in_profile: bool = Field(False, description="It is part of the profile, which is latest first.")
     access: Reason | None = Field(description="Why the caller may read it.")
     owner_peer: str | None
     author: str | None = Field(None, description="Who wrote the text, if that is not its owner.")
@@ -97,6 +104,7 @@ class Block(BaseModel):
             reason=sanitise(block.reason).text,
             score=block.score,
             updated_by=block.updated_by,
+            in_profile=block.in_profile,
             access=block.access,
             owner_peer=record.owner if record else None,
             author=record.other_author if record else None,
@@ -132,7 +140,13 @@ async def route(call: AnyCall, body: RouteRequest) -> Route:
 async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     """What the caller may read that bears on the query, from any session, within a budget."""
     request = builder.Request(
-        body.query, body.tokens, body.limit, scope_of(body.scope), body.conversation
+        body.query,
+        body.tokens,
+        body.limit,
+        scope_of(body.scope),
+        body.conversation,
+        body.about,
+        body.profile,
     )
     call, services = call.heard_in(body.audience), call.services
     honcho = await _consult(call, body)

@@ -112,7 +112,7 @@ class MergeRequest(SomeMemories):
 
 class Blocked(BaseModel):
     id: str
-    reason: Literal["owner", "author", "state", "scope", "access", "guard", "expiry"]
+    reason: Literal["owner", "author", "state", "scope", "access", "guard", "expiry", "about"]
     key: str | None = Field(description="The premise that differs.")
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
@@ -178,7 +179,7 @@ async def page_of_memories(call: Call, listing: Listing, paging: pages.Paging) -
 async def _remember(
     call: WriteCall, new: list[NewMemory], attempt: Attempt | None
 ) -> list[Remembered]:
-    offered, warnings, index = [], [], call.services.index
+    offered, warnings = [], []
     for position, each in enumerate(new):
         try:
             screened, found = await secrets.screen(call, each)
@@ -186,6 +187,24 @@ async def _remember(
             warnings.append(found)
         except Invalid as error:
             raise Invalid(f"memories[{position}]: {error}") if len(new) > 1 else error from None
+    answers = await remember_drafts(call, offered, attempt)
+    for answer, found in zip(answers, warnings, strict=True):
+        answer.warnings[:0] = found
+    return answers
+
+
+async def remember_drafts(
+    call: WriteCall,
+    offered: list[drafts.Draft],
+    attempt: Attempt | None,
+    first: Callable[[Writer], None] = lambda writer: None,
+) -> list[Remembered]:
+    """`first` runs in the same commit."""
+    index = call.services.index
+
+    def write(writer: Writer) -> list[Remembered]:
+        first(writer)
+        return _shown(writer, remembering.remember(writer, offered, prepared, attempt))
 
     def prepare(reader: Reader) -> remembering.Prepared:
         find_similar = partial(duplicate_candidates.find, reader, index)
@@ -195,11 +214,7 @@ async def _remember(
         prepared = await call.read(prepare)
     except NotFound:  # the admin's write makes the workspace; any other cause comes up again
         prepared = remembering.Prepared.of_nothing(offered)
-    answers = await call.create(
-        lambda writer: _shown(writer, remembering.remember(writer, offered, prepared, attempt))
-    )
-    for answer, found in zip(answers, warnings, strict=True):
-        answer.warnings[:0] = found
+    answers = await call.create(write)
     with suppress(SinanError):  # the write is stored, and must be acknowledged
         await call.read(_offer, index, answers)
     return answers

@@ -1,0 +1,159 @@
+"""A peer's profile: the memories about it, and what it said about itself that lasts.
+
+Nothing of it is stored. It is read from the caller's own view, so it holds only what that caller
+may read under its audience, and it follows every deletion and change of access.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from sinan.memory.memory_query import MemoryQuery
+from sinan.repository import analysis, omissions
+from sinan.repository.analysis import Trait
+from sinan.repository.models import Kind, Mask, Memory, Record
+from sinan.repository.omissions import Omission
+from sinan.search.view import View
+from sinan.text.caching import text_cache
+from sinan.text.self_statements import STRONG, Statement, self_statements, topics_of
+from sinan.text.similarity import gist_of
+from sinan.text.terms import segments
+
+_BATCH = 100
+# How many records a context looks at: the latest that are plainly lasting, the latest of all, the
+# latest on each topic of the request, and the nearest to it in words.
+_LATEST_STRONG, _LATEST, _ON_A_TOPIC, _NEAREST = 50, 20, 10, 10
+# What a shared topic, shared words and being the latest add to an item's strength.
+_TOPIC, _WORDS, _RECENCY = 0.5, 0.5, 0.1
+
+_statements = text_cache(4096, short=1000)(self_statements)
+_topics = text_cache(4096, short=300)(topics_of)
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A memory, or one statement in a message."""
+
+    record: Record
+    memory: Memory | None = None
+    statement: Statement | None = None
+
+    @property
+    def id(self) -> str:
+        return self.record.public_id + (f":{self.statement.start}" if self.statement else "")
+
+    @property
+    def text(self) -> str:
+        part = self.statement
+        return self.record.text[part.start : part.end] if part else self.record.text
+
+    @property
+    def date(self) -> datetime:
+        return self.memory.asserted_at if self.memory else self.record.occurred_at
+
+    @property
+    def wording(self) -> object:
+        """The same for an item that was said again."""
+        return *segments(self.text), (self.memory and self.memory.scope) or None
+
+
+def every_item(view: View, peer: str, memories: Mask) -> Iterator[Item]:
+    """The later first, each wording once. `memories` are those that it may hold."""
+    numbers, seen = _latest(view, candidates(view, peer, memories)), set[object]()
+    for start in range(0, len(numbers), _BATCH):
+        yield from _distinct(items_in(view, numbers[start : start + _BATCH]), seen)
+
+
+def for_request(view: View, peer: str, memories: Mask, text: str) -> list[Item]:
+    """The items that are most worth their place in a context, the best first."""
+    within = candidates(view, peer, memories)
+    if not within.any():
+        return []
+    plain = view.holding(Trait.STATES_PLAINLY) | ~view.messages
+    numbers = _latest(view, within & plain)[:_LATEST_STRONG]
+    if len(numbers) < np.count_nonzero(within):
+        numbers += _latest(view, within)[:_LATEST]
+        numbers += MemoryQuery(text, []).by_words(view).best(within, _NEAREST)
+        for topic in sorted(_topics(text)):
+            on_it = within & view.holding(analysis.topic_term(topic))
+            numbers += _latest(view, on_it)[:_ON_A_TOPIC]
+    items = list(_distinct(items_in(view, list(dict.fromkeys(numbers))), set()))
+    worths = _worth(items, text)
+    return [items[place] for place in sorted(range(len(items)), key=lambda p: -worths[p])]
+
+
+def _worth(items: Sequence[Item], request: str) -> list[float]:
+    """For items that come with the later first.
+
+    The topics of an item that shares the request's words count as the request's own, so that what
+    was said later on that topic comes along.
+    """
+    asked = gist_of(request).topical.keys()
+    matching = [not asked.isdisjoint(gist_of(item.text).topical) for item in items]
+    topics = _topics(request).union(
+        *(_topics(item.text) for item, matches in zip(items, matching, strict=True) if matches)
+    )
+    return [
+        (item.statement.strength if item.statement else STRONG + _RECENCY)
+        + _TOPIC * (not topics.isdisjoint(_topics(item.text)))
+        + _WORDS * matching[place]
+        + _RECENCY * (1 - place / len(items))
+        for place, item in enumerate(items)
+    ]
+
+
+def candidates(view: View, peer: str, memories: Mask) -> Mask:
+    """The records that may hold an item. A peer's memory in the first person is about that peer."""
+    own = view.author.equals(view.reader.peer_id(peer)) & view.holding(Trait.STATES)
+    about = view.holding(analysis.about_term(peer))
+    if not (own.any() or about.any()):
+        return own
+    about |= own & view.holding(analysis.FIRST_PERSON)
+    lasting = memories & ~view.holding(analysis.kind_term(Kind.EPISODE))
+    found: Mask = (own & view.messages) | (about & lasting & ~view.holding(analysis.GUARD))
+    return found
+
+
+def items_in(view: View, numbers: Sequence[int]) -> list[Item]:
+    """Those of these records, the later first."""
+    is_message, reader = view.messages, view.reader
+    messages = view.load(number for number in numbers if is_message[number])
+    omitted, as_memories = omissions.of(reader.db, messages), reader.settings.memory_enabled
+    items = [
+        Item(message, statement=statement)
+        for message in messages
+        for statement in _statements(message.text)
+        if not any(_omits(each, statement, as_memories) for each in omitted[message.id])
+    ]
+    memories = view.load_memories(number for number in numbers if not is_message[number])
+    items += [Item(memory.record, memory) for memory in memories]
+    return later_first(items)
+
+
+def later_first(items: Sequence[Item]) -> list[Item]:
+    """One message's statements keep their order."""
+    in_order = sorted(items, key=lambda item: item.statement or ())
+    return sorted(in_order, key=lambda item: (item.date, item.record.id), reverse=True)
+
+
+def _omits(omission: Omission, statement: Statement, memory_enabled: bool) -> bool:
+    """A learned memory takes a statement's place if it quotes most of it."""
+    shared = min(omission.stop, statement.end) - max(omission.start, statement.start)
+    if omission.forgotten:
+        return shared > 0
+    return memory_enabled and 2 * shared >= statement.end - statement.start
+
+
+def _distinct(items: Sequence[Item], seen: set[object]) -> Iterator[Item]:
+    for item in items:
+        if (key := item.wording) not in seen:
+            seen.add(key)
+            yield item
+
+
+def _latest(view: View, within: Mask) -> list[int]:
+    numbers = np.flatnonzero(within)
+    latest: list[int] = numbers[np.lexsort((-numbers, -view.occurred_at.take(numbers)))].tolist()
+    return latest
