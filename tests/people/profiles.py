@@ -20,4 +20,5 @@ def memories(client):
 
 
 def served(client, query="Any plans?", **options):
-    return [block["text"] for block in client.context(query, **options)["blocks"]]
+    blocks = client.context(query, **options)["blocks"]
+    return [block["text"] for block in blocks if block["type"] != "withdrawn"]

@@ -66,8 +66,8 @@ def test_one_authors_pins_crowd_out_neither_another_nor_the_answer(team):
 
 def test_a_pin_is_never_forgotten_for_lying_idle(server, team):
     alice = team["alice"]
-    pinned = remember(alice, RULE, importance=0.1, pinned=True)["id"]
-    idle = remember(alice, "Lunch is at noon", importance=0.1)["id"]
-    for id_ in (pinned, idle):
-        age(server, id_, days=400)
-    assert [each["id"] for each in maintain(alice, "forget")["items"]] == [idle]
+    pinned = remember(alice, RULE, importance=0.1, pinned=True)
+    idle = remember(alice, "Lunch is at noon", importance=0.1)
+    for written in (pinned, idle):
+        age(server, written, days=400)
+    assert [each["id"] for each in maintain(alice, "forget")["items"]] == [idle["id"]]
