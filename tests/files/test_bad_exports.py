@@ -15,6 +15,7 @@ from tests.support.team import Team, serving
 
 TEXT = VERSION_1.read_text(encoding="utf-8")
 LINES = TEXT.splitlines(keepends=True)
+PART = '{"start":0,"stop":6}'
 
 
 def changed(number, old, new):
@@ -38,6 +39,9 @@ def changed(number, old, new):
         (changed(6, '"dan"', '"bob"'), 6, "Peer bob is on an earlier line too"),
         (changed(7, "港口计划", "!"), 7, "no letter or digit"),
         (changed(15, '"type":"message"', '"type":"note"'), 15, "`type` is one of"),
+        (changed(15, '"text"', '"omissions":[{"start":3,"stop":99}],"text"'), 15, "within the"),
+        (changed(15, '"text"', f'"omissions":[{PART},{PART}],"text"'), 15, "same part twice"),
+        (changed(19, '"text"', '"about":"zoe","text"'), 19, "peer zoe"),
         (changed(16, '["hr"]', '["pr"]'), 16, "group pr"),
         (changed(16, '"private"', '"private","visibility":"workspace"'), 16, "given twice"),
         (changed(16, '"v1m2"', '"v1m1"'), 16, "Record v1m1 is on an earlier line"),
@@ -94,10 +98,10 @@ def cut_off(monkeypatch):
     prepared = export_import._prepared
 
     def run(server, file, *arguments, before):
-        def interrupted(line):
+        def interrupted(line, contents):
             if line.number == before:
                 raise KeyboardInterrupt
-            return prepared(line)
+            return prepared(line, contents)
 
         with monkeypatch.context() as patch:
             patch.setattr(export_import, "_prepared", interrupted)

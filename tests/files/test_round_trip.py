@@ -14,6 +14,8 @@ from sinan.transfer import lines as format_
 from tests.access.test_cases import CASES
 from tests.access.world import TOPIC, World
 from tests.files.moving import export, imported, importing, in_format_1, saved, workspaces
+from tests.memory.agents import remember
+from tests.people.profiles import item_with, items, memories, served
 from tests.support.team import Team, ok
 
 PEERS = ("alice", "bob", "carol", "gus", "eve", "stranger")
@@ -28,6 +30,7 @@ EXPORTED = {
         "documents",
         "sources",
         "links",
+        "omissions",
         "uses",
         "served",
         "subscriptions",
@@ -192,6 +195,47 @@ def test_the_rules_of_an_access_case_survive(name, team, elsewhere, tmp_path):
 
     assert export(copy)[1:] == lines[1:]
     assert readers(copy, world) == readers(team, world)
+
+
+def test_profiles_pins_and_what_was_forgotten_survive(team, elsewhere, tmp_path):
+    team.session("chat", "bot", "anna", closed=True)
+    team["anna"].say("chat", "🙂 I'm diabetic. I live in Oslo.")
+    ok(team["anna"].v1("DELETE", item_with(team["anna"], "diabetic")))
+    remember(team["bot"].heard_in("chat"), "Keeps bees")
+    remember(team["bot"].heard_in("chat"), "The office shuts at six", about="", pinned=True)
+    remember(team["bot"], "Owes us for March", about="zoe")
+    lines = export(team)
+    next(line for line in lines if line.get("text") == "Keeps bees")["learned"] = True
+
+    imported(elsewhere, saved(tmp_path / "w.jsonl", lines))
+    copy = Team(elsewhere.http, team.workspace)
+
+    assert export(copy)[1:] == lines[1:]
+    bot = copy["bot"]
+    kept = [(item["text"], item["learned"]) for item in items(bot)]
+    assert kept == [("Keeps bees", True), ("I live in Oslo.", False)]
+    assert served(bot, "Who is diabetic?", about="ben")[0] == "The office shuts at six"
+    assert "diabetic" not in bot.context("Who is diabetic in Oslo?")["text"]
+    assert ok(copy.app.v1("POST", "/peers/zoe/erase", {}))["memories_about"] == 1
+
+
+@pytest.mark.parametrize(("version", "about"), [(1, {"chat": "anna", "left": "anna"}), (2, {})])
+def test_version_1_says_whom_a_memory_is_about_by_its_closed_chat_of_two(
+    version, about, team, elsewhere, tmp_path
+):
+    team.session("open", "bot", "anna")
+    for session, *more in (["chat"], ["left"], ["group", "ben"], ["shrunk", "ben"]):
+        team.session(session, "bot", "anna", *more, closed=True)
+    for session in ("open", "chat", "left", "group", "shrunk"):
+        remember(team["bot"].heard_in(session), session, about="")
+    for session, peer in (("left", "anna"), ("shrunk", "ben")):
+        ok(team.app.v3("DELETE", f"/sessions/{session}/peers", [peer]))
+    header, *rest = export(team)
+
+    imported(elsewhere, saved(tmp_path / "w.jsonl", [header | {"version": version}, *rest]))
+
+    found = memories(Team(elsewhere.http, team.workspace)["bot"])
+    assert {text: peer for text, peer in found.items() if peer} == about
 
 
 def test_a_file_of_version_1_still_opens(elsewhere):

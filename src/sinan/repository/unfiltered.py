@@ -16,12 +16,13 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, inser
 from sinan.access.callers import Caller
 from sinan.access.read_policy import Viewer
 from sinan.access.rules import Rule
-from sinan.repository import link_store, reindexing, rows, rule_store
+from sinan.repository import link_store, omissions, reindexing, rows, rule_store
 from sinan.repository import tables as t
 from sinan.repository.catalog import STATUS
 from sinan.repository.index import IndexCache
 from sinan.repository.links import CORRECTIONS, FOLDS, Link, LinkKind
 from sinan.repository.models import Mask, Memory, Record, RecordType, State, Use
+from sinan.repository.omissions import Omission
 from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord as NewRecord
 from sinan.repository.rows import NewVersion as NewVersion
@@ -69,6 +70,7 @@ class StoredRecord:
     declared: Sequence[str]
     configuration: dict[str, Any] | None
     source_ids: Sequence[int]
+    omissions: Sequence[Omission]
     #: The rest are for a memory, as its own row has it.
     memory: Memory | None
     ended_at: datetime | None
@@ -190,7 +192,7 @@ class UnfilteredRecords:
                 self.load_stored(ids),
                 rows.sources_of(db, ids),
             )
-            leaving = defaultdict(list)
+            omitted, leaving = omissions.of(db, loaded.values()), defaultdict(list)
             for link in link_store.leaving(db, ids):
                 leaving[link.record_id].append(link)
             yield [
@@ -199,6 +201,7 @@ class UnfilteredRecords:
                     declared or (),
                     configuration,
                     made_from[id_],
+                    omitted[id_],
                     kept.get(id_),
                     ended_at,
                     leaving[id_],
@@ -237,6 +240,11 @@ class UnfilteredRecords:
     def add_links(self, new: Iterable[Link]) -> None:
         """In the commit that adds the records that they leave."""
         link_store.store(self.db, new)
+
+    def add_omissions(self, new: Iterable[tuple[int, Omission]]) -> None:
+        """Each with the record id of its message."""
+        if found := [{"record_id": id_, **omission._asdict()} for id_, omission in new]:
+            self.db.execute(insert(t.omissions), found)
 
     def add_uses(self, new: Iterable[tuple[int, int, Use]]) -> None:
         """Each with its peer, and the record of its memory's first version."""

@@ -169,7 +169,8 @@ class _Snapshot:
         if stored.memory:
             return self._memory(stored.memory, common | _fate(stored, named))
         documents = {"metadata": record.metadata, "configuration": stored.configuration}
-        return lines.Message(type="message", **(common | documents))
+        omitted = tuple(lines.Omission(**each._asdict()) for each in stored.omissions)
+        return lines.Message(type="message", omissions=omitted, **(common | documents))
 
     def _document(self, sections: Sequence[Record]) -> lines.NamedDocument:
         first, cited = sections[0], [Citation(**each.metadata) for each in sections]
@@ -191,13 +192,14 @@ class _Snapshot:
             type="memory",
             author=self._names.find(t.peers, memory.record.author_id),
             by_operator=memory.record.author == OPERATOR,
+            learned=memory.is_learned,
             scope=said.scope.text,
             evidence=lines.Evidence(**asdict(said.evidence)),
             guard=lines.Guard(**asdict(said.guard)) if said.guard else None,
             **common,
             **_some(memory, "version", "asserted_at", "written_at", "settled_at"),
             **_some(said, "kind", "confidence", "importance", "editable_by", "detail", "tags"),
-            **_some(said, "source", "expires_at"),
+            **_some(said, "source", "expires_at", "about", "pinned"),
         )
 
     def _strengths(self) -> Iterator[Entry]:

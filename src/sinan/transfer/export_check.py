@@ -1,13 +1,14 @@
 """Reads an export through before any of it is stored: each line, and everything that it names."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, get_args
 
 from pydantic import TypeAdapter
 
+from sinan.access.callers import is_closed
 from sinan.access.rules import Visibility
 from sinan.errors import Invalid
 from sinan.events.subscriptions import MAX_SUBSCRIPTIONS
@@ -42,6 +43,8 @@ class Contents:
     firsts: dict[str, int]
     #: The public ids of subscriptions, conclusions and erased records.
     other_ids: set[str]
+    #: For format 1, which has no `about`: whom a memory is about, by its session and its owner.
+    about: dict[tuple[str | None, str], str]
 
 
 def is_export(first: Any) -> bool:
@@ -104,6 +107,7 @@ def check(file: Iterable[Line]) -> Contents:
         seen.numbers,
         seen.firsts,
         seen.other_ids,
+        seen.other_members() if header.version == 1 else {},
     )
 
 
@@ -137,6 +141,9 @@ class _Seen:
         self._latest: dict[str, tuple[int, str, str]] = {}
         self._records = 0
         self._successors: list[tuple[str, Link]] = []
+        self._closed: set[str] = set()
+        #: By session, with those who have left.
+        self._members = defaultdict[str, list[str]](list)
 
     def declare(self, value: Any) -> None:
         """Even on a bad line, or every line that names it would be reported too."""
@@ -162,10 +169,13 @@ class _Seen:
             case lines.Session():
                 self._only("Session", entry.id)
                 self._require("peer", entry.creator)
+                if is_closed(entry.metadata):
+                    self._closed.add(entry.id)
             case lines.Member():
                 self._only("Member", entry.peer, "of", entry.session)
                 self._require("peer", entry.peer)
                 self._require("session", entry.session)
+                self._members[entry.session].append(entry.peer)
             case lines.Message() | lines.Memory():
                 self._add_record(entry, where)
             case lines.NamedDocument():
@@ -208,6 +218,15 @@ class _Seen:
             if state == "overridden":
                 problems.add(where, "It is overridden, but no later version follows.")
 
+    def other_members(self) -> dict[tuple[str | None, str], str]:
+        """For each member of a closed session that has only ever had two."""
+        return {
+            (session, member): other
+            for session in self._closed
+            if len(pair := self._members[session]) == 2
+            for member, other in (pair, pair[::-1])
+        }
+
     def _add_record(self, record: lines.Record, where: str) -> None:
         version = record.version if isinstance(record, lines.Memory) else None
         if record.id in self.firsts and (version is None or record.id not in self._latest):
@@ -222,11 +241,9 @@ class _Seen:
                 self.numbers[record.id, version] = number
         if isinstance(record, lines.Memory):
             self._add_version(record, where)
-        elif record.access.session != record.session:
-            raise Invalid("A message's `access.session` must be its session.")
+        else:
+            _check_message(record)
         self._require_place(record)
-        if record.access.limits and not record.sources and isinstance(record, lines.Message):
-            raise Invalid("A message's `limits` need `sources`.")
 
     def _add_document(self, document: lines.NamedDocument) -> None:
         for section in document.sections:
@@ -273,7 +290,7 @@ class _Seen:
             raise Invalid(f"A {memory.state} memory needs a `successor`.")
         if (memory.evidence.result is None) != (memory.evidence.at is None):
             raise Invalid("`evidence.result` and `evidence.at` go together.")
-        self._require("peer", memory.author)
+        self._require("peer", memory.author, memory.about)
         parse_scope(memory.scope)
 
     def _only(self, *what: object) -> None:
@@ -300,6 +317,18 @@ class _Seen:
         elif link.erased or (link.id, link.version) not in self.numbers:
             version = "" if link.version is None else f"version {link.version} of "
             raise Invalid(f"It names {version}record {link.id}, which is missing or comes later.")
+
+
+def _check_message(message: lines.Message) -> None:
+    if message.access.session != message.session:
+        raise Invalid("A message's `access.session` must be its session.")
+    if message.access.limits and not message.sources:
+        raise Invalid("A message's `limits` need `sources`.")
+    parts = {(each.start, each.stop) for each in message.omissions}
+    if len(parts) < len(message.omissions):
+        raise Invalid("`omissions` has the same part twice.")
+    if not all(start < stop <= len(message.text) for start, stop in parts):
+        raise Invalid("An omission's `start` is below its `stop`, which is within the text.")
 
 
 def _check_names(names: Iterable[str]) -> None:

@@ -79,7 +79,7 @@ def restore(database: Database, source: Source, contents: Contents, name: str) -
 
     entries = islice(source("Importing"), 1 + done, 1 + contents.counts.total())
     for chunk in chunks(entries, lambda line: len(line.text)):
-        prepared = list(map(_prepared, chunk))
+        prepared = [_prepared(line, contents) for line in chunk]
         try:
             database.write(partial(_load, copy=copy, placing=placing, done=done, chunk=prepared))
         except IntegrityError:
@@ -186,11 +186,14 @@ def _placing(workspace_id: int, contents: Contents, salt: str | None) -> Placing
     )
 
 
-def _prepared(line: Line) -> Prepared:
+def _prepared(line: Line, contents: Contents) -> Prepared:
     entry = export_check.entry_of(line.parse())
     assert not isinstance(entry, lines.End)
     if isinstance(entry, lines.NamedDocument):
         return AnalysedDocument.of(entry)
+    if isinstance(entry, lines.Memory) and entry.about is None:
+        about = contents.about.get((entry.session, entry.access.owner))
+        entry = entry.model_copy(update={"about": about})
     return Analysed.of(entry) if isinstance(entry, lines.Record) else entry
 
 

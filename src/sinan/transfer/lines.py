@@ -126,6 +126,12 @@ class Member(Part):
     configuration: Document = {}
 
 
+class Omission(Part):
+    start: Count
+    stop: Count
+    forgotten: bool = False
+
+
 class Message(Part):
     type: Literal["message"]
     id: Name
@@ -137,6 +143,7 @@ class Message(Part):
     sources: tuple[Link, ...] = ()
     metadata: Document = {}
     configuration: Document | None = None
+    omissions: tuple[Omission, ...] = ()
 
 
 class Evidence(Part):
@@ -192,6 +199,9 @@ class Memory(Part):
     by_operator: bool = False
     settled_at: Time | None = None
     expires_at: Time | None = None
+    about: Name | None = None
+    pinned: bool = False
+    learned: bool = False
     sources: tuple[Link, ...] = ()
 
 

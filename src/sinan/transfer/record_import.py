@@ -13,6 +13,7 @@ from sinan.errors import Conflict
 from sinan.repository.analysis import Analysis, analyse, analyse_memory, analyse_section
 from sinan.repository.links import Link, LinkKind
 from sinan.repository.models import Citation, Content, Evidence, Guard, SessionRef, State, Use
+from sinan.repository.omissions import Omission
 from sinan.repository.unfiltered import NewRecord, NewVersion, UnfilteredRecords
 from sinan.store.tables import groups, peers, sessions
 from sinan.text.scope import parse_scope
@@ -112,6 +113,12 @@ def add_records(
         if isinstance(each.line, lines.Memory)
         for link in _links(placing, record.id, each.line)
     )
+    store.add_omissions(
+        (record.id, Omission(**dict(part)))
+        for record, each in zip(added, batch, strict=True)
+        if isinstance(each.line, lines.Message)
+        for part in each.line.omissions
+    )
     return [record.id for record in added]
 
 
@@ -166,6 +173,7 @@ def _new_record(ids: Ids, placing: Placing, record: Analysed) -> NewRecord:
         written_at=line.written_at,
         by_operator=line.by_operator,
         settled_at=line.settled_at,
+        learned=line.learned,
     )
     return replace(new, version=version)
 
@@ -184,6 +192,8 @@ def _content(line: lines.Memory) -> Content:
         evidence=Evidence(**dict(line.evidence)),
         guard=Guard(**dict(line.guard)) if line.guard else None,
         expires_at=line.expires_at,
+        about=line.about,
+        pinned=line.pinned,
     )
 
 
