@@ -58,7 +58,7 @@ def quoted_for_each_peer(output):
 
 
 SALARIES = {
-    "alice": ["Salary reviews are in March.", "My salary is 90k."],
+    "alice": ["My salary is 90k.", "Salary reviews are in March."],  # her profile leads
     "bob": ["Salary reviews are in March."],
     "hr": ["My salary is 90k."],
 }

@@ -14,7 +14,7 @@ from sinan.store.tables import known_names, workspaces
 from sinan.text.terms import entity_key, segments
 
 # Raise it with any change to a text's terms, passages, entities, traits or meanings.
-_REVISION = 4
+_REVISION = 5
 _LIBRARIES = ("PyStemmer", "rjieba", "semantic-text-splitter")
 
 VERSION = " ".join([str(_REVISION), unicodedata.unidata_version, *map(version, _LIBRARIES)])

@@ -1,85 +1,119 @@
 """How surely a Chinese clause says something lasting about its speaker.
 
-Chinese marks no tense and often leaves the subject out. So a clause counts by its marks of liking,
-habit, inability or change, more if the speaker is its subject, and not at all if someone else is.
-The patterns are in `data/statements.toml`.
+Chinese marks no tense and often leaves the subject out. So a clause is the speaker's unless someone
+else is named, and counts by its cues of liking, habit, duration, inability or change.
 """
 
 import re
-import tomllib
-from collections.abc import Sequence
-from importlib.resources import files
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-_LISTS = tomllib.loads((files("sinan.text") / "data" / "statements.toml").read_text("utf-8"))
+from sinan.text.statement_cues import Clause, cues_by_word, listed, weigh
+
+#: Between two clauses. Many writers put a space there.
+BREAK = re.compile(r"(?:[，；：;—]|[,:](?!\d))\s*|(?<![ -~])\s+(?![!-~])")
+
+_CUES = cues_by_word("chinese")
 
 
-def _any_of(name: str) -> re.Pattern[str]:
-    return re.compile("|".join(_LISTS["chinese"][name].split()))
+def _longest_of(words: Iterable[str]) -> str:
+    """Grouped by first character, which makes the search several times quicker."""
+    endings = defaultdict(list)
+    for word in sorted(words, key=len, reverse=True):
+        endings[word[0]].append(word[1:])
+    return "|".join(f"{first}(?:{'|'.join(rest)})" for first, rest in endings.items())
 
 
-# By falling strength.
-_MARKS = [(_any_of("plain"), 0.85), (_any_of("habit"), 0.7), (_any_of("possible"), 0.45)]
-_MARKED = re.compile("|".join(marks.pattern for marks, _ in _MARKS))
-_TALK, _FOR_NOW, _CLOSE = _any_of("talk"), _any_of("for_now"), _any_of("close")
-_STANDING, _ANSWERING = _any_of("standing"), _any_of("answering")
-
-_SPEAKER = re.compile("(?<![帮给诉问教替为])[我俺咱]|本人|家里")
-_SOMEONE_ELSE = re.compile(
-    "(?<![其吉])[他她它你您]|别人|有人|大家|人们|很多人|同事|朋友|客户|用户|老板"
-)
-_SUPPOSES = re.compile("如果|假如|假设|要是|万一|假装|但愿|真希望")
+_WORD = re.compile(_longest_of(_CUES))
+_NUMBER = "[0-9一二两三四五六七八九十百千万半几]"
+_CONSTRUCTIONS = {
+    "lasting": re.compile(rf"{_NUMBER}[来多个]?(?:年(?![级终会])|岁|辈子)|[0-9]{{2}}年起"),
+    "unable": re.compile(
+        r"[^一是要对找收想差舍怪说]不(?:了|惯|来|得|动|下|进|住|清|见|着|上|起|去|过.)"
+        r"|一(?![下起些样个共般直定])[^一]{1,8}就"
+        r"|[就会准必].{0,3}(?:吐|晕|疼|痛|肿|痒|困|慌|腻|烦|麻|醒|失眠|难受|腿软|起疹|拉肚)"
+    ),
+    "generic": re.compile(
+        rf"的东西|[这那][种类]|之类|玩意|{_NUMBER}(?:只|口人|码|平|层|楼|米)|是我的|[对跟]我|^人在|^我一个"
+    ),
+    "all": re.compile(
+        r"(?:连|一[点口滴张次个]|啥|什么).{0,5}[都也]|除了|[没无][^，]{0,3}过|非.{1,6}不"
+    ),
+    "way_of_life": re.compile(
+        r"在.{1,10}(?:工作|上班|上学|读书|生活|[开做干教].{1,6}的$)|^我?是?[做干搞跑开教学当].{1,6}的(?:$|人)|^[我咱俺]们?是"
+    ),
+}
 _ASKS = re.compile(
-    r"[吗呢？?]\W*$|怎么(?!吃|喝|喜欢|爱|看|用|会)|为什么|为啥|哪[个些里种儿](?!都|也)|有没有|是不是|能不能"
+    r"[吗么？?]\W*$|[行对能要好].{0,5}不$|(?<!不)怎么|咋|如何|为[什啥]|多[少久]|(?:啥|什么|哪)(?!.{0,4}[都也])"
+    r"|(.)[不没]\1|^(?:你|请|麻烦)?(?:帮|[给替]我)|^(?:把|写(?![了过])|翻译|解释|推荐|来[个点])"
 )
-_REACTS = re.compile(r"(?:喜欢|爱|讨厌)(?:你|这|那)")
-_ASIDE = re.compile(
-    r"\W*(?:(?:对了|顺便[说提]一?[下句嘴]?|话说|另外|还有|好的?|嗯+|哦+|哈+|唉|谢谢|谢了|说实话|其实|你好)\W*$"
-    r"|(?:你?能|请|麻烦)?你?帮我|.*[吗呢？?]\W*$)"
+_SUPPOSES = re.compile("如果|假如|假设|要是|万一|假装|但愿|扮演")
+_QUALIFIES = re.compile(
+    "^(?:如果|要是|除非|除了|只[有要是]|但|不过|可是|才怪)|(?:的话|的时候|除外)$"
 )
-_QUALIFIES = re.compile("如果|要是|除非|除了|只[有要]|但|不过|的话|的时候|以前|[不没别]")
+_DENIES = re.compile("不是|并非|并不|没说|不觉得|不认为|别以为|不代表|谁说|以前|曾经|原来")
+_PLAIN = re.compile(
+    r"(?:[我俺咱]|本人).{0,6}(?:喜欢|(?<![可恋])爱|讨厌|搬[到去来]|住在?|吃素|过敏|戒|不[吃喝坐穿])(?![你这那])"
+)
+# Liking, said of the work in hand or of nothing.
+_REACTS = re.compile(
+    r"(?:喜欢|讨厌)(?:你|[这那][个句段版张篇条]|第)|^(?:这个)?我?[挺很超]?喜欢的?\W*$"
+)
+_ORDER = re.compile("|".join(listed("chinese", "orders")))
+_FILLER = re.compile(f"(?:{'|'.join(listed('chinese', 'fillers'))}|\\W)+")
+_LENGTH_OF_A_CLAUSE = 18
+_STATES = ("lasting", "trait", "way_of_life", "often")
+_PERSONAL = ("我", "本人", "以后", "今后")
 
 
-def may_state(sentence: str) -> bool:
-    """A quick test, which most sentences fail."""
-    return bool(_MARKED.search(sentence) or _STANDING.search(sentence) or "我" in sentence)
+def may_state(sentence: str, is_prose: bool, _beside_request: bool) -> bool:
+    """A quick test, which most sentences of prose fail."""
+    return not is_prose or any(map(sentence.__contains__, _PERSONAL))
 
 
-def is_aside(clause: str) -> bool:
-    """Whether a statement beside it says the same without it."""
-    return bool(_ASIDE.match(clause)) and not qualifies(clause)
-
-
-def qualifies(clause: str) -> bool:
-    return bool(_QUALIFIES.search(clause))
-
-
-def strengths(clauses: Sequence[str]) -> list[float]:
-    """Of each clause of one sentence."""
-    found: list[float] = []
-    whole = "".join(clauses)
-    # A clause with no subject has that of the one before.
-    doubt = 0.1 if _SPEAKER.search(whole) else 0.3
-    is_supposed = False
-    for clause in clauses:
+def judge(clauses: Sequence[str], beside_request: bool) -> list[Clause]:
+    """The clauses of one sentence."""
+    found: list[Clause] = []
+    cued = [{cue for word in _WORD.findall(clause) for cue in _CUES[word]} for clause in clauses]
+    in_sentence = set[str]().union(*cued)
+    is_supposed = is_of_another = False
+    requests = [bool(_ASKS.search(clause)) for clause in clauses]
+    for clause, cues, is_request in zip(clauses, cued, requests, strict=True):
         is_supposed = is_supposed or bool(_SUPPOSES.search(clause))
-        mark = _MARKED.search(clause)
-        subject = clause[: mark.end()] if mark else clause
-        if _CLOSE.search(subject):
-            doubt = 0.05
-        elif _SOMEONE_ELSE.search(subject) and not _SPEAKER.search(subject[-5:]):
-            doubt = 1 if mark else doubt
-        elif _SPEAKER.search(subject):
-            doubt = 0
-        if _STANDING.search(clause) and _ANSWERING.search(whole) and "我以后" not in clause:
-            found.append(0.85)
-        elif is_supposed or _ASKS.search(clause):
-            found.append(0)
+        # A clause with no subject has that of the one before.
+        if "self" in cues or "other" in cues:
+            is_of_another = "other" in cues and "close" not in in_sentence
+        cues.discard("other")
+        if "standing" in in_sentence and _is_instruction(clause, cues):
+            strength = 0.85
+        elif is_supposed:
+            strength = 0
         else:
-            found.append(_of_clause(clause) - doubt - 0.3 * bool(_FOR_NOW.search(clause)))
+            cues.add("request" if is_request else "stated")
+            if not is_request and (beside_request or any(requests)):
+                cues.add("aside")
+            if is_of_another or "___" in clause:
+                cues.add("other")
+            strength = _of_clause(clause, cues, in_sentence)
+        is_aside = (is_request and "standing" not in in_sentence) or bool(_FILLER.fullmatch(clause))
+        qualifies = bool(_QUALIFIES.search(clause)) and not is_request
+        denies = not is_request and bool(_DENIES.search(clause))
+        found.append(Clause(strength, is_aside and strength < 0.3, qualifies, denies))
     return found
 
 
-def _of_clause(clause: str) -> float:
-    said = _TALK.sub("_", clause)
-    strength = next((each for marks, each in _MARKS if marks.search(said)), 0)
-    return strength - 0.6 * bool(_REACTS.search(said))
+def _is_instruction(clause: str, cues: set[str]) -> bool:
+    if "now" in cues or "我以后" in clause or "___" in clause:
+        return False
+    return "style" in cues or ("standing" in cues and bool(_ORDER.search(clause)))
+
+
+def _of_clause(clause: str, cues: set[str], in_sentence: set[str]) -> float:
+    cues.update(cue for cue, shape in _CONSTRUCTIONS.items() if shape.search(clause))
+    if _REACTS.search(clause):
+        cues -= {"taste"}
+        cues.add("task")
+    is_plain = "task" not in cues and bool(_PLAIN.search(clause))
+    if clause.rstrip("。！").endswith("了") and not is_plain and cues.isdisjoint(_STATES):
+        cues.add("event")
+    return weigh(cues, in_sentence, 0.55 * is_plain, len(clause) / _LENGTH_OF_A_CLAUSE)

@@ -1,153 +1,238 @@
 """How surely an English clause says something lasting about its speaker.
 
-The simple present is the tense of habits and states, so any verb counts in it, except those that
-only steer the talk ("I wonder"). Other tenses count with a verb of liking or of change, or with a
-word such as "always". The word classes are in `data/statements.toml`.
+The simple present is the tense of habits and states, so after "I" any verb counts in it, except
+those that only steer the talk ("I wonder"). Other tenses count with a verb of liking or of change.
+Much is said with no "I" at all ("ten years in Leeds"), so the clause's cues are weighed too.
 """
 
 import re
-import tomllib
 from collections.abc import Sequence
-from importlib.resources import files
+from itertools import dropwhile, pairwise
+from string import punctuation
 
 from sinan.text.lexicon import BASE_FORMS, CHAT, STOP_WORDS, words
+from sinan.text.statement_cues import Clause, cues_by_word, listed, weigh
 
-_LISTS = tomllib.loads((files("sinan.text") / "data" / "statements.toml").read_text("utf-8"))
-(
-    _LIKING, _TALKING, _LIVING, _CHANGED, _UNDER_WAY, _PASSING, _TRAITS, _OFTEN, _ADVERBS, _CLOSE,
-    _TASTES, _ABOUT_TALK, _ANSWERING,
-) = (
-    words(_LISTS["english"][name])
+#: Between two clauses.
+BREAK = re.compile(
+    r"(?:[;—]|[,:](?!\d)|(?<= )[-–](?= ))\s*"
+    r"| (?=(?:so|but|because|since (?:i|we|my)|and (?:i|we|my|it|now)|if|unless)\b"
+    r"(?! much| many| far))",
+    re.IGNORECASE,
+)
+
+_LIKING, _TALKING, _LIVING, _CHANGED, _UNDER_WAY, _PASSING, _ADVERBS, _ANSWERING, _ORDERS = (
+    frozenset(listed("english", name))
     for name in (
-        "liking", "talking", "living", "changed", "under_way", "passing", "traits", "often",
-        "adverbs", "close", "tastes", "about_talk", "answering",
+        "liking", "talking", "living", "changed", "under_way", "passing", "adverbs", "answering",
+        "orders",
     )
 )  # fmt: skip
+_OFTEN, _TRAITS, _ABOUT_TALK = (frozenset(listed("english", n)) for n in ("often", "trait", "task"))
+_LISTED = cues_by_word("english")
+_CUES = {f"{word}s": cues for word, cues in _LISTED.items() if len(word) > 2} | _LISTED
+_TELLING = words("trait lasting often taste unable way_of_life close standing style")
+_SIGNS = frozenset(phrase for phrase, cues in _CUES.items() if cues & _TELLING) | {"call_me"}
+_SIGN_PAIRS = frozenset(tuple(sign.split("_")[-2:]) for sign in _SIGNS if "_" in sign)
+_PHRASE_OPENERS = frozenset(tuple(phrase.split("_")[:2]) for phrase in _CUES if "_" in phrase)
 
-_SUBJECTS, _OWNERS = words("i we"), words("my our")
+_SUBJECTS = words("i we")
 _AUXILIARIES = words("am are is was were be been have has had do does did can could will would")
 _NOT_FACT = words("should might may must shall")
-_SUPPOSES = words(
-    "if unless whether suppose supposing imagine pretend assuming wish hypothetically"
-)
-_EMBEDS = words("when whenever what how where why which before after until once while")
+_IMAGINES = words("suppose supposing imagine pretend assuming hypothetically roleplay")
+_CONDITIONS = words("if unless whether")
+_QUALIFIERS = words("if unless except but only not never until though although when whenever")
+_ASKS = words("what whats how hows where wheres why which who whos any")
+_EMBEDS = _ASKS | words("if whether when whenever before after until once while as wish")
 _POINTS_BACK = words("that this it those these them you your how what")
+_IMPERSONAL = words("it that this these those there they he she you people")
+_DRAWN_TO = words("into fond keen partial drawn obsessed hooked based from big")
+_FORESEES = words("will would could should might may")
+_CONTINUES = words("which who where such like including especially or to while")
+_NOT_OF_ONESELF = (_IMPERSONAL | _ASKS | words("is are does")) - {"you"}
+_BE = words("am is are been")
+_BACKGROUND = words("as being since because with which who where")
+_PROMPTS = _TALKING - words("make keep")
 _ARTICLES = words("a an the")
+_LINKS = words("and but so also oh ok okay please pls just btw anyway now kindly well then")
 _EMPTY = STOP_WORDS | CHAT | _ADVERBS | _ABOUT_TALK | _OFTEN
-_PAST = (BASE_FORMS.keys() | words("left put set hit cut")) - words("goes children feet")
+_NO_MATTER = _EMPTY | _LIKING
+_PAST = (BASE_FORMS.keys() | words("was were did had left")) - words(
+    "goes children feet men women teeth knives shelves thoughts mice"
+)
 _SHORT_FORMS = {
     "im": ("i", "am"), "ive": ("i", "have"), "can't": ("can", "not"), "cant": ("can", "not"),
     "cannot": ("can", "not"), "won't": ("will", "not"), "wont": ("will", "not"),
-    "dont": ("do", "not"), "doesnt": ("does", "not"), "let's": ("let", "us"),
+    "dont": ("do", "not"), "doesnt": ("does", "not"), "let's": ("let",), "u": ("you",),
 }  # fmt: skip
 _CLITICS = {"m": "am", "re": "are", "ve": "have", "d": "would", "ll": "will", "s": "is"}
 
-_WORD = re.compile(r"[a-z0-9]+(?:['-][a-z0-9]+)*")
-_CUES = (
-    words("i i'm im i've ive i'd i'll we we're we've we'd we'll my our me us mine myself")
-    | words("always never whenever future forward default anymore answers replies responses")
-    | words("love hate prefer fan allergic can't cant stop no")
+_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)?")
+_PLACE = re.compile(r"\b(?:in|outside|near|from|[Hh]ere on) (?:the )?[A-Z][a-z]{2}")
+_WORDS_OF_A_CLAUSE = 11
+_LONGEST_WITH_NO_SUBJECT = 120
+_BETWEEN_WORDS = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
+_SPEAKER = words("i we me us im ive")
+_OWNER = words("my our mine")
+# The speaker as the object of a verb in the present, or as a subject that does more than talk.
+_PREDICATES = re.compile(
+    r" (?:(?<!tell )(?<!help )(?<!show )(?<!let )(?:me|us)\b|(?:im|ive)\b"
+    r"|(?<!do )(?<!can )(?:i|we)\b"
+    rf"(?! was| were|'ll|(?:'m| am| just)? (?:{'|'.join(sorted(_TALKING | _PASSING))})\b))"
 )
-_STANDING = re.compile(
-    r"\b(?:from (?:now|here) on|going forward|in (?:the )?future|by default|as a rule|whenever"
-    r"|(?:every|any|each) ?time|for future)\b"
+_REQUEST = re.compile(
+    rf"(?:^|(?<=[.,!?] ))(?:{'|'.join(sorted(_ASKS | _ORDERS))}"
+    r"|(?:can|could|do|is) (?:you|u|i|it))\b"
 )
-_OPENING = r"\W*(?:(?:and|but|so|also|oh|ok|okay|please|pls|just|btw|(?:can|could|would) you) )*+"
-_ORDER = re.compile(
-    rf"{_OPENING}(?:(?P<ever>always|never|don't ever|do not ever)|don't|do not|stop|quit|no more"
-    r"|(?P<name>call me|address me))? ?(?P<verb>[a-z']+)"
-)
-_NO_SUBJECT = re.compile(
-    rf"{_OPENING}(?:(?:really|absolutely|honestly) )?"
-    r"(?:love|hate|prefer|can'?t (?:stand|do|eat|have)"
-    r"|(?:not an? |never been an? )?(?:(?:big|huge) )?fan of|allergic to) (?!that|this|it|you|to h)"
-)
-_FOR_LONG = re.compile(
-    r"\b(?:any ?more|no longer|these days|nowadays|ever since|for (?:\w+ ){0,2}years|all my life"
-    r"|my (?:whole|entire) life|(?:every|each|most) (?:other |single )?"
-    r"(?:\w*day|morning|evening|night"
-    r"|week|month|year|summer|winter)|(?:a|per) (?:day|week|month|night)|\w+days|weekends|mornings"
-    r"|evenings|nights|at all|as a rule|for good|on principle|since (?:19|20)\d\d)\b"
-)
-_FOR_NOW = re.compile(
-    r"\b(?:today|tonight|tomorrow|yesterday|right now|for now|at the moment|just now|this time"
-    r"|(?:this|last|next) (?:morning|afternoon|evening|night|week|weekend|one)|yet|here)\b"
-)
-_SUITS = re.compile(
-    r"\b(?:(?:not|never|n't)(?: \w+){0,2} "
-    r"(?:for me|my (?:thing|style|scene|cup)|(?:agree|sit \w+) with me)"
-    r"|(?:to|for) my (?:taste|liking)|in (?:my|our) (?:house|home|household|family)\b)"
-)
-_AS_A = re.compile(
-    rf"{_OPENING}(?:speaking )?(?:as (?:an?|someone)|being) (?!result|side|follow|test)"
-)
-_ASIDE = re.compile(
-    r"\W*(?:(?:(?:oh|ah|well|so|and|also|anyway|ok|okay|yes|yeah|hi|hey|hello|hmm|thanks|thank you"
-    r"|btw|by the way|fyi|honestly|actually|you know|sorry|lol|haha|unrelated|for context)\b\W*)+$"
-    r"|speaking of\b|that reminds me$"
-    r"|(?:(?:so|and|but) )?(?:(?:can|could|would) you|what|how|any)\b"
-    r".*\?$)",
-    re.IGNORECASE,
-)
-_QUALIFIES = re.compile(
-    r"\b(?:if|unless|except|when|only|but|not|no|never|until|though|although|used to)\b|n't",
-    re.IGNORECASE,
-)
-_REPORTS = re.compile(
-    r"\b(?:he|she|they|\w+er|someone|it) (?:said|says|wrote|writes|thinks|goes)\b"
-)
-_PUNCTUATION = str.maketrans(dict.fromkeys(',.;:!?()*"—–', " "))
+_REACTS = re.compile(r"(?:that|it|those|hi|hello|hey|thanks?|oh|wow|yes|yeah)\b")
+_TRAIT_ENDINGS = tuple(words("itis osis phobia phobic ologist ician arian aholic algia"))
+_NAMES_SPEAKER = re.compile(r"\b(?:[Ii]|[Mm]y|[Ww]e|Always|Never)\b")
 
 
-def may_state(sentence: str) -> bool:
+def asks(text: str) -> bool:
+    """Whether a text holds a question or an order."""
+    return "?" in text or "？" in text or bool(_REQUEST.search(text.lower()))
+
+
+def may_state(sentence: str, is_prose: bool, beside_request: bool) -> bool:
     """A quick test, which most sentences fail."""
+    if is_prose and not _NAMES_SPEAKER.search(sentence):
+        return False
     lower = sentence.lower()
-    return not _CUES.isdisjoint(lower.translate(_PUNCTUATION).split()) or "now on" in lower
+    if beside_request and ("," in lower or not _REQUEST.match(lower)):
+        return not _REACTS.match(lower) or not _SPEAKER.isdisjoint(_WORD.findall(lower))
+    said = lower.encode("ascii", "replace").translate(_BETWEEN_WORDS).decode().split()
+    if not _SPEAKER.isdisjoint(said):
+        if _PREDICATES.search(f" {lower}"):
+            return True
+    elif not _OWNER.isdisjoint(said):
+        return True
+    elif len(lower) > _LONGEST_WITH_NO_SUBJECT or (
+        "," not in lower and not _NOT_OF_ONESELF.isdisjoint(said[:1])
+    ):
+        return False
+    return not (_SIGNS.isdisjoint(said) and _SIGN_PAIRS.isdisjoint(pairwise(said)))
 
 
-def is_aside(clause: str) -> bool:
-    """Whether a statement beside it says the same without it."""
-    return bool(_ASIDE.match(clause)) and not qualifies(clause)
-
-
-def qualifies(clause: str) -> bool:
-    return bool(_QUALIFIES.search(clause))
-
-
-def strengths(clauses: Sequence[str]) -> list[float]:
-    """Of each clause of one sentence."""
-    found: list[float] = []
-    has_topic = False
-    for clause in map(str.lower, clauses):
-        said = _words(clause)
-        strength = _instruction(clause, said)
-        for place, word in enumerate(said):
-            if word in _SUPPOSES and word not in ("if", "unless", "whether"):
-                return found + [0] * (len(clauses) - len(found))
-            if word in ("if", "unless", "whether"):
-                break
-            if word in _SUBJECTS:
-                strength = max(strength, _of_subject(said, place, has_topic))
-            elif word in _OWNERS:
-                strength = max(strength, _of_owner(said, place))
-            elif word in ("me", "us"):
-                strength = max(strength, _of_object(said, place))
-        if strength < 0.7 and (_SUITS.search(clause) or _NO_SUBJECT.match(clause)):
-            strength = 0.7 if _says_something(said) else strength
-        if strength < 0.6 and len(clauses) > 1 and _AS_A.match(clause):
-            strength = 0.6 if any(_CUES.intersection(_words(c.lower())) for c in clauses) else 0
-        if strength:
-            strength += 0.2 * bool(_FOR_LONG.search(clause)) - 0.3 * bool(_FOR_NOW.search(clause))
-            strength -= 0.5 * bool(_REPORTS.search(clause))
-        found.append(strength)
-        has_topic = has_topic or (_says_something(said) and not _ASIDE.match(clause))
+def judge(clauses: Sequence[str], beside_request: bool) -> list[Clause]:
+    """The clauses of one sentence."""
+    read = [_words(clause.lower()) for clause in clauses]
+    cued = [_cues(said) for said in read]
+    in_sentence = set[str]().union(*cued)
+    found: list[Clause] = []
+    has_topic = is_imagined = is_supposed = is_impersonal = False
+    for clause, said, cues, following in zip(clauses, read, cued, [*read[1:], []], strict=True):
+        head = list(dropwhile(_LINKS.__contains__, said)) or [""]
+        is_imagined = is_imagined or head[0] in _IMAGINES
+        is_supposed = head[0] in _CONDITIONS or (is_supposed and said[:1] == ["and"])
+        is_asked = clause.endswith("?") and ("self" not in cues or len(clauses) == 1)
+        is_request = is_asked or _is_request(head)
+        is_filler = _NO_MATTER.issuperset(said) or head[:2] == ["speaking", "of"]
+        is_impersonal = is_impersonal or (head[0] in _IMPERSONAL and "self" not in in_sentence)
+        if is_imagined or is_supposed:
+            strength = 0.0
+        elif not (strength := _instruction(head, cues, in_sentence)) and (cues or not is_request):
+            grammar = _of_grammar(said, has_topic) if "self" in cues else 0
+            if grammar:  # which has weighed the verb, and what it is said of
+                cues.discard("taste")
+            cues |= _shape(clause, head, cues, grammar)
+            cues.add("stated" if not is_request else "request" if grammar < 0.5 else "task")
+            if beside_request and not is_request:
+                cues.add("aside")
+            if following[:1] == ["so"]:
+                cues.add("reason")
+            if is_impersonal:
+                cues.add("other")
+            if grammar > 0.4 or not is_filler:
+                strength = weigh(cues, in_sentence, grammar, len(said) / _WORDS_OF_A_CLAUSE)
+        qualifies = not _QUALIFIERS.isdisjoint(said[:1]) or (is_supposed and not is_request)
+        is_aside = (is_request or is_filler) and strength < 0.3
+        denies = not is_request and ("not" in said or "never" in said or "no" in said[1:])
+        found.append(Clause(strength, is_aside, qualifies, denies, head[0] in _CONTINUES))
+        has_topic = has_topic or not (is_filler or is_request)
     return found
+
+
+def _cues(said: list[str]) -> set[str]:
+    if not _PHRASE_OPENERS.isdisjoint(pairwise(said)):
+        said = _with_phrases(said)
+    return set[str]().union(*filter(None, map(_CUES.get, said)))
+
+
+def _with_phrases(said: list[str]) -> list[str]:
+    """With the words of each listed phrase joined."""
+    found, place = [], 0
+    while place < len(said):
+        size = 1
+        if tuple(said[place : place + 2]) in _PHRASE_OPENERS:
+            size = next((n for n in (3, 2) if "_".join(said[place : place + n]) in _CUES), 1)
+        found.append("_".join(said[place : place + size]))
+        place += size
+    return found
+
+
+def _of_grammar(said: Sequence[str], has_topic: bool) -> float:
+    strength = 0.0
+    for place, word in enumerate(said):
+        if word in _SUBJECTS:
+            strength = max(strength, _of_subject(said, place, has_topic))
+        elif word in ("me", "us"):
+            strength = max(strength, _of_object(said, place))
+    return strength
+
+
+def _is_request(head: Sequence[str]) -> bool:
+    """Whether a clause opens as a question or an order does."""
+    first, second = head[0], head[1] if len(head) > 1 else ""
+    if first in _AUXILIARIES or first in _NOT_FACT:
+        return first not in ("been", "were") and second not in ("not", "never")
+    return first in _ASKS or first in _ORDERS or (first == "when" and second in _AUXILIARIES)
+
+
+def _shape(clause: str, head: Sequence[str], cues: set[str], grammar: float) -> set[str]:
+    """The cues that no single word gives."""
+    found = set()
+    if _PLACE.search(clause):
+        found.add("place")
+    if head[0] in _BACKGROUND:
+        found.add("reason")
+    if any(word.endswith(_TRAIT_ENDINGS) for word in head):
+        found.add("trait")
+    if head[0] in ("the", "this", "that") and "self" not in cues:
+        found.add("particular")
+    elif head[0] not in _EMPTY and (head[0].endswith(("s", "ing")) or _is_fragment(head)):
+        found.add("generic")
+    is_denied = "not" in head or "never" in head
+    if grammar < 0.4 and cues.isdisjoint(("lasting", "often", "trait")) and _is_event(head):
+        found.add("event")
+    if not (grammar or is_denied or _FORESEES.isdisjoint(head)):
+        found.add("unsure")
+    if grammar < 0.6 and "just" in head[:-1] and _is_past(head[head.index("just") + 1]):
+        found.add("now")
+    is_talk = head[0] in _SUBJECTS and not grammar and not _TALKING.isdisjoint(head[1:4])
+    if is_talk or "___" in clause or ("self" not in cues and ("you" in head or "your" in head)):
+        found.add("other")
+    return found
+
+
+def _is_fragment(head: Sequence[str]) -> bool:
+    """Whether it seems to have no verb: "two kids under five"."""
+    return len(head) > 1 and _AUXILIARIES.isdisjoint(head) and _SUBJECTS.isdisjoint(head)
+
+
+def _is_event(head: Sequence[str]) -> bool:
+    if "not" not in head[:3] and any(map(_is_past, head[:5])):
+        return True
+    return any(first in _BE and second.endswith("ing") for first, second in pairwise(head))
 
 
 def _words(clause: str) -> list[str]:
     """With short forms written out."""
+    written = _WORD.findall(clause)
+    if "'" not in clause and _SHORT_FORMS.keys().isdisjoint(written):
+        return written
     found: list[str] = []
-    for word in _WORD.findall(clause):
+    for word in written:
         if word in _SHORT_FORMS:
             found += _SHORT_FORMS[word]
         elif "'" not in word:
@@ -189,102 +274,58 @@ def _of_subject(said: Sequence[str], place: int, has_topic: bool) -> float:
     if before in _AUXILIARIES or before in _NOT_FACT or before in _EMBEDS:
         return 0
     group, verb, rest = _verb_group(said, place + 1)
-    strength = _of_predicate(group, verb, rest)
-    if not strength:
+    if not (strength := _of_predicate(group, verb, rest)):
         return 0
     has_topic = has_topic or _says_something(said[max(place - 6, 0) : place])
-    if not _says_something(rest if _is_liking(verb) or verb in _LIVING else (verb, *rest)):
-        strength -= 0.1 if has_topic else 0.6
-    elif rest and rest[0] in _POINTS_BACK and not has_topic:
-        strength -= 0.35
-    if not _ABOUT_TALK.isdisjoint(rest[:4]):
-        strength -= 0.3
-    return strength - 0.1 * (said[place] == "we")
+    if not _says_something(rest if _is_liking(verb) else (verb, *rest)):
+        return strength * (0.8 if has_topic else 0.1)
+    if not has_topic and not _POINTS_BACK.isdisjoint(rest[: 1 + (rest[:1] == ["when"])]):
+        return strength * 0.3
+    return strength * (0.3 if not _ABOUT_TALK.isdisjoint(rest[:3]) else 1)
 
 
 def _of_predicate(group: set[str], verb: str, rest: Sequence[str]) -> float:
     often, denied = not _OFTEN.isdisjoint(group), "not" in group
     after = rest[0] if rest else ""
     if verb in _NOT_FACT or "could" in group:
-        return 0.7 if "never" in group else 0
+        return 0.5 * ("never" in group)
     if "would" in group or "will" in group:
         if "rather" in group or "sooner" in group or verb == "prefer":
-            return 0.7
-        if verb in _TALKING:
-            return 0
-        return 0.7 if often else 0.6 * ((denied and "will" in group) or "over" in rest)
-    if verb == "used" and after == "to":
-        return 0.7
-    if verb in _CHANGED or f"{verb}_{after}" in _CHANGED:
-        return 0.8
+            return 0.55
+        is_refusal = denied and "have" not in group
+        return 0.4 * (verb not in _TALKING and (often or is_refusal or "over" in rest))
+    if (verb, after) == ("used", "to") or verb in _CHANGED or f"{verb}_{after}" in _CHANGED:
+        return 0.65
     if not group.isdisjoint(("was", "were", "did", "had")):
-        return 0.45 * (often and verb not in _TALKING)
-    if not group.isdisjoint(("am", "are", "is", "been")):
-        return _of_complement(verb, rest, often)
-    if _is_past(verb):
-        if "have" in group or "has" in group:
-            if verb == "got":
-                return _of_having(rest, often)
-            if often:
-                return 0.9 if _is_liking(verb) else 0.2 if verb in _TALKING else 0.7
-            return 0.6 if "since" in rest or _is_liking(verb) else 0.2 * (verb not in _TALKING)
-        return 0.5 * (_is_liking(verb) or not _LIKING.isdisjoint(rest[:3]))
-    if "have" in group or "has" in group:
-        if verb == "to":
-            return 0.7 if often or after in ("avoid", "watch", "limit", "stay", "keep") else 0.25
-        return _of_having((verb, *rest), often)
+        return 0
+    if not group.isdisjoint(_BE):
+        return _of_complement(verb, rest)
+    if _is_past(verb) and not (verb == "got" and "have" in group):
+        if _is_liking(verb) or not _LIKING.isdisjoint(rest[:3]):
+            return 0.6 if "have" in group else 0.4
+        return 0.3 * ("have" in group and verb not in _TALKING and (often or "since" in rest))
+    if "have" in group:
+        return 0.2 * (verb != "to" and _PASSING.isdisjoint((verb, *rest[:3])))
     if verb in _LIKING:
-        return 0.9 if often or denied else 0.85
-    if verb in _TALKING:
-        if verb in ("need", "want", "try", "find", "feel", "get"):
-            return 0.7 if often else 0.4 if after != "to" else 0.25
+        return 0.75
+    if verb in _TALKING or ("can" in group and not (denied or often)):
         return 0
-    if "can" in group and not (denied or often):
-        return 0
-    return 0.85 if often or verb in _LIVING else 0.75 if denied else 0.6
+    return 0.6 if verb in _LIVING else 0.45 if often or denied else 0.35
 
 
-def _of_having(owned: Sequence[str], often: bool) -> float:
-    if often or not (_CLOSE.isdisjoint(owned[:5]) and _TRAITS.isdisjoint(owned[:5])):
-        return 0.8
-    return 0.2 if not _PASSING.isdisjoint(owned[:4]) else 0.5
-
-
-def _of_complement(word: str, rest: Sequence[str], often: bool) -> float:
+def _of_complement(word: str, rest: Sequence[str]) -> float:
     """For what follows "I am"."""
-    near = (word, *rest[:4])
-    if word in _TRAITS or (not word.endswith("ing") and not _TRAITS.isdisjoint(near)):
-        return 0.85
+    if word in _TRAITS or word in _DRAWN_TO:
+        return 0.65
     if word in _PASSING or word in _TALKING:
         return 0
     if word.endswith("ing"):
-        if _is_liking(word) or often:
-            return 0.7
-        return 0.55 if word in _UNDER_WAY or not _UNDER_WAY.isdisjoint(rest[:2]) else 0.15
+        if _is_liking(word):
+            return 0.6
+        return 0.45 * (word in _UNDER_WAY or not _UNDER_WAY.isdisjoint(rest[:2]))
     if word in _ARTICLES or word == "more":
-        return 0.75 if _PASSING.isdisjoint(near) else 0.2
-    return 0.7 if often else 0.5
-
-
-def _of_owner(said: Sequence[str], place: int) -> float:
-    """For "my favourite", and for a clause whose subject is "my daughter" or the like."""
-    owned = said[place + 1 : place + 4]
-    if not _TASTES.isdisjoint(owned[:2]):
-        return 0.85
-    is_close = not _CLOSE.isdisjoint(owned)
-    floor = 0.65 if not _TRAITS.isdisjoint(owned[:2]) else 0.25 * is_close
-    if place and said[place - 1] in _EMBEDS:
-        return floor
-    for start in range(place + 2, min(place + 5, len(said))):
-        word = said[start]
-        if word in _AUXILIARIES or word in _OFTEN or (word.endswith("s") and word not in _EMPTY):
-            group, verb, rest = _verb_group(said, start)
-            verb = verb if group & _AUXILIARIES else verb.removesuffix("s")
-            strength = _of_predicate(group, verb, rest) - (0.05 if is_close else 0.25)
-            return max(floor, strength)
-        if word in STOP_WORDS:
-            break
-    return floor
+        return 0.6 * _PASSING.isdisjoint(rest[:3])
+    return 0.15
 
 
 def _of_object(said: Sequence[str], place: int) -> float:
@@ -292,33 +333,36 @@ def _of_object(said: Sequence[str], place: int) -> float:
     if place < 2:
         return 0
     verb, subject = said[place - 1], said[max(place - 6, 0) : place - 1]
-    if verb in STOP_WORDS or verb in _TALKING or verb in _ANSWERING or _is_past(verb):
-        return 0.35 * (
-            verb == "for" and not {"is", "are"}.isdisjoint(subject) and said[0] not in _EMPTY
-        )
-    if (
-        not _says_something(subject)
-        or subject[-1] in _POINTS_BACK
-        or subject[-1] in ("to", "please")
-    ):
+    if verb in STOP_WORDS:
+        is_present = any(word in _BE or word.endswith("s") for word in subject[1:])
+        return 0.25 * (is_present and _says_something(subject))
+    if verb in _ORDERS and subject[-1] not in _EMPTY and not subject[-1].endswith("s"):
         return 0
-    after = said[place + 1 : place + 3]
-    return 0.65 * (_TALKING.isdisjoint(after) and not verb.endswith("ing"))
+    if verb in _PROMPTS or _is_past(verb) or verb.endswith("ing") or not _says_something(subject):
+        return 0
+    if subject[-1] in _POINTS_BACK or subject[-1] in _LINKS or subject[-1] in STOP_WORDS:
+        return 0
+    return 0.5 * _TALKING.isdisjoint(said[place + 1 : place + 3])
 
 
-def _instruction(clause: str, said: Sequence[str]) -> float:
+def _instruction(head: Sequence[str], cues: set[str], in_sentence: set[str]) -> float:
     """For an order that is meant to last."""
-    if not (order := _ORDER.match(clause)):
+    if len(head) < 2 or head[0] in _ASKS or "now" in cues or head[:2] == ["do", "you"]:
         return 0
-    if order["name"]:
-        return 0.8 * (order["verb"] not in _EMPTY and not _FOR_NOW.search(clause))
-    if order["ever"]:
-        verb = order["verb"]
-        is_order = not (verb in _EMPTY or verb in _PASSING or _is_past(verb) or verb == "mind")
-        return 0.85 if verb in _ANSWERING else 0.6 * is_order
-    if _STANDING.search(clause):
-        if not _ANSWERING.isdisjoint(said) or "from now on" in clause or "you" in said[:3]:
-            return 0.85 if _POINTS_BACK.isdisjoint(said[:1]) else 0
-        return 0
-    is_about_answers = not {"answers", "replies", "responses"}.isdisjoint(said)
-    return 0.7 * (order["verb"].removesuffix("ing") in _ANSWERING and is_about_answers)
+    if head[0] in ("call", "address") and head[1] == "me":
+        return 0.8 * (len(head) > 2 and head[2] not in _EMPTY)
+    if head[0] in ("can", "could", "would") and head[1] == "you":
+        head = [word for word in head[2:] if word != "please"] or head
+    if head[0] in ("always", "never") or head[:3] == ["do", "not", "ever"]:
+        return 0.85 * (not _ANSWERING.isdisjoint(head[1:4]))
+    is_denied = head[0] in ("stop", "no", "quit") or head[:2] == ["do", "not"]
+    is_order = head[0] in _ANSWERING or is_denied
+    if "standing" in cues and (is_order or "style" in in_sentence or "you" in head[:3]):
+        return 0.85
+    if is_order and "standing" in in_sentence:
+        return 0.85
+    if "style" in cues and "often" in in_sentence and (is_order or "self" in in_sentence):
+        return 0.75
+    if is_denied and not _ANSWERING.isdisjoint(head[1:3]) and _POINTS_BACK.isdisjoint(head):
+        return 0.5 if "style" in cues else 0.35
+    return 0.45 * (is_order and "style" in cues and (is_denied or "answers" in head))

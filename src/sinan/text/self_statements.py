@@ -5,10 +5,12 @@ clause is, `english_statements` and `chinese_statements` judge from its grammar.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sinan.text import chinese_statements, english_statements
+from sinan.text import chinese_statements as chinese
+from sinan.text import english_statements as english
+from sinan.text.statement_cues import Clause
 from sinan.text.topics import topics_of
 
 __all__ = ["STRONG", "Statement", "self_statements", "topics_of"]
@@ -18,30 +20,37 @@ STRONG = 0.6
 _WEAKEST = 0.3
 
 _LONGEST = 300
-# A sentence of more characters is a log or a dump. Of a longer text, the middle is pasted.
-_LONGEST_SENTENCE, _READ_AT_EACH_END = 1000, 1200
+# A statement takes in the clauses beside it up to this size. In UTF-8, since so many bytes say
+# about as much in either language.
+_ENOUGH_BYTES = 100
+# A longer text is prose, in which only a sentence that names its writer or gives an order counts.
+_LONGEST_CHAT = 400
+_LONGEST_REQUEST = 200
+# Between the ends of a longer text is what was pasted.
+_READ_AT_EACH_END = 600
 
 _HAN = re.compile("[\u4e00-\u9fff]")
-# Code, quoted lines, and quotations too long to be a title. A fence may be left open.
-_NOT_THEIRS = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]+`|^(?:>|    |\t)[^\n]*"
-    r"|\"[^\"]*\"|“[^“”]*”|「[^「」]*」|『[^『』]*』",
-    re.DOTALL | re.MULTILINE,
+# Code, quoted lines and quotations. A fence may be left open.
+_QUOTED = re.compile(
+    r"```.*?(?:```|\Z)|`[^`\n]+`|(?<![^\n])(?:>|    |\t)[^\n]*|(?<!\S)(?://|#)[^\n]*"
+    r"|(?<!\d)\"[^\"]*\"|“[^“”]*”|「[^「」]*」|『[^『』]*』|(?<!\S)'(?:I|My|We)\b[^\n]{0,300}?'(?!\w)",
+    re.DOTALL,
 )
-_MAY_QUOTE = re.compile(r"[`>\t\"“「『]|    ")
-_SPEAKS = re.compile(r"(?i:\b(?:i|we|my|our|me|always|never)\b)|[我咱俺]|以后")
-# What follows these words and a colon is a text to work on.
+_QUOTE_MARKS = ("`", ">", "\t", "    ", '"', "“", "「", "『", "//", "# ", " 'I", " 'My", " 'We")
+_LONGEST_TITLE = 40
+_SPEAKS = re.compile(r"(?i:\b(?:i|we|my|our|me|always|never)\b)|[我咱俺，。]|本人|以后")
+# After these words, a colon introduces a text to work on.
 _HANDS_OVER = re.compile(
-    r"(?:\b(?:translate|proofread|rewrite|rephrase|summari[sz]e|polish|edit|draft|wrote|writes|says"
-    r"|said|sent|reads|email|message|letter|review|post|essay|paragraph|sentence|text|bio|lyrics)\b"
-    r"|翻译|润色|改写|改一?[下改]|总结|原文|如下|写道|[他她]说|发来|这[段句封篇])[^:：\n.。]{0,60}[:：](?!\d|//)",
-    re.IGNORECASE,
+    r"\b(?:translat|proofread|rewr[io]t|reword|rephras|summari[sz]|polish|edit|fix|draft|wr[io]te|says"
+    r"|said|sent|reads|email|message|letter|review|post|essay|paragraph|sentence|text|bio|lyric|begin"
+    r"|story|this|following)|翻译|润色|改|顺|总结|原文|如下|写|说$|发|这[段句封篇]|开头|启事|私信|台词"
 )
+_MEANT_TO_LAST = re.compile(r"(?i)remember|always|never|now on|forward|future|rule|记住|以后|今后")
+_TAKEN_BACK = ("just kidding", "only joking", "开玩笑的", "骗你的")
 _SENTENCE = re.compile(
     r"[^\s.!?。！？…](?:[^\n.!?。！？…]++|[.!?](?=[a-zA-Z0-9,])|(?<=\b(?:Dr|Mr|Ms|St|vs|\.g|\.e))\.)*+"
     r"[.!?。！？…]*+"
 )
-_CLAUSE = re.compile(r"(?:[^,;:，；：—–]++|(?<=\d)[,:–](?=\d))++")
 
 
 class Statement(NamedTuple):
@@ -54,52 +63,81 @@ class Statement(NamedTuple):
 def self_statements(text: str) -> tuple[Statement, ...]:
     """In order, and none overlapping. Each keeps the negations and conditions that govern it."""
     found: list[Statement] = []
-    own = _own_words(text)
+    own, is_prose = _own_words(text), len(text) > _LONGEST_CHAT
+    # What is said beside a short request is often its background.
+    asks = len(text) <= _LONGEST_REQUEST and english.asks(own)
     for sentence in _sentences(own):
         said = sentence[0]
-        is_chinese = not said.isascii() and _HAN.search(said)
-        language = chinese_statements if is_chinese else english_statements
-        if len(said) > _LONGEST_SENTENCE or not language.may_state(said):
+        language = chinese if not said.isascii() and _HAN.search(said) else english
+        if not language.may_state(said, is_prose, asks):
             continue
-        clauses = list(_CLAUSE.finditer(own, *sentence.span()))
-        strengths = language.strengths([clause[0] for clause in clauses])
-        if (strength := max(strengths, default=0)) < _WEAKEST:
+        edges = [0, *(edge for gap in language.BREAK.finditer(said) for edge in gap.span())]
+        edges.append(len(said))
+        spans = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if a < b]
+        clauses = language.judge([said[a:b] for a, b in spans], asks)
+        strength = max((clause.strength for clause in clauses), default=0)
+        if strength < _WEAKEST or _is_taken_back(own[sentence.start() : sentence.end() + 20]):
             continue
-        kept = [place for place, each in enumerate(strengths) if each >= _WEAKEST]
-        first, last = 0, len(clauses) - 1
-        while first < kept[0] and language.is_aside(clauses[first][0]):
-            first += 1
-        while last > kept[-1] and language.is_aside(clauses[last][0]):
-            last -= 1
-        if clauses[last].end() - clauses[first].start() > _LONGEST:
-            bound = [place for place, each in enumerate(clauses) if language.qualifies(each[0])]
-            first, last = min(kept + bound), max(kept + bound)
-        start, end = clauses[first].start(), clauses[last].end()
-        start = end - len(text[start:end].lstrip())
-        end = start + len(text[start:end].rstrip())
-        if end - start <= _LONGEST:
-            found.append(Statement(start, end, round(min(strength, 1), 2)))
+        if span := _span(said, spans, clauses):
+            start, end = (sentence.start() + edge for edge in span)
+            found.append(Statement(start, end, round(strength, 2)))
     return tuple(found)
+
+
+def _span(
+    sentence: str, spans: Sequence[tuple[int, int]], clauses: Sequence[Clause]
+) -> tuple[int, int] | None:
+    """From the strongest clause, over whatever qualifies it, and then over its neighbours."""
+    best = max(range(len(clauses)), key=lambda place: clauses[place].strength)
+    bound = [best, *(place for place, clause in enumerate(clauses) if clause.qualifies)]
+    bound += (place for place in range(best) if clauses[place].denies)
+    first, last = min(bound), max(bound)
+    if spans[last][1] - spans[first][0] > _LONGEST:
+        return None
+    others = (place for place, clause in enumerate(clauses) if not clause.is_aside)
+    for place in sorted(others, key=lambda p: (clauses[p].strength < _WEAKEST, abs(p - best), -p)):
+        wider = sentence[spans[min(first, place)][0] : spans[max(last, place)][1]]
+        if clauses[place].strength >= _WEAKEST:
+            fits = len(wider) <= _LONGEST
+        else:
+            is_next = first - 1 <= place <= last + 1
+            fits = is_next and len(wider.encode(errors="replace")) <= _ENOUGH_BYTES
+        if fits:
+            first, last = min(first, place), max(last, place)
+    while first and clauses[first].continues and spans[last][1] - spans[first - 1][0] <= _LONGEST:
+        first -= 1
+    return spans[first][0], len(sentence[: spans[last][1]].rstrip())
+
+
+def _is_taken_back(said: str) -> bool:
+    return any(map(said.lower().__contains__, _TAKEN_BACK))
 
 
 def _own_words(text: str) -> str:
     """The text, with what others wrote blotted out. Nothing moves."""
-    if _MAY_QUOTE.search(text):
-        text = _NOT_THEIRS.sub(_blotted, text)
-    head = text[:_READ_AT_EACH_END]
-    if (":" in head or "：" in head) and (handed := _HANDS_OVER.search(head)):
-        text = text[: handed.end()]
+    if any(map(text.__contains__, _QUOTE_MARKS)):
+        text = _QUOTED.sub(_blotted, text)
+    for colon in ":：":
+        place = text.find(colon, 0, _READ_AT_EACH_END)
+        if place > 0 and not text[place + 1 : place + 2].isdigit():
+            opening = re.split("[.。?？!！\n]", text[max(place - 60, 0) : place])[-1]
+            if _HANDS_OVER.search(opening.lower()) and not _MEANT_TO_LAST.search(opening):
+                text = text[:place]
     return text.replace("’", "'")
 
 
 def _blotted(quoted: re.Match[str]) -> str:
     said = quoted[0]
-    if said[0] in "> \t" or "\n" in said:
+    if said[0] in "> \t/#" or "\n" in said:
         return "\n" * len(said)
-    return "_" * len(said) if _SPEAKS.search(said) else said
+    return "_" * len(said) if len(said) > _LONGEST_TITLE or _SPEAKS.search(said) else said
 
 
 def _sentences(text: str) -> Iterator[re.Match[str]]:
-    for sentence in _SENTENCE.finditer(text):
-        if sentence.start() < _READ_AT_EACH_END or len(text) - sentence.end() < _READ_AT_EACH_END:
-            yield sentence
+    """The whole ones near either end."""
+    middle = _READ_AT_EACH_END + _LONGEST
+    if len(text) <= 2 * middle:
+        yield from _SENTENCE.finditer(text)
+        return
+    yield from list(_SENTENCE.finditer(text, 0, middle))[:-1]
+    yield from list(_SENTENCE.finditer(text, len(text) - _READ_AT_EACH_END))[1:]

@@ -25,11 +25,16 @@ def topics_of(text: str) -> frozenset[str]:
 
 
 @cache
-def _topics_by_word() -> dict[str, set[str]]:
+def words_by_topic() -> dict[str, list[str]]:
     listed = tomllib.loads((files("sinan.text") / "data" / "topics.toml").read_text("utf-8"))
+    return {topic: words.split() for topic, words in listed.items()}
+
+
+@cache
+def _topics_by_word() -> dict[str, set[str]]:
     found = defaultdict(set)
-    for topic, words in listed.items():
-        for word in words.split():
+    for topic, words in words_by_topic().items():
+        for word in words:
             for term in terms(word) if word.isascii() else [word]:
                 found[term].add(topic)
     return dict(found)
