@@ -26,6 +26,7 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
         "claims": [],
         "fever": [options.data / "fever-symmetric"],
         "chats": [_OWN_DATA / "chats.jsonl"],
+        "preferences": [_OWN_DATA / "preferences-tuning.jsonl"],
         "latency": [],
     }.items():
         found[module] = [module, *arguments]

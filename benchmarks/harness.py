@@ -132,12 +132,18 @@ class Workspace:
 
     def context(self, query: str) -> tuple[list[str], str]:
         """The messages of a default context, and its text."""
-        url, asker = f"/v1/workspaces/{self.name}/context", self._asker
-        headers = {"Sinan-Peer": asker} if asker else {}
-        found = (
-            self.http.post(url, json={"query": query}, headers=headers).raise_for_status().json()
-        )
+        found = self._context(query)
         return [self._ids[block["id"]] for block in found["blocks"]], found["text"]
+
+    def blocks(self, query: str, **options: object) -> list[tuple[str, str]]:
+        """Each message of a context, with as much of its text as is served."""
+        blocks = self._context(query, **options)["blocks"]
+        return [(self._ids[block["id"]], block["text"]) for block in blocks]
+
+    def _context(self, query: str, **options: object) -> Any:
+        url, body = f"/v1/workspaces/{self.name}/context", {"query": query, **options}
+        headers = {"Sinan-Peer": self._asker} if self._asker else {}
+        return self.http.post(url, json=body, headers=headers).raise_for_status().json()
 
 
 def score(
