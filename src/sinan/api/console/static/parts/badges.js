@@ -23,7 +23,11 @@ export function writers({ owner_peer, author, state }) {
 }
 
 export function authorBadge(author) {
-  const other = { "(operator)": t("author.operator"), "(erased)": t("author.erased") };
+  const other = {
+    "(operator)": t("author.operator"),
+    "(llm)": t("author.llm"),
+    "(erased)": t("author.erased"),
+  };
   const label = Object.hasOwn(other, author) ? other[author] : t("author.peer", { peer: author });
   return badge("accent", icon("pen"), label);
 }
@@ -48,6 +52,8 @@ export const memoryBadges = (memory) => [
   !["current", "note"].includes(memory.state) && badge("warn", term("state", memory.state)),
   memory.updated_by && badge("warn", t("record.outdated")),
   memory.version > 1 && badge("neutral", t("record.version", { version: memory.version })),
+  memory.about && badge("neutral", t("record.about", { peer: memory.about })),
+  memory.pinned && badge("accent", t("record.pinned")),
   memory.scope && badge("code", memory.scope),
   memory.evidence_fresh && badge("good", icon("check"), t("record.verified")),
   memory.verify_result === "fail" && badge("bad", t("record.failed")),
