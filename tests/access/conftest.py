@@ -6,7 +6,8 @@ import tests.access.browsing_surfaces
 import tests.access.document_surfaces
 import tests.access.event_surfaces
 import tests.access.mcp_surfaces
-import tests.access.memory_surfaces  # noqa: F401 (it registers them)
+import tests.access.memory_surfaces
+import tests.access.profile_surfaces  # noqa: F401 (it registers them)
 from tests.support.team import serving
 
 pytest.register_assert_rewrite("tests.access.model_steps")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import tests.access.document_surfaces
 import tests.access.event_surfaces
 import tests.access.memory_surfaces  # noqa: F401 (it registers them)
+from tests.access.profile_surfaces import ITEM, PROFILE
 from tests.access.surfaces import SURFACES, TOOL, V1, surface
 from tests.support.tools import as_response
 
@@ -20,6 +21,9 @@ BEHIND = {
     f"GET {V1}/documents/{{name:path}}": ("memory_documents", {}),
     f"DELETE {V1}/documents/{{name:path}}": ("memory_delete_document", {}),
     f"GET {V1}/inbox": ("memory_inbox", {"limit": 100}),
+    f"GET {PROFILE}": ("memory_profile", {}),
+    f"PUT {ITEM}": ("memory_edit_profile", {}),
+    f"DELETE {ITEM}": ("memory_edit_profile", {"forget": True}),
 } | {
     route: ("memory_maintain", {"action": route.rpartition("/")[2]})
     for route in SURFACES
@@ -58,6 +62,8 @@ def _through(tool, chosen, route):
                 body["id"] = probe.about.id
             if "{name:path}" in route:
                 body |= probe.path | (probe.params or {})
+            if "{peer}" in route:
+                body |= {"id" if name == "item" else name: v for name, v in probe.path.items()}
             check = probe.check and (_digest if tool == "memory_context" else probe.check)
             filling = check and (lambda found, notes, check=check: check(_filled(found), notes))
             yield replace(probe, body=body, check=filling)
@@ -67,7 +73,7 @@ def _through(tool, chosen, route):
 
 def as_tool(route):
     """The name of the surface that is this route's tool."""
-    return f"{TOOL} {BEHIND[route][0]}/{route.rpartition('/')[2]}"
+    return f"{TOOL} {BEHIND[route][0]}/{route.split()[0]}/{route.rpartition('/')[2]}"
 
 
 for _route, (_tool, _chosen) in BEHIND.items():

@@ -80,6 +80,12 @@ def recall(scene):
 
     body = {"query": scene.queries[0], "limit": scene.limit, "reinforce": False}
     yield Probe(check, body)
+    for peer in scene.subjects:
+        yield Probe(
+            check,
+            body | {"about": peer},
+            scope=lambda n, p=peer: n.holds and p == (n.owner if n.is_message else n.subject),
+        )
     if scene.memories:
         body = body | {"include_demoted": True, "as_of": datetime.now(UTC).isoformat()}
         yield Probe(check, body, scope=lambda note: note.holds or note.state == "folded")

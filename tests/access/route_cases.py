@@ -59,9 +59,10 @@ class Case:
         def send(client, by_tool=False):
             if by_tool:
                 key = "name" if "/documents/" in path else "id"
-                ids = [{key: value} for name, value in named.items() if name != "workspace"]
+                ids = {n if n == "peer" else key: v for n, v in named.items() if n != "workspace"}
                 action = {"action": path.rpartition("/")[2]} if "/maintain/" in path else {}
-                return as_response(client, self.tool, dict(*ids) | action | (body or {}))
+                action |= {"forget": True} if "/profile/" in path and not body else {}
+                return as_response(client, self.tool, ids | action | (body or {}))
             if self.form:
                 files = {"file": ("note.txt", b"hello", "text/plain")}
                 return client.request(method, url, data=self.form, files=files)
@@ -169,6 +170,27 @@ class Things:
         return self._memory(editable_by="readers")
 
     @cached_property
+    def item(self):
+        return self._statement(self.session)
+
+    @cached_property
+    def about_bob(self):
+        return self._memory(about="bob", editable_by="readers")
+
+    @cached_property
+    def chat(self):
+        self._team.session(name := _word(), "alice", "bob", closed=True)
+        return name
+
+    @cached_property
+    def item_in_chat(self):
+        return self._statement(self.chat)
+
+    @cached_property
+    def about_bob_in_chat(self):
+        return remember(self._alice.heard_in(self.chat), _word())["id"]
+
+    @cached_property
     def document(self):
         body = {"text": "# One\na\n# Two\nb", "session": self.session, "visibility": "session"}
         return ok(self._alice.v1("PUT", f"/documents/{_word()}", body))["name"]
@@ -239,6 +261,9 @@ class Things:
 
     def faded(self):
         age(self._callers.server, remember(self._alice, _word(), importance=0.1), 400)
+
+    def _statement(self, session):
+        return self._alice.say(session, f"I love {_word()}.") + ":0"
 
     def _memory(self, **fields):
         rule = {"session": self.session, "visibility": "session"}

@@ -108,6 +108,22 @@ writes:
     - {<<: *restoring, memory: "{retracted_editable}", may: [*managers, *editors]}
     - {<<: *restoring, memory: "{folded}"}
 
+  # `chat` is a closed session of alice and bob, either of whom may mend what is only for the two.
+  DELETE V1/peers/{peer}/profile/{item}:
+    - &forgetting {tool: memory_edit_profile, may: *owners, hidden: *outside}
+    - {<<: *forgetting, peer: bob, item: "{about_bob}"}
+    - &forgetting_in_chat
+      tool: memory_edit_profile
+      item: "{item_in_chat}"
+      may: [alice, bob, app as bob, *managers]
+      hidden: [*members, eve]
+    - {<<: *forgetting_in_chat, peer: bob, item: "{about_bob_in_chat}"}
+  PUT V1/peers/{peer}/profile/{item}: # it stores a memory, which takes a peer
+    - &mending {<<: *forgetting, body: {text: "{new}"}, may: *alice_in_sight}
+    - {<<: *mending, peer: bob, item: "{about_bob}"}
+    - &mending_in_chat {<<: *forgetting_in_chat, body: {text: "{new}"}, may: [bob, alice, app as bob]}
+    - {<<: *mending_in_chat, peer: bob, item: "{about_bob_in_chat}"}
+
   POST V1/maintain/merge:
     - &tidying
       tool: memory_maintain

@@ -33,6 +33,10 @@ class Scene:
         return sorted({note.owner for note in self.notes})
 
     @property
+    def subjects(self):
+        return sorted({note.subject for note in self.notes if note.subject})
+
+    @property
     def records(self):
         """Those that an id leads to."""
         return [note for note in self.notes if note.state != "overridden"]
@@ -209,6 +213,18 @@ def context(scene):
     for note in scene.memories:
         # Too unlike it for the digest, and near enough for the low-confidence line.
         yield Probe(None, {"query": f"{note.entity} walrus pelican quartz meadow violin"})
+
+    def brought_along(found, notes):
+        unasked = [b for b in found["blocks"] if b["in_profile"] or b["type"] == "memory"]
+        assert {block["text"] for block in unasked} == {note.text for note in notes}
+
+    for peer in scene.subjects:
+        body = {"query": "walrus", "tokens": scene.tokens, "about": peer}
+        yield Probe(
+            brought_along,
+            body,
+            scope=lambda n, p=peer: n.holds and (n.subject == p or (n.pinned and not n.subject)),
+        )
 
 
 def _change(scene, **rest):

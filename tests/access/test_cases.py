@@ -88,6 +88,7 @@ def check_surfaces(world, asker, reasons, is_drawn):
         elif probe.about and not shown:
             if probe.route not in refusals:
                 path = probe.path | {"record": MISSING, "message": MISSING, "name": MISSING}
+                path |= {"item": MISSING}
                 body = json.loads(json.dumps(probe.body).replace(probe.about.id, MISSING))
                 body = body | {"name": MISSING} if "name" in (body or ()) else body
                 missing = replace(probe, path=path, body=body)

@@ -12,6 +12,7 @@ from tests.support.tools import as_response
 
 #: Every record of a case mentions this, so one query matches them all.
 TOPIC = "Harbour Plan"
+_OPENING = f"The {TOPIC} 港口计划 concerns"
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Note:
     author: str | None = None
     #: A document's. Each of a case has one section.
     name: str | None = None
+    #: The peer in whose profile it is, for as long as it holds.
+    subject: str | None = None
+    pinned: bool = False
 
     @property
     def is_document(self):
@@ -109,12 +113,17 @@ class World:
     def limit(self, peer, **limits):
         ok(self.team.app.v1("PUT", f"/peers/{peer}/access", limits))
 
-    def say(self, label, owner, session, by="app", **rule):
+    def say(self, label, owner, session, by="app", opening=_OPENING, **rule):
         entity, session = f"Zq{label}qz", self.sessions[session]
-        text = f"The {TOPIC} 港口计划 concerns {entity}."
+        text = f"{opening} {entity}."
         client = self.caller(by).client
         id_ = client.say(session, text, by=owner, entities=[TOPIC, entity], **rule)
         self.notes[label] = Note(label, id_, owner, session, text, entity)
+
+    def state(self, label, owner, session, **rule):
+        """A message that is an item of its owner's profile."""
+        self.say(label, owner, session, opening=f"I love the {TOPIC} of", **rule)
+        self._change(label, subject=owner)
 
     def put(self, label, by, replacing=None, **access):
         """A document that replaces none is named for its entity, so that the name is a trace."""
@@ -204,6 +213,9 @@ class World:
         assert made["outcome"] == outcome
         session = fields.get("session", asker.audience)
         self.notes[label] = Note(label, made["id"], client.peer, session, text, entity, "memory")
+        stored = ok(client.v1("GET", f"/records/{made['id']}"))
+        is_item = stored["kind"] != "episode" and not stored["guard_trigger"]
+        self._change(label, subject=stored["about"] if is_item else None, pinned=stored["pinned"])
 
     def _correct(self, label, old, by, outcome, fields):
         self._remember(label, by, f"{TOPIC} {label}", outcome, fields)

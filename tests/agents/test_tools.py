@@ -46,10 +46,13 @@ def test_annotations_say_which_tools_change_records(tools):
     def having(hint):
         return {name[7:] for name, tool in tools.items() if tool["annotations"][hint]}
 
-    assert having("readOnlyHint") == {"recall", "verify", "context", "get", "inbox", "documents"}
+    assert having("readOnlyHint") == {
+        *("recall", "verify", "context", "get"),
+        *("inbox", "documents", "profile"),
+    }
     assert having("destructiveHint") == {
         *("maintain", "share", "unsubscribe"),
-        *("put_document", "delete_document"),
+        *("put_document", "delete_document", "edit_profile"),
     }
 
 

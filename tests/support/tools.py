@@ -42,7 +42,7 @@ def as_response(client, tool, arguments):
     text = content["text"]
     if result["isError"]:
         return httpx.Response(_STATUS[text.partition(":")[0]], json={"detail": text})
-    if tool in ("memory_context", "memory_unsubscribe", "memory_delete_document"):
+    if tool == "memory_context" or not _FRAME.match(text):
         return httpx.Response(200, json={"text": text})
     advice = _FRAME.sub("", text)
     return httpx.Response(200, json=data(text) | ({"advice": advice} if advice else {}))

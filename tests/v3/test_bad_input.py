@@ -56,6 +56,7 @@ def test_every_json_route_names_what_is_wrong_with_a_body(team):
     ends = [path.split(team.workspace)[-1] for _, path in paths]
     assert len(paths) > 20
     assert {"/memories", "/memories/batch", "/recall", "/verify", "/settings"} <= set(ends)
+    assert "/peers/x/profile/x" in ends
     assert sum(end.startswith("/maintain/") for end in ends) == 13
     for method, path in paths:
         for body, cause in BROKEN_BODIES:
@@ -132,6 +133,8 @@ def test_one_bad_message_stores_none_and_is_not_echoed(team, fields, cause):
         ({"allowed_groups": ["nobody"]}, "does not exist"),
         ({"occurred_at": "0001-01-01T00:00:00+10:00"}, "out of range"),
         ({"verify_result": "pass", "verified_at": "2999-01-01T00:00:00"}, "future"),
+        ({"about": "Anna Berg"}, "about"),
+        ({"pinned": "my salary"}, "pinned"),
         ({"guard_trigger": "my salary"}, "guard_action"),
     ],
 )

@@ -45,8 +45,8 @@ class Role(Enum):
     OWNER = auto()
     #: The same, or any reader of a memory with `editable_by: readers`.
     EDITOR = auto()
-    #: A workspace key or the record's owner. If the record is only for a closed session of two, and
-    #: about one of them, either member.
+    #: As `OWNER`. If the record is only for a closed session of two, and about one of them, either
+    #: member.
     EITHER_PARTY = auto()
 
 
@@ -126,13 +126,13 @@ def authorize(caller: Caller, change: Change, target: Target = Target()) -> None
                 f"Only the memory's owner, {_shown(target.owner)}, may {words}. "
                 "Remember your own view instead, and verify will show the dispute."
             )
-        case _ if caller.has_workspace_key:
-            pass
-        case Role.EITHER_PARTY if caller.peer not in (target.owner, *target.peers):
+        case Role.EITHER_PARTY if not (owns(caller, target.owner) or caller.peer in target.peers):
             raise Forbidden(
                 f"Only its owner, {_shown(target.owner)}, may {words}, or either member of a "
                 "closed session of two in which it was said."
             )
+        case _ if caller.has_workspace_key:
+            pass
         case Role.CREATOR if not rights.create_sessions:
             raise Forbidden(
                 f"This key may not {words}: that takes a workspace key, "

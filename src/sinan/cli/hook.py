@@ -92,6 +92,7 @@ def _parser() -> _Parser:
             default = default or None
         parser.add_argument(f"--{name}", default=default, help=f"{meaning} ({variable})")
     parser.add_argument("--scope", help="the premises at hand, such as repo=billing")
+    parser.add_argument("--about", help="whose profile it brings, if not the peer's own")
     # Claude Code gives the model only a preview of more than 10,000 characters.
     parser.add_argument("--tokens", type=int, default=1500, help="bounds the digest (1500)")
     parser.add_argument("--timeout", type=float, default=1.0, help="seconds in all (1)")
@@ -133,6 +134,7 @@ def _digest(options: argparse.Namespace, deadline: float) -> str:
         if workspace is None:
             raise _Failure("the admin key needs --workspace (SINAN_WORKSPACE)")
         body = {"query": query, "conversation": conversation, "scope": options.scope}
+        body |= {} if options.about is None else {"about": options.about}
         # A slow Honcho must not cost the turn what Sinan itself knows.
         body |= {"tokens": options.tokens, "deadline": min((deadline - time.monotonic()) / 2, 1.5)}
         return str(ask("POST", f"/v1/workspaces/{quote(workspace, '')}/context", body)["text"])

@@ -34,11 +34,13 @@ class Scene:
             alice.say("room", "Heron costs 30k.", allowed_peers=["bob"]),
             bob.say("pair", "苍鹭项目下周上线"),
         ]
+        statement = alice.say("pair", "I live in Oslo.")
         shared = {"visibility": "workspace", "editable_by": "readers"}
         drafts = [{"summary": fact, **shared} for fact in FACTS] + [
             {"summary": f"Heron's {job} failed overnight", "kind": "episode"}
             for job in ("backup", "build", "deploy")
         ]
+        drafts.append({"summary": "Keeps bees", "about": "alice", "pinned": True, **shared})
         ok(alice.v1("POST", "/memories/batch", {"memories": drafts}))
         memories = [each["id"] for each in ok(alice.v1("GET", "/memories"))["items"]]
         ok(bob.v1("POST", "/memories", {"summary": "Heron ships in May", **shared}))
@@ -54,13 +56,14 @@ class Scene:
                 "workspace": [team.workspace],
                 "peer peer_id owner target observer observed observer_id observed_id sender_id "
                 "peer_target peer_perspective allowed_peers members speaks_for require_audience "
-                "peers transfer_to": PEERS,
+                "peers transfer_to about": PEERS,
                 "session session_id audience": SESSIONS,
                 "group allowed_groups": ["hr"],
                 "name entity entities": ["Heron", "苍鹭"],
                 "message message_id": messages[:2],
                 "record": [*memories, *messages],
                 "memory id ids into supersedes retracts replaces": memories,
+                "item": [f"{statement}:0", memories[0]],
                 "key": [team.key(peer="gus").key_id],
                 "subscription": [subscription],
                 "query search_query claim summary content text": QUESTIONS,

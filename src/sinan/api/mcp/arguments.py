@@ -58,6 +58,9 @@ Model = TypeVar("Model", bound=BaseModel)
 
 _PROBLEMS_SHOWN = 5
 _TEXT, _LIST, _OBJECT = ({"type": name} for name in ("string", "array", "object"))
+#: What a tool takes for the empty `about` of /v1, since an empty argument counts as left out.
+NOBODY = "(nobody)"
+_EMPTY = _TEXT | {"const": ""}
 _PARSED = (list, _LIST), (dict, _OBJECT)
 
 
@@ -87,7 +90,9 @@ def _as_meant(model: type[BaseModel], given: Mapping[str, Any]) -> dict[str, Any
         if not isinstance(value, str):
             continue
         forms = _forms(model)[name]
-        if not _is_nothing(value, forms):
+        if value == NOBODY and _EMPTY in forms:
+            meant[name] = ""
+        elif not _is_nothing(value, forms):
             meant[name] = _parsed(value, forms)
         elif not model.model_fields[name].is_required():
             del meant[name]
@@ -122,7 +127,8 @@ def _forms(model: type[BaseModel]) -> dict[str, list[Schema]]:
             return forms(schema["$defs"][part["$ref"].rpartition("/")[2]])
         if "anyOf" in part:
             return [form for each in part["anyOf"] for form in forms(each)]
-        return [{key: part[key] for key in ("type", "enum", "format", "pattern") if key in part}]
+        kept = "type", "enum", "const", "format", "pattern"
+        return [{key: part[key] for key in kept if key in part}]
 
     return {name: forms(part) for name, part in schema["properties"].items()}
 

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from sinan.api.native.documents import Document
 from sinan.api.native.maintain_models import Group, Groups
 from sinan.api.native.memory_models import Memory
+from sinan.api.native.profile import ProfileItem
 from sinan.api.native.record_models import Record
 from sinan.context.blocks import Line, frame
 from sinan.store.columns import to_json
@@ -30,7 +31,7 @@ _OF_A_RECORD = (
 )
 _OF_A_MEMORY = (
     *("kind", "scope", "state", "version", "successor", "retraction_reason", "retraction_author"),
-    *("detail", "updated_by", "expires_at"),
+    *("detail", "updated_by", "expires_at", "about", "pinned", "learned"),
     *("visibility", "allowed_peers", "allowed_groups", "editable_by", "confidence"),
     *("verify_result", "evidence_fresh", "guard_trigger", "guard_action", "suspicious"),
 )
@@ -44,6 +45,8 @@ _USUAL = {
     "confidence": "high",
     "evidence_fresh": False,
     "suspicious": False,
+    "pinned": False,
+    "learned": False,
 }
 
 
@@ -97,6 +100,9 @@ def _fields(model: BaseModel) -> dict[str, Any]:
     if isinstance(model, Record):
         return _essentials(model)
     fields = {name: value for name, value in model if name != "sha256"}
+    if isinstance(model, ProfileItem):
+        fields |= {"date": str(model.date.date()), "record_id": None}
+        fields["learned"] = model.learned or None
     if isinstance(model, Groups):
         fields["groups"] = model.groups[:_GROUPS_SHOWN]
     if isinstance(model, Group):

@@ -5,7 +5,9 @@ from pydantic import Field
 from sinan.api.calls import WARNING
 from sinan.api.fields import Name
 from sinan.api.mcp import results
+from sinan.api.mcp.arguments import NOBODY
 from sinan.api.mcp.maintain_tool import MAINTAIN
+from sinan.api.mcp.profile_tools import memory_edit_profile, memory_profile
 from sinan.api.mcp.tool import Effect, ToolCall, tool
 from sinan.api.native import context, documents, inbox, memories, recall, records, subscriptions
 from sinan.api.native.base import Body
@@ -93,6 +95,9 @@ class _Reading(Body):
     importance="From 0 to 1. By default it follows from confidence.",
     occurred_at="When it became true, in ISO 8601. Default now.",
     expires_at="When it stops being true, in ISO 8601, if that is known.",
+    about=f"The id of the peer that it concerns, or `{NOBODY}`. Default the other member of a "
+    "direct chat.",
+    pinned="True puts a standing rule in every digest of its readers. False unpins it.",
     session="The id of the Sinan session that it belongs to. `visibility: session` needs one.",
     **_READERS,
     editable_by="`readers` lets any reader correct it. Default `owner`.",
@@ -144,6 +149,7 @@ async def memory_settle(call: ToolCall, body: _Settling) -> str:
     until="An ISO 8601 time: only what happened up to then. A date means that whole day.",
     owner="Only this peer's records.",
     session="Only this Sinan session's records.",
+    about="Only memories about this peer, and its own messages.",
     as_of=_AS_OF,
     include_demoted="True adds folded and forgotten memories.",
     reinforce="False reads without strengthening what is found.",
@@ -162,6 +168,7 @@ async def memory_recall(call: ToolCall, body: recall.RecallRequest) -> str:
 @tool(
     Effect.READS,
     claim="One statement, such as `The billing port is 8080`. Not a question.",
+    about="The peer that the claim concerns. Memories about others do not count.",
     scope=_SCOPE,
     as_of=_AS_OF,
     audience=_AUDIENCE,
@@ -183,14 +190,16 @@ async def memory_verify(call: ToolCall, body: recall.VerifyRequest) -> str:
     query="The task or question at hand.",
     tokens="The most tokens in the digest. Default 2000.",
     limit="The most memories.",
+    about=f"Whose profile it brings, or `{NOBODY}`. Default as in memory_profile.",
     scope=_SCOPE,
     conversation="Any name for this conversation, the same each time. Each is told a correction "
     "once.",
     audience=_AUDIENCE,
 )
 async def memory_context(call: ToolCall, body: context.ContextRequest) -> str:
-    """Get a digest for a task, within a budget: corrections to what you were told, warnings, and
-    the most relevant memories and messages. It gives no ids; memory_recall does."""
+    """Get a digest for a task, within a budget: corrections to what you were told, pinned rules,
+    warnings, a profile, and the most relevant memories and messages. It gives no ids;
+    memory_recall does."""
     found = await context.get_context(call, body)
     missing = f"\nThis lacks what {' and '.join(found.degraded)} would add." * bool(found.degraded)
     return (found.text or "Memory has nothing to add.") + missing
@@ -320,5 +329,6 @@ TOOLS = {
             memory_inbox,
         ),
         *(memory_documents, memory_put_document, memory_delete_document),
+        *(memory_profile, memory_edit_profile),
     )
 }

@@ -20,7 +20,7 @@ from sinan.repository.visibility_mask import MEMORIES
 
 router = workspace_router("people")
 
-ItemId = Annotated[str, Path(max_length=120)]
+ItemId = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]+(:[0-9]+)?$", max_length=120)]
 
 
 class ProfileSource(BaseModel):
