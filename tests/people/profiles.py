@@ -16,7 +16,9 @@ def item_with(client, word, peer="anna"):
 
 def memories(client):
     """Whom each current one is about, by its text."""
-    return {each["text"]: each["about"] for each in ok(client.v1("GET", "/memories"))["items"]}
+    return {
+        each["text"]: each["about"] for each in ok(client.v1("GET", "/memories?size=100"))["items"]
+    }
 
 
 def served(client, query="Any plans?", **options):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sinan.cli import documents, events, health, keys, memory, records, transfer
+from sinan.cli import documents, events, health, keys, memory, people, records, transfer
 from sinan.cli.remote import Remote, with_remote
 from sinan.cli.terminal import ConfigFile, DataDir, exit_on_error
 from sinan.errors import Invalid, Unauthenticated
@@ -21,6 +21,8 @@ app.add_typer(memory.app)
 app.add_typer(documents.adding)
 app.add_typer(documents.app, name="documents")
 app.add_typer(records.app)
+app.add_typer(people.profile, name="profile")
+app.add_typer(people.app)
 app.add_typer(events.app)
 app.add_typer(health.app)
 app.add_typer(keys.app, name="keys")

@@ -26,11 +26,13 @@ _Text = Annotated[str, typer.Argument(help="`-` reads it from standard input.")]
 _Scope = Annotated[str | None, typer.Option(help="Its premises, as `key=value; key=value`.")]
 _Kind = Literal["episode", "semantic", "procedure"] | None
 _Time = Annotated[str | None, typer.Option(help="A date or time, in UTC.")]
+_about = partial(typer.Option, metavar="PEER")
+_OTHER = "the other member of a direct chat"
 _sharing = partial(typer.Option, rich_help_panel="Sharing")
 _evidence = partial(typer.Option, rich_help_panel="Evidence and guard")
 _Evidence = Annotated[str | None, _evidence()]
 
-_NO_PEER = {"(operator)": "the operator", "(erased)": "a peer since erased"}
+_NO_PEER = {"(operator)": "the operator", "(llm)": "the LLM", "(erased)": "a peer since erased"}
 _VERDICTS = {
     "substantiated": Exit.DONE,
     "contradicted": Exit.CONTRADICTED,
@@ -53,6 +55,12 @@ def remember(
     importance: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     occurred_at: _Time = None,
     expires_at: _Time = None,
+    about: Annotated[
+        str | None, _about(help="The peer that it concerns, or '' for none.", show_default=_OTHER)
+    ] = None,
+    pin: Annotated[
+        bool | None, typer.Option("--pin/--unpin", help="In every context of its readers.")
+    ] = None,
     supersedes: Annotated[list[str] | None, typer.Option(help="A memory it replaces.")] = None,
     retracts: Annotated[list[str] | None, typer.Option(help="One that was never true.")] = None,
     if_version: Annotated[
@@ -74,7 +82,7 @@ def remember(
 ) -> None:
     """Store a conclusion: one sentence, ideally `subject -> value`."""
     body = without_none(
-        summary=_text(summary),
+        summary=text_of(summary),
         detail=detail,
         kind=kind,
         entities=entity,
@@ -85,6 +93,8 @@ def remember(
         importance=importance,
         occurred_at=occurred_at,
         expires_at=expires_at,
+        about=about,
+        pinned=pin,
         supersedes=supersedes,
         retracts=retracts,
         if_versions=if_version and dict(map(_id_and_version, if_version)),
@@ -163,6 +173,7 @@ def recall(
     until: _Time = None,
     owner: Annotated[str | None, typer.Option(help="Only this peer's records.")] = None,
     session: Annotated[str | None, typer.Option(help="Only this session's records.")] = None,
+    about: Annotated[str | None, _about(help="Only memories about it, and its messages.")] = None,
     as_of: _Time = None,
     include_demoted: Annotated[bool, typer.Option("--include-demoted")] = False,
     reinforce: Annotated[bool, typer.Option(help="Whether it strengthens what it finds.")] = True,
@@ -170,7 +181,7 @@ def recall(
 ) -> None:
     """Find the memories, messages and documents that bear on a question."""
     body = without_none(
-        query=_text(query),
+        query=text_of(query),
         limit=limit,
         types=only and [only],
         kind=kind,
@@ -180,6 +191,7 @@ def recall(
         until=until,
         owner=owner,
         session=session,
+        about=about,
         as_of=as_of,
         include_demoted=include_demoted,
         reinforce=reinforce,
@@ -202,11 +214,16 @@ def recall(
 @app.command()
 @with_remote
 def verify(
-    remote: Remote, claim: _Text, scope: _Scope = None, as_of: _Time = None, json: Json = False
+    remote: Remote,
+    claim: _Text,
+    scope: _Scope = None,
+    about: Annotated[str | None, _about(help="Memories about other peers do not count.")] = None,
+    as_of: _Time = None,
+    json: Json = False,
 ) -> None:
     """Check a claim. Exits 0 if substantiated, 10 contradicted, 11 out of scope, 12 no record."""
     answer = remote.call(
-        "POST", "/verify", without_none(claim=_text(claim), scope=scope, as_of=as_of)
+        "POST", "/verify", without_none(claim=text_of(claim), scope=scope, about=about, as_of=as_of)
     )
     if json:
         print_json(answer)
@@ -241,6 +258,10 @@ def context(
     conversation: Annotated[
         str | None, typer.Option(help="Any name. Each is told a correction once.")
     ] = None,
+    about: Annotated[
+        str | None,
+        _about(help="Whose profile it brings, or '' for none.", show_default=f"{_OTHER}, or you"),
+    ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="List the blocks, with why each may be read.")
     ] = False,
@@ -248,7 +269,12 @@ def context(
 ) -> None:
     """Print what bears on a question, ready for a prompt."""
     body = without_none(
-        query=_text(query), tokens=tokens, limit=limit, scope=scope, conversation=conversation
+        query=text_of(query),
+        tokens=tokens,
+        limit=limit,
+        scope=scope,
+        conversation=conversation,
+        about=about,
     )
     answer = remote.call("POST", "/context", body)
     if json:
@@ -264,7 +290,8 @@ def context(
     print_note(*answer["warnings"])
 
 
-def _text(argument: str) -> str:
+def text_of(argument: str) -> str:
+    """`-` stands for standard input."""
     if argument != "-":
         return argument
     try:
@@ -316,6 +343,8 @@ def _matched(hit: dict[str, Any]) -> str:
 
 def in_scope(record: dict[str, Any]) -> str:
     text = f"{record['text']} [{record['scope']}]" if record.get("scope") else str(record["text"])
+    if record.get("about"):
+        text = f"{text} (about {record['about']})"
     if record.get("document"):
         text = f"[{' > '.join(filter(None, [record['document'], record['heading']]))}] {text}"
     later = record.get("updated_by")

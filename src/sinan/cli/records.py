@@ -38,6 +38,7 @@ def show(remote: Remote, record_id: _Id, json: Json = False) -> None:
         access=rule_in_words(record),
         state=record.get("state"),
         version=record.get("version"),
+        pinned="yes" if record.get("pinned") else None,
         tag=tag,
     )
     print_table(("", ""), facts.items())
