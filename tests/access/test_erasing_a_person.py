@@ -60,6 +60,7 @@ def test_by_default_it_previews_the_counts_and_changes_nothing(office):
         "messages": 2,
         "memories": 2,
         "documents": 0,
+        "memories_about": 0,
         "records_of_others": 0,
         "transferred": 0,
         "keys": 1,
