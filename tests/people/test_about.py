@@ -133,3 +133,11 @@ def test_a_person_who_has_only_been_written_about_can_be_erased(team, bot):
     assert profile(bot, "zoe") == ["Owes us for March"]
     assert ok(team.app.v1("POST", "/peers/zoe/erase", {"dry_run": False}))["memories_about"] == 1
     assert memories(bot) == {}
+
+
+def test_a_teams_fact_corrected_from_a_direct_chat_stays_about_nobody(bot):
+    chat, shared = bot.heard_in("anna-1"), {"visibility": "workspace"}
+    port, rota = (remember(bot, text, **shared)["id"] for text in ("port -> 80", "rota -> weekly"))
+    remember(chat, "port -> 81", supersedes=port, **shared)
+    remember(chat, "rota -> daily", supersedes=rota)
+    assert memories(bot) == {"port -> 81": None, "rota -> daily": "anna"}

@@ -1,6 +1,6 @@
 """Memories that are in every context of their readers."""
 
-from tests.memory.agents import age, maintain, remember
+from tests.memory.agents import age, fetch, maintain, remember
 from tests.people.profiles import served
 from tests.support.team import ok
 
@@ -70,4 +70,11 @@ def test_a_pin_is_never_forgotten_for_lying_idle(server, team):
     idle = remember(alice, "Lunch is at noon", importance=0.1)
     for written in (pinned, idle):
         age(server, written, days=400)
-    assert [each["id"] for each in maintain(alice, "forget")["items"]] == [idle["id"]]
+    assert [each["id"] for each in maintain(alice, "forget")["forgotten"]] == [idle["id"]]
+
+
+def test_a_new_value_from_a_second_direct_chat_stays_pinned(team, bot):
+    remember(bot.heard_in("anna-1"), "reply language -> German", pinned=True)
+    team.session("anna-2", "bot", "anna", closed=True)
+    made = remember(bot.heard_in("anna-2"), "reply language -> French")
+    assert (made["outcome"], fetch(bot, made)["pinned"]) == ("supersede", True)

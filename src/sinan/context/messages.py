@@ -30,6 +30,8 @@ class Deduplicator:
 
     def __init__(self) -> None:
         self.records: dict[int, Record] = {}
+        #: Those that lack a forgotten part.
+        self.shortened: set[int] = set()
         self.repeated_by: dict[int, int] = {}
         self.updated_by: dict[int, int] = {}
         self._remarks: dict[int, Remark] = {}
@@ -114,6 +116,8 @@ def fill(view: View, plan: Plan, room: int) -> list[Block]:
         record, (text, line) = distinct.records[hit.number], shown[hit.number]
         reason, score = _why(plan, forms, hit, record, text), round(hit.score, 4)
         block = Block.of(view.reader.viewer, record, text, reason, line, score)
+        if hit.number in distinct.shortened:
+            block = replace(block, excerpt=True)
         newer = distinct.newer(hit.number)
         blocks[hit.number] = replace(block, updated_by=blocks[newer].id) if newer else block
     return list(blocks.values())
@@ -133,23 +137,26 @@ def _load(
         if not (new := [number for number in chosen if number not in tried]):
             return arranged, distinct
         tried.update(new)
-        for record in _without_forgotten(view, new):
+        for record, is_shortened in _without_forgotten(view, new):
             number = view.number_of(record.id)
+            if is_shortened:
+                distinct.shortened.add(number)
             distinct.add(number, record, _text_to_compare(chosen[number], record, wanted))
         before, arranged = len(arranged), distinct.arrange(hits)
         further += before - len(arranged)  # where some were repeats, more will be
 
 
-def _without_forgotten(view: View, numbers: list[int]) -> Iterator[Record]:
-    """The records, less what was forgotten from a profile. One with no word left is left out."""
+def _without_forgotten(view: View, numbers: list[int]) -> Iterator[tuple[Record, bool]]:
+    """Each record less what was forgotten from a profile, and whether anything was. One with no
+    word left is left out."""
     records = view.load(numbers)
     omitted = omissions.of(view.reader.db, records)
     for record in records:
         text = omissions.without_forgotten(record.text, omitted[record.id])
         if text == record.text:
-            yield record
+            yield record, False
         elif any(map(str.isalnum, text)):
-            yield replace(record, text=text)
+            yield replace(record, text=text), True
 
 
 def _text_to_compare(hit: Hit, record: Record, wanted: set[str]) -> str | None:

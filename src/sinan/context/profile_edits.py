@@ -9,7 +9,7 @@ from sinan.errors import Conflict, NotFound
 from sinan.memory.drafts import Draft
 from sinan.memory.memory_query import newest_first
 from sinan.repository.memory_writer import MemoryWriter
-from sinan.repository.models import RecordType
+from sinan.repository.models import Content, Handle, RecordType, State
 from sinan.repository.omissions import Omission
 from sinan.repository.reader import Reader
 from sinan.repository.writer import Writer
@@ -53,9 +53,19 @@ def find(writer: Writer, index: Index, peer: str, item_id: str) -> Found:
 
 
 def forget(writer: Writer, found: Found) -> None:
-    """A memory is erased. A statement is omitted from now on, and its message stays."""
+    """A memory is erased, with those about the peer that it replaced. A statement is omitted from
+    now on, and its message stays."""
     _require_unchanged(writer, found.item)
-    _remove(writer, found.peer, [found.item, *found.repeats])
+    gone = [found.item, *found.repeats]
+    linked = {each.public_id for item in gone for each in writer.lineage_of(Handle.of(item.record))}
+    gone += [
+        Item(memory.record, memory)
+        for memory in writer.find_memories(sorted(linked))
+        if memory.state is State.SUPERSEDED
+        and memory.about == found.peer
+        and writer.may_mend(found.peer, memory.record)
+    ]
+    _remove(writer, found.peer, gone)
 
 
 def correction(reader: Reader, found: Found, text: str) -> Draft:
@@ -64,7 +74,8 @@ def correction(reader: Reader, found: Found, text: str) -> Draft:
     draft = Draft(text, about=found.peer)
     if found.may_supersede:
         return replace(draft, supersedes=(record.public_id,))
-    draft = replace(draft, scope=memory.scope if memory else None)
+    held = memory.content if memory else Content()
+    draft = replace(draft, kind=held.kind, scope=held.scope, pinned=held.pinned or None)
     if reader.caller.audiences:
         return draft
     sharing = Sharing(Visibility.PRIVATE) if record.rule.limits else reader.sharing_of(record.rule)

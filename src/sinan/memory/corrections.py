@@ -8,6 +8,7 @@ from datetime import datetime
 from sinan import claims
 from sinan.access import audit, write_policy
 from sinan.access.audit import Action, Subject
+from sinan.access.callers import Caller
 from sinan.access.rules import Sharing, Visibility
 from sinan.access.write_policy import Change
 from sinan.claims import Succession
@@ -78,7 +79,7 @@ def correct(
             f"scope_dropped: this memory has readers whom {first.id} has not, so it does not take "
             "over that one's scope. State `scope` if it has premises"
         )
-    if base.about is None and destination.owner == writer.caller.peer:
+    if base.about is None and _is_personal(destination, writer.caller):
         base = replace(base, about=draft.concerns(writer))
     elif base.about and not (stays_with_its_audience or store.may_show_about(first, destination)):
         base = replace(base, about=None)
@@ -112,6 +113,13 @@ def correct(
         retracted=[memory.id for memory in retracted],
         warnings=warnings,
     )
+
+
+def _is_personal(destination: Destination, caller: Caller) -> bool:
+    """A team's fact that is corrected for everybody from within a direct chat stays the team's."""
+    grant = destination.rule.grant
+    shared = grant.visibility is Visibility.WORKSPACE or grant.peers or grant.groups
+    return destination.owner == caller.peer and not shared
 
 
 def _require_one_subject(peers: Iterable[str | None]) -> None:

@@ -53,6 +53,9 @@ def revise(writer: Writer, draft: Draft, new: NewMemory, near: Sequence[Memory])
                     "so it stays. Name it in `supersedes` to retire it"
                 )
     new = replace(new, similar=set(new.similar) - {old.record.id for old in in_other_chats})
+    if draft.pinned is None and any(old.content.pinned for old in in_other_chats):
+        draft = replace(draft, pinned=True)
+        new = replace(new, content=replace(new.content, pinned=True))
     result = _under_its_rule(writer, draft, new, related, warnings)
     if not in_other_chats:
         return result

@@ -1,12 +1,11 @@
 """All the records of one peer at once: quarantining them, erasing them, or handing them over."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, select, update
+from sqlalchemy import ColumnElement, Connection, case, select, update
 
 from sinan.access.callers import load_principals, quarantined_in
 from sinan.access.read_policy import Principal, Viewer, may_read
@@ -24,16 +23,15 @@ from sinan.repository import (
     stale_records,
 )
 from sinan.repository.effects import Asserted, Narrowed
-from sinan.repository.links import CORRECTIONS, JUDGED, LinkKind
-from sinan.repository.models import State
-from sinan.repository.tables import RULE_OF_RECORD, documents, memories, records, rules, uses
+from sinan.repository.links import CORRECTIONS
+from sinan.repository.tables import RULE_OF_RECORD, documents, memories, records, rules
+from sinan.repository.version_erasure import Split, detach, erase_all_but, splits_of, versions_where
 from sinan.repository.writer import Writer
 from sinan.store import changes
 from sinan.store.columns import among, batches
 from sinan.store.tables import group_members, members, peers
 from sinan.text.terms import entity_key, segments
 
-_RENUMBER = update(memories).where(memories.c.record_id == bindparam("record"))
 _WORDING = (
     select(
         records.c.id,
@@ -54,21 +52,6 @@ _WORDING = (
     .outerjoin(documents, documents.c.record_id == records.c.id)
     .where(among(records.c.id, "ids"))
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Split:
-    """A memory that stays, as the records of its versions, though some of them may go."""
-
-    public_id: str
-    first_id: int
-    #: Oldest first.
-    kept: list[int]
-    #: Those of `kept` that count as versions, which a value that arrived late does not.
-    numbered: list[int]
-    lost: list[int]
-    #: Whether its latest version is among the lost.
-    loses_its_latest: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,14 +111,16 @@ def plan_erasure(
     whole -= rows.with_other_versions(db, kept_documents)
     handed_over = []
     if heir_id:
-        versions = _versions(db, workspace_id, own)
+        versions = versions_where(db, workspace_id, own)
         shared = {
             d: _has_other_readers(db, decode_rule(d)) for d in {v.definition for v in versions}
         }
-        splits = _splits(versions, lambda v: shared[v.definition] and v.about != name)
+        splits = splits_of(versions, lambda v: shared[v.definition] and v.about != name)
         handed_over = [split for split in splits if not split.loses_its_latest]
     touched = records.c.first_id.in_(found.with_only_columns(records.c.first_id).correlate(None))
-    shortened = _splits(_versions(db, workspace_id, ~own & touched), lambda v: v.id not in whole)
+    shortened = splits_of(
+        versions_where(db, workspace_id, ~own & touched), lambda v: v.id not in whole
+    )
     splits = handed_over + shortened
     lost = [id_ for split in splits for id_ in split.lost]
     whole = whole.difference(lost, *(split.kept for split in splits)) | rows.made_from(db, lost)
@@ -162,22 +147,9 @@ def erase(writer: Writer, plan: ErasurePlan) -> None:
     corrections of a guest or a quarantined peer are undone."""
     writer.authorize(Change.ERASE_PEER)
     db, workspace_id = writer.db, writer.workspace_id
-    for split in plan.shortened:
-        arriving = link_store.arriving(db, split.lost)
-        moved = [link for link in arriving if link.kind not in (LinkKind.INHERITS, *JUDGED)]
-        link_store.remove(db, moved)
-        link_store.store(db, [replace(link, target_id=split.numbered[0]) for link in moved])
-        changes.log(db, workspace_id, sorted({link.record_id for link in moved}))
-    for split in plan.handed_over + plan.shortened:
-        _detach(db, split)
-    erasure.erase(db, writer.caller, writer.report, plan.doomed)
-    for split in (split for split in plan.shortened if split.loses_its_latest):
-        # What stays had been replaced, so it is kept without being served.
-        last = split.numbered[-1]
-        renamed = {"public_id": split.public_id, "ended_at": None}
-        db.execute(update(records).filter_by(id=last).values(renamed))
-        db.execute(update(memories).filter_by(record_id=last).values(state=State.FORGOTTEN))
-        changes.log(db, workspace_id, [last])
+    for split in plan.handed_over:
+        detach(db, split)
+    erase_all_but(db, writer.caller, writer.report, plan.doomed, plan.shortened)
     if plan.heir_id is not None:
         _hand_over(db, workspace_id, plan.peer_id, plan.heir_id)
     sharing.strike(db, writer.caller, writer.report, {plan.peer_id}, frozenset())
@@ -199,45 +171,6 @@ def _shared_documents(db: Connection, workspace_id: int, peer_id: int) -> dict[i
     ).all()
     shared = {d: _has_other_readers(db, decode_rule(d)) for d in {row.definition for row in found}}
     return {row.id: row.public_id for row in found if shared[row.definition]}
-
-
-_Version = Row[*tuple[Any, ...]]
-
-
-def _versions(db: Connection, workspace_id: int, chosen: ColumnElement[bool]) -> Sequence[_Version]:
-    return db.execute(
-        select(*records.c["id", "first_id", "public_id"], rules.c.definition)
-        .add_columns(*memories.c["memory_id", "version", "about"])
-        .join_from(records, memories)
-        .join(rules, RULE_OF_RECORD)
-        .where(rows.in_workspace(workspace_id), chosen)
-        .order_by(records.c.first_id, records.c.id)
-    ).all()
-
-
-def _splits(versions: Iterable[_Version], stays: Callable[[_Version], bool]) -> list[Split]:
-    """For the memories of which some version stays."""
-    found = []
-    for first_id, group in groupby(versions, lambda row: row.first_id):
-        chain = list(group)
-        staying = list(filter(stays, chain))
-        if numbered := [row.id for row in staying if row.version]:
-            kept = [row.id for row in staying if row.id >= numbered[0]]
-            lost = sorted({row.id for row in chain}.difference(kept))
-            headless = all(row.public_id != row.memory_id for row in staying)
-            found.append(Split(chain[0].memory_id, first_id, kept, numbered, lost, headless))
-    return found
-
-
-def _detach(db: Connection, split: Split) -> None:
-    """Makes the lost versions a memory apart, so that they can be erased without the rest."""
-    if not split.lost:
-        return
-    for ids in (split.kept, split.lost):
-        db.execute(update(records).where(among(records.c.id, ids)).values(first_id=ids[0]))
-    db.execute(update(uses).filter_by(record_id=split.first_id).values(record_id=split.kept[0]))
-    numbers = enumerate(split.numbered, start=1)
-    db.execute(_RENUMBER, [{"record": id_, "version": number} for number, id_ in numbers])
 
 
 def _hand_over(db: Connection, workspace_id: int, owner_id: int, heir_id: int) -> None:

@@ -32,7 +32,8 @@ from sinan.repository.omissions import Omission
 from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord
 from sinan.repository.tables import records
-from sinan.store.columns import batches, now
+from sinan.repository.version_erasure import erase_all_but, splits_of, versions_where
+from sinan.store.columns import among, batches, now
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,8 +237,13 @@ class Writer(Reader):
         return False
 
     def erase_from_profile(self, peer: str, memory: Record) -> None:
+        """Of another peer's memory, the versions that the caller may not read stay."""
         self.authorize_mending(peer, memory)
-        erasure.erase(self.db, self.caller, self.report, [memory.id])
+        ids = rows.with_other_versions(self.db, [memory.id])
+        gone = ids if owns(self.caller, memory.owner) else {each.id for each in self.load(ids)}
+        versions = versions_where(self.db, self.workspace_id, among(records.c.id, ids))
+        kept = splits_of(versions, lambda version: version.id not in gone)
+        erase_all_but(self.db, self.caller, self.report, gone, kept)
 
     def omit_from_profile(self, peer: str, message: Record, part: Omission) -> None:
         self.authorize_mending(peer, message)

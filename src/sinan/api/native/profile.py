@@ -116,7 +116,7 @@ async def correct_profile_item(
 
 @router.delete("/peers/{peer}/profile/{item}", status_code=204)
 async def forget_profile_item(call: AnyWriteCall, peer: PathName, item: ItemId) -> None:
-    """A memory is erased. The peer's own words leave the profile and contexts, and are not learned
-    from. Their message stays, until it is deleted as a record."""
+    """A memory is erased, with those that it superseded. The peer's own words leave the profile and
+    contexts, and are not learned from. Their message stays, until it is deleted as a record."""
     found = await call.preview(profile_edits.find, call.services.index, peer, item)
     await call.write(profile_edits.forget, found)
