@@ -94,17 +94,34 @@ def test_a_context_brings_the_profile_that_it_is_asked_for(team, bot):
     assert served(shy) == served(shy.naming("ben")) == ["I live in Rome."]
 
 
-@pytest.mark.parametrize("tokens", [60, 200, 400, 2000])
-def test_a_long_profile_keeps_to_its_share_and_to_what_bears_on_the_request(team, bot, tokens):
-    said = ["I'm vegetarian."] + [
-        f"I love the band Walrus{n} and all its albums." for n in range(99)
-    ]
+def say_all(team, said):
     body = {"messages": [{"peer_id": "anna", "content": text} for text in said]}
     ok(team.app.v3("POST", "/sessions/anna-1/messages", body))
+
+
+BANDS = [f"I love the band Walrus{n} and all its albums." for n in range(90)]
+
+
+@pytest.mark.parametrize("tokens", [60, 200, 400, 2000])
+def test_a_long_profile_keeps_to_its_share_and_to_what_bears_on_the_request(team, bot, tokens):
+    say_all(team, ["I'm vegetarian.", *BANDS])
     context = bot.heard_in("anna-1").context("Book a restaurant", tokens=tokens)
     assert context["tokens"] <= tokens / 3 + 20
     assert ("vegetarian" in context["text"]) == (tokens > 60)
     assert all(block["in_profile"] for block in context["blocks"])
+
+
+def test_a_question_about_the_past_leaves_the_profile_less_room(team, bot):
+    say_all(team, BANDS)
+    chat = bot.heard_in("anna-1")
+    assert chat.context("Book a hotel in Porto")["tokens"] > 600
+    assert 100 < chat.context("Which hotel did we book in Porto?")["tokens"] < 220
+
+
+def test_what_was_said_later_on_a_topic_comes_with_what_matches(team, bot):
+    say_all(team, ["I live in Munich.", "We moved to Berlin.", *BANDS])
+    text = bot.heard_in("anna-1").context("Any tips for Munich?", tokens=400)["text"]
+    assert text.index("Berlin") < text.index("Munich")
 
 
 def test_a_stated_limit_bounds_the_profiles_memories_too(bot):

@@ -87,11 +87,15 @@ def memory_line(entry: Entry) -> Line:
 
 
 def profile_heading(peer: str) -> Line:
-    return _line("- [PROFILE] of ", quote_name(peer), ", latest first. A later line wins:")
+    return _line(
+        "- [PROFILE] of ",
+        quote_name(peer),
+        " and what they said, latest first. A later line wins:",
+    )
 
 
 def statement_line(record: Record, text: str) -> Line:
-    return _line(f"- {record.occurred_at.date()} said: ", quote(text))
+    return _line(f"{record.occurred_at.date()} ", quote(text))
 
 
 def indented(line: Line) -> Line:

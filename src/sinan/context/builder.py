@@ -35,11 +35,14 @@ from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
 from sinan.search.view import Index
 from sinan.text.excerpts import excerpt
+from sinan.text.looking_back import looks_back
 from sinan.text.scope import Scope
 from sinan.text.tokens import count_tokens
 
 # The most of the budget that each may take.
 _PINNED_SHARE, _PROFILE_SHARE = 0.3, 1 / 3
+# What happened is told by the messages that match, so the profile leaves them more room.
+_PROFILE_SHARE_LOOKING_BACK = 0.1
 # Of the room that memories leave. Messages are the record, so they keep the other half.
 _DERIVED_SHARE = 0.5
 _WHY_DERIVED = {
@@ -103,7 +106,8 @@ def build_context(
     profile = Section([], [])
     peer = reader.other_member() or reader.caller.peer if request.about is None else request.about
     if request.profile and peer:
-        share = min(int(room * _PROFILE_SHARE), room - _size(leading))
+        part = _PROFILE_SHARE_LOOKING_BACK if looks_back(request.query) else _PROFILE_SHARE
+        share = min(int(room * part), room - _size(leading))
         most = request.limit and request.limit - sum(b.type is BlockType.MEMORY for b in leading)
         profile = profile_section(view, memories, peer, request.query, leading, share, most)
     room -= _size(leading) + profile.tokens

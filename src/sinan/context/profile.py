@@ -23,10 +23,12 @@ from sinan.text.terms import segments
 
 _BATCH = 100
 # How many records a context looks at: the latest that are plainly lasting, the latest of all, the
-# latest on each topic of the request, and the nearest to it in words.
-_LATEST_STRONG, _LATEST, _ON_A_TOPIC, _NEAREST = 50, 20, 10, 10
-# What a shared topic, shared words and being the latest add to an item's strength.
-_TOPIC, _WORDS, _RECENCY = 0.5, 0.5, 0.1
+# nearest to the request in words, and the latest on each topic of those and of the request.
+_LATEST_STRONG, _LATEST, _NEAREST, _ON_A_TOPIC = 50, 50, 10, 20
+# What each adds to an item's strength. Words add little, since the search finds those anyway.
+_TOPIC, _LENT_TOPIC, _WORDS, _RECENCY = 0.5, 0.3, 0.15, 0.03
+# A memory was chosen to be kept, so it counts as a plain statement.
+_MEMORY = 0.8
 
 _statements = text_cache(4096, short=1000)(self_statements)
 _topics = text_cache(4096, short=300)(topics_of)
@@ -73,13 +75,16 @@ def for_request(view: View, peer: str, memories: Mask, text: str) -> list[Item]:
         return []
     plain = view.holding(Trait.STATES_PLAINLY) | ~view.messages
     numbers = _latest(view, within & plain)[:_LATEST_STRONG]
+    nearest: list[Item] = []
     if len(numbers) < np.count_nonzero(within):
+        matching = MemoryQuery(text, []).by_words(view).best(within, _NEAREST)
+        nearest = items_in(view, matching)
         numbers += _latest(view, within)[:_LATEST]
-        numbers += MemoryQuery(text, []).by_words(view).best(within, _NEAREST)
-        for topic in sorted(_topics(text)):
+        for topic in sorted(_topics(text).union(*(_topics(item.text) for item in nearest))):
             on_it = within & view.holding(analysis.topic_term(topic))
             numbers += _latest(view, on_it)[:_ON_A_TOPIC]
-    items = list(_distinct(items_in(view, list(dict.fromkeys(numbers))), set()))
+        numbers = sorted(set(numbers).difference(matching))
+    items = list(_distinct(later_first(nearest + items_in(view, numbers)), set()))
     worths = _worth(items, text)
     return [items[place] for place in sorted(range(len(items)), key=lambda p: -worths[p])]
 
@@ -87,21 +92,21 @@ def for_request(view: View, peer: str, memories: Mask, text: str) -> list[Item]:
 def _worth(items: Sequence[Item], request: str) -> list[float]:
     """For items that come with the later first.
 
-    The topics of an item that shares the request's words count as the request's own, so that what
-    was said later on that topic comes along.
+    A plain item that shares the request's words lends its topics to the plain ones after it in
+    time, so that "we moved to Berlin" comes along with "I live in Munich".
     """
-    asked = gist_of(request).topical.keys()
-    matching = [not asked.isdisjoint(gist_of(item.text).topical) for item in items]
-    topics = _topics(request).union(
-        *(_topics(item.text) for item, matches in zip(items, matching, strict=True) if matches)
-    )
-    return [
-        (item.statement.strength if item.statement else STRONG + _RECENCY)
-        + _TOPIC * (not topics.isdisjoint(_topics(item.text)))
-        + _WORDS * matching[place]
-        + _RECENCY * (1 - place / len(items))
-        for place, item in enumerate(items)
-    ]
+    asked, topics = gist_of(request).topical.keys(), _topics(request)
+    lent, worths = set[str](), []
+    for place, item in enumerate(reversed(items), start=1):
+        strength = item.statement.strength if item.statement else _MEMORY
+        its_topics, is_plain = _topics(item.text), strength >= STRONG
+        matches = not asked.isdisjoint(gist_of(item.text).topical)
+        follows = is_plain and not lent.isdisjoint(its_topics)
+        near = _TOPIC if not topics.isdisjoint(its_topics) else _LENT_TOPIC * follows
+        worths.append(strength + near + _WORDS * matches + _RECENCY * place / len(items))
+        if matches and is_plain:
+            lent |= its_topics
+    return worths[::-1]
 
 
 def candidates(view: View, peer: str, memories: Mask) -> Mask:

@@ -23,7 +23,7 @@ from sinan.text.sanitise import quote_name
 from sinan.text.tokens import count_tokens
 
 _BETWEEN = " … "
-_SHORTEST_LINE = 10  # in tokens, beside its text
+_SHORTEST_LINE = 9  # in tokens, beside its text
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,8 @@ from sinan.text.statement_cues import Clause, cues_by_word, listed, weigh
 #: Between two clauses.
 BREAK = re.compile(
     r"(?:[;—]|[,:](?!\d)|(?<= )[-–](?= ))\s*"
-    r"| (?=(?:so|but|because|since (?:i|we|my)|and (?:i|we|my|it|now)|if|unless)\b"
-    r"(?! much| many| far))",
+    r"| (?=(?:so|but|because|since (?:i|we|my)|and (?:i|we|my|it|he|she|they|now)|if|unless)\b"
+    r"(?! much| many| far|(?<=since i) was))",
     re.IGNORECASE,
 )
 
@@ -45,6 +45,7 @@ _QUALIFIERS = words("if unless except but only not never until though although w
 _ASKS = words("what whats how hows where wheres why which who whos any")
 _EMBEDS = _ASKS | words("if whether when whenever before after until once while as wish")
 _POINTS_BACK = words("that this it those these them you your how what")
+_DEMONSTRATIVES = words("that this those these")
 _IMPERSONAL = words("it that this these those there they he she you people")
 _DRAWN_TO = words("into fond keen partial drawn obsessed hooked based from big")
 _FORESEES = words("will would could should might may")
@@ -52,11 +53,13 @@ _CONTINUES = words("which who where such like including especially or to while")
 _NOT_OF_ONESELF = (_IMPERSONAL | _ASKS | words("is are does")) - {"you"}
 _BE = words("am is are been")
 _BACKGROUND = words("as being since because with which who where")
+_ALSO_HABITS = words("find get keep follow make try")
+_NOT_STATING = _PASSING | _TALKING - _ALSO_HABITS
 _PROMPTS = _TALKING - words("make keep")
 _ARTICLES = words("a an the")
 _LINKS = words("and but so also oh ok okay please pls just btw anyway now kindly well then")
 _EMPTY = STOP_WORDS | CHAT | _ADVERBS | _ABOUT_TALK | _OFTEN
-_NO_MATTER = _EMPTY | _LIKING
+_NO_MATTER = _EMPTY | _LIKING | words("good morning afternoon evening night")
 _PAST = (BASE_FORMS.keys() | words("was were did had left")) - words(
     "goes children feet men women teeth knives shelves thoughts mice"
 )
@@ -78,7 +81,7 @@ _OWNER = words("my our mine")
 _PREDICATES = re.compile(
     r" (?:(?<!tell )(?<!help )(?<!show )(?<!let )(?:me|us)\b|(?:im|ive)\b"
     r"|(?<!do )(?<!can )(?:i|we)\b"
-    rf"(?! was| were|'ll|(?:'m| am| just)? (?:{'|'.join(sorted(_TALKING | _PASSING))})\b))"
+    rf"(?! was| were|'ll|(?:'m| am| just)? (?:{'|'.join(sorted(_NOT_STATING))})\b))"
 )
 _REQUEST = re.compile(
     rf"(?:^|(?<=[.,!?] ))(?:{'|'.join(sorted(_ASKS | _ORDERS))}"
@@ -126,7 +129,8 @@ def judge(clauses: Sequence[str], beside_request: bool) -> list[Clause]:
         is_imagined = is_imagined or head[0] in _IMAGINES
         is_supposed = head[0] in _CONDITIONS or (is_supposed and said[:1] == ["and"])
         is_asked = clause.endswith("?") and ("self" not in cues or len(clauses) == 1)
-        is_request = is_asked or _is_request(head)
+        is_relative = bool(found) and _is_relative(head) and not clause.endswith("?")
+        is_request = is_asked or (_is_request(head) and not is_relative)
         is_filler = _NO_MATTER.issuperset(said) or head[:2] == ["speaking", "of"]
         is_impersonal = is_impersonal or (head[0] in _IMPERSONAL and "self" not in in_sentence)
         if is_imagined or is_supposed:
@@ -149,7 +153,7 @@ def judge(clauses: Sequence[str], beside_request: bool) -> list[Clause]:
         is_aside = (is_request or is_filler) and strength < 0.3
         denies = not is_request and ("not" in said or "never" in said or "no" in said[1:])
         found.append(Clause(strength, is_aside, qualifies, denies, head[0] in _CONTINUES))
-        has_topic = has_topic or not (is_filler or is_request)
+        has_topic = has_topic or not (is_filler or is_request or head[0] in _IMPERSONAL)
     return found
 
 
@@ -189,6 +193,11 @@ def _is_request(head: Sequence[str]) -> bool:
     return first in _ASKS or first in _ORDERS or (first == "when" and second in _AUXILIARIES)
 
 
+def _is_relative(head: Sequence[str]) -> bool:
+    """For "which is the only one I own", but not "which do I pick"."""
+    return head[0] in ("which", "who", "where") and _SUBJECTS.isdisjoint(head[2:3])
+
+
 def _shape(clause: str, head: Sequence[str], cues: set[str], grammar: float) -> set[str]:
     """The cues that no single word gives."""
     found = set()
@@ -207,7 +216,9 @@ def _shape(clause: str, head: Sequence[str], cues: set[str], grammar: float) -> 
         found.add("event")
     if not (grammar or is_denied or _FORESEES.isdisjoint(head)):
         found.add("unsure")
-    if grammar < 0.6 and "just" in head[:-1] and _is_past(head[head.index("just") + 1]):
+    if grammar < 0.25 and head[0] in _SUBJECTS and not _DEMONSTRATIVES.isdisjoint(head[2:4]):
+        found.add("task")
+    if grammar < 0.4 and "just" in head[:-1] and _is_past(head[head.index("just") + 1]):
         found.add("now")
     is_talk = head[0] in _SUBJECTS and not grammar and not _TALKING.isdisjoint(head[1:4])
     if is_talk or "___" in clause or ("self" not in cues and ("you" in head or "your" in head)):
@@ -250,7 +261,7 @@ def _says_something(said: Sequence[str]) -> bool:
 
 
 def _is_past(verb: str) -> bool:
-    return verb in _PAST or (verb.endswith("ed") and not verb.endswith("eed"))
+    return verb in _PAST or (len(verb) > 3 and verb.endswith("ed") and not verb.endswith("eed"))
 
 
 def _is_liking(verb: str) -> bool:
@@ -301,13 +312,17 @@ def _of_predicate(group: set[str], verb: str, rest: Sequence[str]) -> float:
     if not group.isdisjoint(_BE):
         return _of_complement(verb, rest)
     if _is_past(verb) and not (verb == "got" and "have" in group):
-        if _is_liking(verb) or not _LIKING.isdisjoint(rest[:3]):
-            return 0.6 if "have" in group else 0.4
+        # A verdict outlasts its occasion: "I saw Minari and loved it".
+        if _is_liking(verb) or any(w.endswith(("ed", "ing")) and _is_liking(w) for w in rest):
+            return 0.6 if "have" in group else 0.55
         return 0.3 * ("have" in group and verb not in _TALKING and (often or "since" in rest))
     if "have" in group:
         return 0.2 * (verb != "to" and _PASSING.isdisjoint((verb, *rest[:3])))
     if verb in _LIKING:
         return 0.75
+    if verb in _ALSO_HABITS and "can" not in group and (often or not denied):
+        # "I get seasick" and "I keep bees", but not "I get an error" or "I keep crashing".
+        return 0.45 * (often or not (after in _ARTICLES or after.endswith("ing")))
     if verb in _TALKING or ("can" in group and not (denied or often)):
         return 0
     return 0.6 if verb in _LIVING else 0.45 if often or denied else 0.35
