@@ -7,7 +7,7 @@ a null `reply`. Have a model fill those in, and run again, until no new prompt i
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,8 +16,8 @@ _DATES = re.compile(r'"(?:date|today)": "[\d-]+"')  # they move with the day of 
 
 
 @contextmanager
-def replaying(file: Path) -> Iterator[str]:
-    """Gives the API's address."""
+def replaying(file: Path, otherwise: Callable[[str], str | None] = lambda _: None) -> Iterator[str]:
+    """Gives the API's address. `otherwise` is given the data of a prompt that has no reply."""
     lines = file.read_text("utf-8").split("\n") if file.exists() else []
     known = [json.loads(line) for line in lines if line]
     prompts = {(each["instructions"], _DATES.sub("", each["data"])): each for each in known}
@@ -30,6 +30,7 @@ def replaying(file: Path) -> Iterator[str]:
             new = {"instructions": instructions, "data": data, "reply": None}
             reply = prompts.setdefault((instructions, _DATES.sub("", data)), new)["reply"]
             replayed.append(reply is not None)
+            reply = otherwise(data) if reply is None else reply
             self.send_response(200)
             self.end_headers()
             self.wfile.write(json.dumps({"choices": [{"message": {"content": reply}}]}).encode())

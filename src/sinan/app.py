@@ -22,6 +22,7 @@ from sinan.api.native import (
     entities,
     inbox,
     keys,
+    learning,
     maintain,
     me,
     memories,
@@ -42,7 +43,9 @@ from sinan.conversations.index_rebuild import rebuilding
 from sinan.events import workers as event_workers
 from sinan.honcho.forwarder import Forwarder
 from sinan.judging.judge import Judge
-from sinan.judging.settling import settling
+from sinan.judging.settling import Settling
+from sinan.judging.worker import working
+from sinan.learning.worker import Learning
 from sinan.memory.entailment import entailer_for
 from sinan.search.embedder import embedder_for
 from sinan.search.embedding import embedding
@@ -58,6 +61,7 @@ _SURFACES = (
     *(records, entities, keys, people, audit, status, maintain, memory_settings, subscriptions),
     documents,
     profile,
+    learning,
     me,
     transfer,
     mcp,
@@ -95,7 +99,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
                 embedding(database, embedder),
                 entailer.running() if entailer else nullcontext(),
                 event_workers.running(database, services.notifier, settings),
-                settling(database, services.index, judge),
+                working(database, services.index, judge, Settling, Learning),
             ):
                 yield
 

@@ -90,6 +90,7 @@ class LlmSettings(Section):
     verify_seconds: float = Field(8, gt=0, le=60)
     timeout_seconds: float = Field(60, gt=0, le=3600)
     daily_tokens: int = Field(1_000_000, ge=1)
+    learn_after_seconds: float = Field(60, ge=0, le=3600)
 
     @model_validator(mode="after")
     def _names_its_model(self) -> Self:

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 
 from sinan.inference import llm as client
-from sinan.judging import judge, settling
+from sinan.judging import judge, worker
 from tests.judging.standin import chat_api, judged
 from tests.support.team import Team, serving
 
@@ -11,7 +11,7 @@ from tests.support.team import Team, serving
 @pytest.fixture(scope="module", autouse=True)
 def short_waits():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(settling, "_POLL_SECONDS", 0.01)
+        patch.setattr(worker, "_POLL_SECONDS", 0.01)
         patch.setattr(client, "_FIRST_PAUSE_SECONDS", 0.01)
         patch.setattr(judge, "_FIRST_RETEST_SECONDS", 0.01)
         yield

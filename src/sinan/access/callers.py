@@ -189,6 +189,10 @@ def has_guests(db: Connection, workspace_id: int) -> bool:
     return db.scalar(guests.limit(1)) is not None
 
 
+def present_in(db: Connection, session_id: int | None) -> frozenset[int]:
+    return frozenset(peer.id for peer in db.execute(_MEMBERS, {"session": session_id}))
+
+
 def viewers_of(db: Connection, workspace_id: int, peer_ids: Collection[int]) -> dict[int, Viewer]:
     """Each of the peers as it reads with no audience."""
     if not peer_ids:

@@ -62,6 +62,7 @@ class Change(Enum):
     SET_ALIASES = Role.MANAGER, "change aliases"
     CHANGE_SETTINGS = Role.MANAGER, "change the settings"
     RETRY_FORWARDING = Role.MANAGER, "retry parked messages"
+    BACKFILL = Role.MANAGER, "have past messages learned from"
     CHANGE_WORKSPACE = Role.WORKSPACE_KEY, "change the workspace"
     DELETE_WORKSPACE = Role.WORKSPACE_KEY, "delete the workspace"
     DELETE_SESSION = Role.WORKSPACE_KEY, "delete a session"

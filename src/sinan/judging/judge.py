@@ -59,7 +59,7 @@ class Judge:
     def __init__(self, database: Database, settings: LlmSettings) -> None:
         self.settings, self._database, self._llm = settings, database, Llm(settings)
         self._slots = asyncio.Semaphore(_AT_ONCE)
-        self._passed = False
+        self._passed, self._testing = False, asyncio.Lock()
         self._test_at, self._retest = 0.0, _FIRST_RETEST_SECONDS
         #: What went wrong with the last test or question, or None.
         self._failure: str | None = None
@@ -80,6 +80,10 @@ class Judge:
         return self._passed and not self._llm.paused_for
 
     async def test_if_due(self) -> None:
+        async with self._testing:
+            await self._test_if_due()
+
+    async def _test_if_due(self) -> None:
         if self._passed or self._llm.paused_for or time.monotonic() < self._test_at:
             return
         try:

@@ -117,11 +117,11 @@ class UpdateQuestion:
 
     @property
     def prompt(self) -> Prompt:
-        return _prompt(_UPDATE, earlier=self.earlier.fields(), later=self.later.fields())
+        return prompt_of(_UPDATE, earlier=self.earlier.fields(), later=self.later.fields())
 
     def read(self, reply: str) -> bool | None:
         """Whether the later one replaces the earlier."""
-        said = _UpdateReply.model_validate_json(_object_in(reply))
+        said = _UpdateReply.model_validate_json(object_in(reply))
         if said.answer == "replaces" and self.later.has(said.quote or ""):
             return True
         return False if said.answer == "both" else None
@@ -163,10 +163,10 @@ class ClaimQuestion:
         numbered = [{"number": n} | each.fields() for n, each in enumerate(self.memories, 1)]
         scope = {"scope_of_claim": sanitise(self.scope).text} if self.scope else {}
         claim = sanitise(self.claim).text
-        return _prompt(_CLAIM, today=self.today, memories=numbered, claim=claim, **scope)
+        return prompt_of(_CLAIM, today=self.today, memories=numbered, claim=claim, **scope)
 
     def read(self, reply: str) -> Decision | None:
-        said = _ClaimReply.model_validate_json(_object_in(reply))
+        said = _ClaimReply.model_validate_json(object_in(reply))
         quotes, shown = said.quotes or [], dict(enumerate(self.memories, 1))
         if said.answer is Answer.UNKNOWN or not quotes:
             return None
@@ -185,11 +185,11 @@ class ClaimQuestion:
         return not (named.lacks_a_name or current.lacks_a_figure)
 
 
-def _prompt(instructions: str, **data: object) -> Prompt:
+def prompt_of(instructions: str, **data: object) -> Prompt:
     return Prompt(instructions, json.dumps(data, ensure_ascii=False))
 
 
-def _object_in(reply: str) -> str:
+def object_in(reply: str) -> str:
     """Models put their reasoning before it, and a code fence around it."""
     answer = reply.rpartition("</think>")[2]
     return answer[answer.index("{") : answer.rindex("}") + 1]

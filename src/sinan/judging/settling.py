@@ -1,16 +1,13 @@
 """The background job in which the LLM answers open questions. No write waits for it.
 
 A memory is compared only with those that all its readers may read, so a hidden memory decides
-neither what is asked nor what is answered. Of the servers that share a store, one does the job.
+neither what is asked nor what is answered.
 """
 
 import asyncio
-import logging
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -18,6 +15,7 @@ from sinan.access.callers import common_viewer, worker_as
 from sinan.events.publisher import writer_for
 from sinan.judging.judge import Failed, Judge, Unanswered
 from sinan.judging.questions import Shown, UpdateQuestion
+from sinan.judging.worker import Worker
 from sinan.memory.updates import Updates
 from sinan.repository import llm_queue
 from sinan.repository.memory_writer import MemoryWriter
@@ -28,11 +26,6 @@ from sinan.repository.writer import Writer
 from sinan.search.view import Index
 from sinan.store.database import Database
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
-
-_POLL_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 60.0
 _MEMORIES_A_TURN = 8
 _AT_ONCE = 4  # half of the judge's calls, so that verify always has some
 # A turn that fails this often, while the LLM answers other prompts, is given up.
@@ -46,49 +39,16 @@ class _Pair(NamedTuple):
     later: Memory
 
 
-@asynccontextmanager
-async def settling(database: Database, index: Index, judge: Judge | None) -> AsyncIterator[None]:
-    if judge is None:
-        yield
-        return
-    task = asyncio.create_task(_Worker(database, index, judge).work())
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-        await judge.close()
+class Settling(Worker):
+    job = "judging"
 
-
-class _Worker:
     def __init__(self, database: Database, index: Index, judge: Judge) -> None:
-        self._database, self._index, self._judge = database, index, judge
-        self._lease = database.lease("judging")
+        super().__init__(database, index, judge)
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._failures = Counter[int]()
 
-    async def work(self) -> None:
-        try:
-            while True:
-                try:
-                    busy = await self._round()
-                except Exception:
-                    log.exception("Asking the LLM failed, and will be tried again")
-                    busy = False
-                await asyncio.sleep(0 if busy else _POLL_SECONDS)
-        finally:
-            await asyncio.to_thread(self._lease.release)
-
-    async def _round(self) -> bool:
-        """Gives each workspace that is behind one turn. False if none got any further."""
-        judge, busy = self._judge, False
-        await judge.test_if_due()
-        if not (judge.is_available and await asyncio.to_thread(self._lease.hold)):
-            return False
-        for workspace_id in await self._read(llm_queue.behind):
-            if judge.is_available and await judge.has_budget(workspace_id):
-                busy |= await self._turn(workspace_id)
-        return busy
+    def _behind(self, db: Connection) -> list[int]:
+        return llm_queue.behind(db)
 
     async def _turn(self, workspace_id: int) -> bool:
         ids, pairs = await self._read(partial(self._waiting, workspace_id=workspace_id))
@@ -105,14 +65,6 @@ class _Worker:
             await self._write(partial(llm_queue.finish, workspace_id=workspace_id, ids=ids))
         return finished
 
-    async def _recovers_at_once(self) -> bool:
-        """Waits until the LLM answers, with no memory in the prompt."""
-        pause = _POLL_SECONDS
-        while not await self._judge.answers_at_all():
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-            await asyncio.sleep(pause)
-        return pause == _POLL_SECONDS
-
     def _waiting(self, db: Connection, workspace_id: int) -> tuple[list[int], list[_Pair]]:
         ids, pairs = llm_queue.next_ids(db, workspace_id, _MEMORIES_A_TURN), {}
         for record in UnfilteredRecords(db, workspace_id).load(ids).values():
@@ -122,7 +74,11 @@ class _Worker:
             updates = Updates(self._index.view(reader, MEMORIES))
             for memory in reader.load_memories([record.id]):
                 for earlier, later in updates.to_judge(memory):
-                    pairs[earlier.id, later.id] = _Pair(record, earlier, later)
+                    # Learning has compared what it learned from one speaker.
+                    if not (
+                        earlier.is_learned and later.is_learned and earlier.owner == later.owner
+                    ):
+                        pairs[earlier.id, later.id] = _Pair(record, earlier, later)
         return ids, list(pairs.values())
 
     async def _ask(self, pair: _Pair) -> bool | Unanswered | None:
@@ -139,20 +95,6 @@ class _Worker:
                 return await self._judge.ask(pair.found_for.workspace_id, question, seconds)
             except Unanswered as unanswered:
                 return unanswered
-
-    async def _read(self, job: Callable[[Connection], T]) -> T:
-        def in_snapshot() -> T:
-            with self._database.read() as db:
-                return job(db)
-
-        return await asyncio.to_thread(in_snapshot)
-
-    async def _write(self, job: Callable[[Connection], None]) -> None:
-        def leased(db: Connection) -> None:
-            self._lease.require(db)
-            job(db)
-
-        await asyncio.wrap_future(self._database.submit(leased, chore=True))
 
 
 def _for_all_readers_of(db: Connection, record: Record) -> Writer:
@@ -178,6 +120,8 @@ def _standing(memory: Memory) -> object:
 
 def _save(db: Connection, answers: list[tuple[_Pair, bool]]) -> None:
     for pair, replaces in answers:
-        if _unchanged(db, pair):
+        # What was learned does not put an asserted memory out of date. That question stays open.
+        outranked = replaces and pair.later.is_learned and not pair.earlier.is_learned
+        if _unchanged(db, pair) and not outranked:
             writer = _for_all_readers_of(db, pair.later.record)
             MemoryWriter(writer).judge(pair.earlier, pair.later, replaces=replaces)

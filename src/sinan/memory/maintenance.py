@@ -214,7 +214,8 @@ def delete_memory(writer: Writer, public_id: str, lineage: bool) -> list[str]:
 
 def _fitness(memory: Memory, peer: str) -> tuple[bool | int, ...]:
     current, proven = memory.state is State.CURRENT, memory.evidence.is_fresh
-    return memory.owner != peer, not current, _by_a_teammate(memory), not proven, memory.record.id
+    by_another = _by_a_teammate(memory) or memory.is_learned
+    return memory.owner != peer, not current, by_another, not proven, memory.record.id
 
 
 def _by_a_teammate(memory: Memory) -> bool:
@@ -222,9 +223,10 @@ def _by_a_teammate(memory: Memory) -> bool:
 
 
 def _other_author(memory: Memory, survivor: Memory) -> Blocked | None:
-    """What a teammate wrote is erased with that peer, and must take nobody else's words along."""
+    """What a teammate wrote is erased with that peer, and must take nobody else's words along.
+    Nor must what was learned, which is erased with its message."""
     differs = _by_a_teammate(survivor) and memory.record.author_id != survivor.record.author_id
-    return Blocked(memory.id, "author") if differs else None
+    return Blocked(memory.id, "author") if differs or survivor.is_learned else None
 
 
 def _require_own_and_current(writer: Writer, memory: Memory) -> None:

@@ -1,6 +1,7 @@
 """What a write does to its owner's memories that have the same access rule, scope and `about`.
 
 A memory about a peer also replaces those from other closed sessions of the same members.
+A learned memory is erased with its message, so no write becomes a part or a version of one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -38,31 +39,39 @@ def succession(old: Memory, new: NewMemory) -> Succession:
 def revise(writer: Writer, draft: Draft, new: NewMemory, near: Sequence[Memory]) -> Remembered:
     """`near` holds current memories, nearest first. Under its own rule, a write replaces one."""
     related: dict[Succession, list[Memory]] = {relation: [] for relation in Succession}
-    in_other_chats, warnings = [], []
+    replaced, repeated, warnings = list[Memory](), list[Memory](), []
     subject = writer.caller.peer, new.content.scope, new.content.about
     for old in sorted(near, key=lambda memory: memory.content.kind is Kind.EPISODE):
         if (old.owner, old.scope, old.about) == subject and _same_guard(old, new):
             relation = succession(old, new)
-            if old.record.rule == new.destination.rule:
+            if old.is_learned and new.destination.rule.covers(old.record.rule):
+                stands = new.occurred_at >= old.asserted_at and not new.content.evidence.has_failed
+                replaced += [old] if stands and relation is Succession.REPLACES else []
+                repeated += [old] if stands and relation is Succession.RESTATES else []
+            elif old.record.rule == new.destination.rule:
                 related[relation].append(old)
             elif relation is Succession.REPLACES and _replaces_across_chats(writer, old, new):
-                in_other_chats.append(old)
+                replaced.append(old)
             elif relation in (Succession.REPLACES, Succession.CONFLICTS):
                 warnings.append(
                     f"stale_shared: your memory {old.id} says otherwise and is shared differently, "
                     "so it stays. Name it in `supersedes` to retire it"
                 )
-    new = replace(new, similar=set(new.similar) - {old.record.id for old in in_other_chats})
-    if draft.pinned is None and any(old.content.pinned for old in in_other_chats):
+    new = replace(new, similar=set(new.similar) - {old.record.id for old in replaced + repeated})
+    if draft.pinned is None and any(old.content.pinned for old in replaced + repeated):
         draft = replace(draft, pinned=True)
         new = replace(new, content=replace(new.content, pinned=True))
     result = _under_its_rule(writer, draft, new, related, warnings)
-    if not in_other_chats:
+    if not (replaced or repeated):
         return result
     (written,) = writer.get_memories([result.id])
-    MemoryWriter(writer).supersede(in_other_chats, written)
+    MemoryWriter(writer).fold(repeated, written.record, LinkKind.COMPRESSED)
+    result = replace(result, folded=result.folded + [old.id for old in repeated])
+    if not replaced:
+        return result
+    MemoryWriter(writer).supersede(replaced, written)
     outcome = Outcome.SUPERSEDE if result.outcome is Outcome.NEW else result.outcome
-    return replace(result, outcome=outcome, superseded=[old.id for old in in_other_chats])
+    return replace(result, outcome=outcome, superseded=[old.id for old in replaced])
 
 
 def _replaces_across_chats(writer: Writer, old: Memory, new: NewMemory) -> bool:
@@ -178,6 +187,7 @@ def repeats(new: NewMemory, old: Memory) -> bool:
     return (
         (old.owner, old.record.rule, old.scope) == (to.owner, to.rule, new.content.scope)
         and old.about == new.content.about
+        and not old.is_learned
         and _same_guard(old, new)
         and succession(old, new) is Succession.RESTATES
     )

@@ -199,9 +199,10 @@ class ClaimEvaluator:
         )
 
     def _is_in_question(self, item: Evidence) -> bool:
-        """Whether it decides nothing alone. Fresh evidence stands against a later word without."""
+        """Whether it decides nothing alone. Fresh evidence stands against a later word without,
+        and what someone asserted against what was learned."""
         update = self._updates.of(item.memory)
-        if update is None:
+        if update is None or (update.by.is_learned and not item.memory.is_learned):
             return False
         return update.by.evidence.is_fresh or not item.memory.evidence.is_fresh
 
@@ -334,7 +335,8 @@ class ClaimEvaluator:
         return len(premises & self._scope.premises), premises <= self._scope.premises
 
     def _precedence(self, item: Evidence) -> tuple[object, ...]:
-        return self._fit(item), item.memory.evidence.is_fresh, self._time(item)
+        memory = item.memory
+        return self._fit(item), memory.evidence.is_fresh, not memory.is_learned, self._time(item)
 
     def _competes(self, rival: Evidence, support: Evidence) -> bool:
         """An exception under other premises stands beside a memory, and does not unseat it."""
@@ -409,7 +411,12 @@ class ClaimEvaluator:
     def _dispute(self, winner: Evidence, losers: list[Evidence], notes: list[str]) -> bool:
         author, author_id = winner.memory.record.shown_author, winner.memory.record.author_id
         others = sorted(
-            {e.memory.record.shown_author for e in losers if e.memory.record.author_id != author_id}
+            {
+                e.memory.record.shown_author
+                for e in losers
+                if e.memory.record.author_id != author_id
+                or e.memory.is_learned != winner.memory.is_learned
+            }
         )
         if others:
             best = max(losers, key=self._precedence)
@@ -417,6 +424,8 @@ class ClaimEvaluator:
                 why = "fits the scope better"
             elif winner.memory.evidence.is_fresh and not best.memory.evidence.is_fresh:
                 why = "has fresh evidence"
+            elif best.memory.is_learned and not winner.memory.is_learned:
+                why = "was asserted, and the other only learned"
             else:
                 why = "is later"
             notes.append(f"DISPUTED between {author} and {', '.join(others)}: {author}'s {why}.")

@@ -21,6 +21,7 @@ from sinan.repository.tables import memories, records
 from sinan.repository.writer import Writer
 from sinan.store import changes
 from sinan.store.columns import among, now, random_id
+from sinan.text.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,6 +174,26 @@ class MemoryWriter:
         ids = {source.record.id for source in sources}
         ids = ids.union(*rows.sources_of(self._db, ids).values())
         return self._insert(new, source_ids=sorted(ids))
+
+    def learn(self, new: NewMemory, messages: Sequence[Record]) -> Record:
+        """The same for a memory that is made from messages. Follow it with `announce_learned`."""
+        rule = new.destination.rule.within(*(message.rule for message in messages))
+        new = replace(new, destination=replace(new.destination, rule=rule))
+        return self._insert(new, source_ids=[message.id for message in messages])
+
+    def announce_learned(
+        self, added: Sequence[tuple[Record, Collection[int]]], links: Sequence[Link]
+    ) -> None:
+        """Links learned memories to one another, and reports the new ones, each with its
+        `Asserted.similar`. One that arrives already replaced is no news."""
+        self._link(links)
+        corrections = [link for link in links if link.kind in CORRECTIONS]
+        replaced = {link.record_id for link in corrections}
+        for record, similar in added:
+            own = [link for link in corrections if link.target_id == record.id]
+            self._writer.report(
+                Asserted(record, Scope(), record.id not in replaced, own, (), similar)
+            )
 
     def override(self, old: Memory, new: NewMemory) -> Record:
         """The next version takes the id, and the old one goes to history."""

@@ -24,7 +24,7 @@ from sinan.repository.models import (
     State,
     Use,
 )
-from sinan.repository.settings import WorkspaceSettings, stored_settings
+from sinan.repository.settings import WorkspaceSettings, settings_of
 from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, uses
 from sinan.store import changes
 from sinan.store.changes import Head
@@ -73,7 +73,7 @@ class Reader:
 
     @cached_property
     def settings(self) -> WorkspaceSettings:
-        return WorkspaceSettings(**stored_settings(self.db, self.workspace_id))
+        return settings_of(self.db, self.workspace_id)
 
     def require_viewer(self) -> None:
         """Refuses a missing or mistyped audience, for a request that may load no record."""

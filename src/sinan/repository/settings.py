@@ -19,6 +19,11 @@ class WorkspaceSettings:
     default_visibility: Literal["private", "workspace"] = "private"
     threshold: float = 0.3
     secrets: Literal["warn", "redact", "refuse"] = "warn"
+    learning: bool = False
+
+    @property
+    def learns(self) -> bool:
+        return self.learning and self.memory_enabled
 
     @property
     def etag(self) -> str:
@@ -38,3 +43,7 @@ _STORED = select(workspaces.c.settings).where(workspaces.c.id == bindparam("work
 def stored_settings(db: Connection, workspace_id: int) -> dict[str, Any]:
     """Only what was set is stored, so the rest follow the defaults of later releases."""
     return dict(db.execute(_STORED, {"workspace": workspace_id}).scalar_one())
+
+
+def settings_of(db: Connection, workspace_id: int) -> WorkspaceSettings:
+    return WorkspaceSettings(**stored_settings(db, workspace_id))

@@ -110,6 +110,27 @@ omissions = Table(
     required("forgotten", Boolean),
 )
 
+# The messages that wait to be learned from, or have been: see repository.learning_queue.
+learning_queue = Table(
+    "learning_queue",
+    metadata,
+    part_of("record", primary_key=True, autoincrement=False),
+    required("state", Text),
+    required("queued_at", Moment),
+    required("attempts", Integer),
+    Index(None, "state", "record_id"),
+)
+
+# The part of a message that a learned memory quotes. The memory is erased with that message.
+quotes = Table(
+    "quotes",
+    metadata,
+    part_of("record", primary_key=True, autoincrement=False),
+    required("message_id", Id),
+    required("start", Integer),
+    required("stop", Integer),
+)
+
 # The rest of a document, under its first section. Each section's metadata is its `Citation`.
 documents = Table(
     "documents",

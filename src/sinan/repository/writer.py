@@ -18,6 +18,7 @@ from sinan.repository import (
     directory,
     erasure,
     etags,
+    learning_queue,
     omissions,
     reindexing,
     rows,
@@ -146,6 +147,8 @@ class Writer(Reader):
             for each in new
         ]
         added = rows.add(self.db, self.workspace_id, messages)
+        if self.settings.learns:
+            learning_queue.add(self.db, [each.id for each in added], learning_queue.Stage.NEW)
         self.report(Posted(added))
         return added
 

@@ -123,6 +123,11 @@ def kinds_in(text: str) -> list[str]:
     return list(dict.fromkeys(found.kind for found in sorted(_find(text))))
 
 
+def spans_in(text: str) -> list[tuple[int, int]]:
+    """The start and end of each credential. They may overlap."""
+    return [(start, end) for start, end, _ in _find(text)]
+
+
 def redact(text: str) -> str:
     """The text with `[redacted]` for each credential. `kinds_in` finds nothing in the result."""
     while credentials := sorted(_find(text)):

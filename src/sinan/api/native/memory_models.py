@@ -13,7 +13,7 @@ from sinan.api.native.record_models import Readers, Record, sharing_stated
 from sinan.memory.drafts import Draft
 from sinan.memory.revisions import MAX_DETAIL_LENGTH, MAX_TAGS
 from sinan.memory.updates import Updates
-from sinan.repository import models
+from sinan.repository import models, quotes
 from sinan.repository.metadata import MAX_ENTITIES, MAX_ENTITY_LENGTH
 from sinan.repository.models import Confidence, Editors, Evidence, Guard, Kind, State
 from sinan.repository.reader import Reader
@@ -173,6 +173,10 @@ class Memory(Record):
     about: str | None = Field(None, description="The peer that it concerns.")
     pinned: bool = False
     learned: bool = Field(False, description="The LLM made it from its owner's messages.")
+    quote: str | None = Field(None, description="If it was learned, the words that say it.")
+    sources: list[str] = Field(
+        [], description="If it was learned, from which messages, with the quoted one first."
+    )
     detail: str | None
     tags: list[str]
     source: str | None
@@ -205,9 +209,14 @@ class Memory(Record):
         extras: Sequence[Mapping[str, Any]] = (),
     ) -> list[Self]:
         """`extras` holds each one's values for the fields that a subclass adds."""
-        uses = reader.uses_of(group)
+        uses, origins = reader.uses_of(group), quotes.origins_of(reader, group)
         return [
-            cls.showing(reader, one.record, **_fields(one, uses[one.first_id]), **extra)
+            cls.showing(
+                reader,
+                one.record,
+                **_fields(one, uses[one.first_id], origins.get(one.record.id)),
+                **extra,
+            )
             for one, extra in zip(group, extras or [{}] * len(group), strict=True)
         ]
 
@@ -219,7 +228,7 @@ class Memory(Record):
         return cls.each(reader, group, marks)
 
 
-def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:
+def _fields(one: models.Memory, use: models.Use, origin: quotes.Origin | None) -> dict[str, Any]:
     content, evidence, guard, successor = (
         one.content,
         one.evidence,
@@ -242,6 +251,8 @@ def _fields(one: models.Memory, use: models.Use) -> dict[str, Any]:
         "about": content.about,
         "pinned": content.pinned,
         "learned": one.is_learned,
+        "quote": origin.words if origin else None,
+        "sources": [message.public_id for message in origin.messages] if origin else [],
         "detail": content.detail,
         "tags": content.tags,
         "source": content.source,

@@ -19,6 +19,7 @@ class Settings(BaseModel):
     secrets: Literal["warn", "redact", "refuse"] = Field(
         description="For a write with a credential."
     )
+    learning: bool = Field(description="Whether the LLM turns new messages into memories.")
 
 
 class SettingsChange(Body):
@@ -27,6 +28,7 @@ class SettingsChange(Body):
     default_visibility: Literal["private", "workspace"] | None = None
     threshold: float | None = Field(None, ge=0, le=1)
     secrets: Literal["warn", "redact", "refuse"] | None = None
+    learning: bool | None = None
 
 
 @router.get("/settings", responses=ETAG)

@@ -5,6 +5,7 @@ from sinan.api.native.base import workspace_router
 from sinan.conversations import workspace_stats
 from sinan.events import webhooks
 from sinan.honcho import backlog
+from sinan.learning import progress
 from sinan.repository import llm_queue
 from sinan.search.embedder import State
 
@@ -17,7 +18,7 @@ class Pending(BaseModel):
     honcho: int = Field(description="Unsent messages and unfinished purges.")
     index: int = Field(description="Records that are so far indexed as another release read them.")
     webhooks: int = Field(description="Events that wait to be posted.")
-    llm: int = Field(description="Memories whose open questions wait for the LLM.")
+    llm: int = Field(description="Memories with open questions, and messages to learn from.")
 
 
 class Counts(BaseModel):
@@ -98,12 +99,15 @@ async def get_status(call: AnyCall) -> Status:
     llm, unjudged = None, 0
     if judge := call.services.judge:
         unjudged = await call.read(lambda r: llm_queue.pending(r.db, r.workspace_id))
+        unjudged += await call.read(progress.pending)
         spent = await call.read(lambda r: llm_queue.spent_today(r.db, r.workspace_id))
         model, budget = judge.settings.model or "", judge.settings.daily_tokens
         llm = Llm(model=model, state=judge.state, tokens_today=spent, daily_tokens=budget)
         problem = problem or judge.problem
         if spent >= budget and not problem:
             problem = "Today's llm.daily_tokens are used up. Sinan goes on without the LLM."
+    elif await call.read(lambda reader: reader.settings.learns):
+        problem = problem or f"The setting `learning` is on. {progress.NO_LLM}"
     return Status(
         health=problem or "ok",
         pending=Pending(

@@ -1,0 +1,1 @@
+"""Turns messages into memories with the LLM, inside the access rule of each message."""
