@@ -57,6 +57,9 @@ writes:
   DELETE V1/entities/{name:path}: {may: *managers}
   PATCH V1/settings: {body: {digest_limit: 7}, may: *managers}
   POST V1/honcho/retry: {idle: true, may: *managers}
+  POST V1/learning/backfill:
+    - {body: {}, idle: true, may: *managers, status: 409} # learning is off
+    - {body: {dry_run: true}, idle: true, may: *reading_managers}
 
   POST V1/subscriptions: {tool: memory_subscribe, body: {entities: ["{new}"]}, may: *peers}
   DELETE V1/subscriptions/{subscription}:
@@ -195,6 +198,7 @@ reads:
   GET V1/audit: {may: *reading_managers}
   GET V1/export: {may: *reading_managers}
   GET V1/status: {may: *reading_managers}
+  GET V1/learning: {may: *reading_managers}
   GET V1/subscriptions: {may: [*peers, alice-viewing]}
   GET V1/settings: {may: *everyone}
   POST /v3/workspaces/list: {may: *everyone}

@@ -31,6 +31,8 @@ EXPORTED = {
         "sources",
         "links",
         "omissions",
+        "quotes",
+        "learning_queue",
         "uses",
         "served",
         "subscriptions",

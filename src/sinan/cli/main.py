@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sinan.cli import documents, events, health, keys, memory, people, records, transfer
+from sinan.cli import documents, events, health, keys, learning, memory, people, records, transfer
 from sinan.cli.remote import Remote, with_remote
 from sinan.cli.terminal import ConfigFile, DataDir, exit_on_error
 from sinan.errors import Invalid, Unauthenticated
@@ -26,6 +26,7 @@ app.add_typer(people.app)
 app.add_typer(events.app)
 app.add_typer(health.app)
 app.add_typer(keys.app, name="keys")
+app.add_typer(learning.app, name="learning")
 app.add_typer(transfer.app)
 app.add_typer(transfer.imports, name="import")
 

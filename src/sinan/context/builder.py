@@ -1,6 +1,7 @@
 """Context for a prompt: corrections lead, then pinned and matching memories, a peer's profile,
 what Honcho derived, and messages."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -30,13 +31,14 @@ from sinan.events.unseen import Bookmark, Unseen
 from sinan.memory.digest import Applying, Digest, DigestCounts, Entry, Standing, share_out
 from sinan.memory.memory_query import scope_for
 from sinan.memory.updates import Updates
-from sinan.repository.models import LLM
+from sinan.repository import quotes
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
 from sinan.search.view import Index
 from sinan.text.excerpts import excerpt
 from sinan.text.looking_back import looks_back
 from sinan.text.scope import Scope
+from sinan.text.terms import terms
 from sinan.text.tokens import count_tokens
 
 # The most of the budget that each may take.
@@ -116,6 +118,7 @@ def build_context(
         _not_learned(notes, leading + profile.blocks), plan, int(room * _DERIVED_SHARE)
     )
     found = context_messages.fill(view, plan, room - _size(derived))
+    found = _not_quoted(reader, found, leading + profile.blocks)
     profile, messages = profile.joined_with(found)
     as_said = _as_said(found, plan, {block.id for block in messages})
     shown = leading + profile.blocks + derived + as_said
@@ -147,9 +150,23 @@ def _after(ahead: list[Block], viewer: Viewer, entries: list[Entry], room: int) 
     return with_their_updates(ahead, fitting(viewer, entries, memory_line, room))
 
 
+def _not_quoted(reader: Reader, found: list[Block], served: Sequence[Block]) -> list[Block]:
+    """Without the messages that say no more than served memories quote, unless one is an update."""
+    quoted = defaultdict[str, set[str]](set)
+    for origin in quotes.origins_of(reader, (b.record for b in served if b.record)).values():
+        quoted[origin.messages[0].public_id].update(terms(origin.words))
+    updates = {block.updated_by for block in found}
+    return [
+        block
+        for block in found
+        if block.id in updates
+        or not (quoted[block.id] and quoted[block.id].issuperset(terms(block.text)))
+    ]
+
+
 def _not_learned(notes: Sequence[DerivedText], served: Sequence[Block]) -> list[DerivedText]:
     """Honcho's card and representation of a peer say in other words what was learned from it."""
-    learned = {b.record.owner for b in served if b.record and b.record.author == LLM}
+    learned = {b.record.owner for b in served if b.record and b.record.is_learned}
     of_a_peer = BlockType.CARD, BlockType.REPRESENTATION
     return [note for note in notes if not (note.type in of_a_peer and note.about in learned)]
 

@@ -11,7 +11,7 @@ from datetime import datetime
 import numpy as np
 
 from sinan.memory.memory_query import MemoryQuery
-from sinan.repository import analysis, omissions
+from sinan.repository import analysis, quotes
 from sinan.repository.analysis import Trait
 from sinan.repository.models import Kind, Mask, Memory, Record
 from sinan.repository.omissions import Omission
@@ -125,12 +125,12 @@ def items_in(view: View, numbers: Sequence[int]) -> list[Item]:
     """Those of these records, the later first."""
     is_message, reader = view.messages, view.reader
     messages = view.load(number for number in numbers if is_message[number])
-    omitted, as_memories = omissions.of(reader.db, messages), reader.settings.memory_enabled
+    omitted = quotes.omitted_for(reader, messages)
     items = [
         Item(message, statement=statement)
         for message in messages
         for statement in _statements(message.text)
-        if not any(_omits(each, statement, as_memories) for each in omitted[message.id])
+        if not any(_omits(each, statement) for each in omitted[message.id])
     ]
     memories = view.load_memories(number for number in numbers if not is_message[number])
     items += [Item(memory.record, memory) for memory in memories]
@@ -143,12 +143,12 @@ def later_first(items: Sequence[Item]) -> list[Item]:
     return sorted(in_order, key=lambda item: (item.date, item.record.id), reverse=True)
 
 
-def _omits(omission: Omission, statement: Statement, memory_enabled: bool) -> bool:
+def _omits(omission: Omission, statement: Statement) -> bool:
     """A learned memory takes a statement's place if it quotes most of it."""
     shared = min(omission.stop, statement.end) - max(omission.start, statement.start)
     if omission.forgotten:
         return shared > 0
-    return memory_enabled and 2 * shared >= statement.end - statement.start
+    return 2 * shared >= statement.end - statement.start
 
 
 def _distinct(items: Sequence[Item], seen: set[object]) -> Iterator[Item]:

@@ -42,13 +42,13 @@ def batch_of(db: Connection, workspace_id: int, ids: Collection[int]) -> Batch:
     batch, size = Batch([], []), 0
     stages = learning_queue.stages_of(db, ids)
     waiting = [id_ for id_, stage in stages.items() if stage in WAITING]
-    if not (waiting and (settings := settings_of(db, workspace_id)).learns):
+    if not (waiting and settings_of(db, workspace_id).learns):
         return batch
     messages = learning_queue.load(db, learning_queue.learnable(db, workspace_id, waiting))
     omitted = omissions.of(db, messages)
     for message in messages:
         forgotten = [(each.start, each.stop) for each in omitted[message.id] if each.forgotten]
-        excerpt = excerpt_of(message.text, forgotten, with_credentials=settings.secrets == "warn")
+        excerpt = excerpt_of(message.text, forgotten)
         size += len(excerpt.text)
         if batch.messages and size > _MOST_CHARACTERS:
             break

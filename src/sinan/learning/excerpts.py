@@ -50,11 +50,10 @@ class Excerpt:
         return [("".join(each for each, _ in part), [at for _, at in part]) for part in parts]
 
 
-def excerpt_of(text: str, forgotten: Iterable[Span], *, with_credentials: bool) -> Excerpt:
+def excerpt_of(text: str, forgotten: Iterable[Span]) -> Excerpt:
     """It is empty if what is left reads as an injection."""
-    cuts = [*forgotten, *(digest.span() for digest in _DIGEST.finditer(text))]
-    if not with_credentials:
-        cuts += credentials.spans_in(text)
+    digests = (digest.span() for digest in _DIGEST.finditer(text))
+    cuts = [*forgotten, *digests, *credentials.spans_in(text)]
     if len(text) > _HEAD + _TAIL:
         cuts.append((_HEAD, len(text) - _TAIL))
     spans, at = [], 0

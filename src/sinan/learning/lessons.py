@@ -4,7 +4,7 @@ A learned memory never gets a second version, as versions are erased together. O
 is superseded, and one that is said again is folded under the later, so each keeps its own sources.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import combinations
@@ -21,9 +21,10 @@ from sinan.memory.drafts import new_memory
 from sinan.memory.likeness import doubt
 from sinan.memory.memory_query import MemoryQuery
 from sinan.repository import learning_queue, omissions, quotes
+from sinan.repository.learning_queue import Stage
 from sinan.repository.links import Link, LinkKind
 from sinan.repository.memory_writer import Destination, MemoryWriter
-from sinan.repository.models import Confidence, Content, Memory, Record, State
+from sinan.repository.models import Confidence, Content, Record
 from sinan.repository.omissions import Omission
 from sinan.repository.quotes import Quote
 from sinan.repository.visibility_mask import MEMORIES
@@ -52,6 +53,8 @@ class _Entry(NamedTuple):
 class Lesson:
     batch: Batch
     entries: list[_Entry]
+    #: The places of the pairs that a read could mark by their wording, unless they are answered.
+    doubted: Set[tuple[int, int]] = frozenset()
 
     @property
     def question(self) -> CompareQuestion | None:
@@ -81,7 +84,13 @@ def prepare(db: Connection, index: Index, batch: Batch, facts: Sequence[Fact]) -
         at, quote = min(message.occurred_at, now()), Quote(message.id, *fact.quote)
         similar = duplicate_candidates.find(reader, index, query, Scope())
         entries.append(_Entry(at, quote, fact.summary, None, fact, similar))
-    return Lesson(batch, sorted(entries, key=lambda entry: entry[:3]))
+    entries.sort(key=lambda entry: entry[:3])
+    doubted = {
+        (before, after)
+        for (before, old), (after, new) in combinations(enumerate(entries), 2)
+        if (old.fact or new.fact) and doubt(old.summary, new.summary)
+    }
+    return Lesson(batch, entries, doubted)
 
 
 def commit(db: Connection, lesson: Lesson, comparison: Comparison | None) -> None:
@@ -89,6 +98,7 @@ def commit(db: Connection, lesson: Lesson, comparison: Comparison | None) -> Non
     batch, entries = lesson.batch, lesson.entries
     if not batch.is_unchanged(db):
         return
+    is_new = Stage.NEW in learning_queue.stages_of(db, batch.ids).values()
     learning_queue.finish(db, batch.ids)
     if not entries:
         return
@@ -102,8 +112,8 @@ def commit(db: Connection, lesson: Lesson, comparison: Comparison | None) -> Non
         elif entry.record_id in known:
             records[place] = known[entry.record_id]
     added = [(records[place], entry.similar) for place, entry in enumerate(entries) if entry.fact]
-    links = list(_links(writer, entries, records, comparison))
-    MemoryWriter(writer).announce_learned(added, links)
+    links = list(_links(db, lesson, records, comparison))
+    MemoryWriter(writer).announce_learned(added, links, news=is_new)
 
 
 def _store(writer: Writer, batch: Batch, entry: _Entry, fact: Fact) -> Record:
@@ -114,47 +124,29 @@ def _store(writer: Writer, batch: Batch, entry: _Entry, fact: Fact) -> Record:
     content = replace(_CONTENT, about=message.owner if fact.is_about_speaker else None)
     sources = [batch.messages[place] for place in fact.sources]
     record = MemoryWriter(writer).learn(new_memory(fact.summary, content, to, entry.at), sources)
-    quotes.add(writer.db, record.id, entry.quote)
+    quotes.add(writer.db, {record.id: entry.quote})
     omissions.add(writer.db, message, Omission(*fact.quote, forgotten=False))
     return record
 
 
 def _links(
-    writer: Writer, entries: list[_Entry], records: dict[int, Record], said: Comparison | None
+    db: Connection, lesson: Lesson, records: dict[int, Record], said: Comparison | None
 ) -> Iterator[Link]:
     """Each memory gives way to the first later one that replaces it, or that repeats it."""
     replaced, repeated = (set(said.replaced), set(said.repeated)) if said else (set(), set())
-    folded_under: dict[int, list[Record]] = {}
     retired = set[int]()
     for pair in combinations(records, 2):
         earlier, later = (records[place] for place in pair)
-        if earlier.id in retired or not any(entries[place].fact for place in pair):
+        if earlier.id in retired or not any(lesson.entries[place].fact for place in pair):
             continue
-        same = [earlier, *folded_under.get(earlier.id, ())]
         if earlier.text == later.text or pair in repeated - replaced:
             yield Link(earlier.id, LinkKind.COMPRESSED, later.id)
-            folded_under.setdefault(later.id, []).extend(same)
         elif pair in replaced:
-            # What is folded under it would be current again once it is erased.
-            for old in [*same, *_stored_repeats(writer, same)]:
-                binding = history.reaches(writer.db, later.rule, old.rule)
-                until = max(old.occurred_at, later.occurred_at)
-                yield Link(old.id, LinkKind.SUPERSEDED, later.id, binding, until)
+            binding = history.reaches(db, later.rule, earlier.rule)
+            yield Link(earlier.id, LinkKind.SUPERSEDED, later.id, binding, later.occurred_at)
         else:
-            if said and doubt(earlier.text, later.text):
+            if said and pair in lesson.doubted:
                 yield Link(earlier.id, LinkKind.JUDGED_COMPATIBLE, later.id, at=now())
             continue
         if later.rule.covers(earlier.rule):
             retired.add(earlier.id)
-
-
-def _stored_repeats(writer: Writer, group: Sequence[Record]) -> list[Record]:
-    found: dict[int, Record] = {}
-    under: list[Memory] = writer.load_memories(record.id for record in group)
-    while under := [
-        memory
-        for memory in writer.predecessors_of(under)
-        if memory.is_learned and memory.state is State.FOLDED and memory.record.id not in found
-    ]:
-        found |= {memory.record.id: memory.record for memory in under}
-    return list(found.values())

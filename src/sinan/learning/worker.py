@@ -36,7 +36,9 @@ class _Next(NamedTuple):
 
 class _Extracted(NamedTuple):
     batch: Batch
+    attempts: int
     facts: list[Fact]
+    #: Of the second question.
     failures: int = 0
 
 
@@ -62,6 +64,12 @@ class Learning(Worker):
             return await self._extract(workspace_id)
         except Unanswered:
             return False
+        except Exception:  # an answer that cannot be stored must not be paid for again and again
+            if first := self._extracted.pop(workspace_id, None):
+                await self._write(
+                    partial(_count_failure, ids=first.batch.ids, attempts=first.attempts)
+                )
+            raise
 
     async def _extract(self, workspace_id: int) -> bool:
         found = await self._read(partial(self._next, workspace_id=workspace_id))
@@ -71,20 +79,18 @@ class Learning(Worker):
         if excluded or empty:
             await self._write(partial(_pass_over, excluded=excluded, empty=empty))
         elif (facts := await self._ask(workspace_id, batch.question)) is not None:
-            self._extracted[workspace_id] = _Extracted(batch, facts)
-        elif attempts + 1 < len(_SIZES):
-            await self._write(partial(learning_queue.count_failure, ids=batch.ids))
+            self._extracted[workspace_id] = _Extracted(batch, attempts, facts)
         else:
-            await self._write(partial(learning_queue.finish, ids=batch.ids, stage=Stage.FAILED))
+            await self._write(partial(_count_failure, ids=batch.ids, attempts=attempts))
         return True
 
     async def _compare(self, workspace_id: int) -> None:
-        batch, facts, failures = self._extracted[workspace_id]
+        batch, attempts, facts, failures = self._extracted[workspace_id]
         if lesson := await self._read(lambda db: lessons.prepare(db, self._index, batch, facts)):
             question = lesson.question
             comparison = await self._ask(workspace_id, question) if question else None
             if question and comparison is None and failures + 1 < _COMPARISONS:
-                self._extracted[workspace_id] = _Extracted(batch, facts, failures + 1)
+                self._extracted[workspace_id] = _Extracted(batch, attempts, facts, failures + 1)
                 return
             await self._write(partial(lessons.commit, lesson=lesson, comparison=comparison))
         del self._extracted[workspace_id]
@@ -110,6 +116,13 @@ class Learning(Worker):
         allowed = set(learning_queue.learnable(db, workspace_id, ids))
         passed = {id_ for id_ in allowed if not batch.ids or id_ < batch.ids[-1]}
         return _Next(batch, waiting.attempts, set(ids) - allowed, passed - set(batch.ids))
+
+
+def _count_failure(db: Connection, ids: list[int], attempts: int) -> None:
+    if attempts + 1 < len(_SIZES):
+        learning_queue.count_failure(db, ids)
+    else:
+        learning_queue.finish(db, ids, Stage.FAILED)
 
 
 def _pass_over(db: Connection, excluded: set[int], empty: set[int]) -> None:

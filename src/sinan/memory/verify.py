@@ -199,10 +199,9 @@ class ClaimEvaluator:
         )
 
     def _is_in_question(self, item: Evidence) -> bool:
-        """Whether it decides nothing alone. Fresh evidence stands against a later word without,
-        and what someone asserted against what was learned."""
+        """Whether it decides nothing alone. Fresh evidence stands against a later word without."""
         update = self._updates.of(item.memory)
-        if update is None or (update.by.is_learned and not item.memory.is_learned):
+        if update is None:
             return False
         return update.by.evidence.is_fresh or not item.memory.evidence.is_fresh
 

@@ -11,7 +11,7 @@ from sinan.access.audit import Action, Subject
 from sinan.access.callers import has_guests
 from sinan.access.rules import Rule
 from sinan.access.write_policy import Change, RecordWrite, Target, authorize
-from sinan.repository import directory, link_store, reindexing, rows
+from sinan.repository import directory, link_store, quotes, reindexing, rows
 from sinan.repository.analysis import analyse_memory
 from sinan.repository.effects import Asserted, Merged, Unfolded
 from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, Inherited, Link, LinkKind
@@ -114,7 +114,7 @@ class MemoryWriter:
             *(self._correction(old, record, None) for old in retracted),
         ]
         corrections = [replace(link, binding=new.destination.binding) for link in corrections]
-        self._link(corrections)
+        corrections = self._link(corrections)
         caller = self._writer.caller
         others = [
             Subject(old.id, old.owner)
@@ -149,7 +149,7 @@ class MemoryWriter:
         seen = {record.id for record in writer.load(link.record_id for link in judged)}
         link_store.remove(self._db, [link for link in contrary if link.target_id in named])
         link_store.remove(self._db, [link for link in judged if link.record_id in seen])
-        self._link(links)
+        links = self._link(links)
         self._db.execute(update(memories).filter_by(record_id=id_).values(settled_at=moment))
         others = [Subject(old.id, old.owner) for old in superseded if old.owner != later.owner]
         audit.note(self._db, writer.caller, Action.CORRECTED, others, successor=later.id)
@@ -158,7 +158,7 @@ class MemoryWriter:
 
     def supersede(self, group: Sequence[Memory], by: Memory) -> None:
         """Puts one of the caller's stored memories in the place of others of its own."""
-        self._link(links := [self._correction(old, by.record, by.asserted_at) for old in group])
+        links = self._link([self._correction(old, by.record, by.asserted_at) for old in group])
         self._writer.report(Asserted(by.record, by.scope, False, links))
 
     def judge(self, earlier: Memory, later: Memory, *, replaces: bool) -> None:
@@ -182,18 +182,17 @@ class MemoryWriter:
         return self._insert(new, source_ids=[message.id for message in messages])
 
     def announce_learned(
-        self, added: Sequence[tuple[Record, Collection[int]]], links: Sequence[Link]
+        self, added: Sequence[tuple[Record, Collection[int]]], links: Sequence[Link], *, news: bool
     ) -> None:
         """Links learned memories to one another, and reports the new ones, each with its
-        `Asserted.similar`. One that arrives already replaced is no news."""
-        self._link(links)
-        corrections = [link for link in links if link.kind in CORRECTIONS]
-        replaced = {link.record_id for link in corrections}
+        `Asserted.similar`. One that arrives already replaced or repeated is no news."""
+        self._link([link for link in links if link.kind not in CORRECTIONS])
+        corrections = self._link([link for link in links if link.kind in CORRECTIONS])
+        ended = {link.record_id for link in links if link.kind not in JUDGED}
         for record, similar in added:
             own = [link for link in corrections if link.target_id == record.id]
-            self._writer.report(
-                Asserted(record, Scope(), record.id not in replaced, own, (), similar)
-            )
+            is_news = news and record.id not in ended
+            self._writer.report(Asserted(record, Scope(), is_news, own, (), similar))
 
     def override(self, old: Memory, new: NewMemory) -> Record:
         """The next version takes the id, and the old one goes to history."""
@@ -387,9 +386,19 @@ class MemoryWriter:
             reindexing.declare(db, self._workspace_id, id_, stated.declared)
             reindexing.reindex(db, self._workspace_id, reindexing.heirs_of(db, [id_]))
 
-    def _link(self, new: Sequence[Link]) -> None:
-        link_store.store(self._db, new)
-        changes.log(self._db, self._workspace_id, sorted({link.record_id for link in new}))
+    def _link(self, new: Sequence[Link]) -> list[Link]:
+        """Returns what it stored. A correction also reaches the learned repeats of its memory,
+        which would otherwise be current again once that is erased."""
+        stored = list(new)
+        for link in (link for link in new if link.kind in CORRECTIONS):
+            for repeat in quotes.repeats_of(self._writer, link.record_id):
+                rule = rows.load(self._db, [link.record_id])[link.record_id].rule
+                binds = link.binding and rule.covers(repeat.rule)
+                if repeat.id != link.target_id:
+                    stored.append(replace(link, record_id=repeat.id, binding=binds))
+        link_store.store(self._db, stored)
+        changes.log(self._db, self._workspace_id, sorted({link.record_id for link in stored}))
+        return stored
 
     def _unlink(self, old: Sequence[Link]) -> None:
         link_store.remove(self._db, old)

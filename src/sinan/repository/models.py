@@ -82,6 +82,10 @@ class Record:
         return Citation(**self.metadata) if self.type is RecordType.DOCUMENT else None
 
     @property
+    def is_learned(self) -> bool:
+        return self.author == LLM
+
+    @property
     def other_author(self) -> str | None:
         """Its author, unless that is its owner."""
         return None if self.author == self.owner else self.author or "(erased)"

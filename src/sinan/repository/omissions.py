@@ -1,8 +1,8 @@
 """The parts of messages that a profile leaves out, as offsets into their text.
 
-A part is omitted once a learned memory quotes it, since that memory then says it. It stays omitted
-when the memory is replaced or erased. A part that someone had *forgotten* is also left out of
-contexts, and nothing is learned from it. The message itself is not changed.
+A part that a learned memory quotes is omitted for that memory's readers, even once it is replaced.
+A part that someone had *forgotten* is omitted for all, is also left out of contexts, and nothing is
+learned from it. The message itself is not changed.
 
 Callers pass only messages that they have loaded, and so may read.
 """

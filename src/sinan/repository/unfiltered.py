@@ -5,7 +5,7 @@ modules that may import this one.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
@@ -16,13 +16,23 @@ from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, inser
 from sinan.access.callers import Caller
 from sinan.access.read_policy import Viewer
 from sinan.access.rules import Rule
-from sinan.repository import link_store, omissions, reindexing, rows, rule_store
+from sinan.repository import (
+    learning_queue,
+    link_store,
+    omissions,
+    quotes,
+    reindexing,
+    rows,
+    rule_store,
+)
 from sinan.repository import tables as t
 from sinan.repository.catalog import STATUS
 from sinan.repository.index import IndexCache
+from sinan.repository.learning_queue import Stage
 from sinan.repository.links import CORRECTIONS, FOLDS, Link, LinkKind
 from sinan.repository.models import Mask, Memory, Record, RecordType, State, Use
 from sinan.repository.omissions import Omission
+from sinan.repository.quotes import Quote
 from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord as NewRecord
 from sinan.repository.rows import NewVersion as NewVersion
@@ -71,8 +81,10 @@ class StoredRecord:
     configuration: dict[str, Any] | None
     source_ids: Sequence[int]
     omissions: Sequence[Omission]
+    is_learned_from: bool
     #: The rest are for a memory, as its own row has it.
     memory: Memory | None
+    quote: Quote | None
     ended_at: datetime | None
     links: Sequence[Link]
     #: Shared by a memory's versions, and by a document's sections.
@@ -192,6 +204,7 @@ class UnfilteredRecords:
                 self.load_stored(ids),
                 rows.sources_of(db, ids),
             )
+            stages, quoted = learning_queue.stages_of(db, ids), quotes.of(db, ids)
             omitted, leaving = omissions.of(db, loaded.values()), defaultdict(list)
             for link in link_store.leaving(db, ids):
                 leaving[link.record_id].append(link)
@@ -202,7 +215,9 @@ class UnfilteredRecords:
                     configuration,
                     made_from[id_],
                     omitted[id_],
+                    stages.get(id_) is Stage.DONE,
                     kept.get(id_),
+                    quoted.get(id_),
                     ended_at,
                     leaving[id_],
                     first_id,
@@ -245,6 +260,11 @@ class UnfilteredRecords:
         """Each with the record id of its message."""
         if found := [{"record_id": id_, **omission._asdict()} for id_, omission in new]:
             self.db.execute(insert(t.omissions), found)
+
+    def add_learning(self, learned_from: Collection[int], quoted: Mapping[int, Quote]) -> None:
+        """The messages that have been learned from, and what each learned memory quotes."""
+        learning_queue.add(self.db, learned_from, Stage.DONE)
+        quotes.add(self.db, quoted)
 
     def add_uses(self, new: Iterable[tuple[int, int, Use]]) -> None:
         """Each with its peer, and the record of its memory's first version."""

@@ -20,6 +20,7 @@ from sinan.repository import (
     etags,
     learning_queue,
     omissions,
+    quotes,
     reindexing,
     rows,
     rule_store,
@@ -222,7 +223,9 @@ class Writer(Reader):
         """With `lineage`, also the other memories of it that the caller owns. Returns the rest."""
         related = self.lineage_of(self._allow(Change.DELETE_RECORD, handle, if_match))
         own = [other.id for other in related if lineage and owns(self.caller, other.owner)]
-        gone = erasure.erase(self.db, self.caller, self.report, [handle.id, *own])
+        repeats = [r.id for r in quotes.repeats_of(self, handle.id) if owns(self.caller, r.owner)]
+        quotes.forget(self.db, named := [handle.id, *own, *repeats])
+        gone = erasure.erase(self.db, self.caller, self.report, named)
         return [other.public_id for other in related if other.id not in gone]
 
     def authorize_mending(self, peer: str, record: Record) -> None:
@@ -242,10 +245,12 @@ class Writer(Reader):
     def erase_from_profile(self, peer: str, memory: Record) -> None:
         """Of another peer's memory, the versions that the caller may not read stay."""
         self.authorize_mending(peer, memory)
-        ids = rows.with_other_versions(self.db, [memory.id])
+        repeats = [r.id for r in quotes.repeats_of(self, memory.id) if self.may_mend(peer, r)]
+        ids = rows.with_other_versions(self.db, [memory.id, *repeats])
         gone = ids if owns(self.caller, memory.owner) else {each.id for each in self.load(ids)}
         versions = versions_where(self.db, self.workspace_id, among(records.c.id, ids))
         kept = splits_of(versions, lambda version: version.id not in gone)
+        quotes.forget(self.db, gone)
         erase_all_but(self.db, self.caller, self.report, gone, kept)
 
     def omit_from_profile(self, peer: str, message: Record, part: Omission) -> None:

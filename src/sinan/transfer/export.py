@@ -166,11 +166,15 @@ class _Snapshot:
             "entities": stored.declared,
             "sources": [named[id_] for id_ in stored.source_ids],
         }
+        if quote := stored.quote:
+            message = named[quote.message_id].id
+            common["quote"] = lines.Quote(message=message, start=quote.start, stop=quote.stop)
         if stored.memory:
             return self._memory(stored.memory, common | _fate(stored, named))
         documents = {"metadata": record.metadata, "configuration": stored.configuration}
         omitted = tuple(lines.Omission(**each._asdict()) for each in stored.omissions)
-        return lines.Message(type="message", omissions=omitted, **(common | documents))
+        common |= {"omissions": omitted, "learned_from": stored.is_learned_from}
+        return lines.Message(type="message", **(common | documents))
 
     def _document(self, sections: Sequence[Record]) -> lines.NamedDocument:
         first, cited = sections[0], [Citation(**each.metadata) for each in sections]

@@ -290,6 +290,11 @@ class _Seen:
             raise Invalid(f"A {memory.state} memory needs a `successor`.")
         if (memory.evidence.result is None) != (memory.evidence.at is None):
             raise Invalid("`evidence.result` and `evidence.at` go together.")
+        if quote := memory.quote:
+            if not (memory.learned and Link(id=quote.message) in memory.sources):
+                raise Invalid("A `quote` is of a learned memory, from a message in its `sources`.")
+            if quote.start >= quote.stop:
+                raise Invalid("A quote's `start` is below its `stop`.")
         self._require("peer", memory.author, memory.about)
         parse_scope(memory.scope)
 

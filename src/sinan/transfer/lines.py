@@ -144,6 +144,7 @@ class Message(Part):
     metadata: Document = {}
     configuration: Document | None = None
     omissions: tuple[Omission, ...] = ()
+    learned_from: bool = False
 
 
 class Evidence(Part):
@@ -165,6 +166,12 @@ class MemoryLink(Part):
     binding: bool = False
     at: Time | None = None
     fields: tuple[Inherited, ...] = ()
+
+
+class Quote(Part):
+    message: Name
+    start: Count
+    stop: Count
 
 
 class Memory(Part):
@@ -202,6 +209,7 @@ class Memory(Part):
     about: Name | None = None
     pinned: bool = False
     learned: bool = False
+    quote: Quote | None = None
     sources: tuple[Link, ...] = ()
 
 

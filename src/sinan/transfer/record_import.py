@@ -14,6 +14,7 @@ from sinan.repository.analysis import Analysis, analyse, analyse_memory, analyse
 from sinan.repository.links import Link, LinkKind
 from sinan.repository.models import Citation, Content, Evidence, Guard, SessionRef, State, Use
 from sinan.repository.omissions import Omission
+from sinan.repository.quotes import Quote
 from sinan.repository.unfiltered import NewRecord, NewVersion, UnfilteredRecords
 from sinan.store.tables import groups, peers, sessions
 from sinan.text.scope import parse_scope
@@ -119,7 +120,20 @@ def add_records(
         if isinstance(each.line, lines.Message)
         for part in each.line.omissions
     )
-    return [record.id for record in added]
+    placed = {record.id: each.line for record, each in zip(added, batch, strict=True)}
+    store.add_learning(
+        [
+            id_
+            for id_, line in placed.items()
+            if isinstance(line, lines.Message) and line.learned_from
+        ],
+        {
+            id_: Quote(placing.record(lines.Link(id=quote.message)), quote.start, quote.stop)
+            for id_, line in placed.items()
+            if isinstance(line, lines.Memory) and (quote := line.quote)
+        },
+    )
+    return list(placed)
 
 
 def add_document(

@@ -209,13 +209,12 @@ class Memory(Record):
         extras: Sequence[Mapping[str, Any]] = (),
     ) -> list[Self]:
         """`extras` holds each one's values for the fields that a subclass adds."""
-        uses, origins = reader.uses_of(group), quotes.origins_of(reader, group)
+        uses, origins = reader.uses_of(group), quotes.origins_of(reader, (m.record for m in group))
         return [
             cls.showing(
                 reader,
                 one.record,
-                **_fields(one, uses[one.first_id], origins.get(one.record.id)),
-                **extra,
+                **{**_fields(one, uses[one.first_id], origins.get(one.record.id)), **extra},
             )
             for one, extra in zip(group, extras or [{}] * len(group), strict=True)
         ]

@@ -14,6 +14,7 @@ from sinan.api.native.memories import Remembered, remember_drafts
 from sinan.api.native.memory_models import Sentence
 from sinan.context import profile, profile_edits
 from sinan.memory.updates import Updates
+from sinan.repository import quotes
 from sinan.repository.models import Record, RecordType
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
@@ -51,17 +52,16 @@ class ProfileItem(BaseModel):
     @classmethod
     def of(cls, reader: Reader, updates: Updates, item: profile.Item) -> Self:
         record, memory = item.record, item.memory
-        learned = bool(memory and memory.is_learned)
-        sources = reader.sources_of(record) if learned else []
+        origin = quotes.origins_of(reader, [record]).get(record.id)
         return cls(
             id=item.id,
             record_id=record.public_id,
             type=record.type,
             text=item.text,
             date=item.date,
-            source=ProfileSource.of(sources[-1] if sources else record),
+            source=ProfileSource.of(origin.messages[0] if origin else record),
             author=record.other_author,
-            learned=learned,
+            learned=record.is_learned,
             scope=(memory and memory.scope.text) or None,
             updated_by=memory and updates.id_for(memory),
         )

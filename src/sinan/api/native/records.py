@@ -72,7 +72,8 @@ async def get_record(
             return MessageRecord.showing(reader, found, metadata=metadata, sources=sources)
         (memory,) = reader.load_memories([found.id])
         later = Updates(call.services.index.view(reader, MEMORIES)).id_for(memory)
-        return MemoryRecord.each(reader, [memory], [{"sources": sources, "updated_by": later}])[0]
+        extra = {"updated_by": later} | ({} if memory.is_learned else {"sources": sources})
+        return MemoryRecord.each(reader, [memory], [extra])[0]
 
     return await call.serve(read)
 
