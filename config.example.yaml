@@ -60,6 +60,7 @@ models:
 llm:
   # An OpenAI-compatible API, such as http://localhost:11434/v1, and the model to ask there. It
   # judges what Sinan cannot: see docs/llm.md. Memories, private ones included, and claims go there.
+  # So do the messages of a workspace that switches on learning.
   url: # SINAN_LLM__URL
   model: # SINAN_LLM__MODEL
   api_key: # SINAN_LLM__API_KEY
@@ -68,6 +69,8 @@ llm:
   timeout_seconds: 60 # SINAN_LLM__TIMEOUT_SECONDS
   # The tokens that one workspace may use in a day, by UTC.
   daily_tokens: 1000000 # SINAN_LLM__DAILY_TOKENS
+  # Where learning is on, how long a new message waits for others to share its prompt.
+  learn_after_seconds: 60 # SINAN_LLM__LEARN_AFTER_SECONDS
 
 events:
   # An event is dropped after this long, or when its peer has this many newer ones.

@@ -155,6 +155,7 @@ def fields_of(grant):
 
 def body_of(draft):
     body = {"summary": draft.text, "kind": draft.kind, "editable_by": draft.editable_by}
+    body["about"] = ""  # the model has no profiles: see test_profile_twins
     if draft.grant:
         body |= fields_of(draft.grant) | {
             "session": draft.grant.session and draft.grant.session.name

@@ -56,7 +56,8 @@ def test_every_change_of_access_is_logged_in_order_without_text(team):
         *[("transferred", None)] * 2,
         ("peer_erased", None),
     ]
-    assert set(Action) - {entry["action"] for entry in entries} == {Action.IMPORTED, Action.SERVED}
+    elsewhere = {Action.IMPORTED, Action.SERVED, Action.FORGOTTEN}
+    assert set(Action) - {entry["action"] for entry in entries} == elsewhere
     assert "Heron" not in str(entries)
 
 

@@ -65,6 +65,8 @@ class People(Twin):
             self.ask("POST", "/memories", self.draft(self.random) | at)
 
     def read(self):
+        # Corrections go first, with room to spare: their random ids differ in size.
+        self.ask("POST", "/context", {"query": REQUESTS[0], "tokens": 8000})
         for about in (*PEOPLE, None):
             request = {"query": self.random.choice(REQUESTS), "about": about}
             self.ask("POST", "/context", request | {"tokens": self.random.choice([200, 2000])})

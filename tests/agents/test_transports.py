@@ -49,7 +49,7 @@ async def main_job(connecting, discipline):
         assert client.instructions == discipline
         (prompt,) = (await client.list_prompts()).prompts
         assert (await client.get_prompt(prompt.name)).messages[0].content.text == discipline
-        assert len((await client.list_tools()).tools) == 15
+        assert len((await client.list_tools()).tools) == 17
 
         for port in (8080, 9090):
             made = await text_of(client, "memory_remember", summary=f"计费端口 -> {port}")
@@ -87,7 +87,7 @@ def test_with_the_server_down_the_tools_are_listed_and_a_call_names_the_cause():
         held.bind(("127.0.0.1", 0))
         listed, result = asyncio.run(ask(f"http://127.0.0.1:{held.getsockname()[1]}"))
 
-    assert len(listed.tools) == 15
+    assert len(listed.tools) == 17
     assert result.is_error
     assert "Cannot reach Sinan" in result.content[0].text
 

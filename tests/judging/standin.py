@@ -56,6 +56,8 @@ class Api(ThreadingHTTPServer):
         # Each gives a reply as a dict or as text, or a whole response as `Raw`.
         self.on_pair = lambda asked: {"answer": "unsure"}
         self.on_claim = lambda asked: {"answer": "unknown"}
+        self.on_messages = lambda asked: {"memories": []}
+        self.on_list = lambda asked: {"replaced": []}
         self.on_example = rightly
 
     def settings(self, **more):
@@ -69,7 +71,8 @@ class Api(ThreadingHTTPServer):
         if data in _RIGHT:
             return self.on_example(asked, _RIGHT[data])
         self.asked.append(asked)
-        return self.on_pair(asked) if "later" in asked else self.on_claim(asked)
+        by_field = {"later": self.on_pair, "claim": self.on_claim, "messages": self.on_messages}
+        return next((by_field[name] for name in by_field if name in asked), self.on_list)(asked)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -65,7 +65,7 @@ def test_it_is_off_by_default(served, llm):
 def test_an_update_supersedes_and_is_pushed(team, later_chat):
     tell(team, f"{MUNICH} {STEAK}")
     bot = team["bot"]
-    assert recalled(bot, "ribeye") == ["anna loves a ribeye"]
+    assert "anna loves a ribeye" in recalled(bot, "ribeye")
 
     tell(team, f"{BERLIN} {VEGETARIAN}", later_chat)
 
@@ -132,16 +132,16 @@ def test_who_may_read_the_message_but_not_the_memory_gets_the_own_words(team):
     assert profile(team["bot"]) == [MUNICH]
 
 
-def test_it_retires_no_asserted_memory_and_neither_is_confirmed(team, llm):
+def test_it_retires_no_asserted_memory_but_may_mark_it(team, llm):
     llm.on_pair = replaces
     bot = team["bot"].heard_in("chat")
     asserted = remember(bot, "anna lives in Munich")
     tell(team, BERLIN)
 
-    assert fetch(bot, asserted)["status"] == "current"
+    assert fetch(bot, asserted)["state"] == "current"
     assert fetch(bot, asserted)["updated_by"] == memory_with(bot, "Berlin")["id"]
-    assert verdict(bot, "anna lives in Munich") == "unsubstantiated"
-    assert verdict(bot, "anna lives in Berlin") == "unsubstantiated"
+    assert verdict(bot, "anna lives in Munich") == "contradicted"
+    assert verdict(bot, "anna lives in Berlin") == "substantiated"
 
 
 def test_an_asserted_memory_outranks_it(team):

@@ -13,7 +13,7 @@ from tests.support.events import inbox, subscribe
 from tests.support.team import ok
 
 PEERS = ["alice", "bob", "carol", "visitor"]
-_MARKER = re.compile(r"zq[a-z]+")
+_MARKER = re.compile(r"\bzq[a-z][xw]k\b")
 _VARYING = re.compile(r"^(id|.*_id|.*_at|sources|successor|updated_by|cursor|source|date)$")
 
 

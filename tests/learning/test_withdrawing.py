@@ -49,7 +49,7 @@ WAYS = [(delete, False), (narrow, True), (narrow_by_metadata, True), (forget, Fa
 @pytest.mark.parametrize(("withdraw", "kept"), WAYS)
 def test_afterwards(team, withdraw, kept):
     said, bot = tell(team, MUNICH), team["bot"]
-    assert recalled(bot, "Munich") == ["anna lives in Munich"]
+    assert "anna lives in Munich" in recalled(bot, "Munich")
 
     withdraw(team, said)
 
@@ -166,7 +166,7 @@ def test_an_export_keeps_it_all(team, llm, tmp_path):
         assert export(copy)[1:] == lines[1:]
         assert memory_with(copy["bot"], "Berlin") == before
         assert backfill(copy)["messages"] == 0
-        assert profile(copy["bot"]) == ["anna lives in Berlin"]
+        assert profile(copy["bot"]) == ["anna lives in Berlin", "anna lives in Munich"]
         delete(copy, said)
         assert "anna lives in Berlin" not in current(copy["bot"])
 

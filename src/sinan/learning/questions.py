@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from sinan.claims import Pair
 from sinan.inference.llm import Prompt
@@ -71,7 +71,7 @@ class Fact:
 class _Offered(BaseModel):
     message: int
     quote: str
-    summary: str
+    summary: str = Field(max_length=_LONGEST_SUMMARY)
     about: str = "speaker"
 
 
@@ -102,8 +102,8 @@ class ExtractQuestion:
             offered = _Offered.model_validate(item)
         except ValidationError:
             return None
-        place, summary = offered.message - 1, sanitise(offered.summary[: _LONGEST_SUMMARY + 1]).text
-        if not (0 <= place < len(self.messages) and 0 < len(summary) <= _LONGEST_SUMMARY):
+        place, summary = offered.message - 1, sanitise(offered.summary).text
+        if not (0 <= place < len(self.messages) and summary):
             return None
         excerpt = self.messages[place]
         quote = excerpt.find(offered.quote)
@@ -159,9 +159,7 @@ class CompareQuestion:
         )
 
     def _places(self, pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-        return [
-            (earlier, later)
-            for earlier, later in sorted({(min(pair) - 1, max(pair) - 1) for pair in pairs})
-            if 0 <= earlier < later < len(self.memories)
-            and (self.memories[earlier].is_new or self.memories[later].is_new)
-        ]
+        places = sorted({(min(pair) - 1, max(pair) - 1) for pair in pairs})
+        if not all(0 <= earlier < later < len(self.memories) for earlier, later in places):
+            raise ValueError("A pair is not of two memories in the list.")
+        return [pair for pair in places if any(self.memories[place].is_new for place in pair)]

@@ -80,6 +80,8 @@ class Learning(Worker):
             await self._write(partial(_pass_over, excluded=excluded, empty=empty))
         elif (facts := await self._ask(workspace_id, batch.question)) is not None:
             self._extracted[workspace_id] = _Extracted(batch, attempts, facts)
+            if not facts:  # there is no second question, so it need not wait for the budget
+                await self._compare(workspace_id)
         else:
             await self._write(partial(_count_failure, ids=batch.ids, attempts=attempts))
         return True

@@ -86,6 +86,7 @@ def _change(
         )
         heirs = reindexing.heirs_of(db, affected).union(inheriting, unscoped)
         reindexing.reindex(db, caller.workspace_id, heirs)
+    if record.type is not RecordType.DOCUMENT:  # memories may have been learned from a message
         report(Narrowed(affected))
     if not _retired_among(db, [record.id]):
         # As it is now indexed: it may have lost inherited entities, which subscriptions match.

@@ -172,9 +172,11 @@ def test_settings_are_saved_and_the_weighty_ones_ask_first(console, team):
     page.get_by_label("Recall threshold").fill("0.45")
     console.press("Save")
     expect(page.get_by_text("Settings saved")).to_be_visible()
-    page.get_by_role("switch").uncheck()
+    page.get_by_role("switch", name="Memory is on").uncheck()
+    page.get_by_role("switch", name="Learn from messages").check()
     console.choose("New memories", "workspace")
     console.press("Save")
+    expect(console.modal).to_contain_text("sent to the server's LLM")
     expect(console.modal).to_contain_text("Every peer but guests")
     assert ok(team.app.v1("GET", "/settings"))["memory_enabled"]
     console.confirm("Save")
@@ -185,6 +187,7 @@ def test_settings_are_saved_and_the_weighty_ones_ask_first(console, team):
         "default_visibility": "workspace",
         "threshold": 0.45,
         "secrets": "warn",
+        "learning": True,
     }
 
 

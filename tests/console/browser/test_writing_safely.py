@@ -392,10 +392,10 @@ def test_a_stale_group_is_a_conflict(console, team, opener, verb):
 def test_stale_settings_are_a_conflict(console, team):
     console.refusals = {412}
     console.sign_in(team.app, "Settings")
-    expect(console.page.get_by_role("switch")).to_be_checked()
+    expect(console.page.get_by_role("switch", name="Memory is on")).to_be_checked()
     ok(team.app.v1("PATCH", "/settings", {"memory_enabled": False}))
 
     console.press("Save")
     reload_after_conflict(console)
 
-    expect(console.page.get_by_role("switch")).not_to_be_checked()
+    expect(console.page.get_by_role("switch", name="Memory is on")).not_to_be_checked()

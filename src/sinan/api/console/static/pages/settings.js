@@ -19,11 +19,9 @@ export function settingsPage() {
 function form({ body: saved, headers }, reload) {
   const mayChange = isManager() && !session.me.read_only;
   const numeric = (value, range) => h("input", { type: "number", required: true, value, ...range });
-  const enabled = h("input.toggle", {
-    type: "checkbox",
-    role: "switch",
-    checked: saved.memory_enabled,
-  });
+  const toggle = (checked) => h("input.toggle", { type: "checkbox", role: "switch", checked });
+  const enabled = toggle(saved.memory_enabled);
+  const learning = toggle(saved.learning);
   const limit = numeric(saved.digest_limit, { min: 1, max: 20 });
   const threshold = numeric(saved.threshold, { min: 0, max: 1, step: "any" });
   const visibilities = ["private", "workspace"].map((name) => [name, term("visibility", name)]);
@@ -40,6 +38,7 @@ function form({ body: saved, headers }, reload) {
       default_visibility: visibility.value,
       threshold: threshold.valueAsNumber,
       secrets: secrets.value,
+      learning: learning.checked,
     };
     // Only what was changed is sent, so that the rest keep following their defaults.
     const body = Object.fromEntries(Object.entries(stated).filter(([k, v]) => v !== saved[k]));
@@ -51,6 +50,7 @@ function form({ body: saved, headers }, reload) {
     const content = [
       body.memory_enabled === false && h("p", t("settings.off.effect")),
       body.default_visibility === "workspace" && h("p", t("settings.shared.effect")),
+      body.learning && h("p", t("settings.learning.effect")),
     ].filter(Boolean);
     fill(failure);
     if (content.length)
@@ -70,6 +70,7 @@ function form({ body: saved, headers }, reload) {
       field(t("settings.shared"), visibility, t("settings.shared.hint")),
       field(t("settings.threshold"), threshold, t("settings.threshold.hint")),
       field(t("settings.secrets"), secrets, t("settings.secrets.hint")),
+      field(t("settings.learning"), learning, t("settings.learning.hint")),
     ),
     failure,
     mayChange ? h("footer", h("button.primary", t("save"))) : h("p.hint", t("settings.theirs")),
