@@ -1,7 +1,7 @@
 """Runs the benchmarks one after another, and keeps what each prints, and the picture, in a folder.
 
-DATA has the folders locomo, madial, fever-symmetric, stories, longmemeval and xquad-r. It needs the
-extras models and benchmarks.
+DATA has the folders locomo, madial, fever-symmetric, stories, longmemeval, xquad-r and memora. It
+needs the extras models and benchmarks.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
         "claims": [],
         "fever": [options.data / "fever-symmetric"],
         "chats": [_OWN_DATA / "chats.jsonl"],
-        "preferences": [_OWN_DATA / "preferences-tuning.jsonl"],
+        "preferences": [_OWN_DATA / "preferences.jsonl"],
         "latency": [],
     }.items():
         found[module] = [module, *arguments]
@@ -39,6 +39,7 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
         found[f"{name}-models"] = ["stories", file, "--models", "--settling"]
     found["longmemeval"] = ["chats", options.data / "longmemeval"]
     found["longmemeval-models"] = [*found["longmemeval"], "--models", "--first", 24]
+    found["preferences-memora"] = ["preferences", options.data / "memora"]
     found["xquad"] = ["xquad", options.data / "xquad-r"]
     alone = "inference propagation hook transfer parsers memory_scale million crashes soak"
     alone += " long_messages"

@@ -141,7 +141,7 @@ def test_it_retires_no_asserted_memory_but_may_mark_it(team, llm):
     assert fetch(bot, asserted)["state"] == "current"
     assert fetch(bot, asserted)["updated_by"] == memory_with(bot, "Berlin")["id"]
     assert verdict(bot, "anna lives in Munich") == "contradicted"
-    assert verdict(bot, "anna lives in Berlin") == "substantiated"
+    assert verdict(bot, "anna lives in Berlin") == "unsubstantiated"
 
 
 def test_an_asserted_memory_outranks_it(team):

@@ -64,3 +64,13 @@ def test_a_context_gives_the_rest_of_a_message_as_an_excerpt(team, bot, before):
     (block,) = bot.context("Does the diabetic ferry leave on Tuesday?")["blocks"]
     assert (block["excerpt"], "Tuesday" in block["text"]) == (True, True)
     assert "diabetic" not in block["text"]
+
+
+def test_forgetting_a_statement_is_audited_without_its_words(team, bot):
+    said = team["anna"].say("anna-1", "I love jazz.")
+
+    ok(bot.v1("DELETE", item_with(bot, "jazz")))
+
+    (entry,) = ok(team.app.v1("GET", "/audit?action=forgotten"))["items"]
+    assert (entry["actor"], entry["record"], entry["peer"]) == ("bot", said, "anna")
+    assert "jazz" not in str(entry)
