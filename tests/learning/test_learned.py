@@ -96,6 +96,26 @@ def test_a_private_update_changes_nothing_for_those_who_cannot_read_it(team):
     assert ok(team["ben"].v1("GET", "/memories")) == before
 
 
+def test_an_update_in_another_open_session_changes_nothing_for_who_joins_the_first(team):
+    team.session("lobby", "anna", "bot")
+    team.session("diary", "anna", "bot")
+    tell(team, MUNICH, "lobby")
+    tell(team, BERLIN, "diary")
+    ok(team.app.v3("POST", "/sessions/lobby/peers", {"ben": {}}))
+
+    assert current(team["bot"]) == ["anna lives in Berlin"]
+    assert current(team["ben"]) == ["anna lives in Munich"]
+
+
+def test_a_private_update_does_not_keep_a_later_shared_one_from_counting(team):
+    tell(team, MUNICH)
+    tell(team, BERLIN, allowed_peers=["bot"])
+    tell(team, ROME)
+    ok(team.app.v3("POST", "/sessions/chat/peers", {"ben": {}}))
+
+    assert current(team["ben"]) == current(team.app) == ["anna has settled in Rome"]
+
+
 def test_one_speaker_does_not_replace_what_was_learned_from_another(team):
     tell(team, MUNICH, "group")
     tell(team, BERLIN, "group", by="ben")

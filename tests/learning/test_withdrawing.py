@@ -7,6 +7,7 @@ from tests.judging.standin import judged
 from tests.learning.scene import (
     AGAIN,
     BERLIN,
+    DECISION,
     MUNICH,
     STEAK,
     VEGETARIAN,
@@ -18,8 +19,8 @@ from tests.learning.scene import (
     tell,
     together,
 )
-from tests.memory.agents import current, recalled, remember
-from tests.people.profiles import item_with, profile
+from tests.memory.agents import current, maintain, recalled, remember
+from tests.people.profiles import item_with, items, profile
 from tests.support.events import heard
 from tests.support.team import Team, ok, serving
 
@@ -143,6 +144,87 @@ def test_deleting_a_repeat_leaves_the_first_unless_that_was_corrected(team):
     remember(anna, "anna eats fish", supersedes=[memory_with(anna, "no meat")["id"]])
     delete(team, again)
     assert current(anna) == ["anna eats fish"]
+
+
+IN_CHAT = {"about": "anna", "session": "chat", "visibility": "session"}
+DIABETES = "I have diabetes and I always have to be careful with sugar at dinner."
+
+
+def offer(llm, *pairs):
+    """Each a quote from the prompt's first message, and a summary."""
+    found = [{"message": 1, "quote": quote, "summary": summary} for quote, summary in pairs]
+    llm.on_messages = lambda asked: {"memories": found}
+
+
+@pytest.mark.parametrize(
+    ("said", "quote", "summary"),
+    [
+        ([DIABETES], "I have diabetes", "anna has diabetes"),
+        ([MUNICH, "I have diabetes."], MUNICH, "anna lives in Munich and has diabetes"),
+    ],
+)
+def test_forgetting_words_erases_what_was_learned_from_them(team, llm, said, quote, summary):
+    offer(llm, (quote, summary))
+    together(team, *said)
+    judged(team)
+    (own,) = [each for each in items(team["anna"]) if each["type"] == "message"]
+
+    ok(team["anna"].v1("DELETE", f"/peers/anna/profile/{own['id']}"))
+
+    assert "diabetes" not in team["bot"].context("Suggest a dessert", about="anna")["text"]
+
+
+def test_forgotten_words_leave_the_quote_of_another_memory(team, llm):
+    both = "I live in Munich and I have diabetes."
+    offer(llm, (both, "anna lives in Munich"), (both, "anna has diabetes"))
+    tell(team, both)
+
+    ok(team["anna"].v1("DELETE", item_with(team["anna"], "has diabetes")))
+
+    assert memory_with(team["bot"], "Munich")["quote"] is None
+
+
+def test_forgetting_a_memory_forgets_its_quote_where_else_it_was_said(team):
+    switch(team, learning=False)
+    team["anna"].say("chat", MUNICH)
+    switch(team, learning=True)
+    tell(team, MUNICH)
+
+    ok(team["anna"].v1("DELETE", item_with(team["anna"], "anna lives")))
+    backfill(team)
+    judged(team)
+
+    assert profile(team["anna"]) == []
+
+
+@pytest.mark.parametrize("by_profile", [True, False])
+@pytest.mark.parametrize("merged", [True, False])
+def test_erasing_what_took_its_place_brings_nothing_back(team, merged, by_profile):
+    anna = team["anna"]
+    tell(team, VEGETARIAN)
+    tell(team, AGAIN)
+    if merged:
+        own = remember(anna, "anna keeps a plant diet", **IN_CHAT)
+        learned = memory_with(anna, "no meat")["id"]
+        assert maintain(anna, "merge", ids=[learned], into=own["id"], dry_run=False)["folded"]
+    else:
+        remember(anna, "anna eats no meat", **IN_CHAT)
+        own = remember(anna, "anna eats meat", **IN_CHAT)
+        assert own["version"] == 2
+
+    ok(anna.v1("DELETE", f"/{'peers/anna/profile' if by_profile else 'records'}/{own['id']}"))
+
+    assert profile(anna) == current(anna) == []
+
+
+def test_deleting_a_private_repeat_leaves_the_teams_memory(team):
+    tell(team, DECISION, "group")
+    tell(team, DECISION, visibility="private")
+    (private,) = ok(team["anna"].v1("GET", "/memories"))["items"]
+
+    ok(team["anna"].v1("DELETE", f"/records/{private['id']}"))
+
+    assert current(team["ben"]) == ["The team releases on Tuesdays"]
 
 
 def test_erasing_the_speaker_leaves_its_heir_nothing_that_was_learned(team):

@@ -17,6 +17,7 @@ from sinan.repository.models import Kind, Mask, Memory, Record
 from sinan.repository.omissions import Omission
 from sinan.search.view import View
 from sinan.text.caching import text_cache
+from sinan.text.scope import Scope
 from sinan.text.self_statements import STRONG, Statement, self_statements, topics_of
 from sinan.text.similarity import gist_of
 from sinan.text.terms import segments
@@ -58,7 +59,11 @@ class Item:
     @property
     def wording(self) -> object:
         """The same for an item that was said again."""
-        return *segments(self.text), (self.memory and self.memory.scope) or None
+        return wording_of(self.text, self.memory.scope if self.memory else None)
+
+
+def wording_of(text: str, scope: Scope | None = None) -> object:
+    return *segments(text), scope or None
 
 
 def every_item(view: View, peer: str, memories: Mask) -> Iterator[Item]:

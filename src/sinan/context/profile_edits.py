@@ -1,6 +1,8 @@
 """Forgets an item of a profile, or makes way for its correction."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
 
 from sinan.access.rules import Sharing, Visibility
 from sinan.context import profile
@@ -8,12 +10,13 @@ from sinan.context.profile import Item
 from sinan.errors import Conflict, NotFound
 from sinan.memory.drafts import Draft
 from sinan.memory.memory_query import newest_first
+from sinan.repository import quotes
 from sinan.repository.memory_writer import MemoryWriter
-from sinan.repository.models import Content, Handle, RecordType, State
+from sinan.repository.models import Content, Handle, Mask, RecordType, State
 from sinan.repository.omissions import Omission
 from sinan.repository.reader import Reader
 from sinan.repository.writer import Writer
-from sinan.search.view import Index
+from sinan.search.view import Index, View
 from sinan.text.terms import terms
 
 _WORDS_COMPARED = 8
@@ -39,14 +42,14 @@ def find(writer: Writer, index: Index, peer: str, item_id: str) -> Found:
     if item is None:
         raise NotFound(f"The profile of {peer} has no such item.")
     writer.authorize_mending(peer, item.record)
-    for term in terms(item.text)[:_WORDS_COMPARED]:
-        within &= view.holding(term)
+    wordings = {item.text: item.wording}
+    for origin in quotes.origins_of(writer, [item.record]).values():
+        wordings.setdefault(origin.words or item.text, profile.wording_of(origin.words))
     repeats = [
         other
-        for other in profile.items_in(view, newest_first(within))
-        if other.wording == item.wording
-        and other.id != item.id
-        and writer.may_mend(peer, other.record)
+        for text, wording in wordings.items()
+        for other in profile.items_in(view, newest_first(within & _holding_all(view, text)))
+        if other.wording == wording and other.id != item.id and writer.may_mend(peer, other.record)
     ]
     may_supersede = bool(item.memory and MemoryWriter(writer).may_correct(item.memory))
     return Found(peer, item, repeats, may_supersede)
@@ -92,6 +95,10 @@ def make_way(writer: Writer, found: Found) -> None:
     _require_unchanged(writer, found.item)
     gone = found.repeats if found.may_supersede else [found.item, *found.repeats]
     _remove(writer, found.peer, gone)
+
+
+def _holding_all(view: View, text: str) -> Mask:
+    return reduce(and_, map(view.holding, terms(text)[:_WORDS_COMPARED]), view.visible)
 
 
 def _require_unchanged(reader: Reader, item: Item) -> None:

@@ -20,7 +20,7 @@ from sinan.learning.questions import CompareQuestion, Comparison, Fact, Listed
 from sinan.memory.drafts import new_memory
 from sinan.memory.likeness import doubt
 from sinan.memory.memory_query import MemoryQuery
-from sinan.repository import learning_queue, omissions, quotes
+from sinan.repository import directory, learning_queue, omissions, quotes
 from sinan.repository.learning_queue import Stage
 from sinan.repository.links import Link, LinkKind
 from sinan.repository.memory_writer import Destination, MemoryWriter
@@ -70,7 +70,7 @@ def prepare(db: Connection, index: Index, batch: Batch, facts: Sequence[Fact]) -
         return Lesson(batch, [])
     first = batch.messages[0]
     view = index.view(reader := history.for_its_readers(db, first), MEMORIES)
-    earlier = history.earlier(view, first, [fact.summary for fact in facts])
+    earlier = history.earlier(index, view, first, [fact.summary for fact in facts])
     quoted = quotes.of(db, [memory.record.id for memory in earlier])
     entries = [
         _Entry(
@@ -103,7 +103,7 @@ def commit(db: Connection, lesson: Lesson, comparison: Comparison | None) -> Non
     if not entries:
         return
     first, earlier_ids = batch.messages[0], [e.record_id for e in entries if e.record_id]
-    shown = history.still_shown(history.for_its_readers(db, first), first, earlier_ids)
+    shown = history.still_shown(db, first, earlier_ids)
     writer, known = history.as_speaker(db, first), {m.record.id: m.record for m in shown}
     records: dict[int, Record] = {}
     for place, entry in enumerate(entries):
@@ -142,7 +142,7 @@ def _links(
         if earlier.text == later.text or pair in repeated - replaced:
             yield Link(earlier.id, LinkKind.COMPRESSED, later.id)
         elif pair in replaced:
-            binding = history.reaches(db, later.rule, earlier.rule)
+            binding = directory.reaches(db, later, earlier)
             yield Link(earlier.id, LinkKind.SUPERSEDED, later.id, binding, later.occurred_at)
         else:
             if said and pair in lesson.doubted:

@@ -1,14 +1,15 @@
 """Peers, sessions and known names, as far as storing and reading records needs them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from sinan.access.callers import Caller, is_closed
-from sinan.access.rules import Grant, Sharing
+from sinan.access.rules import Grant, Rule, Sharing
 from sinan.repository import rule_store
-from sinan.repository.models import SessionRef
+from sinan.repository.models import Record, SessionRef
 from sinan.repository.reindexing import reindex_mentions
 from sinan.store.columns import among, now
 from sinan.store.tables import known_names, members, peers, sessions
@@ -125,6 +126,20 @@ def closed_members(db: Connection, workspace_id: int, session: str) -> set[str]:
         return set()
     present = select(peers.c.name).join(members).filter_by(session_id=found.id, present=True)
     return set(db.scalars(present))
+
+
+def reaches(db: Connection, later: Record, earlier: Record) -> bool:
+    """Whether all who read the earlier also read the later, as in two closed sessions that have
+    the same members."""
+    if later.rule.covers(earlier.rule):
+        return True
+    moved = replace(later.rule.grant, session=earlier.rule.grant.session)
+    if not (later.session and earlier.session and Rule(moved).covers(earlier.rule)):
+        return False
+    ours, theirs = (
+        closed_members(db, later.workspace_id, r.session or "") for r in (later, earlier)
+    )
+    return not later.rule.limits and bool(ours) and ours == theirs
 
 
 def is_member(db: Connection, session_id: int, peer_id: int | None) -> bool:

@@ -1,11 +1,11 @@
 """What each learned memory quotes. It is kept as offsets, so the words are only in the message."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
-from sinan.repository import link_store, omissions, rows
+from sinan.repository import erasure, link_store, omissions, rows
 from sinan.repository.links import LinkKind
 from sinan.repository.models import Record
 from sinan.repository.omissions import Omission
@@ -27,13 +27,10 @@ class Quote(NamedTuple):
 class Origin(NamedTuple):
     """Where a memory was learned."""
 
-    quote: Quote
+    #: Its quote. Empty once any of it has been forgotten.
+    words: str
     #: The quoted message first, and then any others that it took words from.
     messages: list[Record]
-
-    @property
-    def words(self) -> str:
-        return self.messages[0].text[self.quote.start : self.quote.stop]
 
 
 def add(db: Connection, new: Mapping[int, Quote]) -> None:
@@ -52,10 +49,12 @@ def origins_of(reader: Reader, group: Iterable[Record]) -> dict[int, Origin]:
         return {}
     sources, found = rows.sources_of(reader.db, ids), {}
     said = {each.id: each for each in reader.load({s for id_ in ids for s in sources[id_]})}
-    for id_, quote in of(reader.db, ids).items():
-        if quote.message_id in said:
-            others = [said[s] for s in sources[id_] if s in said and s != quote.message_id]
-            found[id_] = Origin(quote, [said[quote.message_id], *others])
+    omitted = omissions.of(reader.db, said.values())
+    for id_, (message_id, start, stop) in of(reader.db, ids).items():
+        if message := said.get(message_id):
+            others = [said[s] for s in sources[id_] if s in said and s != message_id]
+            forgotten = any(o.forgotten and o.overlaps(start, stop) for o in omitted[message_id])
+            found[id_] = Origin("" if forgotten else message.text[start:stop], [message, *others])
     return found
 
 
@@ -79,10 +78,29 @@ def omitted_for(reader: Reader, messages: Sequence[Record]) -> Mapping[int, list
 
 def forget(db: Connection, record_ids: Iterable[int]) -> None:
     """Before these records are erased on purpose, so that their quotes do not take their place."""
-    found = set(of(db, record_ids).values())
+    found = set(of(db, erasure.followers(db, record_ids)).values())
     said = rows.load(db, {quote.message_id for quote in found}) if found else {}
     for message_id, start, stop in sorted(found):
         omissions.add(db, said[message_id], Omission(start, stop, forgotten=True))
+
+
+def learned_from_part(db: Connection, message: Record, part: Omission) -> list[int]:
+    """The memories that quote some of it, or that took words from anywhere in the message."""
+    return [
+        id_
+        for id_, quote in of(db, rows.made_from(db, [message.id])).items()
+        if quote.message_id != message.id or part.overlaps(quote.start, quote.stop)
+    ]
+
+
+def with_repeats(reader: Reader, ids: Iterable[int], goes: Callable[[Record], bool]) -> set[int]:
+    """These memories and the learned repeats that their erasure would make current again."""
+    found, new = set[int](), set(ids)
+    while new := new - found:
+        found |= new
+        erased = erasure.followers(reader.db, new)
+        new = {each.id for id_ in erased for each in repeats_of(reader, id_) if goes(each)}
+    return found
 
 
 def repeats_of(reader: Reader, record_id: int) -> list[Record]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, select, update
@@ -223,8 +224,14 @@ class Writer(Reader):
         """With `lineage`, also the other memories of it that the caller owns. Returns the rest."""
         related = self.lineage_of(self._allow(Change.DELETE_RECORD, handle, if_match))
         own = [other.id for other in related if lineage and owns(self.caller, other.owner)]
-        repeats = [r.id for r in quotes.repeats_of(self, handle.id) if owns(self.caller, r.owner)]
-        quotes.forget(self.db, named := [handle.id, *own, *repeats])
+        named, record = {handle.id, *own}, self._record(handle)
+        if record.type is RecordType.MEMORY:
+            named = quotes.with_repeats(
+                self,
+                named,
+                lambda r: owns(self.caller, r.owner) and directory.reaches(self.db, record, r),
+            )
+            quotes.forget(self.db, named)
         gone = erasure.erase(self.db, self.caller, self.report, named)
         return [other.public_id for other in related if other.id not in gone]
 
@@ -245,8 +252,8 @@ class Writer(Reader):
     def erase_from_profile(self, peer: str, memory: Record) -> None:
         """Of another peer's memory, the versions that the caller may not read stay."""
         self.authorize_mending(peer, memory)
-        repeats = [r.id for r in quotes.repeats_of(self, memory.id) if self.may_mend(peer, r)]
-        ids = rows.with_other_versions(self.db, [memory.id, *repeats])
+        named = quotes.with_repeats(self, [memory.id], partial(self.may_mend, peer))
+        ids = rows.with_other_versions(self.db, named)
         gone = ids if owns(self.caller, memory.owner) else {each.id for each in self.load(ids)}
         versions = versions_where(self.db, self.workspace_id, among(records.c.id, ids))
         kept = splits_of(versions, lambda version: version.id not in gone)
@@ -256,6 +263,8 @@ class Writer(Reader):
     def omit_from_profile(self, peer: str, message: Record, part: Omission) -> None:
         self.authorize_mending(peer, message)
         omissions.add(self.db, message, part)
+        learned = quotes.learned_from_part(self.db, message, part)
+        erasure.erase(self.db, self.caller, self.report, learned)
         audit.note(self.db, self.caller, Action.FORGOTTEN, [Subject(message.public_id, peer)])
 
     def erase_messages_of(self, session_id: int) -> None:

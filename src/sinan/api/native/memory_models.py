@@ -250,7 +250,7 @@ def _fields(one: models.Memory, use: models.Use, origin: quotes.Origin | None) -
         "about": content.about,
         "pinned": content.pinned,
         "learned": one.is_learned,
-        "quote": origin.words if origin else None,
+        "quote": origin.words or None if origin else None,
         "sources": [message.public_id for message in origin.messages] if origin else [],
         "detail": content.detail,
         "tags": content.tags,
