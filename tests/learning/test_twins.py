@@ -81,6 +81,8 @@ def steady(value):
     """Without what differs between any two workspaces."""
     if isinstance(value, dict):
         return {name: steady(each) for name, each in value.items() if not _VARYING.match(name)}
+    if isinstance(value, float):  # a score fades with the seconds that the run takes
+        return round(value, 3)
     return list(map(steady, value)) if isinstance(value, list) else value
 
 

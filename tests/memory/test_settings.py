@@ -19,6 +19,7 @@ def test_only_a_workspace_key_changes_settings_and_the_rest_stay(team, alice):
         "default_visibility": "private",
         "threshold": 0.5,
         "secrets": "warn",
+        "learning": False,
     }
 
 

@@ -36,6 +36,14 @@ def reads():
     return map(json.loads, unpacked("answers.jsonl").splitlines())
 
 
+def without_profile(answer, released):
+    """A context now also brings a profile. Of that, only what the release served is compared."""
+    if "blocks" in (body := answer.get("body") or {}):
+        served = {block["id"] for block in released["body"]["blocks"]}
+        body["blocks"] = [b for b in body["blocks"] if not b["in_profile"] or b["id"] in served]
+    return answer
+
+
 @pytest.mark.parametrize("start", [rebuilt, not_rebuilt, *slow(imported)])
 def test_reads_are_answered_as_the_release_answered_them(start, tmp_path):
     asked = [read for read in reads() if read["exported"] or start is not imported]
@@ -43,7 +51,7 @@ def test_reads_are_answered_as_the_release_answered_them(start, tmp_path):
     with start(tmp_path) as server:
         for read in asked:
             answer = ask(server.clients, IDS, read["request"])
-            changes = list(differences(read["answer"], answer))
+            changes = list(differences(read["answer"], without_profile(answer, read["answer"])))
             corrected |= CORRECTED.keys() & changes
             if found := [each for each in changes if each not in CORRECTED]:
                 caller, method, path, body = read["request"]

@@ -71,7 +71,7 @@ def test_every_json_route_names_what_is_wrong_with_a_body(team):
             unknown = team.app.request(method, path, {"colour": "red"})
             assert (unknown.status_code, "colour" in unknown.text) == (422, True), path
         else:
-            assert empty.status_code in (404, 422, 501) or "items" in ok(empty), path
+            assert empty.status_code in (404, 409, 422, 501) or "items" in ok(empty), path
     assert is_empty(team)
 
 

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from sinan.text import chinese_statements as chinese
 from sinan.text import english_statements as english
+from sinan.text.lexicon import is_ordinary
 from sinan.text.statement_cues import Clause
 from sinan.text.topics import topics_of
+from sinan.text.word_forms import word_forms
 
 __all__ = ["STRONG", "Statement", "self_statements", "topics_of"]
 
@@ -78,6 +80,8 @@ def self_statements(text: str) -> tuple[Statement, ...]:
         strength = max((clause.strength for clause in clauses), default=0)
         if strength < _WEAKEST or _is_taken_back(own[sentence.start() : sentence.end() + 20]):
             continue
+        if language is english and _is_foreign(said):
+            continue
         if span := _span(said, spans, clauses):
             start, end = (sentence.start() + edge for edge in span)
             found.append(Statement(start, end, round(strength, 2)))
@@ -107,6 +111,14 @@ def _span(
     while first and clauses[first].continues and spans[last][1] - spans[first - 1][0] <= _LONGEST:
         first -= 1
     return spans[first][0], len(sentence[: spans[last][1]].rstrip())
+
+
+def _is_foreign(sentence: str) -> bool:
+    """The "I" of "I gatti dormono" is Italian. Names make an English sentence look foreign too."""
+    if not word_forms(sentence).is_foreign:
+        return False
+    words = [word for word in sentence.rstrip(".!?").split() if word.islower() and len(word) > 2]
+    return 2 * sum(map(is_ordinary, words)) < len(words)
 
 
 def _is_taken_back(said: str) -> bool:
