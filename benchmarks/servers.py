@@ -40,7 +40,7 @@ class Store:
         self.admin_key = secrets.token_urlsafe(24)
 
     @contextmanager
-    def serve(self) -> Iterator[Server]:
+    def serve(self, checkout: Path | None = None, *flags: str) -> Iterator[Server]:
         """One more server on this store, with no models. It is killed on the way out."""
         # The user's own settings could forward the benchmark's messages to their Honcho.
         env = {name: value for name, value in os.environ.items() if not name.startswith("SINAN_")}
@@ -52,7 +52,9 @@ class Store:
             "SINAN_MODELS__ENABLED": "false",
             "SINAN_LOG_LEVEL": "warning",
         }
-        command = [sys.executable, "-m", "sinan", "serve", "--port", "0"]
+        if checkout:
+            env["PYTHONPATH"] = str(checkout.resolve() / "src")
+        command = [sys.executable, "-m", "sinan", "serve", "--port", "0", *flags]
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
             try:
                 banner = process.stdout.readline() if process.stdout else ""
