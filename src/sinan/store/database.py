@@ -18,6 +18,8 @@ from sinan.store import signals
 from sinan.store.columns import to_json
 
 T = TypeVar("T")
+#: A workspace's id or its name. None stands for the whole store.
+Workspace = int | str | None
 
 # A group takes no further job after this long, so that its first is not kept waiting.
 _GROUP_SECONDS = 0.02
@@ -172,15 +174,20 @@ class Database(ABC):
     @abstractmethod
     def lease(self, job: str) -> Lease: ...
 
-    def submit(self, job: Callable[[Connection], T], *, chore: bool = False) -> Future[T]:
+    def submit(
+        self, job: Callable[[Connection], T], *, workspace: Workspace = None, chore: bool = False
+    ) -> Future[T]:
         """Runs `job` atomically. The future resolves once its changes are on disk.
+
+        A job that names its `workspace` must change nothing of another, since on PostgreSQL it
+        may run beside their jobs. One that names none runs alone, and so holds up all of them.
 
         Nobody waits for a `chore`, so work that gives way to writers need not give way to it.
         """
         return self.writer.submit(job, chore=chore)
 
-    def write(self, job: Callable[[Connection], T]) -> T:
-        return self.submit(job).result()
+    def write(self, job: Callable[[Connection], T], *, workspace: Workspace = None) -> T:
+        return self.submit(job, workspace=workspace).result()
 
     def close(self) -> None:
         self.writer.close()
