@@ -7,6 +7,8 @@ import pytest
 from httpx._transports import default as transports
 from hypothesis import HealthCheck, settings
 
+from sinan.repository.record_cache import CachedRows
+from sinan.repository.rows import Rows
 from tests.support.honcho_gateway import REAL, gateway_to
 from tests.support.honcho_standin import StandIn
 from tests.support.team import Team, serving
@@ -31,6 +33,17 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 gc.set_threshold(20_000)  # as the command does
 # Every client would read the root certificates again, which takes longer than ten requests.
 transports.create_ssl_context = cache(transports.create_ssl_context)
+
+
+def confirm_in_full(cached, confirm=CachedRows.confirm):
+    """Every read of every test shows that the records which it took from the cache are current."""
+    ids, stored = set(cached._unconfirmed), Rows(cached.db)
+    confirm(cached)
+    for kept, load in ((cached._records, stored.records), (cached._memories, stored.memories)):
+        assert {id_: kept[id_] for id_ in ids & kept.keys()} == load(ids & kept.keys())
+
+
+CachedRows.confirm = confirm_in_full
 
 
 def pytest_collection_finish():

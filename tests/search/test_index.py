@@ -2,7 +2,6 @@
 
 import random
 from contextlib import ExitStack
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,7 +43,7 @@ def view_of(db, team, index):
     return index.view(Reader(db, identify(db, Credentials(team["bob"].key), team.workspace)))
 
 
-def seen(view):
+def seen(view, with_records=True):
     """All that a view gives, with records numbered as if there were no hidden ones."""
     numbers = np.flatnonzero(view.visible)
     place = {number: position for position, number in enumerate(numbers.tolist())}
@@ -53,8 +52,9 @@ def seen(view):
         view.size,
         view.mean_passage_length,
         view.occurred_at.take(numbers).tolist(),
-        [[(place[n], count) for n, count in zip(*view.postings(t), strict=True)] for t in TERMS],
-        [[replace(h, number=place[h.number]) for h in rank(view, q, 20)] for q in queries],
+        [(term, place[n], *rest) for term, n, *rest in zip(*view.postings(TERMS), strict=True)],
+        view.load(numbers.tolist()) if with_records else None,
+        [[h._replace(number=place[h.number]) for h in rank(view, q, 20)] for q in queries],
     )
 
 
@@ -110,17 +110,19 @@ def test_hidden_records_change_no_bit_of_a_ranking(server):
         post(plain, session, shared)
         post(padded, session, mixed)
     with server.database.read() as db:
-        expected = seen(view_of(db, plain, Index()))
+        expected = seen(view_of(db, plain, Index()), with_records=False)
         assert all(expected[-1])
-        assert seen(view_of(db, padded, Index())) == expected
+        assert seen(view_of(db, padded, Index()), with_records=False) == expected
 
 
 @pytest.mark.parametrize(
     ("room", "size"),
     [
         ("catalog._RECENT_TERMS", 20),
-        ("index._POSTINGS_BYTES", 50_000),
-        ("index._TERMS_IN_VIEW", 1),
+        ("postings_cache._BYTES", 5000),
+        ("postings_cache._TERMS_IN_A_SNAPSHOT", 1),
+        ("record_cache._BYTES", 5000),
+        ("index._VIEWS_BYTES", 1500),
     ],
 )
 def test_an_index_that_outgrows_its_room_still_agrees(server, team, monkeypatch, room, size):

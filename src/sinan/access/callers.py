@@ -4,9 +4,11 @@ A caller is worked out afresh inside the transaction that serves it.
 """
 
 import json
+import threading
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
+from cachetools import LRUCache
 from sqlalchemy import ColumnElement, Connection, Text, bindparam, cast, func, select, true
 
 from sinan.access.keys import Key, Rights, authenticate
@@ -142,12 +144,13 @@ def _joined(ids: ColumnElement[int], *where: ColumnElement[bool]) -> ColumnEleme
     return select(func.aggregate_strings(cast(ids, Text), ",")).where(*where).scalar_subquery()
 
 
-_PRINCIPALS = select(
+_PEERS = select(*peers.c["id", "memberships", "guest", "expires_at"]).where(
+    among(peers.c.id, "ids")
+)
+_MEMBERSHIPS = select(
     peers.c.id,
     _joined(members.c.session_id, members.c.peer_id == peers.c.id, members.c.present),
     _joined(group_members.c.group_id, group_members.c.peer_id == peers.c.id),
-    peers.c.guest,
-    peers.c.expires_at,
 ).where(among(peers.c.id, "ids"))
 _SESSION = select(sessions.c.id, sessions.c.metadata, sessions.c.cloned).where(
     sessions.c.workspace_id == bindparam("workspace"), sessions.c.name == bindparam("name")
@@ -162,18 +165,46 @@ _MEMBERS = (
 _QUARANTINED = select(peers.c.id).where(
     peers.c.workspace_id == bindparam("workspace"), peers.c.quarantined == true()
 )
+_A_GUEST = (
+    select(peers.c.id)
+    .where(peers.c.workspace_id == bindparam("workspace"), peers.c.guest == true())
+    .limit(1)
+)
 
 
 def is_closed(session_metadata: dict[str, object]) -> bool:
     return session_metadata.get("closed") is True
 
 
+_PRINCIPALS_BYTES = 32 * 2**20
+_BYTES_A_PRINCIPAL, _BYTES_A_MEMBERSHIP = 1200, 100
+
+
+def _size(entry: tuple[object, Principal]) -> int:
+    memberships = len(entry[1].sessions) + len(entry[1].groups)
+    return min(_BYTES_A_PRINCIPAL + _BYTES_A_MEMBERSHIP * memberships, _PRINCIPALS_BYTES)
+
+
+#: By peer, with the state of its row that it was loaded for.
+_principals: LRUCache[int, tuple[object, Principal]] = LRUCache(_PRINCIPALS_BYTES, _size)
+_principals_lock = threading.Lock()
+
+
 def load_principals(db: Connection, peer_ids: Iterable[int]) -> dict[int, Principal]:
     moment = now()
-    return {
-        id_: Principal(id_, _ids(in_sessions), _ids(in_groups), guest, bool(end and end <= moment))
-        for id_, in_sessions, in_groups, guest, end in db.execute(_PRINCIPALS, {"ids": peer_ids})
+    states = {
+        id_: (revision, guest, bool(end and end <= moment))
+        for id_, revision, guest, end in db.execute(_PEERS, {"ids": peer_ids}).all()
     }
+    with _principals_lock:
+        kept = {id_: _principals.get(id_) for id_ in states}
+    found = {id_: entry[1] for id_, entry in kept.items() if entry and entry[0] == states[id_]}
+    if missing := states.keys() - found.keys():
+        for id_, in_sessions, in_groups in db.execute(_MEMBERSHIPS, {"ids": missing}).all():
+            found[id_] = Principal(id_, _ids(in_sessions), _ids(in_groups), *states[id_][1:])
+            with _principals_lock:
+                _principals[id_] = states[id_], found[id_]
+    return {id_: found[id_] for id_ in states}
 
 
 def load_principal(db: Connection, peer_id: int | None) -> Principal:
@@ -185,8 +216,7 @@ def quarantined_in(db: Connection, workspace_id: int) -> frozenset[int]:
 
 
 def has_guests(db: Connection, workspace_id: int) -> bool:
-    guests = select(peers.c.id).filter_by(workspace_id=workspace_id, guest=True)
-    return db.scalar(guests.limit(1)) is not None
+    return db.scalar(_A_GUEST, {"workspace": workspace_id}) is not None
 
 
 def present_in(db: Connection, session_id: int | None) -> frozenset[int]:

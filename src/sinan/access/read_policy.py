@@ -24,6 +24,8 @@ This module decides from the values that it is given. It reads and changes nothi
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
+from hashlib import sha256
 
 from sinan.access.rules import Grant, Rule, Visibility
 
@@ -61,7 +63,7 @@ _ALLOWING = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Principal:
     """A peer as it stands now. One that has never been stored has no id."""
 
@@ -70,6 +72,12 @@ class Principal:
     groups: frozenset[int] = frozenset()
     guest: bool = False
     expired: bool = False
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Stands for it in a cache's key, since a bot may belong to many thousands of sessions."""
+        whole = self.peer, sorted(self.sessions), sorted(self.groups), self.guest, self.expired
+        return sha256(repr(whole).encode()).digest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +89,7 @@ class Audience:
     members: frozenset[Principal] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Viewer:
     """Who asks, and who will hear. With no principal it is a workspace key that names no peer."""
 
@@ -90,7 +98,17 @@ class Viewer:
     quarantined: frozenset[int]
     audiences: tuple[Audience, ...] = ()
 
-    @property
+    @cached_property
+    def digest(self) -> bytes:
+        """The same for equal viewers, and for no others."""
+        audiences = [
+            (each.session, each.closed, each.has_guest, sorted(m.digest for m in each.members))
+            for each in self.audiences
+        ]
+        whole = self.principal and self.principal.digest, sorted(self.quarantined), audiences
+        return sha256(repr(whole).encode()).digest()
+
+    @cached_property
     def hidden_peers(self) -> frozenset[int]:
         """The peers whose records and corrections do not exist for this viewer."""
         if self.quarantined and self.principal and not self.audiences:

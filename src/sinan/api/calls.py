@@ -57,7 +57,12 @@ class Call(Visit):
     identified: deque[Caller] = field(default_factory=lambda: deque(maxlen=1), kw_only=True)
 
     async def read(self, service: Read[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.services.read(lambda db: service(self._reader(db), *args, **kwargs))
+        def job(db: Connection) -> T:
+            answer = service(reader := self._reader(db), *args, **kwargs)
+            reader.rows.confirm()
+            return answer
+
+        return await self.services.read(job)
 
     async def serve(self, read: Callable[[Reader], T]) -> T:
         """A read whose caller may rely on the memories that the answer shows, and so is told when

@@ -126,7 +126,7 @@ def who_knows(reader: Reader, index: Index, paging: Paging) -> Page[Knowledge]:
     view = index.view(reader)
     page, items = list_entities(reader, index, paging), []
     for entity in page.items:
-        numbers = view.postings(entity_term(entity.name)).numbers
+        numbers = view.holders(entity_term(entity.name))
         peers = _holders(reader.peer_names, view.author.take(numbers))
         sessions = _holders(reader.session_names, view.session.take(numbers))
         items.append(Knowledge(entity.name, entity.count, entity.aliases, peers, sessions))

@@ -67,7 +67,7 @@ class Deduplicator:
             while (newer := self.newer(chain[-1])) is not None and newer not in chain:
                 chain.append(newer)
             for number in reversed(chain):
-                arranged.setdefault(number, replace(by_number[number], score=hit.score))
+                arranged.setdefault(number, by_number[number]._replace(score=hit.score))
         return list(arranged.values())
 
     def newer(self, number: int) -> int | None:
@@ -183,7 +183,7 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
             key = fingerprint[hit.number] if hit.by_content else (hit.number,)
             if first := kept.get(key):
                 repeated.add(key)
-                hit = replace(max(first, hit, key=lambda each: each.number), score=first.score)
+                hit = max(first, hit, key=lambda each: each.number)._replace(score=first.score)
             kept[key] = hit
         if len(hits) < CANDIDATES or len(kept) > CANDIDATES // 2:
             break
@@ -199,7 +199,7 @@ def _across_sessions(view: View, hits: list[Hit]) -> list[Hit]:
     for hit in hits:
         taken[source := view.session[hit.number] or -view.author[hit.number]] += 1
         score = hit.score * _DISCOUNT ** max(taken[source] - _UNDISCOUNTED_HITS, 0)
-        shared.append(replace(hit, score=score))
+        shared.append(hit._replace(score=score))
     return sorted(shared, key=lambda hit: -hit.score) if len(taken) > 1 else hits
 
 

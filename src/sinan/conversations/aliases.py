@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, select
 
 from sinan.access.write_policy import Change
 from sinan.errors import (
@@ -11,7 +11,7 @@ from sinan.errors import (
     Invalid,
     NotFound,
 )
-from sinan.repository.directory import known_name
+from sinan.repository.known_names import add as add_names
 from sinan.repository.writer import Writer
 from sinan.store.columns import among
 from sinan.store.tables import known_names
@@ -37,17 +37,14 @@ def set_aliases(writer: Writer, name: str, aliases: Sequence[str]) -> Entity:
         select(known_names.c.written, known_names.c.entity).where(
             known_names.c.workspace_id == writer.workspace_id,
             known_names.c.peer_id.is_(None),
-            among(known_names.c.head, [segments(written)[0] for written in spellings.values()]),
+            among(known_names.c.head, segments(" ".join(spellings.values()))),
         )
     ).all()
     for written, entity in rivals:
         if entity_key(written) in spellings:
             raise Conflict(f"{written!r} already names the entity {entity!r}.")
     now_known = list(spellings.values())
-    writer.db.execute(
-        insert(known_names),
-        [known_name(writer.workspace_id, written, name) for written in now_known],
-    )
+    add_names(writer.db, writer.workspace_id, [(written, name, None) for written in now_known])
     changed = {(written, name) for written in now_known}.symmetric_difference(before)
     writer.reindex_mentions([written for written, _ in changed])
     return Entity(name, now_known[1:])
@@ -66,7 +63,7 @@ def spelt_as(db: Connection, workspace_id: int, name: str) -> dict[str, list[str
     declared = select(known_names.c.entity, known_names.c.written).filter_by(
         workspace_id=workspace_id, peer_id=None
     )
-    alike = db.execute(declared.where(among(known_names.c.head, segments(name)[:1])))
+    alike = db.execute(declared.where(among(known_names.c.head, segments(name))))
     entities = [entity for entity, written in alike if entity_key(written) == entity_key(name)]
     found: dict[str, list[str]] = {}
     chosen = declared.where(among(known_names.c.entity, entities)).order_by(known_names.c.id)

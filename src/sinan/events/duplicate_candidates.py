@@ -27,7 +27,7 @@ _MOST_WORDS = 12
 
 
 def find(reader: Reader, index: Index, query: MemoryQuery, scope: Scope) -> list[int]:
-    everything = UnfilteredIndex(index.cache, reader.db, reader.workspace_id)
+    everything = UnfilteredIndex(index.cache, reader)
     within = everything.holding(analysis.scope_term(scope)) & everything.current
     names = {term for name in query.entities for term in terms(name)}
     words = [word for word in claims.topic(query.text).split() if terms(word)][:_MOST_WORDS]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection, bindparam, exists, select
 
-from sinan.repository.directory import aliases_of
+from sinan.repository.known_names import aliases_of
 from sinan.repository.models import Record
 from sinan.store.columns import among, each_of
 from sinan.store.tables import subscribed_names, subscriptions, workspaces

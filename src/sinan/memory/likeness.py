@@ -49,8 +49,8 @@ class Rarity:
     def weigh(self, weights: Mapping[str, float], *, of_a_pair: bool = False) -> dict[str, float]:
         """A term keeps its weight if one memory holds it, or of a pair two, and less as more do."""
         new = [term for term in weights if term not in self._holders]
-        for term, postings in zip(new, self._view.postings_of(new), strict=True):
-            self._holders[term] = int(np.count_nonzero(self._among.take(postings.numbers)))
+        if new:
+            self._holders.update(zip(new, self._view.count_holders(new, self._among), strict=True))
         enough = max(self.size, _ENOUGH_MEMORIES)
         size, rarest = (enough if of_a_pair else self.size) + 5, math.log((enough + 5) / 1.5)
         return {

@@ -106,9 +106,9 @@ class MemoryQuery:
         """Its scores are similarities, from 0 to 1. Without an embedder it finds nothing."""
         scores, meaning = np.zeros(len(view.visible)), view.meaning(self.text)
         if meaning is None:
-            return Candidates(view, bm25.Matches([], scores, np.zeros(0, np.int32)))
+            return Candidates(view, bm25.Matches(scores, np.zeros(0, np.int32)))
         scores[meaning.numbers] = (meaning.closeness * _SIMILARITY_OF_ANSWER).clip(0, 1).round(4)
-        return Candidates(view, bm25.Matches([], scores, meaning.numbers))
+        return Candidates(view, bm25.Matches(scores, meaning.numbers))
 
     def by_identifiers(self, view: View) -> "Candidates":
         whole = (terms(name)[-1:] for name in self.identifiers)

@@ -88,7 +88,7 @@ def _write_all(writer: Writer, drafts: Sequence[Draft], prepared: Prepared) -> l
     results: list[Remembered] = []
     for position, (draft, found) in enumerate(zip(drafts, prepared.candidates, strict=True)):
         if results:
-            recent.refresh(results[-1])
+            recent.catch_up()
         try:
             require_versions(writer, draft.if_versions)
             near, similar = (
@@ -138,7 +138,7 @@ class _Recent:
         self._reader, self._head = reader, head
         self._held: dict[int, Memory] = {}
         #: The ids of those written or changed before the lock was taken, readable or not.
-        self.arrivals = self._catch_up([])
+        self.arrivals = self.catch_up()
 
     def near(self, query: MemoryQuery, ids: Sequence[int]) -> list[Memory]:
         """The current memories among these candidates and the recent ones."""
@@ -147,13 +147,9 @@ class _Recent:
         older = self._reader.load_memories(id_ for id_ in ids if id_ not in self._held)
         return [memory for memory in recent + older if memory.state is State.CURRENT]
 
-    def refresh(self, written: Remembered) -> None:
-        # A restatement changes a memory without an entry in the change log.
-        self._catch_up([id_ for id_, memory in self._held.items() if memory.id == written.id])
-
-    def _catch_up(self, ids: list[int]) -> list[int]:
+    def catch_up(self) -> list[int]:
         before, self._head = self._head, self._reader.head()
-        ids += self._reader.changed_between(before, self._head)
+        ids = self._reader.changed_between(before, self._head)
         self._held |= {m.record.id: m for m in self._reader.load_memories(dict.fromkeys(ids))}
         return ids
 

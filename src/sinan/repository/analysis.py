@@ -10,13 +10,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection
 
+from sinan.repository import known_names
 from sinan.repository.models import Citation, Content, Kind
-from sinan.store.columns import among
 from sinan.store.places import BREAK
-from sinan.store.tables import known_names
-from sinan.text.entities import KnownName, Names, extract, short_forms
+from sinan.text.entities import Names, extract, short_forms
 from sinan.text.passages import passages
 from sinan.text.scope import Scope
 from sinan.text.self_statements import STRONG, self_statements, topics_of
@@ -120,21 +119,12 @@ def analyse(text: str, declared: Sequence[str] = (), extra_terms: str = "") -> A
     )
 
 
-# Aliases come last, so that one wins over a peer of the same name.
-_KNOWN = (
-    select(known_names.c.written, known_names.c.entity)
-    .where(known_names.c.workspace_id == bindparam("workspace"), among(known_names.c.head, "heads"))
-    .order_by(known_names.c.peer_id.is_(None), known_names.c.id)
-)
-
-
 def names_in(db: Connection, workspace_id: int, analyses: Iterable[Analysis]) -> Names:
     """The known names that could occur in these texts."""
     heads: set[str] = set()
     for analysis in analyses:
         heads.update(analysis.words, *map(segments, analysis.declared))
-    rows = db.execute(_KNOWN, {"workspace": workspace_id, "heads": heads})
-    return Names(KnownName(*row) for row in rows)
+    return known_names.among_words(db, workspace_id, heads)
 
 
 def entities_of(analysis: Analysis, names: Names) -> list[str]:

@@ -4,13 +4,13 @@ It is a cache. It catches up from the change log before each read, and gives eac
 the state of that reader's own database snapshot.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 from numpy.typing import NDArray
 from sqlalchemy import (
     BigInteger,
@@ -23,10 +23,10 @@ from sqlalchemy import (
     type_coerce,
 )
 
-from sinan.access.read_policy import Viewer, may_read
-from sinan.access.rules import Rule, decode_rule
+from sinan.access.rules import decode_rule
 from sinan.repository.links import CORRECTIONS, FOLDS, PRECEDENCE, state_from
 from sinan.repository.models import Mask
+from sinan.repository.rule_index import RuleIndex
 from sinan.repository.tables import links, memories, records, rules
 from sinan.store import changes
 from sinan.store.changes import Head
@@ -36,7 +36,6 @@ from sinan.store.places import OFFSET_BITS
 # The terms of up to this many new records are kept, to extend postings that are already loaded.
 _RECENT_RECORDS = 10_000
 _RECENT_TERMS = 1_000_000
-_VIEWERS_KEPT = 256
 _ROWS_AT_ONCE = 20_000
 
 
@@ -144,10 +143,10 @@ _NEW_RULES = (
 
 
 class Catalog:
-    """Not thread-safe: `IndexCache` holds a lock around it. What it returns never changes."""
+    """Hold `lock` around any use but `is_unchanged`. What it returns never changes."""
 
     def __init__(self, workspace_id: int, first_change: int) -> None:
-        self.workspace_id = workspace_id
+        self.workspace_id, self.lock = workspace_id, threading.Lock()
         self._base = changes.base_id(workspace_id)
         self._first_change = first_change
         self._head = Head(0, 0, first_change)
@@ -156,18 +155,15 @@ class Catalog:
         }
         self._links = Links(*np.zeros((len(Links._fields), 0), np.int64))
         self._last_changed = np.zeros(1, np.int64)
-        self._rules: list[Rule] = []
-        self._allowed: LRUCache[Viewer, Mask] = LRUCache(_VIEWERS_KEPT)
+        self.rules = RuleIndex()
         #: The last change to the terms of an existing record. Postings from before it are stale.
         self.last_reindex = first_change
         #: The places of each term in the records numbered above `recent_after`.
         self.recent: dict[str, list[int]] = defaultdict(list)
         self.recent_after = 0
         self._recent_terms = 0
-
-    @property
-    def last_change(self) -> int:
-        return self._head.last_change
+        # The last change at which some new records were found to be erased already.
+        self._last_gap = 0
 
     def can_serve(self, head: Head) -> bool:
         return (
@@ -187,22 +183,29 @@ class Catalog:
             arrays, links = self._reloaded(db, arrays, links, numbers.tolist())
         return Columns(**arrays, links=links)
 
-    def allowed_rules(self, viewer: Viewer) -> Mask:
-        """Whether the viewer may read each rule, by number. Rules never change, so this keeps."""
-        allowed = self._allowed.get(viewer, np.zeros(1, np.bool_))
-        if new := self._rules[len(allowed) - 1 :]:
-            allowed = np.concatenate([allowed, [may_read(viewer, r, r.grant.owner) for r in new]])
-            self._allowed[viewer] = allowed
-        return allowed
+    def has_postings_for(self, head: Head) -> bool:
+        """False for a reader so far behind that `recent` is not what its own snapshot holds."""
+        return max(self.last_reindex, self._last_gap) <= head.last_change
+
+    def is_unchanged(self, number: int, loaded_at: int, head: Head) -> bool:
+        """Whether a record that was loaded after that change is the same at this head."""
+        return (
+            0 < number <= head.last_record
+            and self._first_change <= loaded_at <= self._head.last_change
+            and self._last_changed.item(number) <= min(loaded_at, head.last_change)
+        )
 
     def _catch_up(self, db: Connection, head: Head) -> None:
-        if head.last_rule > len(self._rules):
-            found = db.execute(
-                _NEW_RULES, {"workspace": self.workspace_id, "after": len(self._rules)}
-            )
-            self._rules += [decode_rule(definition) for definition in found.scalars()]
+        if head == self._head:
+            return
+        if head.last_rule > len(self.rules):
+            asked = {"workspace": self.workspace_id, "after": len(self.rules)}
+            self.rules.extend(map(decode_rule, db.scalars(_NEW_RULES, asked)))
         if head.last_record > self._head.last_record:
-            self._append(db, self._head.last_record + 1, head.last_record)
+            first = self._head.last_record + 1
+            self._append(db, first, head.last_record)
+            if not self._arrays["rule"][first : head.last_record + 1].all():
+                self._last_gap = head.last_change
         if head.last_change > self._head.last_change:
             missed = changes.since(db, self.workspace_id, self._head.last_change)
             numbers = [change.record_id - self._base for change in missed]

@@ -1,20 +1,18 @@
-"""Peers, sessions and known names, as far as storing and reading records needs them."""
+"""Peers and sessions, as far as storing and reading records needs them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from sinan.access.callers import Caller, is_closed
 from sinan.access.rules import Grant, Rule, Sharing
-from sinan.repository import rule_store
+from sinan.repository import known_names, rule_store
 from sinan.repository.models import Record, SessionRef
 from sinan.repository.reindexing import reindex_mentions
 from sinan.store.columns import among, now
-from sinan.store.tables import known_names, members, peers, sessions
+from sinan.store.tables import members, peers, sessions
 from sinan.text.entities import is_ordinary
-from sinan.text.terms import entity_key, segments
 
 _BY_NAMES = select(peers.c.name, peers.c.id, peers.c.listed).where(
     peers.c.workspace_id == bindparam("workspace"), among(peers.c.name, "names")
@@ -31,21 +29,6 @@ _NAMES = {
     table: select(table.c.id, table.c.name).where(among(table.c.id, "ids"))
     for table in (sessions, peers)
 }
-_SPELLINGS = (
-    select(known_names.c.entity_key, known_names.c.peer_id, known_names.c.written)
-    .where(
-        known_names.c.workspace_id == bindparam("workspace"),
-        among(known_names.c.entity_key, "keys"),
-    )
-    .order_by(known_names.c.id)
-)
-
-
-class Spelling(NamedTuple):
-    entity_key: str
-    #: Set if it is a peer's name.
-    peer_id: int | None
-    written: str
 
 
 def ensure_peers(
@@ -146,37 +129,9 @@ def is_member(db: Connection, session_id: int, peer_id: int | None) -> bool:
     return bool(present_among(db, session_id, [peer_id]))
 
 
-def spellings_of(db: Connection, workspace_id: int, names: Sequence[str]) -> list[Spelling]:
-    """Every known way to write these entities."""
-    asked = {"workspace": workspace_id, "keys": map(entity_key, names)}
-    return [Spelling(*row) for row in db.execute(_SPELLINGS, asked)] if names else []
-
-
-def aliases_of(db: Connection, workspace_id: int, names: Sequence[str]) -> dict[str, list[str]]:
-    """By `entity_key`."""
-    found: dict[str, list[str]] = {}
-    for key, _, written in spellings_of(db, workspace_id, names):
-        if entity_key(written) != key:
-            found.setdefault(key, []).append(written)
-    return found
-
-
 def add_peer_names(db: Connection, workspace_id: int, peer_ids: Mapping[str, int]) -> None:
     # A peer called `me` or `7` is not what every `me` or `7` refers to.
     names = [name for name in peer_ids if not is_ordinary(name) and not name.isdigit()]
     if names:
-        rows = [
-            {**known_name(workspace_id, name, name), "peer_id": peer_ids[name]} for name in names
-        ]
-        db.execute(insert(known_names), rows)
+        known_names.add(db, workspace_id, [(name, name, peer_ids[name]) for name in names])
         reindex_mentions(db, workspace_id, names)
-
-
-def known_name(workspace_id: int, written: str, entity: str) -> dict[str, object]:
-    return {
-        "workspace_id": workspace_id,
-        "head": segments(written)[0],
-        "written": written,
-        "entity": entity,
-        "entity_key": entity_key(entity),
-    }

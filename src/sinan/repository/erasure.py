@@ -45,7 +45,6 @@ def erase(db: Connection, caller: Caller, report: Report, record_ids: Collection
         heirs.update(link.record_id for link in arriving if link.kind is LinkKind.INHERITS)
         suspended = _suspended(db, caller.workspace_id, arriving)
         link_store.remove(db, [*suspended, *(link for link in arriving if not link.binding)])
-        changes.log(db, caller.workspace_id, sorted({link.record_id for link in suspended}))
         fulltext.remove(db, caller.workspace_id, [(row.id, row.terms) for row in found])
         db.execute(delete(records).where(among(records.c.id, ids)))
         changes.log(db, caller.workspace_id, ids)

@@ -1,13 +1,11 @@
 """The index as one viewer sees it. Nothing that a `MaskedIndex` gives tells of a hidden record."""
 
 import threading
-from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
@@ -15,217 +13,133 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from sinan.access.read_policy import Viewer
-from sinan.repository.catalog import MESSAGE, SECTION, STATUS, Catalog, Columns
+from sinan.repository.catalog import MESSAGE, SECTION, STATUS, Catalog
 from sinan.repository.models import Mask, Memory, Numbers, Record, RecordType, State
+from sinan.repository.postings_cache import (
+    NO_POSTINGS,
+    NUMBER,
+    PASSAGE,
+    WHOLE,
+    PostingsCache,
+    SnapshotPostings,
+    run_starts,
+)
 from sinan.repository.reader import Reader
+from sinan.repository.record_cache import CachedRows, RecordCache
 from sinan.repository.rows import fingerprint_of
 from sinan.repository.tables import memories, records
 from sinan.repository.vector_cache import Selection, VectorCache
-from sinan.repository.visibility_mask import Access, StatusFilter, VisibilityMask
+from sinan.repository.visibility_mask import MEMORIES, Access, StatusFilter, VisibilityMask
 from sinan.store import changes, fulltext
-from sinan.store.changes import Head
 from sinan.store.columns import microseconds
-from sinan.store.places import BREAK, OFFSET_BITS, Places, numbers_of
+from sinan.store.places import BREAK
 
 _WORKSPACES_KEPT = 1000
-_POSTINGS_BYTES = 128 * 2**20
-# Short lists are many, and quick to read again. Counting each as this much keeps 8,192 at most.
-_LEAST_POSTINGS_BYTES = 16 * 2**10
-_MASKS_BYTES = 128 * 2**20
-_BYTES_AROUND_MASK = 4000
-# One request searches several times for much the same words.
-_TERMS_IN_VIEW = 200
+_VIEWS_BYTES = 64 * 2**20
+_BYTES_AROUND_A_VIEW = 1000
 
-
-class Postings(NamedTuple):
-    """The records that hold a term, in ascending order, and how often each does."""
-
-    numbers: Numbers
-    counts: Numbers
+T = TypeVar("T")
 
 
 class PassagePostings(NamedTuple):
-    """The same for passages, each with its record and its length in terms.
+    """An entry for each of several terms and each passage that holds it, in that order."""
 
-    A record of one passage has the passage `WHOLE`. So has what is indexed beside a record's text.
-    """
-
+    #: The term's place among those that were asked for.
+    terms: NDArray[np.intp]
     numbers: Numbers
-    #: Ids that ascend with the records. Like record numbers, they are never shown.
-    passages: NDArray[np.intp]
+    #: The passage's place in its record, or `WHOLE`.
+    passages: Numbers
     counts: Numbers
-    lengths: NDArray[Any]
-
-
-WHOLE = -1
-
-
-class _Held(NamedTuple):
-    numbers: Numbers
-    counts: Numbers
-    places: Places
-
-    @classmethod
-    def of(cls, places: Places) -> Self:
-        numbers = numbers_of(places)
-        starts, counts = _runs(numbers)
-        return cls(numbers.take(starts), counts, places)
-
-
-class _Cached(NamedTuple):
-    postings: _Held
-    last_record: int
-
-
-@dataclass
-class _Slot:
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    catalog: Catalog | None = None
+    #: In terms. 0 for what is indexed beside a text of several passages.
+    lengths: Numbers
 
 
 class IndexCache:
     """Bounded caches, shared by every request. Use it only on committed snapshots."""
 
     def __init__(self) -> None:
+        self.postings, self.records = PostingsCache(), RecordCache()
         self._lock = threading.Lock()
-        self._slots: LRUCache[int, _Slot] = LRUCache(_WORKSPACES_KEPT)
-        self._postings: LRUCache[tuple[int, int, str], _Cached] = LRUCache(
-            _POSTINGS_BYTES,
-            lambda held: max(2 * held.postings.places.nbytes, _LEAST_POSTINGS_BYTES),
-        )
-        self._masks: LRUCache[tuple[int, Viewer, StatusFilter], VisibilityMask] = LRUCache(
-            _MASKS_BYTES, lambda mask: min(mask.nbytes + _BYTES_AROUND_MASK, _MASKS_BYTES)
+        self._catalogs: LRUCache[int, Catalog] = LRUCache(_WORKSPACES_KEPT)
+        # For each viewer its masks and, under no filter, the rules that it may read.
+        self._views: LRUCache[tuple[int, bytes, StatusFilter | None], Any] = LRUCache(
+            _VIEWS_BYTES, lambda view: min(view.nbytes + _BYTES_AROUND_A_VIEW, _VIEWS_BYTES)
         )
 
-    def _snapshot(self, db: Connection, workspace_id: int) -> "_Snapshot":
-        head = changes.head(db, workspace_id)
+    def catalog_for(self, workspace_id: int, head: changes.Head) -> Catalog:
         with self._lock:
-            slot = self._slots.setdefault(workspace_id, _Slot())
-        with slot.lock:
-            if slot.catalog is None or not slot.catalog.can_serve(head):
-                slot.catalog = Catalog(workspace_id, head.last_change)
-            columns = slot.catalog.columns_at(db, head)
-            return _Snapshot(self, slot.lock, slot.catalog, head, columns)
+            catalog = self._catalogs.get(workspace_id)
+            if catalog is None or not catalog.can_serve(head):
+                catalog = self._catalogs[workspace_id] = Catalog(workspace_id, head.last_change)
+            return catalog
 
-    def _recall(self, key: tuple[int, int, str]) -> _Cached | None:
+    def renewed(
+        self, key: tuple[int, bytes, StatusFilter | None], renew: Callable[[T | None], T]
+    ) -> T:
+        """`renew` is given the view that is kept under the key, and returns the one to keep."""
         with self._lock:
-            return self._postings.get(key)
+            known = self._views.get(key)
+        if (view := renew(known)) is not known:
+            with self._lock:
+                self._views[key] = view
+        return view
 
-    def _keep(self, key: tuple[int, int, str], cached: _Cached) -> None:
-        with self._lock:
-            self._postings[key] = cached
 
-
-@dataclass(frozen=True)
-class _Snapshot:
+class Snapshot(CachedRows):
     """The caches as of one snapshot, hidden records included."""
 
-    index: IndexCache
-    lock: threading.Lock
-    catalog: Catalog
-    head: Head
-    columns: Columns
+    def __init__(self, cache: IndexCache, db: Connection, workspace_id: int) -> None:
+        self._index, self.head = cache, changes.head(db, workspace_id)
+        catalog = cache.catalog_for(workspace_id, self.head)
+        super().__init__(cache.records, db, catalog, self.head)
+        with catalog.lock:
+            self.columns = catalog.columns_at(db, self.head)
+        self.postings = SnapshotPostings(cache.postings, db, catalog, self.head, self.columns)
+
+    @classmethod
+    def of(cls, cache: IndexCache, reader: Reader) -> "Snapshot":
+        """From now on the reader loads its records through the caches too."""
+        if not isinstance(reader.rows, Snapshot):
+            reader.rows = cls(cache, reader.db, reader.workspace_id)
+        return reader.rows
 
     def access(self, viewer: Viewer) -> Access:
-        with self.lock:
-            return Access(self.catalog.allowed_rules(viewer), viewer.hidden_peers)
+        catalog = self._catalog
+
+        def judged(known: Mask | None) -> Mask:
+            with catalog.lock:
+                return catalog.rules.allowed(viewer, known)
+
+        allowed = self._index.renewed((catalog.workspace_id, viewer.digest, None), judged)
+        return Access(allowed, viewer.hidden_peers)
 
     def mask(self, viewer: Viewer, wanted: StatusFilter) -> VisibilityMask:
-        index, key = self.index, (self.catalog.workspace_id, viewer, wanted)
-        with index._lock:
-            known = index._masks.get(key)
-        mask = VisibilityMask.at(self.head, self.columns, self.access(viewer), wanted, known)
-        if mask is not known:
-            with index._lock:
-                index._masks[key] = mask
+        mask_at = partial(VisibilityMask.at, self.head, self.columns, self.access(viewer), wanted)
+        key = self._catalog.workspace_id, viewer.digest, wanted
+        mask: VisibilityMask = self._index.renewed(key, mask_at)
         return mask
 
-    def postings(self, db: Connection, terms: Iterable[str]) -> dict[str, _Held]:
-        """Several terms with spaces between them are forms of one word, and count as one term."""
-        forms = {term: term.split(" ") for term in terms}
-        found = self._of_each(db, [form for each in forms.values() for form in each])
-        return {term: _any_of([found[form] for form in each]) for term, each in forms.items()}
 
-    def _of_each(self, db: Connection, terms: Iterable[str]) -> dict[str, _Held]:
-        """Those that are not cached are read in one statement."""
-        with self.lock:
-            workspace_id, version = self.catalog.workspace_id, self.catalog.last_reindex
-            # What a later reader cached lacks the records that were erased in between.
-            current = self.catalog.last_change <= self.head.last_change
-            known = {term: self._cached(term) if current else None for term in terms}
-        found = {term: postings for term, postings in known.items() if postings is not None}
-        if missing := [term for term in known if term not in found]:
-            loaded = fulltext.occurrences(db, workspace_id, missing)
-            for term, occurrences in zip(missing, loaded, strict=True):
-                found[term] = _Held.of(occurrences)
-                if current:
-                    cached = _Cached(found[term], self.head.last_record)
-                    self.index._keep((workspace_id, version, term), cached)
-        return found
-
-    def _cached(self, term: str) -> _Held | None:
-        """Cut back or extended to this snapshot."""
-        catalog, last = self.catalog, self.head.last_record
-        key = (catalog.workspace_id, catalog.last_reindex, term)
-        if (cached := self.index._recall(key)) is None:
-            return None
-        postings = cached.postings
-        if cached.last_record == last:
-            return postings
-        if cached.last_record > last:
-            end = postings.numbers.searchsorted(np.int32(last), side="right")
-            places = postings.places[: postings.places.searchsorted(_after(last))]
-            return _Held(postings.numbers[:end], postings.counts[:end], places)
-        if cached.last_record < catalog.recent_after:
-            return None
-        recent = catalog.recent.get(term, [])
-        start, stop = (bisect_left(recent, _after(each)) for each in (cached.last_record, last))
-        if new := recent[start:stop]:
-            added = _Held.of(np.array(new, np.int64))
-            columns: Iterable[tuple[Any, Any]] = zip(postings, added, strict=True)
-            postings = _Held(*(np.concatenate(column) for column in columns))
-        self.index._keep(key, _Cached(postings, last))
-        return postings
-
-
-def _any_of(forms: list[_Held]) -> _Held:
-    """A word is indexed under several forms at once, so a record's commonest stands for it."""
-    if len(held := [form for form in forms if len(form.numbers)]) < 2:
-        return (held or forms)[0]
-    numbers, counts, places = map(np.concatenate, zip(*held, strict=True))
-    order = np.lexsort((-counts, numbers))
-    is_commonest = np.zeros(len(numbers), np.bool_)
-    is_commonest[order[np.diff(numbers[order], prepend=0) > 0]] = True
-    return _Held.of(np.sort(places[is_commonest.repeat(counts)]))
-
-
-def _after(number: int) -> int:
-    return (number + 1) << OFFSET_BITS
-
-
-def _runs(values: NDArray[Any]) -> tuple[NDArray[np.intp], Numbers]:
-    """Where each run of equal values starts, and its length."""
-    starts = np.flatnonzero(np.diff(values, prepend=values[:1] - 1))
-    return starts, np.diff(starts, append=len(values)).astype(np.int32)
-
-
-@dataclass(frozen=True)
 class Column:
     """One value for each record number. That of a record which is not visible is 0."""
 
-    _values: NDArray[Any]
-    _visible: Mask
+    def __init__(self, values: NDArray[Any], visible: Mask) -> None:
+        self._values, self._visible = values, visible
+        self._whole: NDArray[Any] | None = None
 
     def __getitem__(self, number: int) -> int:
-        return int(self._values[number]) if self._visible[number] else 0
+        return self._values.item(number) if self._visible.item(number) else 0
 
     def take(self, numbers: Numbers | NDArray[np.intp]) -> NDArray[Any]:
         taken: NDArray[Any] = self._values.take(numbers) * self._visible.take(numbers)
         return taken
 
     def whole(self) -> NDArray[Any]:
-        masked: NDArray[Any] = self._values * self._visible
-        return masked
+        """Read-only."""
+        if self._whole is None:
+            self._whole = self._values * self._visible
+            self._whole.flags.writeable = False
+        return self._whole
 
     def equals(self, value: int | None) -> Mask:
         """The visible records that have the value. None matches nothing."""
@@ -241,19 +155,20 @@ class MaskedIndex:
 
     def __init__(self, cache: IndexCache, reader: Reader, wanted: StatusFilter) -> None:
         self.reader, self._base = reader, changes.base_id(reader.workspace_id)
-        viewer = reader.viewer
-        self._snapshot = cache._snapshot(reader.db, reader.workspace_id)
-        self._show(self._snapshot.mask(viewer, wanted))
+        viewer, self._snapshot = reader.viewer, Snapshot.of(cache, reader)
+        self._show(self._snapshot.mask(viewer, wanted), wanted)
 
     def on(self, wanted: StatusFilter) -> Self:
         """Other records, for the same viewer in the same snapshot."""
         other = copy(self)
-        other._show(self._snapshot.mask(self.reader.viewer, wanted))
+        other._show(self._snapshot.mask(self.reader.viewer, wanted), wanted)
         return other
 
-    def _show(self, mask: VisibilityMask) -> None:
+    def _show(self, mask: VisibilityMask, wanted: StatusFilter) -> None:
         columns, self._mask = self._snapshot.columns, mask
-        self._read: dict[str, Postings] = {}
+        self._of = partial(self._snapshot.postings.of, memories=wanted <= MEMORIES)
+        self._holders: dict[str, Numbers] = {}
+        self._split: tuple[Numbers, Numbers, int] | None = None
         #: Read-only.
         self.visible = mask.visible
         self.rule = Column(columns.rule, mask.visible)
@@ -270,8 +185,7 @@ class MaskedIndex:
 
     @property
     def passage_count(self) -> int:
-        breaks = self.postings(BREAK).counts
-        return self.size + int(breaks.sum()) - 2 * len(breaks)
+        return self.size + self._split_records()[2]
 
     @property
     def mean_passage_length(self) -> float:
@@ -351,77 +265,67 @@ class MaskedIndex:
         found = self.reader.db.execute(pairs)
         return [earlier - self._base for late, earlier in found if self.visible[late - self._base]]
 
-    def postings(self, term: str) -> Postings:
-        return self.postings_of([term])[0]
-
-    def postings_of(self, terms: Collection[str]) -> list[Postings]:
-        if len(self._read) > _TERMS_IN_VIEW:
-            self._read.clear()
-        if new := [term for term in terms if term not in self._read]:
-            for term, (numbers, counts, _) in self._snapshot.postings(self.reader.db, new).items():
-                (seen,) = self.visible.take(numbers).nonzero()
-                self._read[term] = Postings(numbers.take(seen), counts.take(seen))
-        return [self._read[term] for term in terms]
-
-    def passage_postings(self, terms: Collection[str]) -> list[PassagePostings]:
-        lengths = self._snapshot.columns.term_count
-        if not len(split := self.postings(BREAK).numbers):
-            return [
-                PassagePostings(
-                    numbers, np.full(len(numbers), WHOLE), counts, lengths.take(numbers)
-                )
-                for numbers, counts in self.postings_of(terms)
-            ]
-        held, breaks, found = self._snapshot.postings(self.reader.db, terms), self._breaks, []
-        is_split = np.zeros(len(self.visible), np.bool_)
-        is_split[split] = True
-        for term in terms:
-            places = held[term].places
-            places = places[self.visible.take(numbers_of(places))]
-            numbers = numbers_of(places)
-            passages = breaks.searchsorted(places, side="right") - 1
-            start, end = breaks.take(passages), breaks.take(passages + 1, mode="clip")
-            inside = (numbers_of(start) == numbers) & (numbers_of(end) == numbers) & (end > start)
-            firsts, counts = _runs(np.where(inside, start, -numbers))
-            whole = np.where(is_split.take(numbers), self.mean_passage_length, lengths[numbers])
-            columns = np.where(inside, passages, WHOLE), np.where(inside, end - start - 1, whole)
-            passages, length = (column.take(firsts) for column in columns)
-            found.append(PassagePostings(numbers.take(firsts), passages, counts, length))
-        return found
-
-    @cached_property
-    def _breaks(self) -> Places:
-        return self._snapshot.postings(self.reader.db, [BREAK])[BREAK].places
-
-    def passage_counts(self, numbers: Numbers) -> Numbers:
-        split, breaks = self.postings(BREAK)
-        counts = np.ones(len(self.visible), np.int32)
-        counts[split] = breaks - 1
-        return counts.take(numbers)
-
-    def passages_of(self, number: int) -> range:
-        """The ids of a record's passages, if it has several."""
-        breaks = self._breaks
-        first, end = breaks.searchsorted([_after(number - 1), _after(number)]).tolist()
-        return range(first, end - 1) if self.visible[number] else range(0)
+    def holders(self, term: str) -> Numbers:
+        """The visible records that hold the term, in ascending order."""
+        if term not in self._holders:
+            numbers = self._of([term])[0][NUMBER]
+            numbers = numbers[self.visible.take(numbers)]
+            self._holders[term] = numbers.take(run_starts(numbers))
+        return self._holders[term]
 
     def holding(self, term: str) -> Mask:
         mask = np.zeros(len(self.visible), np.bool_)
-        mask[self.postings(term).numbers] = True
+        mask[self.holders(term)] = True
         return mask
 
     def holds(self, term: str, numbers: Numbers) -> Mask:
         """Whether each of these records is visible and holds the term."""
-        holders = self._snapshot.postings(self.reader.db, [term])[term].numbers
-        if not len(holders):
+        if not len(holders := self._of([term])[0][NUMBER]):
             return np.zeros(len(numbers), np.bool_)
         held: Mask = holders.take(holders.searchsorted(numbers), mode="clip") == numbers
         return held & self.visible.take(numbers)
 
+    def count_holders(self, terms: Collection[str], among: Mask) -> list[int]:
+        """For each term, how many of the visible records in the mask hold it."""
+        found = self.postings(terms, among)
+        held = found.terms
+        if self.passage_count > self.size:
+            held = held.take(run_starts(found.numbers, held))
+        counts: list[int] = np.bincount(held, minlength=len(terms)).tolist()
+        return counts
+
+    def postings(self, terms: Collection[str], among: Mask | None = None) -> PassagePostings:
+        """Several terms with spaces between them are forms of one word, and count as one term."""
+        lists = self._of(terms)
+        every = np.concatenate(lists or [NO_POSTINGS], axis=1)
+        seen = self.visible.take(every[NUMBER])
+        if among is not None:
+            seen &= among.take(every[NUMBER])
+        (places,) = seen.nonzero()
+        of_term = np.arange(len(lists)).repeat([each.shape[1] for each in lists])
+        return PassagePostings(of_term.take(places), *every.take(places, 1))
+
+    def passage_counts(self, numbers: Numbers) -> Numbers:
+        split, counts, _ = self._split_records()
+        if not len(split):
+            return np.ones(len(numbers), np.int32)
+        places = split.searchsorted(numbers)
+        is_split = split.take(places, mode="clip") == numbers
+        return np.where(is_split, counts.take(places, mode="clip"), 1)
+
+    def _split_records(self) -> tuple[Numbers, Numbers, int]:
+        """Those with several passages, how many each has, and how many more that makes in all."""
+        if self._split is None:
+            (breaks,) = self._of([BREAK])
+            last = np.flatnonzero((breaks[PASSAGE] == WHOLE) & self.visible.take(breaks[NUMBER]))
+            counts = breaks[PASSAGE].take(last - 1) + 1
+            self._split = breaks[NUMBER].take(last), counts, int(counts.sum()) - len(counts)
+        return self._split
+
     def terms_in_use(self, terms: Iterable[str]) -> dict[str, Numbers]:
         """Those of the terms that a visible record holds, in their order, each with its records."""
         existing = fulltext.existing(self.reader.db, self.reader.workspace_id, terms)
-        return {term: held for term in existing if len(held := self.postings(term).numbers)}
+        return {term: held for term in existing if len(held := self.holders(term))}
 
     def terms_starting(self, start: str) -> Iterator[tuple[str, Numbers]]:
         """In order, each with its visible occurrences."""
@@ -445,7 +349,7 @@ class MaskedIndex:
         return mask & self.visible
 
     def load(self, numbers: Iterable[int]) -> list[Record]:
-        """Asks the policy again, so that a fault in the caches cannot become a leak."""
+        """Asks the policy again, so that a fault in the masks cannot become a leak."""
         return self.reader.load(map(self.record_id, numbers))
 
     def load_memories(self, numbers: Iterable[int]) -> list[Memory]:

@@ -8,10 +8,10 @@ holds after an upgrade, a downgrade, or an import by another installation.
 import unicodedata
 from importlib.metadata import version
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, update
 
-from sinan.store.tables import known_names, workspaces
-from sinan.text.terms import entity_key, segments
+from sinan.repository import known_names
+from sinan.store.tables import workspaces
 
 # Raise it with any change to a text's terms, passages, entities, traits or meanings.
 _REVISION = 5
@@ -29,11 +29,4 @@ _ADOPT = (
 def adopt(db: Connection, workspace_id: int) -> None:
     """If the workspace names another version, all the records that it now has become stale."""
     if db.execute(_ADOPT, {"workspace": workspace_id}).rowcount:
-        _refresh_known_names(db, workspace_id)
-
-
-def _refresh_known_names(db: Connection, workspace_id: int) -> None:
-    for name in db.execute(select(known_names).filter_by(workspace_id=workspace_id)).all():
-        head, key = next(iter(segments(name.written)), name.head), entity_key(name.entity)
-        if (head, key) != (name.head, name.entity_key):
-            db.execute(update(known_names).filter_by(id=name.id).values(head=head, entity_key=key))
+        known_names.refresh(db, workspace_id)

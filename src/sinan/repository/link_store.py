@@ -1,6 +1,6 @@
 """The rows of links, whoever may read their ends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sinan.repository.links import Inherited, Link, LinkKind
 from sinan.repository.tables import links
+from sinan.store import changes
 from sinan.store.columns import among
 
 _ALL = select(*(links.c[name] for name in Link.__match_args__)).order_by(
@@ -31,7 +32,7 @@ def store(db: Connection, new: Iterable[Link]) -> None:
     """Each takes the place of any link of its kind between the same records."""
     distinct = {(link.record_id, link.kind, link.target_id): link for link in new}.values()
     if distinct:
-        remove(db, distinct)
+        remove(db, distinct)  # which logs the change
         rows = list(map(asdict, distinct))
         db.execute(insert(links), rows)
 
@@ -41,13 +42,15 @@ _ONE = delete(links).where(
 )
 
 
-def remove(db: Connection, old: Iterable[Link]) -> None:
+def remove(db: Connection, old: Collection[Link]) -> None:
     rows = [
         {"its_record_id": link.record_id, "its_kind": link.kind, "its_target_id": link.target_id}
         for link in old
     ]
     if rows:
         db.execute(_ONE, rows)
+        ids = sorted({link.record_id for link in old})
+        changes.log(db, changes.workspace_of(ids[0]), ids)
 
 
 def stop_inheriting(db: Connection, record_ids: Iterable[int], field: Inherited) -> None:

@@ -150,7 +150,7 @@ class MemoryWriter:
         link_store.remove(self._db, [link for link in contrary if link.target_id in named])
         link_store.remove(self._db, [link for link in judged if link.record_id in seen])
         links = self._link(links)
-        self._db.execute(update(memories).filter_by(record_id=id_).values(settled_at=moment))
+        self._set([later], settled_at=moment)
         others = [Subject(old.id, old.owner) for old in superseded if old.owner != later.owner]
         audit.note(self._db, writer.caller, Action.CORRECTED, others, successor=later.id)
         writer.report(Asserted(later.record, later.scope, False, links))
@@ -248,7 +248,7 @@ class MemoryWriter:
     def fold(self, group: Sequence[Memory], into: Record, kind: LinkKind) -> None:
         for memory in group:
             self._writer.authorize(Change.FOLD, memory.record)
-        self._link([Link(memory.record.id, kind, into.id) for memory in group])
+        link_store.store(self._db, [Link(memory.record.id, kind, into.id) for memory in group])
         if kind is LinkKind.MERGED:  # correcting a summary does not correct its episodes
             self._writer.report(Merged([memory.record.id for memory in group], into))
 
@@ -259,7 +259,7 @@ class MemoryWriter:
 
     def undemote(self, memory: Memory) -> None:
         self._writer.authorize(Change.RESTORE, memory.record)
-        self._unlink(self._links_in_force(memory, FOLDS))
+        link_store.remove(self._db, self._links_in_force(memory, FOLDS))
         self._set([memory], state=State.CURRENT)
         self._writer.report(Unfolded(memory.record))
 
@@ -272,7 +272,7 @@ class MemoryWriter:
         undone = self._links_in_force(memory, CORRECTIONS)
         if not write_policy.owns(writer.caller, memory.owner):
             undone = [link for link in undone if writer.load([link.target_id])]
-        self._unlink(undone)
+        link_store.remove(self._db, undone)
         reasons = rows.load(self._db, [k.target_id for k in undone if k.kind is LinkKind.RETRACTED])
         kept = [Link(memory.record.id, LinkKind.RESTORED, id_) for id_ in reasons]
         corrections = []
@@ -376,10 +376,7 @@ class MemoryWriter:
     def _update(self, memory: Memory, stated: Content, at: datetime) -> None:
         db, id_, old = self._db, memory.record.id, memory.stated
         self._writer.authorize(Change.FOLD, memory.record)
-        values = rows.content_columns(stated) | {"asserted_at": max(memory.asserted_at, at)}
-        db.execute(update(memories).where(memories.c.record_id == id_), values)
-        if stated.expires_at != old.expires_at:
-            changes.log(db, self._workspace_id, [id_])
+        self._set([memory], **rows.content_columns(stated), asserted_at=max(memory.asserted_at, at))
         if (stated.detail, stated.declared, stated.tags, stated.guard, stated.pinned) != (
             *(old.detail, old.declared, old.tags, old.guard, old.pinned),
         ):
@@ -397,12 +394,7 @@ class MemoryWriter:
                 if repeat.id != link.target_id:
                     stored.append(replace(link, record_id=repeat.id, binding=binds))
         link_store.store(self._db, stored)
-        changes.log(self._db, self._workspace_id, sorted({link.record_id for link in stored}))
         return stored
-
-    def _unlink(self, old: Sequence[Link]) -> None:
-        link_store.remove(self._db, old)
-        changes.log(self._db, self._workspace_id, sorted({link.record_id for link in old}))
 
     def _end(self, ids: Sequence[int], at: datetime) -> None:
         self._db.execute(update(records).where(among(records.c.id, ids)).values(ended_at=at))

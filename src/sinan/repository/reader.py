@@ -12,7 +12,7 @@ from sinan.access.callers import Caller, viewer_of, viewers_of
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Rule, Sharing, decode_rule
 from sinan.errors import Invalid, NotFound
-from sinan.repository import directory, etags, link_store, rows, rule_store
+from sinan.repository import directory, etags, known_names, link_store, rows, rule_store
 from sinan.repository.analysis import Analysis, names_in
 from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, LinkKind
 from sinan.repository.models import (
@@ -65,6 +65,7 @@ class Reader:
         self.db = db
         self.caller = caller
         self.workspace_id = caller.workspace_id
+        self.rows = rows.Rows(db)
         self._holding: dict[str, Memory] = {}
 
     @cached_property
@@ -82,12 +83,12 @@ class Reader:
     def load(self, ids: Iterable[int]) -> list[Record]:
         """In the order asked for."""
         ids, viewer = list(ids), self.viewer
-        found = rows.load(self.db, ids)
+        found = self.rows.records(ids)
         return [found[id_] for id_ in ids if id_ in found and found[id_].is_readable_by(viewer)]
 
     def load_memories(self, ids: Iterable[int]) -> list[Memory]:
         """Those of the records that are memories, in the order asked for."""
-        found = rows.load_memories(self.db, self.viewer, ids)
+        found = self.rows.memories_for(self.viewer, ids)
         self._holding.update((memory.id, memory) for memory in found if memory.state.holds)
         return found
 
@@ -212,7 +213,7 @@ class Reader:
             written_at = rows.load_stored(self.db, [record.id])[record.id].written_at
             version = [written_at.isoformat()] + [
                 (memory.state, memory.successor and memory.successor.public_id)
-                for memory in rows.load_memories(self.db, self.viewer, [record.id])
+                for memory in self.rows.memories_for(self.viewer, [record.id])
                 if memory.state is not State.CURRENT
             ]
         else:
@@ -284,11 +285,11 @@ class Reader:
     def names_in(self, *analyses: Analysis) -> Names:
         return names_in(self.db, self.workspace_id, analyses)
 
-    def spellings_of(self, names: Sequence[str]) -> list[directory.Spelling]:
-        return directory.spellings_of(self.db, self.workspace_id, names)
+    def spellings_of(self, names: Sequence[str]) -> list[known_names.Spelling]:
+        return known_names.spellings_of(self.db, self.workspace_id, names)
 
     def aliases_of(self, names: Sequence[str]) -> dict[str, list[str]]:
-        return directory.aliases_of(self.db, self.workspace_id, names)
+        return known_names.aliases_of(self.db, self.workspace_id, names)
 
     def peer_id(self, name: str) -> int | None:
         """None unless the peer is listed."""

@@ -135,4 +135,5 @@ def may_hold(db: Connection, workspace_id: int, names: Sequence[str]) -> list[in
 def declare(db: Connection, workspace_id: int, record_id: int, entities: Sequence[str]) -> None:
     """Replaces the entities that the record's writer named, and indexes it as it now is."""
     db.execute(_STORE, {"record": record_id, "declared": list(entities) or None})
+    changes.log(db, workspace_id, [record_id])
     reindex(db, workspace_id, [record_id])

@@ -1,4 +1,4 @@
-"""Turns rows into records and memories, and back. Only `load_memories` asks the policy."""
+"""Turns rows into records and memories, and back. Only `memories_for` asks the policy."""
 
 import zlib
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select
 
@@ -72,6 +72,11 @@ _MEMORIES_BY_IDS = (
     .add_columns(*memories.c["verify_result", "verified_at", "about", "pinned"])
     .where(records.c.type == RecordType.MEMORY.value)
 )
+_RULE_NUMBERS = (
+    select(records.c.id, records.c.rule)
+    .join(rules, RULE_OF_RECORD)
+    .where(among(records.c.id, "ids"))
+)
 _IDS_BY_PUBLIC_IDS = select(records.c.public_id, records.c.id).where(
     among(records.c.public_id, "ids"), records.c.workspace_id == bindparam("workspace")
 )
@@ -104,18 +109,47 @@ def load_stored(db: Connection, ids: Collection[int]) -> dict[int, Memory]:
     return {id_: memory for id_, (memory, _) in _stored(db, ids).items()}
 
 
-def load_memories(db: Connection, viewer: Viewer, ids: Iterable[int]) -> list[Memory]:
-    """Those of the records that are memories and readable, in the order asked for."""
-    ids = list(ids)
-    stored = _stored(db, ids)
-    found = {id_: one for id_, (one, _) in stored.items() if one.record.is_readable_by(viewer)}
-    if linked := [id_ for id_ in found if stored[id_][1]]:
-        leaving = link_store.leaving(db, linked)
-        targets = load_stored(db, {link.target_id for link in leaving})
-        for link in leaving:
-            memory, target = found[link.record_id], targets.get(link.target_id)
-            found[link.record_id] = _following(viewer, memory, link, target)
-    return _renumbered(db, viewer, [_by_the_clock(found[id_]) for id_ in ids if id_ in found])
+def rule_numbers(db: Connection, ids: Collection[int]) -> dict[int, int]:
+    return dict(db.execute(_RULE_NUMBERS, {"ids": ids}).all())
+
+
+class Linked(NamedTuple):
+    """A memory as its own row has it, and the links that leave it."""
+
+    memory: Memory
+    links: Sequence[Link]
+
+
+class Rows:
+    """Where a reader gets its records. `record_cache.CachedRows` keeps them between requests."""
+
+    def __init__(self, db: Connection) -> None:
+        self.db = db
+
+    def records(self, ids: Collection[int]) -> dict[int, Record]:
+        return load(self.db, ids)
+
+    def memories(self, ids: Collection[int]) -> dict[int, Linked]:
+        stored, leaving = _stored(self.db, ids), defaultdict(list)
+        if linked := [id_ for id_, (_, has_links) in stored.items() if has_links]:
+            for link in link_store.leaving(self.db, linked):
+                leaving[link.record_id].append(link)
+        return {id_: Linked(memory, leaving.get(id_, ())) for id_, (memory, _) in stored.items()}
+
+    def confirm(self) -> None:
+        """Raises if a record that it gave has in truth been erased, or has another rule."""
+
+    def memories_for(self, viewer: Viewer, ids: Iterable[int]) -> list[Memory]:
+        """Those of the records that are memories and readable, in the order asked for."""
+        ids, found = list(ids), {}
+        seen = [e for e in self.memories(ids).values() if e.memory.record.is_readable_by(viewer)]
+        targets = self.memories({link.target_id for each in seen for link in each.links})
+        for memory, leaving in seen:
+            for link in leaving:
+                target = targets.get(link.target_id)
+                memory = _following(viewer, memory, link, target.memory if target else None)
+            found[memory.record.id] = _by_the_clock(memory)
+        return _renumbered(self.db, viewer, [found[id_] for id_ in ids if id_ in found])
 
 
 def _by_the_clock(memory: Memory) -> Memory:

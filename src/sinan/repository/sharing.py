@@ -65,6 +65,7 @@ def _change(
         shown = showing(record.metadata, rule_store.sharing_of(db, rule.grant))
         changed = replace(record, metadata=shown)
         db.execute(update(records).where(records.c.id == record.id), {"metadata": shown})
+        changes.log(db, caller.workspace_id, [record.id])
     if (rule := _within_sources(db, record.id, rule)) == record.rule:
         return False
     changed = replace(changed, rule=rule, rule_number=_store(db, record, rule))
@@ -143,6 +144,7 @@ def _drop_hidden_scopes(db: Connection, workspace_id: int, widened: dict[int, Ru
         )
     }
     db.execute(update(memories).where(among(memories.c.record_id, unscoped)).values(scope=""))
+    changes.log(db, workspace_id, sorted(unscoped))
     link_store.stop_inheriting(db, unscoped, Inherited.SCOPE)
     return unscoped
 

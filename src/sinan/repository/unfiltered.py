@@ -27,11 +27,12 @@ from sinan.repository import (
 )
 from sinan.repository import tables as t
 from sinan.repository.catalog import STATUS
-from sinan.repository.index import IndexCache
+from sinan.repository.index import IndexCache, Snapshot
 from sinan.repository.learning_queue import Stage
 from sinan.repository.links import CORRECTIONS, FOLDS, Link, LinkKind
 from sinan.repository.models import Mask, Memory, Record, RecordType, State, Use
 from sinan.repository.omissions import Omission
+from sinan.repository.postings_cache import NUMBER
 from sinan.repository.quotes import Quote
 from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord as NewRecord
@@ -307,9 +308,9 @@ def taken_ids(db: Connection, public_ids: Collection[str]) -> set[str]:
 class UnfilteredIndex:
     """For working out who gets an event."""
 
-    def __init__(self, cache: IndexCache, db: Connection, workspace_id: int) -> None:
-        self._db, self._snapshot = db, cache._snapshot(db, workspace_id)
-        self._base, columns = changes.base_id(workspace_id), self._snapshot.columns
+    def __init__(self, cache: IndexCache, reader: Reader) -> None:
+        self._snapshot = Snapshot.of(cache, reader)
+        self._base, columns = changes.base_id(reader.workspace_id), self._snapshot.columns
         self.rule = columns.rule
         self.current: Mask = (columns.status == STATUS[State.CURRENT]) & (columns.rule > 0)
         held = columns.links
@@ -317,8 +318,9 @@ class UnfilteredIndex:
         self.current[held.number[folded | (held.binding > 0)]] = False
 
     def holding(self, term: str) -> Mask:
+        """The memories that hold the term."""
         mask = np.zeros(len(self.rule), np.bool_)
-        mask[self._snapshot.postings(self._db, [term])[term].numbers] = True
+        mask[self._snapshot.postings.of([term], memories=True)[0][NUMBER]] = True
         return mask
 
     def record_id(self, number: int) -> int:

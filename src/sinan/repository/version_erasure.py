@@ -73,6 +73,7 @@ def detach(db: Connection, split: Split) -> None:
     db.execute(update(uses).filter_by(record_id=split.first_id).values(record_id=split.kept[0]))
     numbers = enumerate(split.numbered, start=1)
     db.execute(_RENUMBER, [{"record": id_, "version": number} for number, id_ in numbers])
+    changes.log(db, changes.workspace_of(split.first_id), split.kept)
 
 
 def erase_all_but(
@@ -88,7 +89,6 @@ def erase_all_but(
         moved = [link for link in arriving if link.kind not in (LinkKind.INHERITS, *JUDGED)]
         link_store.remove(db, moved)
         link_store.store(db, [replace(link, target_id=split.numbered[0]) for link in moved])
-        changes.log(db, caller.workspace_id, sorted({link.record_id for link in moved}))
     for split in shortened:
         detach(db, split)
     erasure.erase(db, caller, report, doomed)

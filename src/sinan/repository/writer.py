@@ -36,6 +36,7 @@ from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord
 from sinan.repository.tables import records
 from sinan.repository.version_erasure import erase_all_but, splits_of, versions_where
+from sinan.store import changes
 from sinan.store.columns import among, batches, now
 
 
@@ -271,6 +272,8 @@ class Writer(Reader):
         self.authorize(Change.DELETE_SESSION)
         said = select(records.c.id).filter_by(session_id=session_id, type=RecordType.MESSAGE)
         erasure.erase(self.db, self.caller, self.report, self.db.scalars(said).all())
+        staying = select(records.c.id).filter_by(session_id=session_id)  # they lose its name
+        changes.log(self.db, self.workspace_id, self.db.scalars(staying).all())
 
     def erase_newest(self, most: int | None = None) -> int:
         """Of the whole workspace, and by default all. Returns how many records went."""
@@ -313,5 +316,6 @@ class Writer(Reader):
 
     def _store_metadata(self, message: Record, metadata: dict[str, Any]) -> None:
         self.db.execute(update(records).where(records.c.id == message.id), {"metadata": metadata})
+        changes.log(self.db, self.workspace_id, [message.id])
         if (declared := declared_entities(metadata)) != declared_entities(message.metadata):
             reindexing.declare(self.db, self.workspace_id, message.id, declared)

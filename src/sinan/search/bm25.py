@@ -1,15 +1,14 @@
 """BM25 over passages, with every statistic taken from the records that the viewer may read."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sinan.repository.index import WHOLE, PassagePostings
-from sinan.repository.models import Mask, Numbers
+from sinan.repository.index import PassagePostings
+from sinan.repository.models import Numbers
+from sinan.repository.postings_cache import WHOLE, run_starts
 from sinan.search.view import View
 
 Scores = NDArray[np.float64]
@@ -21,74 +20,82 @@ _ELSEWHERE = 0.4  # what a term still earns a record from outside its best passa
 _UNSEEN_RECORDS = 5
 
 
-class TermMatch(NamedTuple):
-    #: The term's weight in the query, times its rarity.
-    worth: float
-    numbers: Numbers
-    #: How much of that worth each record earns, from 0 to 1.
-    shares: Scores
+_PASSAGE_BITS = 20
 
 
 @dataclass(frozen=True, slots=True)
 class Matches:
-    terms: list[TermMatch]
     #: By record number. Never reduce this whole array: its length tells of hidden records.
     scores: Scores
     #: The records that score, in ascending order.
     numbers: Numbers
-    #: By id, the score of each passage of a longer record. It ends with the last that scores.
-    by_passage: Scores = field(default_factory=lambda: np.zeros(0))
+    #: For each term that a record holds, its weight in the query times its rarity. Otherwise -inf.
+    worths: Scores = field(default_factory=lambda: np.zeros(0))
+    #: An entry for each term and record that holds it: the term, the record and what it earns.
+    earned: tuple[NDArray[np.intp], Numbers, Scores] | None = None
+    #: The passages of longer records that score, as ascending keys, and their scores.
+    passages: tuple[NDArray[np.int64], Scores] | None = None
 
     def by_term(self, numbers: Numbers, most: int) -> Scores:
         """What these distinct records earn from each of the `most` worthiest terms: a row each."""
-        chosen = sorted(self.terms, key=lambda term: -term.worth)[:most]
-        column = np.zeros(len(self.scores), np.int32)
-        column[numbers] = np.arange(1, len(numbers) + 1)
-        table = np.zeros((len(chosen), len(numbers) + 1))
-        for row, term in zip(table, chosen, strict=True):
-            row[column.take(term.numbers)] = term.worth * term.shares
-        return table[:, 1:]
+        held = min(most, int(np.count_nonzero(self.worths > -np.inf)))
+        table = np.zeros((held + 1, len(numbers) + 1))
+        if self.earned:
+            terms, holders, earned = self.earned
+            row, column = np.zeros(len(self.worths), np.intp), np.zeros(len(self.scores), np.int32)
+            row[np.argsort(-self.worths, kind="stable")[:held]] = np.arange(1, held + 1)
+            column[numbers] = np.arange(1, len(numbers) + 1)
+            (wanted,) = (columns := column.take(holders)).nonzero()
+            table[row.take(terms.take(wanted)), columns.take(wanted)] = earned.take(wanted)
+        return table[1:, 1:]
+
+    def by_passage(self, number: int, count: int) -> Scores:
+        """The score of each passage of a record that has so many."""
+        scores, first = np.zeros(count), number << _PASSAGE_BITS
+        if self.passages:
+            keys, earned = self.passages
+            its_own = slice(*keys.searchsorted([first, first + count]))
+            scores[keys[its_own] - first] = earned[its_own]
+        return scores
 
 
 def match(view: View, weights: Mapping[str, float]) -> Matches:
     """A record scores as its best passage does, and a little for the terms in its others."""
-    size, mean_length = view.passage_count + _UNSEEN_RECORDS, view.mean_passage_length
-    held, terms = [], []
-    for weight, postings in zip(weights.values(), view.passage_postings(weights), strict=True):
-        numbers, _, counts, lengths = postings
-        if len(numbers):
-            rarity = math.log(size / (len(numbers) + 0.5))
-            shares = counts / (lengths * (_K1 * _B / mean_length) + _K1 * (1 - _B) + counts)
-            held.append(postings)
-            terms.append(TermMatch(weight * rarity, numbers, shares))
-    by_passage, is_best = _best_passages(held, terms)
-    if len(by_passage):
-        counted = (np.where(is_best[each.passages], 1.0, _ELSEWHERE) for each in held)
-        terms = list(map(_by_record, terms, counted))
-    scores = np.zeros(len(view.visible))
-    for term in terms:
-        np.add.at(scores, term.numbers, term.worth * term.shares)
-    return Matches(terms, scores, np.flatnonzero(scores > 0).astype(np.int32), by_passage)
+    found, mean_length = view.postings(weights), view.mean_passage_length
+    terms, numbers, _, counts, lengths = found
+    holders, is_split = np.bincount(terms, minlength=len(weights)), view.passage_count > view.size
+    rarities = np.log((view.passage_count + _UNSEEN_RECORDS) / (holders + 0.5))
+    worths = np.fromiter(weights.values(), np.float64, len(weights)) * rarities
+    sizes = np.where(lengths > 0, lengths, mean_length) if is_split else lengths
+    shares = counts / (sizes * (_K1 * _B / mean_length) + _K1 * (1 - _B) + counts)
+    passages = None
+    if is_split and len(inside := np.flatnonzero(found.passages != WHOLE)):
+        earned = worths.take(terms.take(inside)) * shares.take(inside)
+        passages, in_the_best = _scored_passages(found, inside, earned)
+        shares[inside[~in_the_best]] *= _ELSEWHERE
+        starts = run_starts(numbers, terms)
+        terms, numbers = terms.take(starts), numbers.take(starts)
+        shares = np.maximum.reduceat(shares, starts)
+    earned = worths.take(terms) * shares
+    scores = np.bincount(numbers, earned, len(view.visible)).astype(np.float64, copy=False)
+    worths[holders == 0] = -np.inf
+    scoring = (scores > 0).nonzero()[0].astype(np.int32)
+    return Matches(scores, scoring, worths, (terms, numbers, earned), passages)
 
 
-def _best_passages(held: list[PassagePostings], terms: list[TermMatch]) -> tuple[Scores, Mask]:
-    """By id, their scores, and whether each is the first of its record's best, as `WHOLE` is."""
-    size = max((int(each.passages.max()) for each in held), default=WHOLE) + 1
-    scores, numbers = np.zeros(size + 1), np.zeros(size + 1, np.int32)
-    for postings, term in zip(held if size else (), terms, strict=False):
-        np.add.at(scores, postings.passages, term.worth * term.shares)
-        numbers[postings.passages] = postings.numbers
-    ids = np.flatnonzero(scores[:size] > 0)
-    ids = ids[np.lexsort((-scores[ids], numbers[ids]))]
-    is_best = np.zeros(size + 1, np.bool_)
-    is_best[ids[np.diff(numbers[ids], prepend=0) > 0]] = is_best[WHOLE] = True
-    return scores[:size], is_best
-
-
-def _by_record(term: TermMatch, counted: Scores) -> TermMatch:
-    starts = np.flatnonzero(np.diff(term.numbers, prepend=0))
-    shares = np.maximum.reduceat(term.shares * counted, starts)
-    return TermMatch(term.worth, term.numbers.take(starts), shares)
+def _scored_passages(
+    found: PassagePostings, inside: NDArray[np.intp], earned: Scores
+) -> tuple[tuple[NDArray[np.int64], Scores], NDArray[np.bool_]]:
+    """With them, whether each of those postings is in the first of its record's best passages."""
+    numbers = found.numbers.take(inside).astype(np.int64)
+    keys, passage_of = np.unique(
+        (numbers << _PASSAGE_BITS) + found.passages.take(inside), return_inverse=True
+    )
+    scores, records = np.bincount(passage_of, earned).astype(np.float64), keys >> _PASSAGE_BITS
+    order = np.lexsort((-scores, records))
+    is_best = np.zeros(len(keys), np.bool_)
+    is_best[order[run_starts(records)]] = True
+    return (keys, scores), (is_best & (scores > 0)).take(passage_of)
 
 
 def best(scores: Scores, count: int, numbers: Numbers) -> Numbers:

@@ -7,10 +7,11 @@ record.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,8 +73,14 @@ class Signal(StrEnum):
     MEANING = "meaning"
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
+# For each set of them, by a bit for each.
+_SIGNALS = [
+    tuple(signal for bit, signal in enumerate(Signal) if bits >> bit & 1)
+    for bits in range(2 ** len(Signal))
+]
+
+
+class Hit(NamedTuple):
     number: int
     score: float
     signals: tuple[Signal, ...]
@@ -112,16 +119,18 @@ def rank(
     wording = weigh(query)
     matches = bm25.match(view, wording.weights)
     asked = _Asked(query, wording, matches, Fusion.of(view, query, wording), within, floor)
-    return [replace(h, passages=_passages(view, asked, h)) for h in _ranked(view, asked, limit)]
+    hits = _ranked(view, asked, limit)
+    if view.passage_count > view.size:
+        counts = view.passage_counts(np.array([hit.number for hit in hits], np.int32))
+        for place in np.flatnonzero(counts > 1).tolist():
+            scores = _passages(asked, hits[place], counts.item(place))
+            hits[place] = hits[place]._replace(passages=scores)
+    return hits
 
 
-def _passages(view: View, asked: _Asked, hit: Hit) -> tuple[float, ...]:
-    if not (ids := view.passages_of(hit.number)):
-        return ()
-    scores = np.zeros(len(ids))
-    by_words = asked.matches.by_passage[ids.start : ids.stop]
-    scores[: len(by_words)] = by_words
-    if asked.fusion and len(lead := asked.fusion.lead_by_passage(hit.number)) == len(ids):
+def _passages(asked: _Asked, hit: Hit, count: int) -> tuple[float, ...]:
+    scores = asked.matches.by_passage(hit.number, count)
+    if asked.fusion and len(lead := asked.fusion.lead_by_passage(hit.number)) == count:
         scores += lead * asked.worth_of_meaning
     return tuple(scores.tolist())
 
@@ -279,13 +288,8 @@ def _spoken(query: Query, owners: Numbers) -> Mask:
 
 
 def _hits(numbers: Numbers, scores: Scores, signals: Mask) -> list[Hit]:
-    every = list(Signal)
-    return [
-        Hit(number, score, tuple(signal for signal, on in zip(every, held, strict=True) if on))
-        for number, score, held in zip(
-            numbers.tolist(), scores.tolist(), signals.T.tolist(), strict=True
-        )
-    ]
+    held = np.packbits(signals, axis=0, bitorder="little")[0].tolist()
+    return list(map(Hit, numbers.tolist(), scores.tolist(), map(_SIGNALS.__getitem__, held)))
 
 
 def during(periods: Sequence[Period], at: NDArray[np.int64]) -> Mask:

@@ -89,6 +89,8 @@ peers = _named(
     required("metadata", JSON, default={}),
     required("configuration", JSON, default={}),
     required("quarantined", Boolean, server_default=false()),
+    # Triggers give it a new random value whenever the peer's sessions or groups change.
+    required("memberships", Id, server_default="0"),
     Index(None, "workspace_id", "quarantined"),
 )
 
@@ -185,7 +187,7 @@ known_names = Table(
     Column("id", Id, primary_key=True),
     part_of("workspace"),
     part_of("peer", nullable=True, index=True),
-    required("head", Text),  # the first word of `written`, by which texts look it up
+    required("head", Text),  # the word of `written` by which texts look it up
     required("written", Text),
     required("entity", Text),
     required("entity_key", Text),
