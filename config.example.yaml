@@ -97,3 +97,12 @@ limits:
   body_bytes: 16777216 # SINAN_LIMITS__BODY_BYTES
   # Event streams and long polls that one peer may have open.
   streams_for_a_peer: 256 # SINAN_LIMITS__STREAMS_FOR_A_PEER
+  # Requests being answered at once by each process, not counting streams and waiting long polls.
+  # One workspace may have a quarter of them, and one key an eighth.
+  open_requests: 4096 # SINAN_LIMITS__OPEN_REQUESTS
+  # The bytes of their bodies, shared in the same way. Bodies up to 16 KiB do not count.
+  open_body_bytes: 268435456 # SINAN_LIMITS__OPEN_BODY_BYTES
+  # A key is refused while one of its requests has waited behind this much of the key's own work.
+  queue_seconds: 10 # SINAN_LIMITS__QUEUE_SECONDS
+  # The time allowed for each 256 KiB of a request's body to arrive.
+  body_seconds: 30 # SINAN_LIMITS__BODY_SECONDS

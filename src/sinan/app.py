@@ -88,7 +88,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:
             stack.callback(database.close)
-            stack.callback(services.waiting_threads.shutdown)
+            stack.callback(services.waiting_executor.threads.shutdown)
             stack.callback(services.executor.threads.shutdown)
             stack.enter_context(read_audit.running())
             stack.enter_context(rebuilding(database))

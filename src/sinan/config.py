@@ -134,6 +134,10 @@ class LimitSettings(Section):
     body_bytes: int = Field(16 * 2**20, ge=1024)
     requests_per_second: float = Field(1000, gt=0, le=1e9)
     streams_for_a_peer: int = Field(256, ge=1)
+    open_requests: int = Field(4096, ge=8)
+    open_body_bytes: int = Field(256 * 2**20, ge=1024)
+    queue_seconds: float = Field(10, gt=0, le=3600)
+    body_seconds: float = Field(30, gt=0, le=3600)
 
 
 class Settings(Section):

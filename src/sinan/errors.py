@@ -9,12 +9,15 @@ SinanError
 ├── Changed           changed since the caller saw it (If-Match)
 ├── Gone              a cursor whose events are no longer kept
 ├── TooMany           past a limit of rate or of open requests
+├── TooSlow           a body that did not arrive in time
+├── Abandoned         its client left before its work began
 ├── Invalid           bad input
 │   ├── TooLarge
 │   ├── TooManyObservers
 │   └── UnsupportedFile
 ├── NotServed         needs something that this server does not have
 └── Unavailable       try again later
+    └── Overloaded    the server has as much work as it takes
 """
 
 
@@ -51,10 +54,21 @@ class Gone(SinanError):
 
 
 class TooMany(SinanError):
-    def __init__(self, message: str, seconds: float = 1) -> None:
+    def __init__(self, message: str, seconds: float = 1, *, limit: str = "") -> None:
         super().__init__(message)
         #: How long to wait.
         self.seconds = seconds
+        #: The setting under `limits` that was passed.
+        self.limit = limit
+
+
+class TooSlow(SinanError):
+    limit = "body_seconds"
+
+
+class Abandoned(SinanError):
+    def __init__(self) -> None:
+        super().__init__("The client has closed the connection.")
 
 
 class Invalid(SinanError):
@@ -79,3 +93,9 @@ class NotServed(SinanError):
 
 class Unavailable(SinanError):
     pass
+
+
+class Overloaded(Unavailable):
+    def __init__(self, message: str, *, limit: str) -> None:
+        super().__init__(message)
+        self.limit = limit

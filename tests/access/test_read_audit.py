@@ -4,11 +4,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-import pytest
 from sqlalchemy import func, select
 
 from sinan.access.callers import Credentials, identify
 from sinan.access.read_audit import ReadAudit
+from sinan.store.fair_queue import Account
 from sinan.store.tables import audit
 from tests.memory.agents import SHARED, fetch, recall, remember, verify
 from tests.support.events import inbox, stream, subscribe
@@ -67,10 +67,7 @@ def test_the_trail_is_written_at_shutdown_and_expires_while_changes_stay(tmp_pat
         assert (served(team), ok(team.app.v1("GET", "/audit"))["total"]) == ([], before - 1)
 
 
-@pytest.mark.parametrize(("ahead", "written"), [(0, 250), (20, 3000)])
-def test_the_trail_keeps_up_with_a_busy_writer_and_takes_short_turns_on_an_idle_one(
-    tmp_path, ahead, written
-):
+def test_a_request_s_write_does_not_wait_for_the_whole_trail(tmp_path):
     with serving(tmp_path) as server, ThreadPoolExecutor(1) as pool:
         team, database = Team(server.http), server.database
         with database.read() as db:
@@ -79,16 +76,16 @@ def test_the_trail_keeps_up_with_a_busy_writer_and_takes_short_turns_on_an_idle_
         trail.note(bob, map(str, range(3000)), "recall")
         count = select(func.count()).where(audit.c.action == "served")
         busy, go = threading.Event(), threading.Event()
-        database.submit(lambda db: (busy.set(), go.wait(60)))
+        database.submit(lambda db: (busy.set(), go.wait(60)), workspace=bob.workspace_id)
         busy.wait(60)
-        for _ in range(ahead):
-            database.submit(lambda db: None)
 
         flushed = pool.submit(trail.flush)
-        eventually(lambda: database.writer.queued > ahead)
-        after_its_first_turn = database.submit(lambda db: db.scalar(count))
+        eventually(lambda: database.writer.queued >= 12)
+        request = database.submit(
+            lambda db: db.scalar(count), workspace=bob.workspace_id, account=Account("w", "key")
+        )
         go.set()
 
-        assert after_its_first_turn.result() == written
+        assert request.result() <= 250
         flushed.result()
         assert database.write(lambda db: db.scalar(count)) == 3000

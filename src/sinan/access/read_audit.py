@@ -7,17 +7,18 @@ shutdown. `kill -9` can lose that last second, and what is waiting for the write
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sinan.access.audit import Action
 from sinan.access.callers import Caller
-from sinan.store.columns import among, now
+from sinan.store.columns import batches, now
 from sinan.store.database import Database
 from sinan.store.tables import audit, workspaces
 
@@ -27,9 +28,10 @@ _FLUSH_SECONDS = 1.0
 _EXPIRE_SECONDS = 3600
 # While the database cannot be written, the entries past this many are dropped and counted.
 _MOST_WAITING = 200_000
-_ADDED_AT_ONCE, _MOST_ADDED_AT_ONCE = 250, 10_000
+_ADDED_AT_ONCE = 250
 _EXPIRED_AT_ONCE = 2000
 _ADD = insert(audit).values(action=Action.SERVED.value)
+_EXISTS = select(workspaces.c.id).where(workspaces.c.id == bindparam("id"))
 
 
 class Serving(NamedTuple):
@@ -58,22 +60,26 @@ class ReadAudit:
                     self.dropped += 1
 
     def flush(self) -> None:
-        """In small writes, between which others get their turn.
-
-        Turns come seldom in a long queue, so there each takes more, or the log would fall behind.
-        """
+        """In small writes of one workspace each, between which requests get their turns."""
         with self._flushing:
             with self._lock:
                 entries = list(self._waiting.items())
-            while entries:
-                size = min(_ADDED_AT_ONCE * (1 + self._database.writer.queued), _MOST_ADDED_AT_ONCE)
-                batch = entries[:size]
-                del entries[:size]
-                self._database.submit(partial(_store, entries=batch), chore=True).result()
-                with self._lock:
-                    for serving, moment in batch:
-                        if self._waiting[serving] == moment:
-                            del self._waiting[serving]
+            by_workspace = defaultdict(list)
+            for entry in entries:
+                by_workspace[entry[0].workspace_id].append(entry)
+            writes = {}
+            for id_, own in by_workspace.items():
+                for batch in batches(own, _ADDED_AT_ONCE):
+                    job = partial(_store, workspace_id=id_, entries=batch)
+                    writes[self._database.submit(job, workspace=id_, chore=True)] = batch
+            for write, batch in writes.items():
+                if write.exception() is None:
+                    with self._lock:
+                        for serving, moment in batch:
+                            if self._waiting[serving] == moment:
+                                del self._waiting[serving]
+            for write in writes:
+                write.result()
 
     def expire(self) -> None:
         job = partial(_drop_some, before=now() - self._retention)
@@ -108,9 +114,9 @@ class ReadAudit:
                 failing = True
 
 
-def _store(db: Connection, entries: Sequence[tuple[Serving, datetime]]) -> None:
-    named = among(workspaces.c.id, {serving.workspace_id for serving, _ in entries})
-    existing = set(db.scalars(select(workspaces.c.id).where(named)))
+def _store(db: Connection, workspace_id: int, entries: Sequence[tuple[Serving, datetime]]) -> None:
+    if db.scalar(_EXISTS, {"id": workspace_id}) is None:
+        return
     rows = [
         {
             "workspace_id": serving.workspace_id,
@@ -122,10 +128,8 @@ def _store(db: Connection, entries: Sequence[tuple[Serving, datetime]]) -> None:
             "detail": {"via": serving.via},
         }
         for serving, moment in entries
-        if serving.workspace_id in existing
     ]
-    if rows:
-        db.execute(_ADD, rows)
+    db.execute(_ADD, rows)
 
 
 def _drop_some(db: Connection, before: datetime) -> int:

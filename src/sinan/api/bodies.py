@@ -7,12 +7,12 @@ from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from python_multipart.multipart import parse_options_header
 
-from sinan.errors import Invalid
+from sinan.api.admission import SMALL_BODY_BYTES
+from sinan.errors import Abandoned, Invalid
 
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
@@ -20,9 +20,6 @@ MAX_VALUES = 200_000
 MAX_KEYS = 20_000
 #: Where a request's scope keeps the Content-Type that its client sent.
 STATED_TYPE = "sinan.content_type"
-
-# A larger body is parsed on a thread, so that other requests are served meanwhile.
-_INLINE_BYTES = 65_536
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -112,11 +109,14 @@ class _CheckedRequest(Request):
     async def json(self) -> Any:
         body = await self.body()
         try:
-            return (
-                await run_in_threadpool(parse, body) if len(body) > _INLINE_BYTES else parse(body)
-            )
+            if len(body) <= SMALL_BODY_BYTES:
+                return parse(body)
+            # In its key's turn, which also spaces out the validation that follows on the loop.
+            return await self.app.state.services.compute(lambda: parse(body))
         except Invalid as error:  # FastAPI would turn any other exception into a bare 400
             raise HTTPException(422, str(error)) from None
+        except Abandoned as error:
+            raise HTTPException(499, str(error)) from None
 
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]

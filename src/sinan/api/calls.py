@@ -79,7 +79,9 @@ class Call(Visit):
 
     async def note(self, service: Read[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Stores what follows from a read and changes no record, as any key may."""
-        return await self.services.write(lambda db: service(self._reader(db), *args, **kwargs))
+        return await self.services.write(
+            lambda db: service(self._reader(db), *args, **kwargs), self.workspace
+        )
 
     async def try_to_note(
         self, service: Read[P, object], *args: P.args, **kwargs: P.kwargs
@@ -116,7 +118,7 @@ class WriteCall(Call):
             require_writable(caller := self._caller(db))
             return service(writer_for(db, caller), *args, **kwargs)
 
-        return await self.services.write(job)
+        return await self.services.write(job, self.workspace)
 
     async def create(self, service: Write[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A write that, under the admin key, brings the workspace into being."""
@@ -139,7 +141,7 @@ class WriteCall(Call):
                 caller = self._caller(db)
             return service(writer_for(db, caller), *args, **kwargs)
 
-        return await self.services.write(job)
+        return await self.services.write(job, self.workspace)
 
     async def preview(self, service: Write[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A dry run. Its transaction is never committed."""

@@ -22,17 +22,20 @@ _STATUS: dict[type, int] = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
+    errors.TooSlow: 408,
     errors.Conflict: 409,
     errors.Gone: 410,
     errors.Changed: 412,
     errors.TooLarge: 413,
     errors.UnsupportedFile: 415,
     errors.Invalid: 422,
+    errors.Abandoned: 499,  # nobody receives it, but logs and metrics show it
     errors.NotServed: 501,
     errors.Unavailable: 503,
 }
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     503: {"Retry-After": "5"},
 }
 _PROBLEMS_SHOWN = 20

@@ -1,24 +1,37 @@
 """The ASGI middleware that every request passes: first logging and metrics, then admission."""
 
+import asyncio
 import logging
 import re
 import secrets
 import time
+from contextlib import ExitStack
+from typing import NamedTuple
 
-from cachetools import TTLCache
-from fastapi import HTTPException
+from cachetools import LRUCache, TTLCache
 from fastapi.responses import JSONResponse
 from fastapi.security.utils import get_authorization_scheme_param
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sinan.access import keys
+from sinan.api.admission import Capacity, OpenRequest
 from sinan.api.bodies import STATED_TYPE
 from sinan.api.errors import DATABASE_FAULTS, response_for
 from sinan.api.monitoring import Metrics
 from sinan.api.services import Services
-from sinan.errors import Invalid, SinanError, TooLarge, TooMany, Unauthenticated
+from sinan.errors import (
+    Abandoned,
+    Invalid,
+    Overloaded,
+    SinanError,
+    TooLarge,
+    TooMany,
+    TooSlow,
+    Unauthenticated,
+)
 from sinan.logs import request_id
+from sinan.store.fair_queue import Account
 
 log = logging.getLogger(__name__)
 
@@ -98,6 +111,7 @@ class RateLimiter:
                 f"This key may send {self._per_second:g} requests a second "
                 "(limits.requests_per_second).",
                 wait,
+                limit="requests_per_second",
             )
         self._full_at[key_digest] = full_at
 
@@ -105,10 +119,20 @@ class RateLimiter:
 _GUARDED = ("/v1/", "/v3/", "/mcp")
 _BEFORE_THE_ROUTE_CHECKS = {400, 404, 405, 413, 415, 422, 501}
 _SINGLE_HEADERS = ("Authorization", "Sinan-Peer", "Sinan-Audience", "Idempotency-Key")
+_NAMED_WORKSPACE = re.compile(r"/v[13]/workspaces/([\w-]+)")
+_RECHECK_SECONDS = 30
+# Each this many bytes of a body must arrive within `limits.body_seconds`.
+_BODY_STEP_BYTES = 256 * 1024
+
+
+class _KnownKey(NamedTuple):
+    workspace_id: int | None
+    workspace: str | None
+    recheck_at: float
 
 
 class AdmissionMiddleware:
-    """Before reading the body, refuses a request with no known key, past its rate, or too large.
+    """Refuses a request with no known key or past a limit, and reads the body of any other.
 
     Admission grants nothing: a route checks the key again, in the transaction that does the work.
     """
@@ -116,75 +140,151 @@ class AdmissionMiddleware:
     def __init__(self, app: ASGIApp, services: Services) -> None:
         self._app = app
         self._services = services
-        self._limit = services.settings.limits.body_bytes
-        self._too_large = f"The body is larger than {self._limit} bytes (limits.body_bytes)."
-        self._rate_limiter = RateLimiter(services.settings.limits.requests_per_second)
-        self._known: TTLCache[str, bool] = TTLCache(maxsize=10_000, ttl=30)
+        self._limits = limits = services.settings.limits
+        self._too_large = f"The body is larger than {limits.body_bytes} bytes (limits.body_bytes)."
+        self._rate_limiter = RateLimiter(limits.requests_per_second)
+        self._capacity = Capacity(limits)
+        self._known: LRUCache[str, _KnownKey] = LRUCache(10_000)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not scope["path"].startswith(_GUARDED):
             return await self._app(scope, receive, send)
         headers = MutableHeaders(scope=scope)
-        try:
-            secret = await self._check(headers)
-            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-                await self._authenticate(secret)
-                raise Invalid("The address holds a NUL character (%00).")
-        except (SinanError, *DATABASE_FAULTS) as error:
-            return await response_for(error)(scope, receive, send)
-
-        # Honcho takes a trailing slash, and clients do not follow a redirect of a POST.
-        scope["path"] = scope["path"].rstrip("/")
-        # Every body but an upload is JSON, whatever `curl -d` calls it.
-        scope[STATED_TYPE] = headers.get("content-type", "")
-        if not scope[STATED_TYPE].lower().startswith("multipart/"):
-            headers["content-type"] = "application/json"
-        received = 0
-
-        async def receive_within_limit() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > self._limit:
-                raise HTTPException(413, self._too_large)
-            return message
-
-        answered = False
-
-        async def send_unless_revoked(message: Message) -> None:
-            """Checks the key before an error that precedes the route's check: it may be revoked."""
-            nonlocal answered
-            if message.get("status") in _BEFORE_THE_ROUTE_CHECKS:
+        with ExitStack() as held:
+            try:
+                digest = _key_digest(headers)
+                request = await self._admit(digest, scope["path"], held)
                 try:
-                    await self._authenticate(secret)
-                except (SinanError, *DATABASE_FAULTS) as error:
-                    answered = True
-                    await response_for(error)(scope, receive, send)
-            if not answered:
-                await send(message)
+                    _check_head(scope, headers)
+                    unread = [await self._read_body(request, headers, receive)]
+                except Invalid:
+                    await self._authenticate(digest)
+                    raise
+            except (SinanError, *DATABASE_FAULTS) as error:
+                if isinstance(error, TooMany | Overloaded | TooSlow):
+                    self._services.metrics.refused.labels(error.limit).inc()
+                return await response_for(error)(scope, receive, send)
 
-        return await self._app(scope, receive_within_limit, send_unless_revoked)
+            # Honcho takes a trailing slash, and clients do not follow a redirect of a POST.
+            scope["path"] = scope["path"].rstrip("/")
+            # Every body but an upload is JSON, whatever `curl -d` calls it.
+            scope[STATED_TYPE] = headers.get("content-type", "")
+            if not scope[STATED_TYPE].lower().startswith("multipart/"):
+                headers["content-type"] = "application/json"
+            else:
+                unread = _in_pieces(unread.pop()["body"])
 
-    async def _authenticate(self, secret: str) -> None:
-        digest = keys.digest_of(secret)
-        self._known.pop(digest, None)
-        await self._services.read(lambda db: keys.authenticate(db, secret))
-        self._known[digest] = True
+            async def receive_again() -> Message:
+                if not unread:
+                    return await receive()
+                if unread[-1].get("more_body"):  # a form is parsed on the loop, piece by piece
+                    await self._services.compute(lambda: None)
+                return unread.pop()
 
-    async def _check(self, headers: Headers) -> str:
-        """Checks the key, its rate and the headers, and returns the key's secret."""
-        scheme, secret = get_authorization_scheme_param(headers.get("authorization"))
-        if scheme.lower() != "bearer" or not secret:
-            raise Unauthenticated("Send a key, as the header `Authorization: Bearer KEY`.")
-        if keys.digest_of(secret) not in self._known:
-            await self._authenticate(secret)
-        self._rate_limiter.spend(keys.digest_of(secret))
-        length = headers.get("content-length", "")
-        if length.isdecimal() and int(length) > self._limit:
-            await self._authenticate(secret)
+            answered = False
+
+            async def send_unless_revoked(message: Message) -> None:
+                """Checks the key before an error that precedes the route's own check of it."""
+                nonlocal answered
+                if message.get("status") in _BEFORE_THE_ROUTE_CHECKS:
+                    try:
+                        await self._authenticate(digest)
+                    except (SinanError, *DATABASE_FAULTS) as error:
+                        answered = True
+                        await response_for(error)(scope, receive, send)
+                if not answered:
+                    await send(message)
+
+            return await self._app(scope, receive_again, send_unless_revoked)
+
+    async def _admit(self, digest: str, path: str, held: ExitStack) -> OpenRequest:
+        if (key := self._known.get(digest)) is None:
+            # They share one workspace's turns, among so few accounts that those take little memory.
+            unknown = Account("(unknown keys)", digest[:2], protected=False)
+            with OpenRequest(self._capacity, unknown, None):
+                key = await self._authenticate(digest)
+        named = None if key.workspace else _NAMED_WORKSPACE.match(path)
+        account = Account(key.workspace or (named[1] if named else "(admin)"), digest)
+        self._rate_limiter.spend(digest)
+        self._require_short_queue(account)
+        request = held.enter_context(OpenRequest(self._capacity, account, key.workspace_id))
+        if key.recheck_at <= time.monotonic():
+            await self._authenticate(digest)
+        return request
+
+    async def _authenticate(self, digest: str) -> _KnownKey:
+        try:
+            key = await self._services.read(lambda db: keys.with_digest(db, digest))
+        except Unauthenticated:
+            self._known.pop(digest, None)
+            raise
+        known = _KnownKey(key.workspace_id, key.workspace, time.monotonic() + _RECHECK_SECONDS)
+        self._known[digest] = known
+        return known
+
+    def _require_short_queue(self, account: Account) -> None:
+        services, most = self._services, self._limits.queue_seconds
+        queues = (services.executor, services.waiting_executor, services.database.writer)
+        if any(queue.own_delay(account) > most for queue in queues):
+            raise TooMany(
+                f"This key has more than {most:g} seconds of work waiting (limits.queue_seconds).",
+                most / 2,
+                limit="queue_seconds",
+            )
+
+    async def _read_body(self, request: OpenRequest, headers: Headers, receive: Receive) -> Message:
+        length, seconds = headers.get("content-length", ""), self._limits.body_seconds
+        self._hold(request, declared := int(length) if length.isdecimal() else 0)
+        chunks, size, steps, more = [], 0, 0, True
+        try:
+            expected = declared or "transfer-encoding" in headers
+            async with asyncio.timeout(seconds if expected else None) as timeout:
+                while more:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        raise Abandoned
+                    chunks.append(message.get("body", b""))
+                    size, more = size + len(chunks[-1]), message.get("more_body", False)
+                    self._hold(request, size)
+                    if size // _BODY_STEP_BYTES > steps:
+                        steps = size // _BODY_STEP_BYTES
+                        timeout.reschedule(asyncio.get_running_loop().time() + seconds)
+        except TimeoutError:
+            raise TooSlow(
+                f"The body came too slowly: each {_BODY_STEP_BYTES // 1024} KiB may take "
+                f"{seconds:g} seconds (limits.body_seconds)."
+            ) from None
+        request.body_has_arrived(receive)
+        return {"type": "http.request", "body": b"".join(chunks)}
+
+    def _hold(self, request: OpenRequest, size: int) -> None:
+        if size > self._limits.body_bytes:
             raise TooLarge(self._too_large)
-        for name in _SINGLE_HEADERS:
-            if len(headers.getlist(name)) > 1:
-                await self._authenticate(secret)
-                raise Invalid(f"The header {name} is given more than once.")
-        return secret
+        request.hold_body(size)
+
+
+def _key_digest(headers: Headers) -> str:
+    scheme, secret = get_authorization_scheme_param(headers.get("authorization"))
+    if scheme.lower() != "bearer" or not secret:
+        raise Unauthenticated("Send a key, as the header `Authorization: Bearer KEY`.")
+    return keys.digest_of(secret)
+
+
+def _check_head(scope: Scope, headers: Headers) -> None:
+    for name in _SINGLE_HEADERS:
+        if len(headers.getlist(name)) > 1:
+            raise Invalid(f"The header {name} is given more than once.")
+    if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+        raise Invalid("The address holds a NUL character (%00).")
+
+
+def _in_pieces(body: bytes) -> list[Message]:
+    """The last one first."""
+    return [
+        {
+            "type": "http.request",
+            "body": body[start : start + _BODY_STEP_BYTES],
+            "more_body": start + _BODY_STEP_BYTES < len(body),
+        }
+        for start in reversed(range(0, len(body) or 1, _BODY_STEP_BYTES))
+    ]

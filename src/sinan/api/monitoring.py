@@ -71,6 +71,10 @@ class Metrics:
         self.open = Gauge("sinan_open_requests", "Streams among them.", registry=registry)
         self.pending = Gauge("sinan_pending", "The store's backlog.", ["work"], registry=registry)
         self.writes_queued = Gauge("sinan_queued_writes", "Not yet begun.", registry=registry)
+        self.reads_queued = Gauge("sinan_queued_reads", "Not yet begun.", registry=registry)
+        self.refused = Counter(
+            "sinan_refused_requests", "Refused for load.", ["limit"], registry=registry
+        )
         self.database_up = Gauge("sinan_database_up", "Whether it can be read.", registry=registry)
         self.audit_dropped = Gauge(
             "sinan_dropped_audit_entries", "Reads that could not be noted.", registry=registry
@@ -105,6 +109,7 @@ async def get_metrics(
     except DATABASE_FAULTS:
         metrics.database_up.set(0)
     metrics.writes_queued.set(services.database.writer.queued)
+    metrics.reads_queued.set(services.executor.queued + services.waiting_executor.queued)
     metrics.audit_dropped.set(services.read_audit.dropped)
     return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -10,8 +9,9 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from sinan.access.read_audit import ReadAudit
+from sinan.api.admission import current_request
 from sinan.api.monitoring import Metrics
-from sinan.api.read_executor import ReadExecutor
+from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.config import Settings
 from sinan.events.notifier import Notifier
 from sinan.honcho.derived.honcho_request import DerivedService
@@ -22,7 +22,7 @@ from sinan.memory.digest import DigestCounts
 from sinan.memory.entailment import Entailer
 from sinan.search.embedder import State
 from sinan.search.view import Index
-from sinan.store.database import Database
+from sinan.store.database import Database, Workspace
 
 T = TypeVar("T")
 
@@ -44,14 +44,14 @@ class Services:
     notifier: Notifier = field(default_factory=Notifier)
     digest_counts: DigestCounts = field(default_factory=DigestCounts)
     #: For the reads that wait on an embeddings API, so that they hold up only one another.
-    waiting_threads: ThreadPoolExecutor = field(
-        default_factory=lambda: ThreadPoolExecutor(8, thread_name_prefix="sinan-waiting-reader")
+    waiting_executor: ReadExecutor = field(
+        default_factory=lambda: ReadExecutor(THREADS, "sinan-waiting-reader")
     )
 
     @property
     def derived(self) -> DerivedService | None:
         """None when standalone."""
-        return DerivedService(self.forwarder) if self.forwarder else None
+        return DerivedService(self.forwarder, self) if self.forwarder else None
 
     @property
     def loading_models(self) -> bool:
@@ -77,7 +77,15 @@ class Services:
 
         with suppress(waiting.WouldWait):
             return await self.compute(without_waiting)
-        return await asyncio.get_running_loop().run_in_executor(self.waiting_threads, in_snapshot)
+        return await self.waiting_executor.run(in_snapshot)
 
-    async def write(self, job: Callable[[Connection], T]) -> T:
-        return await asyncio.wrap_future(self.database.submit(job))
+    async def write(self, job: Callable[[Connection], T], workspace: Workspace) -> T:
+        """`workspace` is the one that the request names. The job may change no other."""
+        account = None
+        if request := current_request():
+            request.require_client()
+            request.has_written, account = True, request.account
+            # A key that names a foreign workspace will be refused, and must not lock it meanwhile.
+            workspace = request.workspace_id or workspace
+        submitted = self.database.submit(job, workspace=workspace, account=account)
+        return await asyncio.wrap_future(submitted)

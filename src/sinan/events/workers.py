@@ -12,6 +12,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from sinan.config import EventSettings, Settings
 from sinan.events.notifier import Notifier
 from sinan.events.webhook_sender import WebhookSender
+from sinan.repository import idempotency
 from sinan.store.columns import now
 from sinan.store.database import Database
 from sinan.store.tables import conversations, events, peers
@@ -49,6 +50,8 @@ def sweep(database: Database, settings: EventSettings) -> None:
         for peer_id, through in overdue.items():
             database.write(partial(_drop, peer_id=peer_id, through=through))
     database.write(partial(_forget_conversations, settings=settings))
+    while database.submit(idempotency.expire_some, chore=True).result():
+        pass
 
 
 async def _sweep_forever(database: Database, settings: EventSettings) -> None:

@@ -101,7 +101,8 @@ class Forwarder:
     async def sync_config(self, workspace_id: int) -> None:
         """Sends any changed configuration of the workspace and its peers to Honcho."""
         async with self._config_lock(workspace_id):
-            await config_sync.sync_workspace(self.io, workspace_id)
+            io = replace(self.io, workspace_id=workspace_id)
+            await config_sync.sync_workspace(io, workspace_id)
 
     def _config_lock(self, workspace_id: int) -> asyncio.Lock:
         """The workspace's lock, which is kept only while a task holds it or may wait for it."""
@@ -238,7 +239,8 @@ class Forwarder:
             self._running[job] = asyncio.create_task(self._run_job(job))
 
     async def _run_job(self, job: _Job) -> None:
-        io, config_lock = self._leased, self._config_lock(job.workspace_id)
+        io = replace(self._leased, workspace_id=job.workspace_id)
+        config_lock = self._config_lock(job.workspace_id)
         try:
             if job.purge:
                 await purge.run(io, job.workspace_id)

@@ -23,6 +23,8 @@ class SyncIO:
     patience: float
     #: If set, a write stores nothing once another replica, or a newer release, has taken over.
     lease: Lease | None = None
+    #: If set, its writes change only this workspace, and do not hold up the others.
+    workspace_id: int | None = None
 
     async def read(
         self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -42,4 +44,4 @@ class SyncIO:
                 migrate.require_known(db.execute(migrate.FORMAT).scalar_one())
             return job(db, *args, **kwargs)
 
-        return await asyncio.wrap_future(self.database.submit(fenced))
+        return await asyncio.wrap_future(self.database.submit(fenced, workspace=self.workspace_id))

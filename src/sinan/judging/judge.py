@@ -152,7 +152,7 @@ class Judge:
 
     def _spend(self, workspace_id: int, tokens: int) -> None:
         spend = partial(llm_queue.spend, workspace_id=workspace_id, tokens=tokens)
-        self._database.submit(spend, chore=True)
+        self._database.submit(spend, workspace=workspace_id, chore=True)
 
     def _fail(self, reason: str) -> None:
         known, self._failure = self._failure, reason

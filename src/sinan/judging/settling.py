@@ -55,14 +55,16 @@ class Settling(Worker):
         results = await asyncio.gather(*map(self._ask, pairs))
         answers = [(p, r) for p, r in zip(pairs, results, strict=True) if isinstance(r, bool)]
         if answers:
-            await self._write(partial(_save, answers=answers))
+            await self._write(workspace_id, partial(_save, answers=answers))
         finished = not any(isinstance(each, Unanswered) for each in results)
         if any(isinstance(each, Failed) for each in results) and await self._recovers_at_once():
             self._failures[workspace_id] += not answers
             finished = self._failures[workspace_id] >= _ATTEMPTS
         if finished and ids:
             self._failures.pop(workspace_id, None)
-            await self._write(partial(llm_queue.finish, workspace_id=workspace_id, ids=ids))
+            await self._write(
+                workspace_id, partial(llm_queue.finish, workspace_id=workspace_id, ids=ids)
+            )
         return finished
 
     def _waiting(self, db: Connection, workspace_id: int) -> tuple[list[int], list[_Pair]]:

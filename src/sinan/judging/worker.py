@@ -75,12 +75,12 @@ class Worker(ABC):
 
         return await asyncio.to_thread(in_snapshot)
 
-    async def _write(self, job: Callable[[Connection], None]) -> None:
+    async def _write(self, workspace_id: int, job: Callable[[Connection], None]) -> None:
         def leased(db: Connection) -> None:
             self._lease.require(db)
             job(db)
 
-        await asyncio.wrap_future(self._database.submit(leased, chore=True))
+        await asyncio.wrap_future(self._database.submit(leased, workspace=workspace_id, chore=True))
 
 
 @contextmanager

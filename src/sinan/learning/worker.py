@@ -67,7 +67,8 @@ class Learning(Worker):
         except Exception:  # an answer that cannot be stored must not be paid for again and again
             if first := self._extracted.pop(workspace_id, None):
                 await self._write(
-                    partial(_count_failure, ids=first.batch.ids, attempts=first.attempts)
+                    workspace_id,
+                    partial(_count_failure, ids=first.batch.ids, attempts=first.attempts),
                 )
             raise
 
@@ -77,13 +78,15 @@ class Learning(Worker):
             return False
         batch, attempts, excluded, empty = found
         if excluded or empty:
-            await self._write(partial(_pass_over, excluded=excluded, empty=empty))
+            await self._write(workspace_id, partial(_pass_over, excluded=excluded, empty=empty))
         elif (facts := await self._ask(workspace_id, batch.question)) is not None:
             self._extracted[workspace_id] = _Extracted(batch, attempts, facts)
             if not facts:  # there is no second question, so it need not wait for the budget
                 await self._compare(workspace_id)
         else:
-            await self._write(partial(_count_failure, ids=batch.ids, attempts=attempts))
+            await self._write(
+                workspace_id, partial(_count_failure, ids=batch.ids, attempts=attempts)
+            )
         return True
 
     async def _compare(self, workspace_id: int) -> None:
@@ -94,7 +97,9 @@ class Learning(Worker):
             if question and comparison is None and failures + 1 < _COMPARISONS:
                 self._extracted[workspace_id] = _Extracted(batch, attempts, facts, failures + 1)
                 return
-            await self._write(partial(lessons.commit, lesson=lesson, comparison=comparison))
+            await self._write(
+                workspace_id, partial(lessons.commit, lesson=lesson, comparison=comparison)
+            )
         del self._extracted[workspace_id]
 
     async def _ask(self, workspace_id: int, question: Question[T]) -> T | None:

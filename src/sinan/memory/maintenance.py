@@ -196,7 +196,7 @@ def prune(writer: Writer) -> int:
     retired = dict.fromkeys(memory.first_id for memory in used if not memory.state.holds)
     writer.save_uses(retired)
     if writer.caller.is_manager:
-        idempotency.expire(writer.db)
+        idempotency.expire(writer.db, writer.workspace_id)
         scrub.request(writer.db, writer.workspace_id, records=0)
     return len(retired)
 

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sinan.access.callers import Caller
 from sinan.errors import Conflict
@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 LIFETIME = timedelta(hours=24)
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+_FIND = select(idempotency).where(idempotency.c.digest == bindparam("digest"))
+_EXPIRED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +49,11 @@ def once(
     """
     if attempt is None:
         return write()
-    expire(db)
     digest, adapter = _digest(caller, attempt), _adapter(kind)
-    if row := db.execute(select(idempotency).where(idempotency.c.digest == digest)).first():
+    row = db.execute(_FIND, {"digest": digest}).first()
+    if row and row.created_at < now() - LIFETIME:
+        db.execute(delete(idempotency).where(idempotency.c.digest == digest))
+    elif row:
         if row.body_digest != attempt.body_digest:
             raise Conflict(
                 "This Idempotency-Key was already used with a different body or audience."
@@ -67,8 +71,16 @@ def once(
     return receipts
 
 
-def expire(db: Connection) -> None:
-    db.execute(delete(idempotency).where(idempotency.c.created_at < now() - LIFETIME))
+def expire(db: Connection, workspace_id: int) -> None:
+    old = idempotency.c.created_at < now() - LIFETIME
+    db.execute(delete(idempotency).where(idempotency.c.workspace_id == workspace_id, old))
+
+
+def expire_some(db: Connection) -> int:
+    """Of any workspace. Returns how many."""
+    old = select(idempotency.c.digest).where(idempotency.c.created_at < now() - LIFETIME)
+    some = idempotency.c.digest.in_(old.limit(_EXPIRED_AT_ONCE))
+    return db.execute(delete(idempotency).where(some)).rowcount
 
 
 def _digest(caller: Caller, attempt: Attempt) -> str:

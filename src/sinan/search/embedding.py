@@ -200,7 +200,7 @@ class _Worker:
                 kept = {id_: parts for id_, parts in made.items() if parts}
                 save = partial(vectors.save, generation=space.generation, span=span, made=kept)
                 # As a chore, or a backlog would put off the scrubbing of erased text.
-                self._database.submit(save, chore=True).result()
+                self._database.submit(save, workspace=span.workspace_id, chore=True).result()
 
     def _parts(self, space: Space, id_: int, text: str) -> bytes:
         """Empty for a record that is given up, since all that follow it are waiting."""

@@ -41,7 +41,7 @@ class SqliteDatabase(Database):
             engine.dispose()
             cause = error.orig if isinstance(error, DBAPIError) else error.strerror
             raise SetupError(f"Cannot open the store at {self.path}: {cause}.") from None
-        super().__init__(engine, Writer(engine, _begin_writing), str(self.path))
+        super().__init__(engine, Writer(engine, lambda db, _: _begin_writing(db)), str(self.path))
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

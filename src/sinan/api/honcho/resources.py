@@ -39,7 +39,7 @@ async def get_or_create_workspace(
         Call(visit.services, visit.credentials, body.id, response=response), body
     )
     profile, created = await visit.services.write(
-        lambda db: workspaces.get_or_create(db, visit.credentials, body.id, body.edit())
+        lambda db: workspaces.get_or_create(db, visit.credentials, body.id, body.edit()), body.id
     )
     response.status_code = 201 if created else 200
     return Workspace.of(profile)

@@ -9,6 +9,7 @@ from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope, Send
 
+from sinan.api.admission import current_request
 from sinan.api.calls import AnyCall, Call
 from sinan.api.errors import DATABASE_FAULTS
 from sinan.api.native.base import workspace_router
@@ -154,6 +155,8 @@ async def _listening(call: Call) -> AbstractContextManager[Listener]:
         raise TooMany(
             f"This peer has {most} streams and long polls open (limits.streams_for_a_peer)."
         )
+    if request := current_request():
+        request.stop_counting()
     return notifier.listening(
         signals.peer(peer_id), signals.key(caller.key.id), signals.workspace(caller.workspace_id)
     )

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Concatenate, Generic, ParamSpec, TypeVar
+from typing import Concatenate, Generic, ParamSpec, Protocol, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -28,6 +28,14 @@ T_co = TypeVar("T_co", covariant=True)
 _POLL_SECONDS = 0.03
 
 
+class RequestStore(Protocol):
+    """The store as a request reaches it: in its turn, and at its key's cost."""
+
+    async def read(self, job: Callable[[Connection], T]) -> T: ...
+
+    async def write(self, job: Callable[[Connection], T], workspace: str) -> T: ...
+
+
 @dataclass(frozen=True, slots=True)
 class ScopedAnswer(Generic[T_co]):
     """An answer and the scope that it was fetched in. Confirm the scope before serving it later."""
@@ -45,16 +53,17 @@ class HonchoRequest:
     """Identifies the caller again at every read or write of the store."""
 
     forwarder: Forwarder
+    store: RequestStore
     credentials: Credentials
     workspace: str
 
     async def read(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        io = self.forwarder.io
-        return await io.read(lambda db: service(db, self._caller(db), *args, **kwargs))
+        return await self.store.read(lambda db: service(db, self._caller(db), *args, **kwargs))
 
     async def write(self, service: Service[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        io = self.forwarder.io
-        return await io.write(lambda db: service(db, self._caller(db), *args, **kwargs))
+        return await self.store.write(
+            lambda db: service(db, self._caller(db), *args, **kwargs), self.workspace
+        )
 
     async def ask(
         self, workspace: str | None, call: Callable[[DerivedClient], Awaitable[T]], nothing: T
@@ -106,9 +115,10 @@ class DerivedService:
     """Makes the requests through which routes read derived data."""
 
     forwarder: Forwarder
+    store: RequestStore
 
     def request(self, credentials: Credentials, workspace: str) -> HonchoRequest:
-        return HonchoRequest(self.forwarder, credentials, workspace)
+        return HonchoRequest(self.forwarder, self.store, credentials, workspace)
 
 
 async def wait_for_own_writes(

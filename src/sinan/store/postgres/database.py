@@ -1,33 +1,45 @@
 """Transactions on PostgreSQL.
 
-Writers take turns under one advisory lock, which is held until their commit is visible. So, as in
-SQLite, numbers commit in the order in which they were taken, and no check can be overtaken by a
-write on another replica.
+A writer holds advisory locks until its commit is visible: its workspace's, and a share in that of
+the whole store. So, as in SQLite, a workspace's numbers commit in the order in which they were
+taken, and no check can be overtaken by a write on another replica.
+
+A job that names no workspace takes the store's lock for itself. So do migrations, the creation of
+a workspace, and every write of release 0.1.0. The store's lock is always taken first, and nobody
+holds two workspaces' locks, so writers cannot deadlock over them.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import Lock
 
+from cachetools import LRUCache
 from sqlalchemy import Connection, create_engine, event, text
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.schema import CreateSchema
 
 from sinan.errors import NotFound, SetupError
-from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease, Writer
+from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease
 from sinan.store.migrate import migrate
 from sinan.store.postgres.connecting import Address, Connector
 from sinan.store.postgres.leases import AdvisoryLease
 from sinan.store.postgres.relay import Relay
+from sinan.store.writer import Workspace, Writer
 
 _HAS_SCHEMA = text("SELECT count(*) FROM pg_namespace WHERE nspname = :name")
 _HAS_STORE = text("SELECT to_regclass('alembic_version') IS NOT NULL")
+_WORKSPACE = text("SELECT id FROM workspaces WHERE name = :name")
+_WRITERS = 4
 _READ_ONLY = "25006"
 
 
 class PostgresDatabase(Database):
     def __init__(self, url: str, schema: str, *, create: bool = True) -> None:
         self._address = address = Address(url, schema)
+        #: The id that each name had when it was last looked up.
+        self._ids: LRUCache[str, int] = LRUCache(10_000)
+        self._ids_lock = Lock()
         engine = create_engine(
             "postgresql+psycopg://",
             creator=Connector(address).connect,
@@ -53,9 +65,8 @@ class PostgresDatabase(Database):
             cause = error.orig if isinstance(error, DBAPIError) else error
             raise SetupError(f"Cannot open the store in {address.where}: {cause}") from None
         self._relay = Relay(address)
-        super().__init__(
-            engine, Writer(engine, self._begin_writing, self._relay.send), address.where
-        )
+        writer = Writer(engine, self._begin_writing, self._relay.send, _WRITERS)
+        super().__init__(engine, writer, address.where)
         self._relay.start(self.writer.notify)
 
     @contextmanager
@@ -72,19 +83,42 @@ class PostgresDatabase(Database):
         self._relay.stop()
         super().close()
 
-    def _begin_writing(self, db: Connection) -> None:
-        # A replica that hangs while it has the lock is cut off, so that the others can go on.
+    def _begin_writing(self, db: Connection, workspace: Workspace) -> None:
+        if not isinstance(workspace, str):
+            return self._lock(db, workspace)
+        with self._ids_lock:
+            id_: int | None = self._ids.get(workspace, 0)  # no workspace has the id 0
+        # Only under a workspace's lock is it certain that the name still stands for it.
+        while True:
+            self._lock(db, id_)
+            if id_ is None or id_ == (found := db.scalar(_WORKSPACE, {"name": workspace})):
+                return None
+            db.commit()
+            id_ = found
+            if found is not None:
+                with self._ids_lock:
+                    self._ids[workspace] = found
+
+    def _lock(self, db: Connection, workspace_id: int | None) -> None:
+        """Begins a transaction."""
+        store = self._address.lock("writing")
+        locks = f"SELECT pg_advisory_xact_lock({store})"
+        if workspace_id is not None:
+            own = self._address.lock(f"writing {workspace_id}")
+            locks = f"SELECT pg_advisory_xact_lock_shared({store});"
+            locks += f" SELECT pg_advisory_xact_lock({own})"
+        # A replica that hangs while it has a lock is cut off, so that the others can go on.
         _begin(
             db,
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
             f" SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS // 2}s';"
-            f" SELECT pg_advisory_xact_lock({self._address.lock('writing')})",
+            f" {locks}",
         )
 
     def _migrate(self, db: Connection) -> None:
         if (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
             raise SetupError(f"its encoding is {encoding}. Create it with ENCODING 'UTF8'.")
-        self._begin_writing(db)
+        self._lock(db, None)
         # Asked first, since only creating it needs a right on the whole database.
         if not db.scalar(_HAS_SCHEMA, {"name": self._address.schema}):
             db.execute(CreateSchema(self._address.schema))
