@@ -5,6 +5,9 @@
 host: 127.0.0.1 # SINAN_HOST, --host
 port: 8700 # SINAN_PORT, --port; 0 takes any free port
 
+# Processes that answer requests. Each can use a core, and has caches and models of its own.
+workers: 1 # SINAN_WORKERS, --workers
+
 # The folder of the SQLite store, on a local disk. Empty: the platform's user data folder.
 data_dir: # SINAN_DATA_DIR, --data-dir
 
@@ -91,7 +94,7 @@ audit:
   served_days: 90 # SINAN_AUDIT__SERVED_DAYS
 
 limits:
-  # For each key, on each replica. An idle key may send ten seconds' worth at once.
+  # For each key, in each worker. An idle key may send ten seconds' worth at once.
   requests_per_second: 1000 # SINAN_LIMITS__REQUESTS_PER_SECOND
   # A larger request body is refused before it is read.
   body_bytes: 16777216 # SINAN_LIMITS__BODY_BYTES
@@ -106,3 +109,7 @@ limits:
   queue_seconds: 10 # SINAN_LIMITS__QUEUE_SECONDS
   # The time allowed for each 256 KiB of a request's body to arrive.
   body_seconds: 30 # SINAN_LIMITS__BODY_SECONDS
+  # Open connections in each worker, or fewer if the limit on open files has no room for them.
+  connections: 10000 # SINAN_LIMITS__CONNECTIONS
+  # How long a connection may take over a request's headers, or leave its answer unread.
+  stalled_seconds: 30 # SINAN_LIMITS__STALLED_SECONDS

@@ -147,12 +147,17 @@ class Outcome:
     broken: Counter[str]
 
 
-def run(store: Store, rounds: int, seed: int, writes: range = range(1, 150)) -> Outcome:
+def run(
+    store: Store, rounds: int, seed: int, writes: range = range(1, 150), workers: int = 1
+) -> Outcome:
     """Each kill comes soon after a number of acknowledgements that is drawn from `writes`."""
     chance, broken = random.Random(seed), Counter[str]()
     writers = [Writer(name, seed) for name in WRITERS]
     for number in count():
-        with store.serve() as server, harness.client(server.url, store.admin_key) as http:
+        with (
+            store.serve(None, "--workers", str(workers)) as server,
+            harness.client(server.url, store.admin_key) as http,
+        ):
             if number == 0:
                 http.post("/v3/workspaces", json={"id": servers.WORKSPACE}).raise_for_status()
                 members = {peer: {} for peer in (*WRITERS, READER)}
@@ -182,7 +187,7 @@ def _write_and_kill(
             time.sleep(0.05 * lateness)  # or the kill would always come just after a commit
             alive = server.process.poll() is None
         finally:
-            server.process.kill()
+            servers.kill(server.process)
         for each in writing:
             each.result()
     if not (reached and alive):
@@ -211,11 +216,12 @@ def _ask(http: httpx.Client, peer: str | None, method: str, path: str, body: obj
 def main() -> None:
     parser = servers.parser(__doc__)
     parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--workers", type=int, default=1, help="each kill takes all of them")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("give a round or more")
     with servers.new_store(options.postgres) as store:
-        outcome = run(store, options.rounds, options.seed)
+        outcome = run(store, options.rounds, options.seed, workers=options.workers)
     print(f"{options.rounds} kills; {outcome.records:,} records were sent.")
     print(f"{'':<20}{'acknowledged':>13}{'cut off':>9}")
     for action in ACTIONS:

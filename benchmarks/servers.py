@@ -4,16 +4,23 @@ import argparse
 import os
 import re
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 WORKSPACE = "team"
 V1, V3 = f"/v1/workspaces/{WORKSPACE}", f"/v3/workspaces/{WORKSPACE}"
+
+
+def kill(process: subprocess.Popen[str]) -> None:
+    """Its workers too, which would otherwise finish their requests."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -55,14 +62,16 @@ class Store:
         if checkout:
             env["PYTHONPATH"] = str(checkout.resolve() / "src")
         command = [sys.executable, "-m", "sinan", "serve", "--port", "0", *flags]
-        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command, env=env, stdout=subprocess.PIPE, text=True, process_group=0
+        ) as process:
             try:
                 banner = process.stdout.readline() if process.stdout else ""
                 if not (listening := re.search(r"listening on (\S+)", banner)):
                     raise SystemExit("The server did not start.")
                 yield Server(process, listening[1])
             finally:
-                process.kill()
+                kill(process)
 
 
 @contextmanager

@@ -42,7 +42,8 @@ class Watch:
     """Samples the run, and prints a row for each sample."""
 
     def __init__(self, replicas: Sequence[Server], tally: DigestCounts) -> None:
-        self._processes = [psutil.Process(replica.process.pid) for replica in replicas]
+        parents = [psutil.Process(replica.process.pid) for replica in replicas]
+        self._processes = [each for parent in parents for each in parent.children() or [parent]]
         self._tally = tally
         self.samples = [self._sample()]
         print(f"{'minute':<16}{'records':>9}{'requests/s':>12}{'p99 ms':>9}   resident MiB")
@@ -56,7 +57,7 @@ class Watch:
         return self.samples[-1]
 
     def cores(self) -> list[float]:
-        """The CPU-seconds used so far by the clients, and then by each server."""
+        """The CPU-seconds used so far by the clients, and then by each server or worker."""
         return [sum(each.cpu_times()[:2]) for each in (psutil.Process(), *self._processes)]
 
     def _sample(self) -> Sample:
@@ -166,6 +167,7 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=50)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--replicas", type=int, default=1)
+    parser.add_argument("--workers", type=int, default=1, help="of each replica")
     parser.add_argument("--pause", type=float, default=0, help="mean seconds between actions")
     options = parser.parse_args()
     if options.clients < 2 or options.replicas < 1 or options.minutes <= 0 or options.pause < 0:
@@ -174,7 +176,8 @@ def main() -> None:
         parser.error("several replicas need --postgres")
 
     with servers.new_store(options.postgres) as store, ExitStack() as stack:
-        replicas = [stack.enter_context(store.serve()) for _ in range(options.replicas)]
+        flags = ("--workers", str(options.workers)) if options.workers != 1 else ()
+        replicas = [stack.enter_context(store.serve(None, *flags)) for _ in range(options.replicas)]
         peers = enrol(replicas[0].url, store.admin_key, options.clients)
         tally = asyncio.run(soak(options, replicas, peers))
 

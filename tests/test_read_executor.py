@@ -86,7 +86,7 @@ def test_long_jobs_leave_threads_for_other_keys_and_other_workspaces(monkeypatch
         more = asyncio.gather(*map(flood, "xyz"))
         await asyncio.sleep(0)
         await run_for(executor, released.set, "b")
-        return [*await first, *sum(await more, [])]
+        return [*await first, *(each for some in await more for each in some)]
 
     assert all(asyncio.run(run()))
 

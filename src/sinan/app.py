@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from sinan.access.read_audit import ReadAudit
-from sinan.api import errors, monitoring
+from sinan.api import errors, monitoring, worker_state
 from sinan.api.console import files as console
 from sinan.api.honcho import context as session_context
 from sinan.api.honcho import messages, perspectives, refused, resources, uploads
@@ -38,6 +38,7 @@ from sinan.api.native import settings as memory_settings
 from sinan.api.openapi import document, page
 from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.services import Services
+from sinan.api.siblings import Siblings
 from sinan.config import Settings
 from sinan.conversations.index_rebuild import rebuilding
 from sinan.events import workers as event_workers
@@ -51,6 +52,7 @@ from sinan.search.embedder import embedder_for
 from sinan.search.embedding import embedding
 from sinan.search.view import Index
 from sinan.store.database import Database
+from sinan.store.integrity import checking
 from sinan.store.scrub import Scrubber
 from sinan.store.sqlite import SqliteDatabase
 
@@ -70,8 +72,9 @@ _SURFACES = (
 )
 
 
-def create_app(settings: Settings, database: Database) -> FastAPI:
+def create_app(settings: Settings, database: Database, siblings: Siblings | None = None) -> FastAPI:
     """The application takes the database over, and closes it when it stops."""
+    siblings = siblings or Siblings()
     forwarder = Forwarder(database, settings.honcho) if settings.honcho.url else None
     embedder = embedder_for(settings.models)
     entailer = entailer_for(settings.models)
@@ -81,7 +84,15 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     all_python = isinstance(database, SqliteDatabase) and not (embedder or entailer)
     executor = ReadExecutor(2 if all_python else THREADS)
     services = Services(
-        settings, database, read_audit, executor, forwarder, Index(embedder), entailer, judge
+        settings,
+        database,
+        read_audit,
+        executor,
+        forwarder,
+        Index(embedder),
+        entailer,
+        judge,
+        siblings,
     )
 
     @asynccontextmanager
@@ -94,6 +105,8 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
             stack.enter_context(rebuilding(database))
             if isinstance(database, SqliteDatabase):
                 stack.enter_context(Scrubber(database).running())
+                stack.enter_context(checking(database, pages=siblings.number == 0))
+            stack.enter_context(siblings.answering(worker_state.answers(services)))
             async with (
                 forwarder.running() if forwarder else nullcontext(),
                 embedding(database, embedder),

@@ -138,11 +138,14 @@ class LimitSettings(Section):
     open_body_bytes: int = Field(256 * 2**20, ge=1024)
     queue_seconds: float = Field(10, gt=0, le=3600)
     body_seconds: float = Field(30, gt=0, le=3600)
+    connections: int = Field(10_000, ge=1, le=1_000_000)
+    stalled_seconds: float = Field(30, gt=0, le=3600)
 
 
 class Settings(Section):
     host: str = "127.0.0.1"
     port: int = Field(8700, ge=0, le=65535)
+    workers: int = Field(1, ge=1, le=64)
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
         default_factory=lambda: platformdirs.user_data_path("sinan", appauthor=False)
     )

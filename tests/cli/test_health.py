@@ -73,10 +73,10 @@ def test_settings_that_are_wrong_or_unsafe_are_named(doctor):
 
 @sqlite_only
 def test_a_sound_store_is_left_as_it_was(doctor, store):
-    before = store.read_bytes()
+    before = set(store.parent.iterdir()), store.read_bytes()
 
     assert "is sound" in doctor()["database"]
-    assert (list(store.parent.iterdir()), store.read_bytes()) == ([store], before)
+    assert (set(store.parent.iterdir()), store.read_bytes()) == before
 
 
 @sqlite_only

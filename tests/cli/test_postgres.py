@@ -32,13 +32,14 @@ def test_a_sqlite_file_left_by_a_move_is_not_taken_for_the_store(
     with serving(tmp_path, database_url=None) as server:
         Team(server.http, "team")
     moved = {"SINAN_DATABASE_URL": nowhere.replace("http", "postgresql")}
+    before = set(tmp_path.iterdir())
 
     result = sinan(*command, "--data-dir", tmp_path, SINAN_URL=None, **moved)
 
     assert (result.exit_code, result.stdout) == (1, "")
     assert result.stderr.startswith("sinan: The store is in PostgreSQL")
     assert advice in result.stderr
-    assert [file.name for file in tmp_path.iterdir()] == ["sinan.db"]
+    assert set(tmp_path.iterdir()) == before
 
 
 @postgres_only

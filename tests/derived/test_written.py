@@ -171,7 +171,7 @@ def test_a_card_that_honcho_does_not_take_holds_up_nobody_else(scene, gateway, a
 @sqlite_only
 def test_deleted_and_replaced_text_is_pending_until_it_is_scrubbed(tmp_path, gateway):
     def on_disk(word):
-        return any(word.encode() in file.read_bytes() for file in tmp_path.iterdir())
+        return any(word.encode() in file.read_bytes() for file in tmp_path.glob("sinan.db*"))
 
     with serving(tmp_path, honcho={"url": gateway.url}) as server:
         team, words = Team(server.http), [marker(), marker()]

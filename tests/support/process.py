@@ -34,9 +34,9 @@ def run_hook(received, *flags, **variables):
 
 
 @contextmanager
-def serve(folder, **variables):
+def serve(folder, *flags, **variables):
     """The process, with its `banner` and an `http` client. It is killed on the way out."""
-    command = [*SINAN, "serve", "--port", "0", "--data-dir", str(folder)]
+    command = [*SINAN, "serve", "--port", "0", "--data-dir", str(folder), *flags]
     with subprocess.Popen(
         command,
         env=os.environ | store_variables(folder) | variables,

@@ -12,6 +12,7 @@ from sinan.access.read_audit import ReadAudit
 from sinan.api.admission import current_request
 from sinan.api.monitoring import Metrics
 from sinan.api.read_executor import THREADS, ReadExecutor
+from sinan.api.siblings import Siblings
 from sinan.config import Settings
 from sinan.events.notifier import Notifier
 from sinan.honcho.derived.honcho_request import DerivedService
@@ -40,6 +41,7 @@ class Services:
     entailer: Entailer | None = None
     #: None when no LLM is set.
     judge: Judge | None = None
+    siblings: Siblings = field(default_factory=Siblings)
     metrics: Metrics = field(default_factory=Metrics)
     notifier: Notifier = field(default_factory=Notifier)
     digest_counts: DigestCounts = field(default_factory=DigestCounts)

@@ -5,7 +5,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.util import find_spec
@@ -28,7 +28,7 @@ from sinan.judging.judge import Incapable, examine
 from sinan.memory.entailment import entailer_for
 from sinan.store import documents
 from sinan.store.migrate import known_formats
-from sinan.store.sqlite import FILE_NAME
+from sinan.store.sqlite_file import ADVICE, FILE_NAME, loss, shortfall, unreadable
 
 
 class Result(StrEnum):
@@ -73,7 +73,6 @@ _HONCHO = Check("honcho")
 _SERVER = Check("server")
 _SHORTEST_SAFE_KEY = 20
 _SPARE_BYTES = 64 * 2**20
-_RESTORE = "Stop the server, keep a copy of the folder, and restore a backup in its place."
 _SENTENCE = "This is a test of the model."
 _WAIT_SECONDS = 10
 
@@ -139,6 +138,9 @@ def _check_sqlite(settings: Settings) -> Iterator[Finding]:
             "Run as the user who owns it, or set data_dir (SINAN_DATA_DIR) to another folder.",
         )
         return
+    if cause := loss(path):  # SQLite would delete the WAL beside an empty file
+        yield _DATABASE.failed(unreadable(path, cause), ADVICE)
+        return
     size = path.stat().st_size if is_made else 0
     if is_made:
         yield _check_contents(path)
@@ -170,14 +172,14 @@ def _check_contents(path: Path) -> Finding:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as db:
             db.execute("PRAGMA query_only=ON")
             documents.register(db)
+            if cause := shortfall(path, db):
+                return _DATABASE.failed(unreadable(path, cause), ADVICE)
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
-                return _DATABASE.failed(
-                    f"{path} is damaged: {' '.join(verdict.split())}.", _RESTORE
-                )
+                return _DATABASE.failed(f"{path} is damaged: {' '.join(verdict.split())}.", ADVICE)
             (revision,) = db.execute("SELECT max(version_num) FROM alembic_version").fetchone()
     except sqlite3.Error as error:
-        return _DATABASE.failed(f"{path} cannot be read as a store: {error}.", _RESTORE)
+        return _DATABASE.failed(unreadable(path, error), ADVICE)
     return _check_format(revision, f"{path} is sound")
 
 
@@ -354,6 +356,9 @@ def _check_server(remote: Remote) -> Iterator[Finding]:
         )
         return
     yield _SERVER.ok(f"Sinan answers at {remote.url}.")
+    with suppress(httpx.HTTPError, ValueError, LookupError):
+        if not (readiness := remote.http.get("/ready", timeout=_WAIT_SECONDS)).is_success:
+            yield _SERVER.warning(readiness.json()["detail"], "The server's log says more.")
     if remote.key:
         yield from _check_key(remote)
 

@@ -55,6 +55,7 @@ def from_server(remote: Remote) -> Generator[bytes, None, None]:
 
 def from_store(folder: Path, workspace: str) -> Generator[bytes, None, None]:
     from sinan.config import load_settings
+    from sinan.store.opening import plain_faults
     from sinan.store.sqlite import SqliteDatabase
     from sinan.transfer import export
     from sinan.transfer.import_support import operator
@@ -66,7 +67,7 @@ def from_store(folder: Path, workspace: str) -> Generator[bytes, None, None]:
             f"To read the SQLite store in {folder}, unset database_url."
         )
     _store_in(folder)
-    with closing(SqliteDatabase(folder)) as database:
+    with closing(SqliteDatabase(folder)) as database, plain_faults(database):
         id_ = database.write(lambda db: export.note_export(db, operator(db, workspace, "export")))
         with database.read() as db:
             yield from export.export(db, operator(db, workspace, "export"), id_)
@@ -140,8 +141,9 @@ def _verify(copy: Path, show: Callable[[int, int], None]) -> None:
 
 
 def _store_in(folder: Path) -> Path:
-    from sinan.store.sqlite import FILE_NAME
+    from sinan.store.sqlite_file import FILE_NAME, holds_store
 
-    if not (store := folder / FILE_NAME).is_file():
+    store = folder / FILE_NAME
+    if not holds_store(folder):
         raise NotFound(f"There is no store at {store}. Name its folder with --data-dir.")
     return store

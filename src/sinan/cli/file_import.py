@@ -15,7 +15,7 @@ from sinan.config import Settings
 from sinan.errors import Invalid, NotFound, SinanError
 from sinan.store.database import Database
 from sinan.store.opening import open_database, place_of
-from sinan.store.sqlite import FILE_NAME
+from sinan.store.sqlite_file import holds_store
 from sinan.transfer import export_check, export_import
 from sinan.transfer.chat_file import Naming, is_id
 from sinan.transfer.chat_import import import_chats
@@ -42,7 +42,7 @@ class Destination:
         folder = self.settings.data_dir
         # If the user's server is elsewhere, an import into a new store here would seem to work.
         named = self.settings.database_url or "data_dir" in self.settings.model_fields_set
-        if not named and not (folder / FILE_NAME).exists():
+        if not named and not holds_store(folder):
             raise NotFound(
                 f"There is no store in {folder}. An import runs where the server does: name the "
                 "store's folder with --data-dir, or the server's settings with --config."

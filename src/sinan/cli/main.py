@@ -51,6 +51,9 @@ def serve(
     config: ConfigFile = None,
     host: Annotated[str | None, typer.Option(show_default="127.0.0.1")] = None,
     port: Annotated[int | None, typer.Option(show_default="8700")] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Processes that answer requests.", show_default="1")
+    ] = None,
     data_dir: DataDir = None,
 ) -> None:
     """Run the server."""
@@ -58,7 +61,7 @@ def serve(
     from sinan.config import load_settings
 
     with exit_on_error():
-        serve(load_settings(config, host=host, port=port, data_dir=data_dir))
+        serve(load_settings(config, host=host, port=port, workers=workers, data_dir=data_dir))
 
 
 @app.command()

@@ -5,6 +5,7 @@ A converted model is a folder with an ONNX graph, a tokenizer and a `ModelCard`.
 
 import hashlib
 import logging
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib.util import find_spec
@@ -96,13 +97,28 @@ class ModelCache:
         with _as_model_error():
             target = self.folder / _folder_name(model, task, self.folder)
             if not target.is_dir():
-                self._convert(model, task, target)
+                with self._one_at_a_time():
+                    if not target.is_dir():
+                        self._convert(model, task, target)
         return target
 
     def holds(self, model: str, task: Task) -> bool:
         """Whether the model is already converted. Raises ModelError."""
         with _as_model_error():
             return (self.folder / _folder_name(model, task, self.folder)).is_dir()
+
+    @contextmanager
+    def _one_at_a_time(self) -> Iterator[None]:
+        """Workers start together, and each conversion takes gigabytes of memory."""
+        with ExitStack() as held:
+            if sys.platform != "win32":
+                import fcntl
+
+                with suppress(OSError):  # with no lock, converting is still safe
+                    self.folder.mkdir(parents=True, exist_ok=True)
+                    held.callback(os.close, folder := os.open(self.folder, os.O_RDONLY))
+                    fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
 
     def _convert(self, model: str, task: Task, target: Path) -> None:
         log.info("Preparing the model %s, once. It will be kept in %s.", model, target)

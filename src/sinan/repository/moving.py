@@ -11,7 +11,8 @@ from sinan.errors import SetupError
 from sinan.repository.tables import records
 from sinan.store import changes, fulltext, tables
 from sinan.store.database import Database
-from sinan.store.sqlite import FILE_NAME, SqliteDatabase
+from sinan.store.sqlite import SqliteDatabase
+from sinan.store.sqlite_file import FILE_NAME, holds_store
 
 _ROWS_AT_ONCE = 2000
 _TABLES = [table for table in tables.metadata.sorted_tables if table is not tables.scrubs]
@@ -24,7 +25,7 @@ Progress = Callable[[int, int], None]
 
 def move(folder: Path, target: Database, progress: Progress) -> int:
     """Returns the number of records. The SQLite file stays as it is."""
-    if not (folder / FILE_NAME).exists():
+    if not holds_store(folder):
         raise SetupError(f"There is no store in {folder}. Name its folder with --data-dir.")
     SqliteDatabase(folder).close()  # which migrates it
     with _alone_in(folder / FILE_NAME) as source:

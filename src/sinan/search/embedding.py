@@ -1,7 +1,7 @@
 """The background job that loads the embedder, and embeds records after their commit.
 
-What is left to do is read from the database, so the job goes on after a crash, and several
-servers may run it on one store. No write waits for it.
+What is left to do is read from the database, so the job goes on after a crash. Every process
+loads the embedder for its queries, and one of them embeds the records. No write waits for it.
 """
 
 import asyncio
@@ -72,6 +72,7 @@ async def embedding(database: Database, embedder: Embedder | None) -> AsyncItera
 class _Worker:
     def __init__(self, database: Database, embedder: Embedder) -> None:
         self._database, self._embedder = database, embedder
+        self._lease = database.lease("embedding")
         self._encoder: Encoder | None = None
         self._next_try: dict[int, float] = {}
         #: By workspace, the record that is failing, and since when.
@@ -80,6 +81,12 @@ class _Worker:
         self.stopping = threading.Event()
 
     def work(self) -> None:
+        try:
+            self._work()
+        finally:
+            self._lease.release()
+
+    def _work(self) -> None:
         retry = _FIRST_RETRY_SECONDS
         while not self.stopping.is_set():
             try:
@@ -87,6 +94,7 @@ class _Worker:
             except Exception as error:
                 if self.stopping.is_set():
                     return
+                self._lease.release()  # another process may do better
                 self._note(error)
                 self._stuck.clear()  # an outage is no record's fault
                 self._rest(retry if self._encoder else _RELOAD_SECONDS)
@@ -159,9 +167,10 @@ class _Worker:
 
     def _round(self, space: Space) -> bool:
         """Gives each workspace that is behind one turn. False if none was."""
+        leading = self._lease.hold()
         with self._database.read() as db:
             space.cache.forget_erased(db)
-            spans = vectors.behind(db, space.generation)
+            spans = vectors.behind(db, space.generation) if leading else []
         stalled, now = self._embedder.stalled, time.monotonic()
         for done_or_deleted in self._next_try.keys() - {span.workspace_id for span in spans}:
             del self._next_try[done_or_deleted]
@@ -169,6 +178,8 @@ class _Worker:
             self._stuck.pop(done_or_deleted, None)
         spans = [span for span in spans if self._next_try.get(span.workspace_id, now) <= now]
         for span in spans:
+            if not self._lease.hold():  # a round over many workspaces could outlast it
+                break
             try:
                 self._turn(space, span)
             except ModelError as error:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, Engine
 
 from sinan.store.columns import to_json
+from sinan.store.damage import Damage
 from sinan.store.fair_queue import Account
 from sinan.store.writer import Workspace as Workspace
 from sinan.store.writer import Writer as Writer
@@ -47,6 +48,7 @@ class Database(ABC):
         self.engine, self.writer = engine, writer
         #: For people. It holds no password.
         self.where = where
+        self.damage = Damage()
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:

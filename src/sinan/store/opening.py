@@ -8,8 +8,10 @@ from sqlalchemy.exc import OperationalError
 
 from sinan.config import Settings
 from sinan.errors import NotFound, SetupError
+from sinan.store.damage import Damaged
 from sinan.store.database import Database
-from sinan.store.sqlite import FILE_NAME, SqliteDatabase
+from sinan.store.sqlite import SqliteDatabase
+from sinan.store.sqlite_file import FILE_NAME, holds_store
 
 
 def place_of(settings: Settings) -> str:
@@ -21,7 +23,7 @@ def place_of(settings: Settings) -> str:
 def open_database(settings: Settings, *, create: bool = True) -> Database:
     """Without `create`, a store that is not there raises NotFound."""
     if settings.database_url is None:
-        if not (create or (settings.data_dir / FILE_NAME).exists()):
+        if not (create or holds_store(settings.data_dir)):
             raise NotFound(
                 f"There is no store at {place_of(settings)}. Give its folder with --data-dir."
             )
@@ -39,9 +41,13 @@ def open_database(settings: Settings, *, create: bool = True) -> Database:
 
 @contextmanager
 def plain_faults(database: Database) -> Iterator[None]:
-    """For a command's writes: a database that is full, read-only or lost raises SetupError."""
+    """For a command: a database that is full, read-only, damaged or lost raises SetupError."""
     try:
         yield
+    except Damaged as error:
+        raise SetupError(
+            f"The store in {database.where} is damaged: {error.cause}. Restore a backup."
+        ) from None
     except OperationalError as error:
         cause = str(error.orig).partition("\n")[0]  # further lines may quote a row
         raise SetupError(f"Cannot write to the store in {database.where}: {cause}") from None

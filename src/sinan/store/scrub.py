@@ -1,6 +1,7 @@
 """Removes deleted text from the database's files: the index, unused parts of pages, and the WAL.
 
-A deletion leaves a row in `scrubs`, so the job survives a crash. It has two stages.
+A deletion leaves a row in `scrubs`, so the job survives a crash. Of the processes that share a
+store, one does it. It has two stages.
 
 1. Merge the index in small steps between other writes, and empty the WAL. With `secure_delete`
    that removes all but the odd copy left behind where SQLite once moved a row between pages.
@@ -46,6 +47,7 @@ def pending(db: Connection, workspace_id: int) -> int:
 class Scrubber:
     def __init__(self, database: SqliteDatabase) -> None:
         self._database = database
+        self._lease = database.lease("scrubbing")
         self._merged = 0  # the last request that has been through the first stage
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name="sinan-scrubber", daemon=True)
@@ -58,19 +60,23 @@ class Scrubber:
         finally:
             self._stopping.set()
             self._thread.join()
+            self._lease.release()
 
     def scrub(self) -> None:
         """Takes the pending requests as far as they can go now."""
+        if self._database.damage.cause:  # VACUUM would fail, and what it drops might be needed
+            return
         with self._database.read() as db:
             last = db.scalar(select(func.max(scrubs.c.id)))
-        if last is None:
+        if last is None or not self._lease.hold():
             return
-        with closing(sqlite3.connect(self._database.path, timeout=0.2)) as connection:
+        with closing(self._database.connect(prepare=False)) as connection:
+            connection.execute("PRAGMA busy_timeout=200")
             if last > self._merged:
-                if not (self._merge_index() and _empty_wal(connection)):
+                if not (self._merge_index() and self._empty_wal(connection)):
                     return
                 self._merged = last
-            if self._vacuum(connection) and _empty_wal(connection):
+            if self._vacuum(connection) and self._empty_wal(connection):
                 self._database.write(
                     lambda db: db.execute(delete(scrubs).where(scrubs.c.id <= last)).rowcount
                 )
@@ -103,7 +109,8 @@ class Scrubber:
             )
         connection.execute("PRAGMA busy_timeout=5000")
         try:
-            connection.execute("VACUUM")
+            with self._database.turn():
+                connection.execute("VACUUM")
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode in (sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_BUSY):
                 return False
@@ -112,10 +119,10 @@ class Scrubber:
             connection.set_progress_handler(None, 0)
         return True
 
-
-def _empty_wal(connection: sqlite3.Connection) -> bool:
-    # The passive pass does the copying, so that the one which keeps writers out is brief.
-    connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-    connection.execute("PRAGMA busy_timeout=1000")
-    busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    return not busy
+    def _empty_wal(self, connection: sqlite3.Connection) -> bool:
+        # The passive pass does the copying, so that the one which keeps writers out is brief.
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        connection.execute("PRAGMA busy_timeout=1000")
+        with self._database.turn():
+            busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not busy

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -63,6 +64,9 @@ class Writer:
         self.listeners: list[Callable[[], None]] = []
         #: The same, for a commit that sent `store.signals`.
         self.receivers: list[Callable[[set[str]], None]] = []
+        #: Entered around each transaction, and called after it with its signals. For SQLite.
+        self.turn: Callable[[], AbstractContextManager[None]] = nullcontext
+        self.committed: Callable[[set[str]], None] = lambda _: None
         #: When a job other than a chore was last submitted, by `time.monotonic`.
         self.last_asked = time.monotonic()
         self._threads = [
@@ -131,6 +135,7 @@ class Writer:
                 else:
                     job.future.set_result(job.result)
             if topics is not None:
+                self.committed(topics)
                 self.notify(topics)
 
     def _first_of_group(self) -> _Job | None:
@@ -165,7 +170,7 @@ class Writer:
     def _commit(self, group: list[_Job]) -> set[str] | None:
         """Adds waiting jobs to the group. Returns its signals, or None if nothing was stored."""
         first, may_join = group[0], partial(self._may_join, group)
-        with self._engine.connect() as db:
+        with self.turn(), self._engine.connect() as db:
             self._begin(db, first.workspace)
             deadline = time.monotonic() + _GROUP_SECONDS
             # The first needs no savepoint, since nothing would be lost with it.

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -6,8 +5,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from sinan.access import audit
+from sinan.api import worker_state
 from sinan.api.calls import AnyCall
-from sinan.api.errors import DATABASE_FAULTS
 from sinan.api.fields import Name, Page, Paging, Time
 from sinan.api.native.base import workspace_router
 
@@ -34,8 +33,7 @@ async def read_audit_log(
     action: audit.Action | None = None,
 ) -> Page[AuditEntry]:
     """Oldest first. `peer` matches the actor too."""
-    with suppress(*DATABASE_FAULTS):  # the log can be read on a full disk
-        await call.services.compute(call.services.read_audit.flush)
+    await worker_state.from_all(call.services, worker_state.flush_audit)
     found = await call.read(
         lambda reader: audit.read(reader.db, reader.caller, paging, record, peer, since, action)
     )

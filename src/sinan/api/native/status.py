@@ -1,5 +1,6 @@
 from pydantic import BaseModel, Field
 
+from sinan.api import worker_state
 from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.native.base import workspace_router
 from sinan.conversations import workspace_stats
@@ -77,9 +78,10 @@ class Retried(BaseModel):
 async def get_status(call: AnyCall) -> Status:
     counted = await call.read(workspace_stats.count)
     unposted, failed = await call.read(webhooks.backlog)
-    problem, honcho = None, None
-    if forwarder := call.services.forwarder:
-        problem = await forwarder.problem(await call.read(lambda reader: reader.workspace_id))
+    workspace_id = await call.read(lambda reader: reader.workspace_id)
+    problem = await worker_state.first(call.services, worker_state.problem, workspace_id)
+    honcho = None
+    if call.services.forwarder:
         behind = await call.read(backlog.measure)
         parked = [Parked(cause=cause, messages=count) for cause, count in behind.parked.items()]
         honcho = Forwarding(unsent=behind.unsent, purges=behind.purges, parked=parked)

@@ -32,6 +32,7 @@ _HAS_STORE = text("SELECT to_regclass('alembic_version') IS NOT NULL")
 _WORKSPACE = text("SELECT id FROM workspaces WHERE name = :name")
 _WRITERS = 4
 _READ_ONLY = "25006"
+_CORRUPT = {"XX001": "a table", "XX002": "an index"}
 
 
 class PostgresDatabase(Database):
@@ -67,6 +68,7 @@ class PostgresDatabase(Database):
         self._relay = Relay(address)
         writer = Writer(engine, self._begin_writing, self._relay.send, _WRITERS)
         super().__init__(engine, writer, address.where)
+        event.listen(engine, "handle_error", self._as_damage)
         self._relay.start(self.writer.notify)
 
     @contextmanager
@@ -114,6 +116,10 @@ class PostgresDatabase(Database):
             f" SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS // 2}s';"
             f" {locks}",
         )
+
+    def _as_damage(self, context: ExceptionContext) -> OperationalError | None:
+        what = _CORRUPT.get(getattr(context.original_exception, "sqlstate", ""))
+        return self.damage.found(f"{what} is corrupt, says PostgreSQL") if what else None
 
     def _migrate(self, db: Connection) -> None:
         if (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
