@@ -40,8 +40,9 @@ from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.services import Services
 from sinan.api.siblings import Siblings
 from sinan.config import Settings
-from sinan.conversations.index_rebuild import rebuilding
+from sinan.conversations import bulk_work
 from sinan.events import workers as event_workers
+from sinan.events.publisher import writer_for
 from sinan.honcho.forwarder import Forwarder
 from sinan.judging.judge import Judge
 from sinan.judging.settling import Settling
@@ -102,7 +103,7 @@ def create_app(settings: Settings, database: Database, siblings: Siblings | None
             stack.callback(services.waiting_executor.threads.shutdown)
             stack.callback(services.executor.threads.shutdown)
             stack.enter_context(read_audit.running())
-            stack.enter_context(rebuilding(database))
+            stack.enter_context(bulk_work.running(database, writer_for))
             if isinstance(database, SqliteDatabase):
                 stack.enter_context(Scrubber(database).running())
                 stack.enter_context(checking(database, pages=siblings.number == 0))

@@ -43,6 +43,7 @@ REBUILT = {"embedder", "embedded", "vectors", "changes", "subscribed_names", "ou
 LEFT_OUT = {
     *("keys", "webhooks", "deliveries", "events", "conversations", "audit"),
     *("idempotency", "scrubs", "imports", "llm_progress", "llm_usage"),
+    *("erasures", "erased_records", "strikes", "name_changes"),
 }
 
 

@@ -129,9 +129,9 @@ def test_a_workspace_that_fails_holds_up_no_other(tmp_path, monkeypatch):
         failing, other = fill(Team(server.http)), fill(Team(server.http))
     reindex = reindexing.reindex
 
-    def fail_in_the_first(db, workspace_id, *rest):
+    def fail_in_the_first(db, workspace_id, *rest, **options):
         assert workspace_id != 1
-        reindex(db, workspace_id, *rest)
+        reindex(db, workspace_id, *rest, **options)
 
     monkeypatch.setattr(reindexing, "reindex", fail_in_the_first)
     with serving(tmp_path) as server:

@@ -2,7 +2,7 @@
 
 from contextlib import closing, contextmanager
 
-from sinan.conversations.index_rebuild import LEASE
+from sinan.conversations.bulk_work import LEASE
 from tests.support.stores import database_in
 from tests.support.team import ok
 

@@ -25,7 +25,7 @@ class Entity:
 
 
 def set_aliases(writer: Writer, name: str, aliases: Sequence[str]) -> Entity:
-    """Replaces the entity's aliases. Records already stored follow in the same commit."""
+    """Replaces the entity's aliases. Records already stored follow, in steps if they are many."""
     writer.authorize(Change.SET_ALIASES)
     spellings: dict[str, str] = {}
     for written in (name, *aliases):

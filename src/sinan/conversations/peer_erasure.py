@@ -23,7 +23,7 @@ from sinan.errors import (
     NotFound,
 )
 from sinan.repository import directory, peer_records
-from sinan.repository.peer_records import ErasurePlan
+from sinan.repository.peer_records import ErasurePlan, Mentions
 from sinan.repository.reader import Reader
 from sinan.repository.writer import Writer
 from sinan.store import scrub, signals
@@ -69,9 +69,16 @@ def preview(reader: Reader, request: Request) -> ErasureCounts:
     return _plan(reader, request).counts
 
 
-def erase_person(writer: Writer, request: Request) -> ErasureCounts:
+def prepare(reader: Reader, request: Request) -> Mentions:
+    """The slow part of erasing `mentions`, which is done before the write lock is taken."""
+    reader.caller.require_manager("erase a person")
+    names = _spellings(request.peer, aliases.spelt_as(reader.db, reader.workspace_id, request.peer))
+    return peer_records.find_mentions(reader.db, reader.workspace_id, names)
+
+
+def erase_person(writer: Writer, request: Request, prepared: Mentions | None) -> ErasureCounts:
     writer.authorize(Change.ERASE_PEER)
-    plan, workspace_id = _plan(writer, request), writer.workspace_id
+    plan, workspace_id = _plan(writer, request, prepared), writer.workspace_id
     for key_id in plan.key_ids:
         keys.revoke(writer.db, workspace_id, key_id)
         audit.note(
@@ -90,6 +97,7 @@ def erase_person(writer: Writer, request: Request) -> ErasureCounts:
         aliases.remove_aliases(writer, entity)
     writer.db.execute(delete(t.peers).filter_by(id=plan.records.peer_id))
     writer.reindex_mentions([request.peer])
+    peer_records.scrub_names_afterwards(writer)
     scrub.request(writer.db, workspace_id, records=0)
     signals.send(writer.db, [signals.peer(plan.records.peer_id)])
     asked = {"mentions": request.mentions, "transfer_to": request.transfer_to}
@@ -97,7 +105,7 @@ def erase_person(writer: Writer, request: Request) -> ErasureCounts:
     return plan.counts
 
 
-def _plan(reader: Reader, request: Request) -> _Plan:
+def _plan(reader: Reader, request: Request, prepared: Mentions | None = None) -> _Plan:
     reader.caller.require_manager("erase a person")
     workspace_id, name = reader.workspace_id, request.peer
     peer_id = reader.db.scalar(select(t.peers.c.id).filter_by(workspace_id=workspace_id, name=name))
@@ -105,10 +113,10 @@ def _plan(reader: Reader, request: Request) -> _Plan:
         raise NotFound(f"Peer {name} not found in workspace {reader.caller.workspace}.")
     heir_id = _heir(reader.db, workspace_id, request)
     entities = aliases.spelt_as(reader.db, workspace_id, name)
-    names = list(dict.fromkeys([name, *(each for own in entities.values() for each in own)]))
-
-    mentioned = names if request.mentions else []
-    records = peer_records.plan_erasure(reader.db, workspace_id, peer_id, heir_id, mentioned)
+    names, mentioning = _spellings(name, entities), set[int]()
+    if request.mentions:
+        mentioning = peer_records.find_mentions(reader.db, workspace_id, names, prepared).ids
+    records = peer_records.plan_erasure(reader.db, workspace_id, peer_id, heir_id, mentioning)
 
     # A key that answers as it goes too: without that requirement it would read more.
     key_ids = [
@@ -137,6 +145,10 @@ def _plan(reader: Reader, request: Request) -> _Plan:
         honcho_sessions=_rows(reader.db, t.upstream_members, peer_id=peer_id),
     )
     return _Plan(records, key_ids, list(entities), counts)
+
+
+def _spellings(name: str, entities: dict[str, list[str]]) -> list[str]:
+    return list(dict.fromkeys([name, *(each for own in entities.values() for each in own)]))
 
 
 def _heir(db: Connection, workspace_id: int, request: Request) -> int | None:

@@ -178,11 +178,14 @@ def list_sessions(
     return page_of(reader.db, query, [sessions.c.id], paging, Profile.of)
 
 
-def delete_session(writer: Writer, name: str) -> None:
-    """Erases its messages, private ones too, and their clones. Memories stay with their owners."""
+def delete_session(writer: Writer, name: str, *, at_once: bool = False) -> None:
+    """Erases its messages, private ones too, and their clones. Memories stay with their owners.
+
+    `at_once` removes their rows in this commit however many they are, which frees their ids.
+    """
     writer.authorize(Change.DELETE_SESSION)
     id_ = get(writer, name).profile.id
-    writer.erase_messages_of(id_)
+    writer.erase_messages_of(id_, at_once=at_once)
     leaving = writer.db.scalars(
         select(members.c.peer_id).filter_by(session_id=id_, present=True)
     ).all()

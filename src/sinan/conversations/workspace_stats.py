@@ -7,7 +7,7 @@ from sqlalchemy import (
     select,
 )
 
-from sinan.repository import stale_records
+from sinan.repository import bulk
 from sinan.repository.reader import Reader
 from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store import scrub
@@ -34,8 +34,8 @@ def count(reader: Reader) -> WorkspaceStats:
         messages=everything.count_messages(),
         memories=everything.count_memories(),
         documents=everything.count_documents(),
-        unscrubbed=scrub.pending(db, id_),
-        stale=stale_records.count(db, id_),
+        unscrubbed=scrub.pending(db, id_) + bulk.count_erasures(db, id_),
+        stale=bulk.count_unindexed(db, id_),
     )
 
 

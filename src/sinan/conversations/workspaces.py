@@ -78,7 +78,7 @@ def delete_workspace(writer: Writer) -> None:
         raise Conflict(
             f"Workspace {writer.caller.workspace} still has sessions. Delete them first."
         )
-    writer.erase_newest()
+    writer.erase_everything()
     writer.db.execute(delete(workspaces).where(workspaces.c.id == id_))
     scrub.request(writer.db, id_, records=0)
     signals.send(writer.db, [signals.workspace(id_)])

@@ -132,7 +132,12 @@ class _Publisher:
     def _announcements(self, added: Sequence[Record]) -> list[tuple[Record, Notice]]:
         concerned = self._concerned(added)
         viewers = self._viewers([notice for _, notice in concerned])
-        return [(r, notice) for r, notice in concerned if r.is_readable_by(viewers[notice.peer_id])]
+        # A rule may still name a peer that has been erased.
+        return [
+            (record, notice)
+            for record, notice in concerned
+            if notice.peer_id in viewers and record.is_readable_by(viewers[notice.peer_id])
+        ]
 
     def _widened(self, record: Record, before: Rule) -> list[Notice]:
         """To those whom it newly names, and to subscribers who could not read it before."""

@@ -187,7 +187,10 @@ def withdraw_unreadable(store: UnfilteredRecords, reliances: Sequence[Reliance])
     for batch in batches(reliances):
         viewers = viewers_of(store.db, store.workspace_id, {each.peer_id for each in batch})
         records = store.load({each.record_id for each in batch})
-        lost += [e for e in batch if not records[e.record_id].is_readable_by(viewers[e.peer_id])]
+        for each in batch:  # a record that does not load is one whose erasure is unfinished
+            record = records.get(each.record_id)
+            if not (record and record.is_readable_by(viewers[each.peer_id])):
+                lost.append(each)
     withdraw(store, lost)
 
 

@@ -7,9 +7,8 @@ from sqlalchemy import Connection, Table, bindparam, insert, select, update
 
 from sinan.access.callers import Caller, is_closed
 from sinan.access.rules import Grant, Rule, Sharing
-from sinan.repository import known_names, rule_store
+from sinan.repository import known_names, name_changes, rule_store
 from sinan.repository.models import Record, SessionRef
-from sinan.repository.reindexing import reindex_mentions
 from sinan.store.columns import among, now
 from sinan.store.tables import members, peers, sessions
 from sinan.text.entities import is_ordinary
@@ -134,4 +133,4 @@ def add_peer_names(db: Connection, workspace_id: int, peer_ids: Mapping[str, int
     names = [name for name in peer_ids if not is_ordinary(name) and not name.isdigit()]
     if names:
         known_names.add(db, workspace_id, [(name, name, peer_ids[name]) for name in names])
-        reindex_mentions(db, workspace_id, names)
+        name_changes.follow(db, workspace_id, names, awaited=False)

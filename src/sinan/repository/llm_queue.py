@@ -19,12 +19,15 @@ from sqlalchemy import (
 )
 
 from sinan.repository.models import State
-from sinan.repository.tables import memories
+from sinan.repository.tables import memories, records
 from sinan.store import changes
 from sinan.store.columns import Id, now
 from sinan.store.tables import llm_progress, llm_usage, workspaces
 
-_ID, _CURRENT = memories.c.record_id, memories.c.state == State.CURRENT.value
+_ID = memories.c.record_id
+_CURRENT = (memories.c.state == State.CURRENT.value) & exists().where(
+    records.c.id == _ID
+).correlate(memories)
 _SPAN = literal(changes.base_id(1), Id)
 _BASE = workspaces.c.id * _SPAN
 _BEFORE = _ID.between(_BASE, func.coalesce(llm_progress.c.first_record, _BASE + _SPAN) - 1)

@@ -11,6 +11,7 @@ from sinan.errors import SetupError
 from sinan.repository.tables import records
 from sinan.store import changes, fulltext, tables
 from sinan.store.database import Database
+from sinan.store.hiding import with_hidden
 from sinan.store.sqlite import SqliteDatabase
 from sinan.store.sqlite_file import FILE_NAME, holds_store
 
@@ -67,7 +68,7 @@ def _copy(source: Connection, db: Connection, progress: Progress) -> None:
         db.execute(table.delete())
     done, total = 0, sum(_count(source, table) for table in _TABLES)
     for table in _TABLES:
-        for rows in source.execute(select(table)).mappings().partitions(_ROWS_AT_ONCE):
+        for rows in source.execute(select(with_hidden(table))).mappings().partitions(_ROWS_AT_ONCE):
             db.execute(insert(table), [dict(row) for row in rows])
             if table is records:
                 for id_ in {row["workspace_id"] for row in rows}:
@@ -84,4 +85,4 @@ def _copy(source: Connection, db: Connection, progress: Progress) -> None:
 
 
 def _count(db: Connection, table: Table) -> int:
-    return db.execute(select(func.count()).select_from(table)).scalar_one()
+    return db.execute(select(func.count()).select_from(with_hidden(table))).scalar_one()

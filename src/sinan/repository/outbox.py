@@ -62,6 +62,21 @@ def withdraw(db: Connection, record_ids: Sequence[int]) -> None:
     db.execute(delete(outbox).where(entries))
 
 
+def withdraw_upstream(
+    db: Connection, workspace_id: int, session_id: int | None, messages: ColumnElement[bool]
+) -> None:
+    """Marks where any of the messages has or may have gone, for an erasure that is about to hide
+    their entries. Naming their session only saves time."""
+    holds_one = exists().where(
+        outbox.c.upstream_session_id == upstream_sessions.c.id,
+        _ITS_RECORD.where(messages),
+    )
+    chosen = [upstream_sessions.c.workspace_id == workspace_id, holds_one]
+    if session_id:
+        chosen.append(upstream_sessions.c.session_id == session_id)
+    _mark(db, select(upstream_sessions.c.id).where(*chosen).correlate(None))
+
+
 def open_to_guests(db: Connection, record_id: int) -> None:
     """Has a message that was kept from guests sent again, to where they are.
 

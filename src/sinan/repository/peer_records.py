@@ -15,27 +15,31 @@ from sinan.repository import (
     directory,
     erasure,
     link_store,
+    name_changes,
     outbox,
     reindexing,
     rows,
     rule_store,
-    sharing,
     stale_records,
+    striking,
 )
 from sinan.repository.effects import Asserted, Narrowed
 from sinan.repository.links import CORRECTIONS
+from sinan.repository.models import RecordType
 from sinan.repository.tables import RULE_OF_RECORD, documents, memories, records, rules
-from sinan.repository.version_erasure import Split, detach, erase_all_but, splits_of, versions_where
+from sinan.repository.version_erasure import Split, erase_all_but, splits_of, versions_where
 from sinan.repository.writer import Writer
 from sinan.store import changes
 from sinan.store.columns import among, batches
 from sinan.store.tables import group_members, members, peers
+from sinan.text.entities import extract
 from sinan.text.terms import entity_key, segments
 
 _WORDING = (
     select(
         records.c.id,
         records.c.entities,
+        records.c.declared,
         memories.c.tags,
         records.c.text,
         documents.c.name,
@@ -55,9 +59,19 @@ _WORDING = (
 
 
 @dataclass(frozen=True, slots=True)
+class Mentions:
+    """The records that named a person in one snapshot."""
+
+    names: Sequence[str]
+    head: changes.Head
+    ids: set[int]
+
+
+@dataclass(frozen=True, slots=True)
 class ErasurePlan:
     peer_id: int
     heir_id: int | None
+    #: All but its own messages, which need not be listed.
     doomed: set[int]
     #: The peer's own memories that go to the heir.
     handed_over: list[Split]
@@ -93,10 +107,14 @@ def follow_quarantine(writer: Writer, peer_id: int, *, quarantined: bool) -> Non
 
 
 def plan_erasure(
-    db: Connection, workspace_id: int, peer_id: int, heir_id: int | None, names: Sequence[str]
+    db: Connection,
+    workspace_id: int,
+    peer_id: int,
+    heir_id: int | None,
+    mentioning: Collection[int],
 ) -> ErasurePlan:
-    """Its records go, with the memories about it, the corrections that it wrote, and whatever
-    holds one of the `names`.
+    """Its records go, with the memories about it, the corrections that it wrote, and the records
+    that are `mentioning` it.
 
     With an heir, what it shared of its memories and documents stays, and so do its corrections.
     A quarantined peer shares nothing, so it has no heir.
@@ -105,8 +123,10 @@ def plan_erasure(
     name = directory.names_of(db, peers, [peer_id])[peer_id]
     own, about = records.c.owner_id == peer_id, memories.c.about == name
     chosen = about | (own if heir_id else _owned_or_written_by(peer_id))
-    found = select(records.c.id).outerjoin(memories).where(rows.in_workspace(workspace_id), chosen)
-    whole = set(db.scalars(found))
+    found = select(records.c.id).join(memories).where(_of_memories(workspace_id), chosen)
+    named = select(records.c.id).join(documents).where(documents.c.workspace_id == workspace_id)
+    messages = erasure.Messages(peer_id=peer_id)
+    whole = set(db.scalars(found)) | rows.with_other_versions(db, db.scalars(named.where(own)))
     kept_documents = _shared_documents(db, workspace_id, peer_id) if heir_id else {}
     whole -= rows.with_other_versions(db, kept_documents)
     handed_over = []
@@ -124,8 +144,9 @@ def plan_erasure(
     splits = handed_over + shortened
     lost = [id_ for split in splits for id_ in split.lost]
     whole = whole.difference(lost, *(split.kept for split in splits)) | rows.made_from(db, lost)
-    if names:
-        whole |= _naming(db, workspace_id, names).difference(lost)
+    others = select(records.c.id).where(~messages.of(records, workspace_id))
+    whole |= set(db.scalars(others.where(among(records.c.id, mentioning)))).difference(lost)
+    whole |= messages.made_from(db, workspace_id)
     doomed = erasure.followers(db, whole).union(lost)
     handed_over, shortened = (
         [split for split in each if split.kept[0] not in doomed]
@@ -135,9 +156,10 @@ def plan_erasure(
     counted = db.execute(
         select(records.c.type, why)
         .outerjoin(memories)
-        .where(among(records.c.id, doomed), rows.IS_LATEST)
+        .where(among(records.c.id, doomed), rows.IS_LATEST, ~messages.of(records, workspace_id))
     )
     counts = Counter((type_, reason) for type_, reason in counted)
+    counts[RecordType.MESSAGE, "own"] = messages.count(db, workspace_id)
     staying = [public_id for id_, public_id in kept_documents.items() if id_ not in doomed]
     return ErasurePlan(peer_id, heir_id, doomed, handed_over, staying, shortened, counts)
 
@@ -147,13 +169,22 @@ def erase(writer: Writer, plan: ErasurePlan) -> None:
     corrections of a guest or a quarantined peer are undone."""
     writer.authorize(Change.ERASE_PEER)
     db, workspace_id = writer.db, writer.workspace_id
-    for split in plan.handed_over:
-        detach(db, split)
-    erase_all_but(db, writer.caller, writer.report, plan.doomed, plan.shortened)
+    outbox.withdraw_sessions_of(db, plan.peer_id)
+    messages = erasure.Messages(peer_id=plan.peer_id)
+    erase_all_but(
+        db, writer.caller, writer.report, plan.doomed, plan.shortened, messages, plan.handed_over
+    )
     if plan.heir_id is not None:
         _hand_over(db, workspace_id, plan.peer_id, plan.heir_id)
-    sharing.strike(db, writer.caller, writer.report, {plan.peer_id}, frozenset())
-    outbox.withdraw_sessions_of(db, plan.peer_id)
+    striking.strike(db, writer.caller, writer.report, peer_id=plan.peer_id)
+
+
+def scrub_names_afterwards(writer: Writer) -> None:
+    name_changes.scrub_afterwards(writer.db, writer.workspace_id)
+
+
+def _of_memories(workspace_id: int) -> ColumnElement[bool]:
+    return changes.ids_in(workspace_id, memories.c.record_id)
 
 
 def _owned_or_written_by(peer_id: int) -> ColumnElement[bool]:
@@ -211,18 +242,43 @@ def _admits(principal: Principal, rule: Rule) -> bool:
     return may_read(Viewer(principal, frozenset()), rule, rule.grant.owner)
 
 
-def _naming(db: Connection, workspace_id: int, spellings: Sequence[str]) -> set[int]:
+def find_mentions(
+    db: Connection, workspace_id: int, names: Sequence[str], earlier: Mentions | None = None
+) -> Mentions:
+    """Given what an `earlier` snapshot held, it reads only the records written or changed since."""
+    head = changes.head(db, workspace_id)
+    if (
+        earlier
+        and earlier.names == names
+        and head.last_change <= earlier.head.last_change + changes.CHANGES_KEPT
+    ):
+        missed = changes.since(db, workspace_id, earlier.head.last_change)
+        base = changes.base_id(workspace_id)
+        added = range(base + earlier.head.last_record + 1, base + head.last_record + 1)
+        candidates = {*added, *(change.record_id for change in missed)}
+        known = earlier.ids - candidates
+    else:
+        # The index holds only some of a memory's fields, and only some words of a document's name.
+        every = select(memories.c.record_id).where(_of_memories(workspace_id))
+        named = select(documents.c.record_id).filter_by(workspace_id=workspace_id)
+        holding = reindexing.may_hold(db, workspace_id, names, head.last_record)
+        stale = stale_records.containing(db, workspace_id, names)
+        candidates, known = {*holding, *db.scalars(every), *db.scalars(named), *stale}, set()
+    return Mentions(names, head, known | _naming(db, workspace_id, names, candidates))
+
+
+def _naming(
+    db: Connection, workspace_id: int, spellings: Sequence[str], candidates: set[int]
+) -> set[int]:
     """Those with a spelling as an entity, or as whole words, in any case, in any of their texts."""
     names = [_words(written) for written in spellings if segments(written)]
-    keys = set(map(entity_key, spellings))
-    # The index holds only some of a memory's fields, and only some words of a document's name.
-    every = select(memories.c.record_id).where(changes.ids_in(workspace_id, memories.c.record_id))
-    named = select(documents.c.record_id).filter_by(workspace_id=workspace_id)
-    holding = reindexing.may_hold(db, workspace_id, spellings)
-    found, stale = set(), stale_records.containing(db, workspace_id, spellings)
-    for ids in batches(sorted({*holding, *db.scalars(every), *db.scalars(named), *stale})):
-        for id_, entities, tags, *texts in db.execute(_WORDING, {"ids": ids}):
+    keys, found = set(map(entity_key, spellings)), set()
+    # Stored entities may then still be those that an alias used to stand for.
+    outdated = name_changes.any_wait(db, workspace_id)
+    for ids in batches(sorted(candidates)):
+        for id_, entities, declared, tags, *texts in db.execute(_WORDING, {"ids": ids}):
             wording = map(_words, filter(None, (*texts, *(tags or ()))))
+            entities = (*entities, *(declared or ()), *(extract(texts[0]) if outdated else ()))
             if not keys.isdisjoint(map(entity_key, entities)) or any(
                 name in words for words in wording for name in names
             ):

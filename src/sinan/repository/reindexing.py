@@ -1,13 +1,14 @@
 """Keeps stored records' entities and postings in step with what they are derived from."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select, update
 
 from sinan.access.callers import quarantined_in
 from sinan.access.rules import Rule
-from sinan.repository import index_version, link_store, links, rows
+from sinan.repository import index_version, link_store, links, rows, steps
 from sinan.repository.analysis import (
     MEANING,
     Analysis,
@@ -20,7 +21,7 @@ from sinan.repository.analysis import (
 )
 from sinan.repository.links import Inherited, Link, LinkKind
 from sinan.repository.models import Citation, Content, Memory, RecordType
-from sinan.repository.tables import records
+from sinan.repository.tables import memories, records
 from sinan.store import changes, fulltext
 from sinan.store.columns import among, batches
 from sinan.text.terms import terms
@@ -30,14 +31,27 @@ _INDEXED = select(
 ).where(among(records.c.id, "ids"))
 _STORE = update(records).where(records.c.id == bindparam("record"))
 
+_CHARACTERS_A_RECORD, _CHARACTERS_A_TOKEN = 640, 4
+_NEWEST = (
+    select(
+        records.c.id,
+        records.c.token_count * _CHARACTERS_A_TOKEN
+        + func.coalesce(func.length(memories.c.detail), 0),
+    )
+    .outerjoin(memories, memories.c.record_id == records.c.id)
+    .order_by(records.c.id.desc())
+)
+
 
 def reindex(
     db: Connection,
     workspace_id: int,
     record_ids: Iterable[int],
     meanings_of: Callable[[str], Iterable[str]] | None = None,
+    ahead: Mapping[int, Analysis] = {},
 ) -> None:
-    """Without `meanings_of`, which reads them from a summary, a memory keeps its meanings."""
+    """Without `meanings_of`, which reads them from a summary, a memory keeps its meanings.
+    `ahead` is from `analyse_ahead`."""
     for ids in batches(sorted(record_ids)):
         index_version.adopt(db, workspace_id)
         found = db.execute(_INDEXED, {"ids": ids}).all()
@@ -47,9 +61,10 @@ def reindex(
             if r.type == RecordType.MEMORY
         }
         known = _analyse_memories(db, workspace_id, meanings)
-        sections = (r for r in found if r.type == RecordType.DOCUMENT)
-        known |= {r.id: analyse_section(r.text, Citation(**r.metadata)) for r in sections}
-        analyses = [known.get(r.id) or analyse(r.text, r.declared or ()) for r in found]
+        for row in found:  # a text never changes, but what is declared for it may have
+            if (ready := ahead.get(row.id)) and ready.declared == tuple(row.declared or ()):
+                known[row.id] = ready
+        analyses = [known.get(row.id) or _analyse_text(row) for row in found]
         names = names_in(db, workspace_id, analyses)
         stale, fresh = [], []
         for row, analysis in zip(found, analyses, strict=True):
@@ -68,6 +83,24 @@ def reindex(
             fulltext.add(db, workspace_id, [(row["record"], row["terms"]) for row in fresh])
             db.execute(_STORE, fresh)
             changes.log(db, workspace_id, [id_ for id_, _ in stale], reindexed=True)
+
+
+def analyse_ahead(db: Connection, record_ids: Sequence[int]) -> dict[int, Analysis]:
+    """The slow part of `reindex` for messages and sections, which needs no write lock."""
+    found = db.execute(_INDEXED, {"ids": record_ids})
+    return {row.id: _analyse_text(row) for row in found if row.type != RecordType.MEMORY}
+
+
+def newest_batch(db: Connection, chosen: ColumnElement[bool], most: int) -> list[int]:
+    """The ids of the newest chosen records. If they are long it gives fewer, but at least one."""
+    sized = db.execute(_NEWEST.where(chosen).limit(most)).all()
+    return next(steps.by_size(sized, most, most * _CHARACTERS_A_RECORD), [])
+
+
+def _analyse_text(row: Row[*tuple[Any, ...]]) -> Analysis:
+    if row.type == RecordType.DOCUMENT:
+        return analyse_section(row.text, Citation(**row.metadata))
+    return analyse(row.text, row.declared or ())
 
 
 def with_inherited(
@@ -113,22 +146,19 @@ def heirs_of(db: Connection, record_ids: Iterable[int]) -> set[int]:
     return {link.record_id for link in link_store.arriving(db, record_ids, LinkKind.INHERITS)}
 
 
-def reindex_mentions(db: Connection, workspace_id: int, names: Sequence[str]) -> None:
-    """For names that have just become known, or ceased to be."""
-    reindex(db, workspace_id, may_hold(db, workspace_id, names))
-
-
-def may_hold(db: Connection, workspace_id: int, names: Sequence[str]) -> list[int]:
-    """The records that have every word of one of the names, in any order."""
-    ids: set[int] = set()
+def may_hold(
+    db: Connection, workspace_id: int, names: Sequence[str], last: int, most: int | None = None
+) -> list[int]:
+    """The records up to the number `last` that have every word of one of the names, in any order.
+    With `most`, only so many of the newest for each name. Some may have been erased."""
+    ids, base = set[int](), changes.base_id(workspace_id)
     for written in names:
         if words := terms(written, compounds=False):
-            ids.update(fulltext.holding_all(db, workspace_id, words))
+            ids.update(fulltext.holding_all(db, workspace_id, words, last, most))
         else:  # function words are not indexed
             holding = func.contains_text(records.c.text + records.c.terms, written)
-            ids.update(
-                db.scalars(select(records.c.id).where(rows.in_workspace(workspace_id), holding))
-            )
+            found = select(records.c.id).where(records.c.id.between(base, base + last), holding)
+            ids.update(db.scalars(found.order_by(records.c.id.desc()).limit(most)))
     return sorted(ids)
 
 

@@ -8,7 +8,16 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    bindparam,
+    exists,
+    func,
+    insert,
+    select,
+)
 
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Rule, decode_rule
@@ -38,11 +47,16 @@ from sinan.store.columns import among, now, random_id
 from sinan.store.tables import peers, sessions
 from sinan.text.scope import parse_scope
 
-#: True of a message, of a memory's latest version and of a document's first section. The other
-#: versions and sections are managed through those.
-IS_LATEST = (func.coalesce(memories.c.memory_id, records.c.public_id) == records.c.public_id) & (
-    (records.c.type != RecordType.DOCUMENT.value) | (records.c.first_id == records.c.id)
-)
+
+def is_latest(table: FromClause) -> ColumnElement[bool]:
+    """True of a message, of a memory's latest version and of a document's first section. The other
+    versions and sections are managed through those."""
+    return (func.coalesce(memories.c.memory_id, table.c.public_id) == table.c.public_id) & (
+        (table.c.type != RecordType.DOCUMENT.value) | (table.c.first_id == table.c.id)
+    )
+
+
+IS_LATEST = is_latest(records)
 
 _authors = peers.alias("authors")
 RECORDS = (
@@ -90,8 +104,8 @@ _ADD_RECORD, _ADD_MEMORY = insert(records), insert(memories)
 _scope = lru_cache(maxsize=1024)(parse_scope)
 
 
-def in_workspace(workspace_id: int) -> ColumnElement[bool]:
-    return changes.ids_in(workspace_id, records.c.id)
+def in_workspace(workspace_id: int, after: int = 0) -> ColumnElement[bool]:
+    return changes.ids_in(workspace_id, records.c.id, after)
 
 
 def ids_of(db: Connection, workspace_id: int, public_ids: Iterable[str]) -> dict[str, int]:

@@ -55,6 +55,12 @@ def in_session(db: Connection, workspace_id: int, session_id: int | None) -> dic
     return {number: decode_rule(definition) for number, definition in found}
 
 
+def holding(db: Connection, workspace_id: int, id_: int) -> dict[int, Rule]:
+    """Every rule that has this id in it, of whatever kind, and some others."""
+    query = _OF_WORKSPACE.where(rules.c.definition.contains(str(id_)))
+    return {n: decode_rule(text) for n, text in db.execute(query, {"workspace": workspace_id})}
+
+
 def sharing_of(db: Connection, grant: Grant) -> Sharing:
     return Sharing(
         grant.visibility, _names(db, peers, grant.peers), _names(db, groups, grant.groups)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Set
 from dataclasses import asdict, replace
-from itertools import chain
 
 from sqlalchemy import Connection, select, update
 
@@ -35,24 +34,6 @@ def share(db: Connection, caller: Caller, report: Report, record: Record, grant:
 def narrow(db: Connection, caller: Caller, report: Report, record: Record, grant: Grant) -> None:
     """Takes away the readers whom the grant would not admit, and adds none."""
     _change(db, caller, report, record, record.rule.narrowed_to(grant), grant)
-
-
-def strike(
-    db: Connection, caller: Caller, report: Report, peers: Set[int], groups: Set[int]
-) -> None:
-    """Takes readers out of every rule, so that none seems to name a later one of the same name."""
-    naming = rule_store.in_use(
-        db,
-        caller.workspace_id,
-        lambda rule: bool(rule.grant.peers & peers or rule.grant.groups & groups),
-    )
-    latest = select(records.c.id).outerjoin(memories).where(rows.IS_LATEST)
-    affected = latest.where(among(records.c.id, chain.from_iterable(naming.values())))
-    for record_id in db.scalars(affected.order_by(records.c.id)).all():
-        record = rows.load(db, [record_id])[record_id]
-        grant = record.rule.grant
-        grant = replace(grant, peers=grant.peers - peers, groups=grant.groups - groups)
-        narrow(db, caller, report, record, grant)
 
 
 def _change(

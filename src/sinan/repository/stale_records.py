@@ -1,25 +1,20 @@
 """The records that another version of the analysis indexed, whoever may read them."""
 
 from collections.abc import Callable, Iterable
-from itertools import accumulate
 
 from sqlalchemy import ColumnElement, Connection, case, func, select, update
 
 from sinan.repository import reindexing
 from sinan.repository.index_version import VERSION
-from sinan.repository.tables import memories, records
+from sinan.repository.tables import records
 from sinan.store import changes
+from sinan.store.columns import among
 from sinan.store.tables import workspaces
 
-# A step takes at least one record, and no more than this.
-_MOST_RECORDS, _MOST_CHARACTERS = 25, 16_000
-_CHARACTERS_A_TOKEN = 4
+_RECORDS_A_BATCH = 25
 
 _IS_OURS = workspaces.c.index_version == VERSION
 _LAST_STALE = case((_IS_OURS, workspaces.c.stale_records), else_=workspaces.c.last_record)
-_SIZE = records.c.token_count * _CHARACTERS_A_TOKEN + func.coalesce(
-    func.length(memories.c.detail), 0
-)
 
 
 def of_other_versions(db: Connection) -> list[int]:
@@ -32,8 +27,11 @@ def unfinished(db: Connection) -> list[int]:
     return list(db.scalars(select(workspaces.c.id).where(_IS_OURS, workspaces.c.stale_records > 0)))
 
 
-def count(db: Connection, workspace_id: int) -> int:
-    return db.scalar(select(func.count()).where(_is_stale(db, workspace_id))) or 0
+def count(db: Connection, workspace_id: int, also: Iterable[int] = ()) -> int:
+    """`also` are the ids of further records to count."""
+    stale = _is_stale(db, workspace_id)
+    counted = (stale, among(records.c.id, also) & ~stale)
+    return sum(db.scalar(select(func.count()).where(each)) or 0 for each in counted)
 
 
 def containing(db: Connection, workspace_id: int, texts: Iterable[str]) -> set[int]:
@@ -57,15 +55,7 @@ def reindex_some(
     if not (last := db.scalar(select(workspaces.c.stale_records).where(this, _IS_OURS))):
         return False
     base = changes.base_id(workspace_id)
-    newest = db.execute(
-        select(records.c.id, _SIZE)
-        .outerjoin(memories, memories.c.record_id == records.c.id)
-        .where(records.c.id.between(base, base + last))
-        .order_by(records.c.id.desc())
-        .limit(_MOST_RECORDS)
-    ).all()
-    fitting = sum(total <= _MOST_CHARACTERS for total in accumulate(size for _, size in newest))
-    ids = [id_ for id_, _ in newest[: max(fitting, 1)]]
+    ids = reindexing.newest_batch(db, records.c.id.between(base, base + last), _RECORDS_A_BATCH)
     reindexing.reindex(db, workspace_id, ids, meanings_of)
     left = ids[-1] - base - 1 if ids else 0
     db.execute(update(workspaces).where(this).values(stale_records=left))

@@ -16,6 +16,7 @@ from sqlalchemy import (
 )
 
 from sinan.store.columns import Id, Moment, Text
+from sinan.store.hiding import HidingTable
 from sinan.store.tables import metadata, part_of, required
 
 # Each distinct access rule, stored once and never changed: see access.rules.
@@ -32,7 +33,7 @@ rules = Table(
 )
 
 # Small columns come first, so that a scan of them does not read past long texts.
-records = Table(
+records = HidingTable(
     "records",
     metadata,
     Column("id", Id, primary_key=True, autoincrement=False),  # see store.changes
@@ -111,7 +112,7 @@ omissions = Table(
 )
 
 # The messages that wait to be learned from, or have been: see repository.learning_queue.
-learning_queue = Table(
+learning_queue = HidingTable(
     "learning_queue",
     metadata,
     part_of("record", primary_key=True, autoincrement=False),
@@ -122,7 +123,7 @@ learning_queue = Table(
 )
 
 # The part of a message that a learned memory quotes. The memory is erased with that message.
-quotes = Table(
+quotes = HidingTable(
     "quotes",
     metadata,
     part_of("record", primary_key=True, autoincrement=False),
@@ -132,7 +133,7 @@ quotes = Table(
 )
 
 # The rest of a document, under its first section. Each section's metadata is its `Citation`.
-documents = Table(
+documents = HidingTable(
     "documents",
     metadata,
     part_of("record", primary_key=True, autoincrement=False),
@@ -145,7 +146,7 @@ documents = Table(
 )
 
 # Each reader's use of a memory, under the record of its first version.
-uses = Table(
+uses = HidingTable(
     "uses",
     metadata,
     part_of("peer", primary_key=True),
@@ -157,7 +158,7 @@ uses = Table(
 )
 
 # Every record that another was made from, at any remove.
-sources = Table(
+sources = HidingTable(
     "sources",
     metadata,
     part_of("record", primary_key=True),
@@ -165,7 +166,7 @@ sources = Table(
 )
 
 # What became of a memory, and what it inherits: see repository.links.
-links = Table(
+links = HidingTable(
     "links",
     metadata,
     part_of("record", primary_key=True),
@@ -181,6 +182,14 @@ vectors = Table(
     metadata,
     part_of("record", primary_key=True, autoincrement=False),
     required("parts", LargeBinary),  # int8, one vector after another
+)
+
+# Hidden, and waiting to be removed: see store.hiding.
+erased_records = Table(
+    "erased_records",
+    metadata,
+    part_of("record", primary_key=True, autoincrement=False),
+    required("erasure_id", Id),
 )
 
 

@@ -40,6 +40,7 @@ from sinan.repository.rows import NewVersion as NewVersion
 from sinan.repository.tables import memories, records, sources, uses
 from sinan.store import changes
 from sinan.store.columns import Moment, among, now
+from sinan.store.hiding import with_hidden
 from sinan.store.tables import outbox, peers
 
 _ROWS_AT_ONCE = 200
@@ -300,9 +301,8 @@ class UnfilteredRecords:
 
 def taken_ids(db: Connection, public_ids: Collection[str]) -> set[str]:
     """Those that a record of any workspace has, since a public id is unique in the store."""
-    return set(
-        db.scalars(select(records.c.public_id).where(among(records.c.public_id, public_ids)))
-    )
+    taken = with_hidden(records).c.public_id
+    return set(db.scalars(select(taken).where(among(taken, public_ids))))
 
 
 class UnfilteredIndex:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select, update
 
 from sinan.access.callers import Caller
-from sinan.repository import erasure, link_store, rows
+from sinan.repository import erasure, link_store
 from sinan.repository.effects import Report
 from sinan.repository.links import JUDGED, LinkKind
 from sinan.repository.models import State
@@ -45,7 +45,7 @@ def versions_where(
         .add_columns(*memories.c["memory_id", "version", "about"])
         .join_from(records, memories)
         .join(rules, RULE_OF_RECORD)
-        .where(rows.in_workspace(workspace_id), chosen)
+        .where(changes.ids_in(workspace_id, memories.c.record_id), chosen)
         .order_by(records.c.first_id, records.c.id)
     ).all()
 
@@ -64,7 +64,7 @@ def splits_of(versions: Iterable[_Version], stays: Callable[[_Version], bool]) -
     return found
 
 
-def detach(db: Connection, split: Split) -> None:
+def _detach(db: Connection, split: Split) -> None:
     """Makes the lost versions a memory apart, so that they can be erased without the rest."""
     if not split.lost:
         return
@@ -82,16 +82,21 @@ def erase_all_but(
     report: Report,
     doomed: Collection[int],
     shortened: Sequence[Split],
+    messages: erasure.Messages,
+    handed_over: Sequence[Split] = (),
 ) -> None:
-    """Erases the records, but not the other versions that the `shortened` memories keep."""
+    """Erases the records and the messages, but not the other versions that the `shortened` and
+    `handed_over` memories keep."""
     for split in shortened:
         arriving = link_store.arriving(db, split.lost)
         moved = [link for link in arriving if link.kind not in (LinkKind.INHERITS, *JUDGED)]
         link_store.remove(db, moved)
         link_store.store(db, [replace(link, target_id=split.numbered[0]) for link in moved])
-    for split in shortened:
-        detach(db, split)
-    erasure.erase(db, caller, report, doomed)
+    for split in (splits := [*handed_over, *shortened]):
+        _detach(db, split)
+    # The lost versions go at once, since one of them may have the id that another is to take.
+    lost = [id_ for split in splits for id_ in split.lost]
+    erasure.erase_in_steps(db, caller, report, doomed, messages, first=lost)
     for split in (split for split in shortened if split.loses_its_latest):
         # What stays had been replaced, so it is kept without being served.
         last = split.numbered[-1]

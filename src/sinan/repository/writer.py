@@ -20,12 +20,14 @@ from sinan.repository import (
     erasure,
     etags,
     learning_queue,
+    name_changes,
     omissions,
     quotes,
     reindexing,
     rows,
     rule_store,
     sharing,
+    striking,
 )
 from sinan.repository.analysis import Analysis
 from sinan.repository.effects import AccessLost, Posted, Report
@@ -184,7 +186,10 @@ class Writer(Reader):
         self._allow(Change.CHANGE_METADATA, Handle.of(message), if_match)
         if metadata is None:
             return message
-        stated = stated_sharing(metadata) or stated_sharing(message.metadata)
+        stated = stated_sharing(metadata)
+        if not stated and stated_sharing(message.metadata):
+            # Not by the names that it shows: one may have passed to a new peer or group.
+            stated = self.sharing_of(message.rule)
         self._store_metadata(message, metadata)
         old = {key: value for key, value in message.metadata.items() if key not in RULE_KEYS}
         for ids in batches(sorted(rows.made_from(self.db, [message.id]))):
@@ -259,7 +264,7 @@ class Writer(Reader):
         versions = versions_where(self.db, self.workspace_id, among(records.c.id, ids))
         kept = splits_of(versions, lambda version: version.id not in gone)
         quotes.forget(self.db, gone)
-        erase_all_but(self.db, self.caller, self.report, gone, kept)
+        erase_all_but(self.db, self.caller, self.report, gone, kept, erasure.Messages())
 
     def omit_from_profile(self, peer: str, message: Record, part: Omission) -> None:
         self.authorize_mending(peer, message)
@@ -268,28 +273,40 @@ class Writer(Reader):
         erasure.erase(self.db, self.caller, self.report, learned)
         audit.note(self.db, self.caller, Action.FORGOTTEN, [Subject(message.public_id, peer)])
 
-    def erase_messages_of(self, session_id: int) -> None:
+    def erase_messages_of(self, session_id: int, *, at_once: bool = False) -> None:
+        """Just before the session is deleted."""
         self.authorize(Change.DELETE_SESSION)
-        said = select(records.c.id).filter_by(session_id=session_id, type=RecordType.MESSAGE)
-        erasure.erase(self.db, self.caller, self.report, self.db.scalars(said).all())
+        db, messages = self.db, erasure.Messages(session_id=session_id)
+        if at_once:
+            said = select(records.c.id).where(messages.of(records, self.workspace_id))
+            erasure.erase(db, self.caller, self.report, db.scalars(said).all())
+        else:
+            erasure.erase_in_steps(db, self.caller, self.report, (), messages)
         staying = select(records.c.id).filter_by(session_id=session_id)  # they lose its name
-        changes.log(self.db, self.workspace_id, self.db.scalars(staying).all())
+        staying = staying.where(records.c.type != RecordType.MESSAGE)
+        changes.log(db, self.workspace_id, db.scalars(staying).all())
 
-    def erase_newest(self, most: int | None = None) -> int:
-        """Of the whole workspace, and by default all. Returns how many records went."""
+    def erase_newest(self, most: int) -> int:
+        """Of the whole workspace. Returns how many records went."""
         self.authorize(Change.DELETE_WORKSPACE)
         every = select(records.c.id).where(rows.in_workspace(self.workspace_id))
         ids = self.db.scalars(every.order_by(records.c.id.desc()).limit(most)).all()
         return len(erasure.erase(self.db, self.caller, self.report, ids))
 
+    def erase_everything(self) -> None:
+        self.authorize(Change.DELETE_WORKSPACE)
+        ids = self.db.scalars(select(records.c.id).where(rows.in_workspace(self.workspace_id)))
+        erasure.erase_in_steps(self.db, self.caller, self.report, ids.all(), erasure.Messages())
+
     def reindex_mentions(self, names: Sequence[str]) -> None:
-        """For names that have just become known to the workspace, or ceased to be."""
-        reindexing.reindex_mentions(self.db, self.workspace_id, names)
+        """For names that have just become known to the workspace, or ceased to be. If many records
+        hold them, they follow in steps, which the request should wait for."""
+        name_changes.follow(self.db, self.workspace_id, names, awaited=True)
 
     def strike_group(self, group_id: int) -> None:
-        """Takes the group out of every rule."""
+        """Takes the group out of every rule, in steps if there are many."""
         self.authorize(Change.DELETE_GROUP)
-        sharing.strike(self.db, self.caller, self.report, frozenset(), {group_id})
+        striking.strike(self.db, self.caller, self.report, group_id=group_id)
 
     def require_tag(self, handle: Handle, if_match: str | None) -> None:
         if if_match is not None:

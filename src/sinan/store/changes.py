@@ -51,9 +51,9 @@ def base_id(workspace_id: int) -> int:
     return workspace_id << _NUMBER_BITS
 
 
-def ids_in(workspace_id: int, column: ColumnElement[int]) -> ColumnElement[bool]:
-    """Whether a record id belongs to the workspace, as a range of the primary key."""
-    return column.between(base_id(workspace_id), base_id(workspace_id + 1) - 1)
+def ids_in(workspace_id: int, column: ColumnElement[int], after: int = 0) -> ColumnElement[bool]:
+    """Whether a record id is of the workspace and above `after`, as a range of the primary key."""
+    return column.between(max(base_id(workspace_id), after + 1), base_id(workspace_id + 1) - 1)
 
 
 def head(db: Connection, workspace_id: int) -> Head:
@@ -81,6 +81,11 @@ def log(
             changes.c.number <= numbers[-1] - CHANGES_KEPT,
         )
     )
+
+
+def log_everything(db: Connection, workspace_id: int) -> None:
+    """For more changes than are worth listing: every copy has then missed too many."""
+    take(db, workspace_id, "last_change", CHANGES_KEPT + 1)
 
 
 class Change(NamedTuple):

@@ -47,10 +47,15 @@ def starting_with(db: Connection, workspace_id: int, start: str) -> Iterator[tup
     return ((term.removeprefix(prefix), found) for term, found in rows)
 
 
-def holding_all(db: Connection, workspace_id: int, terms: set[str]) -> Iterable[int]:
+def holding_all(
+    db: Connection, workspace_id: int, terms: set[str], last: int, most: int | None
+) -> Iterable[int]:
     phrases = " ".join(f'"{workspace_id}:{term}"' for term in terms)  # a term has no quote in it
-    statement = "SELECT rowid FROM postings WHERE postings MATCH ?"
-    return db.exec_driver_sql(statement, (phrases,)).scalars()
+    return db.exec_driver_sql(
+        "SELECT rowid FROM postings WHERE postings MATCH ? AND rowid <= ?"
+        " ORDER BY rowid DESC LIMIT ?",
+        (phrases, base_id(workspace_id) + last, most or -1),
+    ).scalars()
 
 
 def merge_some(db: Connection, pages: int, *, begin: bool) -> bool:

@@ -43,6 +43,10 @@ def starting_with(db: Connection, workspace_id: int, start: str) -> Iterator[tup
         yield term, np.fromstring(found, dtype=np.int32, sep=",")
 
 
-def holding_all(db: Connection, workspace_id: int, terms: Iterable[str]) -> list[int]:
-    """The ids of the records that hold every one of the terms."""
-    return list((fts5 if on_sqlite(db) else postings).holding_all(db, workspace_id, set(terms)))
+def holding_all(
+    db: Connection, workspace_id: int, terms: Iterable[str], last: int, most: int | None = None
+) -> list[int]:
+    """The ids of the records up to the number `last` that hold every one of the terms, newest
+    first."""
+    source = fts5 if on_sqlite(db) else postings
+    return list(source.holding_all(db, workspace_id, set(terms), last, most))

@@ -78,11 +78,17 @@ def starting_with(db: Connection, workspace_id: int, start: str) -> Iterator[tup
     return ((term, found) for term, found in rows)
 
 
-def holding_all(db: Connection, workspace_id: int, terms: set[str]) -> Iterable[int]:
+def holding_all(
+    db: Connection, workspace_id: int, terms: set[str], last: int, most: int | None
+) -> Iterable[int]:
+    # Each term's postings are in order, so the planner can walk them together and stop early.
+    given = {f"term{place}": term for place, term in enumerate(terms)}
+    first, *others = (f"SELECT number {_WITHIN} term = %({name})s" for name in given)
+    holds_the_others = "".join(f" AND number IN ({other})" for other in others)
     numbers = db.exec_driver_sql(
-        f"SELECT number {_WITHIN} term = ANY (%(terms)s)"
-        " GROUP BY 1 HAVING count(DISTINCT term) = %(count)s",
-        {"workspace": workspace_id, "terms": list(terms), "count": len(terms)},
+        f"{first}{holds_the_others} AND number <= %(last)s"
+        " GROUP BY 1 ORDER BY 1 DESC LIMIT %(most)s",
+        {"workspace": workspace_id, "last": last, "most": most, **given},
     )
     return (base_id(workspace_id) + number for number in numbers.scalars())
 

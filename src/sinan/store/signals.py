@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 
 WEBHOOKS = "webhooks"
+BULK_WORK = "bulk"
 #: Some may have been missed, so everyone is woken.
 ANYTHING = "*"
 

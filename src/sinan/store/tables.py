@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 
 from sinan.store.columns import Id, Moment, Text
+from sinan.store.hiding import HidingTable
 
 metadata = MetaData(
     naming_convention={
@@ -254,7 +255,7 @@ upstream_members = Table(
 )
 
 # One row for each message that Honcho may have. A row stays once sent, to say where it went.
-outbox = Table(
+outbox = HidingTable(
     "outbox",
     metadata,
     part_of("record", primary_key=True),
@@ -384,6 +385,51 @@ subscribed_names = Table(
     Column("workspace_id", Id, primary_key=True),
     Column("key", Text, primary_key=True),
     part_of("subscription", primary_key=True, index=True),
+)
+
+# Erasures whose records are hidden and not yet all removed: see repository.erasure.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("id", Id, primary_key=True),
+    required("workspace_id", Id),  # may have been deleted since
+    required("key_id", Text),
+    Column("actor", Text),
+    # All the messages of this session or of this peer go, besides its `erased_records`.
+    Column("session_id", Id),
+    Column("peer_id", Id),
+    Column("peer", Text),
+    required("records", Id),
+    required("has_memories", Boolean),
+    required("done", Id, default=0),  # the id of the last of those messages that was removed
+    sqlite_autoincrement=True,
+)
+
+# Erased peers and deleted groups that rules still name: see repository.striking.
+strikes = Table(
+    "strikes",
+    metadata,
+    Column("id", Id, primary_key=True),
+    part_of("workspace"),
+    required("key_id", Text),
+    Column("actor", Text),
+    Column("peer_id", Id),
+    Column("group_id", Id),
+    required("done", Id, default=0),  # the id of the last record that was dealt with
+    sqlite_autoincrement=True,
+)
+
+# Names that the records up to a number have not followed yet: see repository.name_changes.
+name_changes = Table(
+    "name_changes",
+    metadata,
+    Column("id", Id, primary_key=True),
+    part_of("workspace"),
+    required("names", JSON),
+    required("last_record", Id),
+    required("awaited", Boolean),  # by the request that changed them
+    required("scrub", Boolean, default=False),
+    sqlite_autoincrement=True,
 )
 
 # Deletions whose text may still lie in unused parts of the database's files.

@@ -25,6 +25,7 @@ Workspace = int | str | None
 _GROUP_SECONDS = 0.02
 # For this long after a long job, an account's jobs join no group that holds another's.
 _APART_SECONDS = 10
+_AT_END = "at the end of the job"
 
 
 @dataclass(eq=False, slots=True)
@@ -201,15 +202,24 @@ class Writer:
                     self._apart[job.account] = True
 
 
+def at_end(db: Connection, act: Callable[[], None]) -> None:
+    """Makes it the last part of the job that is running. A dry run never comes to it."""
+    db.info.get(_AT_END, []).append(act)
+
+
 def _attempt(db: Connection, job: _Job) -> bool:
     running = Stopwatch()
+    db.info[_AT_END] = last_acts = list[Callable[[], None]]()
     try:
         job.result = job.run(db)
+        for act in last_acts:
+            act()
     except OperationalError:
         raise  # after a full disk or a lost connection the whole group may have been rolled back
     except Exception as error:
         job.error = error
     finally:
+        db.info.pop(_AT_END, None)
         job.cost = running.cost()
     return job.error is None
 

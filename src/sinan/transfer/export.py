@@ -228,9 +228,9 @@ class _Snapshot:
             earlier = (known.record_id for known in chain.from_iterable(had))
             named = self._links([*earlier, *(row.record_id for row in rows)])
             for row, knowns in zip(rows, had, strict=True):
-                given = tuple(self._given(known, named) for known in knowns)
-                on = named[row.record_id]
-                yield lines.Reliance(type="reliance", peer=row.name, on=on, given=given)
+                if on := named.get(row.record_id):  # or else it is being erased
+                    given = tuple(self._given(known, named) for known in knowns)
+                    yield lines.Reliance(type="reliance", peer=row.name, on=on, given=given)
 
     def _given(self, known: Known, named: dict[int, Link]) -> lines.Given:
         under = sorted(map(self._names.access, known.rules), key=lines.Access.model_dump_json)

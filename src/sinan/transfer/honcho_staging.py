@@ -179,7 +179,7 @@ def add_messages(
 
 def drop_session(db: Connection, caller: Caller, name: str) -> None:
     """From the copy alone: until the handover, nothing ties it to Honcho's."""
-    conversations.delete_session(import_writer(db, caller), name)
+    conversations.delete_session(import_writer(db, caller), name, at_once=True)
 
 
 def discard(db: Connection, source: str) -> None:

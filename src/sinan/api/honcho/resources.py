@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
 
+from sinan.api.bulk import wait_for_steps
 from sinan.api.calls import AnyCall, AnyVisit, AnyWriteCall, Call
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName
 from sinan.api.honcho.models import (
@@ -65,6 +66,7 @@ async def update_workspace(call: AnyWriteCall, body: WorkspaceUpdate) -> Workspa
 @_workspaces.delete("/{workspace}", status_code=202)
 async def delete_workspace(call: AnyWriteCall) -> Accepted:
     await call.write(workspaces.delete_workspace)
+    await wait_for_steps(call, removal=True)  # so that an import can have its records' ids
     return Accepted(message="Workspace deleted.")
 
 
@@ -141,6 +143,7 @@ async def update_session(call: AnyWriteCall, session: PathName, body: SessionUpd
 @_sessions.delete("/{session}", status_code=202)
 async def delete_session(call: AnyWriteCall, session: PathName) -> Accepted:
     await call.write(sessions.delete_session, session)
+    await wait_for_steps(call)
     return Accepted(message="Session deleted.")
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 from fastapi import Path
 from pydantic import BaseModel, Field, StringConstraints
 
+from sinan.api.bulk import wait_for_steps
 from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import Page, Paging
 from sinan.api.native.base import Body, workspace_router
@@ -50,10 +51,13 @@ async def set_aliases(
 ) -> Entity:
     """The name and its aliases become known to the whole workspace: put no secret in them."""
     stated, _ = await screen(call, Entity(name=name, aliases=body.aliases))
-    return Entity(**asdict(await call.create(aliases.set_aliases, stated.name, stated.aliases)))
+    entity = await call.create(aliases.set_aliases, stated.name, stated.aliases)
+    await wait_for_steps(call)
+    return Entity(**asdict(entity))
 
 
 @router.delete("/entities/{name:path}", status_code=204)
 async def remove_aliases(call: AnyWriteCall, name: Annotated[EntityName, Path()]) -> None:
     """Forgets the aliases. Records that mention the entity stay."""
     await call.write(aliases.remove_aliases, name)
+    await wait_for_steps(call)

@@ -3,6 +3,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from sinan.api.bulk import wait_for_steps
 from sinan.api.calls import ETAG, AnyCall, AnyWriteCall, Call, IfMatch
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, PathName, Time
 from sinan.api.native.base import Body, workspace_router
@@ -86,6 +87,7 @@ async def list_groups(call: AnyCall, paging: Paging) -> Page[Group]:
 @router.delete("/groups/{group}", status_code=204)
 async def delete_group(call: AnyWriteCall, group: PathName, if_match: IfMatch = None) -> None:
     await call.write(groups.delete_group, group, if_match)
+    await wait_for_steps(call)
 
 
 @router.get("/peers/{peer}/access")
@@ -102,11 +104,13 @@ async def set_peer_access(call: AnyWriteCall, peer: PathName, body: PeerAccess) 
 
 @router.post("/peers/{peer}/erase")
 async def erase_peer(call: AnyWriteCall, peer: PathName, body: Erasure | None = None) -> Erased:
-    """Erases a person, in one commit. By default it only previews."""
+    """Erases a person, from every answer at once. By default it only previews."""
     body = body or Erasure()
     request = peer_erasure.Request(peer, body.mentions, body.transfer_to)
     if body.dry_run:
         counts = await call.read(peer_erasure.preview, request)
     else:
-        counts = await call.write(peer_erasure.erase_person, request)
+        prepared = await call.read(peer_erasure.prepare, request) if body.mentions else None
+        counts = await call.write(peer_erasure.erase_person, request, prepared)
+        await wait_for_steps(call)
     return Erased(dry_run=body.dry_run, **asdict(counts))

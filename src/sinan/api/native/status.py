@@ -15,9 +15,13 @@ router = workspace_router("operating")
 
 class Pending(BaseModel):
     embeddings: int = Field(description="Records that are so far found by keyword only.")
-    erasures: int = Field(description="Deleted records that are not yet scrubbed from the files.")
+    erasures: int = Field(
+        description="Deleted records that are not yet removed and scrubbed from the files."
+    )
     honcho: int = Field(description="Unsent messages and unfinished purges.")
-    index: int = Field(description="Records that are so far indexed as another release read them.")
+    index: int = Field(
+        description="Records that wait to be indexed again, for a new release or a new name."
+    )
     webhooks: int = Field(description="Events that wait to be posted.")
     llm: int = Field(description="Memories with open questions, and messages to learn from.")
 
