@@ -112,6 +112,7 @@ def create_app(settings: Settings, database: Database, siblings: Siblings | None
                 forwarder.running() if forwarder else nullcontext(),
                 embedding(database, embedder),
                 entailer.running() if entailer else nullcontext(),
+                services.backlog.running(),
                 event_workers.running(database, services.notifier, settings),
                 working(database, services.index, judge, Settling, Learning),
             ):

@@ -50,8 +50,9 @@ def test_the_admin_key_is_shown_once_kept_as_a_hash_and_replaced_by_the_setting(
         with closing(database_in(folder)) as database, database.read() as db:
             assert secret not in str([tuple(row) for row in db.execute(select(keys))])
     else:
-        assert [file.name for file in folder.glob("sinan.db*")] == ["sinan.db"]
-        assert stat.S_IMODE((folder / "sinan.db").stat().st_mode) == 0o600
+        stored = sorted(folder.glob("*.db*"))
+        assert [file.name for file in stored] == ["reads.db", "sinan.db"]
+        assert {stat.S_IMODE(file.stat().st_mode) for file in stored} == {0o600}
         assert secret.encode() not in (folder / "sinan.db").read_bytes()
 
     with serve(folder) as second:

@@ -44,6 +44,7 @@ LEFT_OUT = {
     *("keys", "webhooks", "deliveries", "events", "conversations", "audit"),
     *("idempotency", "scrubs", "imports", "llm_progress", "llm_usage"),
     *("erasures", "erased_records", "strikes", "name_changes"),
+    *("journal", "journal_progress", "fanouts"),
 }
 
 

@@ -4,7 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select, update
 
+from sinan.events import reads
 from sinan.repository.tables import memories, records, uses
+from sinan.store import journal
 from tests.support.team import ok
 
 SHARED = {"visibility": "workspace"}
@@ -95,6 +97,8 @@ def age(server, written, days):
     first = select(records.c.first_id).where(records.c.public_id == written["id"])
 
     def move(db):
+        for id_ in journal.workspaces_waiting(db):
+            reads.apply_all(db, id_)
         this = memories.c.memory_id == written["id"]
         db.execute(update(memories).where(this).values(written_at=then))
         db.execute(update(uses).where(uses.c.record_id.in_(first)).values(last_at=then))

@@ -10,7 +10,7 @@ import json
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Annotated, Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from fastapi import APIRouter, Depends, Header, Request, Response
@@ -26,18 +26,25 @@ from sinan.api.errors import DATABASE_FAULTS, reported
 from sinan.api.fields import Name, PathName
 from sinan.api.services import Services
 from sinan.conversations.workspaces import ensure_workspace
-from sinan.errors import NotFound
-from sinan.events import reliance
+from sinan.errors import NotFound, Unavailable
+from sinan.events import reads
+from sinan.events.backlog import Needs, is_behind
 from sinan.events.publisher import writer_for
-from sinan.events.storage import Known
+from sinan.events.reads import Traces
+from sinan.repository import read_entries
 from sinan.repository.idempotency import Attempt
 from sinan.repository.reader import Reader
 from sinan.repository.writer import Writer
+from sinan.store import journal
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Read = Callable[Concatenate[Reader, P], T]
 Write = Callable[Concatenate[Writer, P], T]
+
+
+class _Behind(Exception):
+    """The read must wait for a write."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,33 +71,47 @@ class Call(Visit):
 
         return await self.services.read(job)
 
-    async def serve(self, read: Callable[[Reader], T]) -> T:
+    async def serve(
+        self,
+        read: Callable[[Reader], T],
+        traces: Traces | None = None,
+        *,
+        needs: Needs | None = None,
+    ) -> T:
         """A read whose caller may rely on the memories that the answer shows, and so is told when
-        one of them changes."""
+        one of them changes. `read` fills in the `traces`.
 
-        def job(reader: Reader) -> tuple[T, list[Known]]:
+        It waits for the writer only if the events that it `needs` have yet to be made.
+        """
+        backlog = self.services.backlog
+
+        def job(reader: Reader, needs: Needs | None) -> T:
+            if needs and is_behind(reader, needs):
+                raise _Behind
             answer = read(reader)
-            return answer, reliance.unnoted(reader, served.shown_in(answer))
+            if entry := reads.entry_for(reader, served.shown_in(answer), traces or Traces()):
+                try:
+                    read_entries.append(reader.db, reader.caller, entry)
+                except (Unavailable, *DATABASE_FAULTS) as fault:
+                    if entry.given:
+                        raise
+                    if isinstance(fault, DATABASE_FAULTS):
+                        reported(fault)
+                    reader.db.rollback()
+                backlog.journaled(reader.workspace_id)
+            return answer
 
-        answer, unnoted = await self.read(job)
-        if unnoted:
-            await self.note(reliance.note, unnoted)
-        return answer
+        try:
+            return await self.read(job, needs)
+        except _Behind:
+            await backlog.catch_up(self.identified[-1])
+        return await self.read(job, None)
 
     async def note(self, service: Read[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Stores what follows from a read and changes no record, as any key may."""
+        """A write that changes no record, as any key may."""
         return await self.services.write(
             lambda db: service(self._reader(db), *args, **kwargs), self.workspace
         )
-
-    async def try_to_note(
-        self, service: Read[P, object], *args: P.args, **kwargs: P.kwargs
-    ) -> None:
-        """The same, for what is not worth the answer when the disk is full."""
-        try:
-            await self.note(service, *args, **kwargs)
-        except DATABASE_FAULTS as fault:
-            reported(fault)
 
     def audit_served(self, answer: object, via: str) -> None:
         if self.identified and (ids := [id_ for id_, _ in served.shown_in(answer)]):
@@ -144,10 +165,19 @@ class WriteCall(Call):
         return await self.services.write(job, self.workspace)
 
     async def preview(self, service: Write[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """A dry run. Its transaction is never committed."""
-        return await self.services.read(
-            lambda db: service(writer_for(db, self._caller(db)), *args, **kwargs)
-        )
+        """A dry run. It stores nothing, and sees the strengths that the real one would."""
+
+        def job(db: Connection, *, may_wait: bool) -> T:
+            caller = self._caller(db)
+            if may_wait and journal.oldest(db, caller.workspace_id, 1):
+                raise _Behind
+            return service(Writer(db, caller, report=lambda effect: None), *args, **kwargs)
+
+        try:
+            return await self.services.read(partial(job, may_wait=True))
+        except _Behind:
+            await self.services.backlog.apply_journal(self.identified[-1].workspace_id)
+        return await self.services.read(partial(job, may_wait=False))
 
 
 async def _visit(

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -14,6 +15,7 @@ from sinan.api.monitoring import Metrics
 from sinan.api.read_executor import THREADS, ReadExecutor
 from sinan.api.siblings import Siblings
 from sinan.config import Settings
+from sinan.events.backlog import Backlog
 from sinan.events.notifier import Notifier
 from sinan.honcho.derived.honcho_request import DerivedService
 from sinan.honcho.forwarder import Forwarder
@@ -49,6 +51,10 @@ class Services:
     waiting_executor: ReadExecutor = field(
         default_factory=lambda: ReadExecutor(THREADS, "sinan-waiting-reader")
     )
+
+    @cached_property
+    def backlog(self) -> Backlog:
+        return Backlog(self.database)
 
     @property
     def derived(self) -> DerivedService | None:

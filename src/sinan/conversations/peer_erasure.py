@@ -78,6 +78,7 @@ def prepare(reader: Reader, request: Request) -> Mentions:
 
 def erase_person(writer: Writer, request: Request, prepared: Mentions | None) -> ErasureCounts:
     writer.authorize(Change.ERASE_PEER)
+    writer.apply_earlier_reads()  # the peer may be known from those alone
     plan, workspace_id = _plan(writer, request, prepared), writer.workspace_id
     for key_id in plan.key_ids:
         keys.revoke(writer.db, workspace_id, key_id)

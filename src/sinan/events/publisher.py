@@ -1,4 +1,4 @@
-"""Turns what a write did into events, which are stored in the same commit.
+"""Turns what a write did into events, which are stored or queued in the same commit.
 
 A write sends each peer at most one event for each record or document. If several types apply, the
 first of these is sent: withdrawn or corrected, disputed, shared, matched. A peer that already has
@@ -19,7 +19,8 @@ from sqlalchemy import (
 from sinan.access.callers import Caller, viewers_of
 from sinan.access.read_policy import Viewer
 from sinan.access.rules import Grant, Rule, Visibility
-from sinan.events import duplicate_candidates, matching, reliance, storage
+from sinan.events import duplicate_candidates, fanout, matching, reads, reliance
+from sinan.events.fanout import Announcement
 from sinan.events.reliance import Reliance
 from sinan.events.storage import EventType, Known, Notice, Reading
 from sinan.repository import effects
@@ -29,6 +30,7 @@ from sinan.repository.models import (
 )
 from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.repository.writer import Writer
+from sinan.store import journal
 from sinan.store.columns import (
     among,
 )
@@ -49,21 +51,24 @@ class _Publisher:
     def __init__(self, db: Connection, caller: Caller) -> None:
         self._db, self._caller = db, caller
         self._store = UnfilteredRecords(db, caller.workspace_id)
+        self._has_applied = self._has_revised = False
 
     def publish(self, effect: effects.Effect) -> None:
         db, store = self._db, self._store
+        self._catch_up(effect)
         match effect:
+            case effects.NeedsEarlierReads():
+                pass
             case effects.Posted(messages):
-                found = self._announcements(messages)
-                said = {record.id: record for record, _ in found}
-                repeats = {id_ for id_, message in said.items() if self._is_repeat(message)}
-                storage.send(db, [notice for record, notice in found if record.id not in repeats])
+                found = self._recipients(messages)
+                news = (to for message, to in found if to and not self._is_repeat(message))
+                fanout.announce(db, store.workspace_id, news)
             case effects.Published(sections):
-                storage.send(db, _once([notice for _, notice in self._announcements(sections)]))
+                fanout.send(db, _once(self._announcements(sections)))
             case effects.Asserted():
-                storage.send(db, _one_each(self._corrections(effect) + self._news(effect)))
+                fanout.send(db, _one_each(self._corrections(effect) + self._news(effect)))
             case effects.Shared(record, before):
-                storage.send(db, _once(self._widened(record, before)))
+                fanout.send(db, _once(self._widened(record, before)))
             case effects.Narrowed(record_ids):
                 reliance.withdraw_unreadable(store, reliance.on_records(db, record_ids))
             case effects.AccessLost(peer_ids):
@@ -77,6 +82,26 @@ class _Publisher:
                 reliance.unfold(db, record)
             case _:
                 assert_never(effect)
+
+    def _catch_up(self, effect: effects.Effect) -> None:
+        """Learns who was served what, if the effect depends on that: see `events.reads`."""
+        match effect:
+            case effects.Posted() | effects.Published() | effects.Shared():
+                return
+            case effects.NeedsEarlierReads():
+                revises = False
+            case effects.Asserted():
+                revises = bool(effect.corrections or effect.earlier)
+                if not (revises or effect.similar):
+                    return
+            case _:
+                revises = True
+        if not self._has_applied:
+            self._has_applied = True
+            reads.apply_all(self._db, self._store.workspace_id)
+        if revises and not self._has_revised:
+            self._has_revised = True
+            journal.revise(self._db, self._store.workspace_id)
 
     def _corrections(self, effect: effects.Asserted) -> list[Notice]:
         store, record = self._store, effect.record
@@ -121,7 +146,7 @@ class _Publisher:
         ]
         viewers = self._viewers(notices)
         notices = [notice for notice in notices if record.is_readable_by(viewers[notice.peer_id])]
-        notices += [notice for _, notice in self._announcements([record])]
+        notices += self._announcements([record])
         return [notice for notice in notices if notice.peer_id != record.author_id]
 
     def _having(self, record_ids: Collection[int]) -> list[Reliance]:
@@ -129,20 +154,13 @@ class _Publisher:
         owners = [_owning(record) for _, record in sorted(self._store.load(record_ids).items())]
         return owners + reliance.on_records(self._db, record_ids) if record_ids else []
 
-    def _announcements(self, added: Sequence[Record]) -> list[tuple[Record, Notice]]:
-        concerned = self._concerned(added)
-        viewers = self._viewers([notice for _, notice in concerned])
-        # A rule may still name a peer that has been erased.
-        return [
-            (record, notice)
-            for record, notice in concerned
-            if notice.peer_id in viewers and record.is_readable_by(viewers[notice.peer_id])
-        ]
+    def _announcements(self, added: Sequence[Record]) -> list[Notice]:
+        return [each.to(id_) for _, to in self._recipients(added) for id_, each in to.items()]
 
     def _widened(self, record: Record, before: Rule) -> list[Notice]:
         """To those whom it newly names, and to subscribers who could not read it before."""
         whole = self._store.sections_with(record) if record.citation else [record]
-        notices = [notice for _, notice in self._announcements(whole)]
+        notices = self._announcements(whole)
         viewers, named_before = self._viewers(notices), self._named(before.grant)
         as_it_was = replace(record, rule=before)
         return [
@@ -152,20 +170,31 @@ class _Publisher:
             or not as_it_was.is_readable_by(viewers[notice.peer_id])
         ]
 
-    def _concerned(self, records: Sequence[Record]) -> list[tuple[Record, Notice]]:
-        """One notice for each peer and record, before the policy is asked."""
-        records = [record for record in records if _has_other_readers(record.rule.grant)]
+    def _recipients(self, added: Sequence[Record]) -> list[tuple[Record, dict[int, Announcement]]]:
+        """For each record, the peers that it names or that subscribe to it, and may read it."""
+        records = [record for record in added if _has_other_readers(record.rule.grant)]
         if not records:
             return []
         named = {grant: self._named(grant) for grant in {record.rule.grant for record in records}}
         subscribed = matching.subscribers(self._db, records[0].workspace_id, records)
+        # A rule may still name a peer that has been erased, which has no viewer.
+        concerned = set[int]().union(*named.values(), *subscribed)
+        viewers = viewers_of(self._db, self._caller.workspace_id, concerned)
+        readers: dict[tuple[Rule, int | None], set[int]] = {}
         found = []
         for record, subscribers in zip(records, subscribed, strict=True):
-            grant = record.rule.grant
-            for peer_id in (named[grant] | subscribers.keys()) - {grant.owner}:
-                type_ = EventType.SHARED if peer_id in named[grant] else EventType.MATCHED
-                notice = Notice(peer_id, record.id, [Reading(type_)], subscribers.get(peer_id, ()))
-                found.append((record, notice))
+            grant, alike = record.rule.grant, (record.rule, record.author_id)
+            if alike not in readers:
+                readers[alike] = {
+                    id_ for id_, each in viewers.items() if record.is_readable_by(each)
+                }
+                readers[alike].discard(grant.owner)
+            shared = Announcement(record.id, EventType.SHARED)
+            to = dict.fromkeys(readers[alike] & named[grant], shared)
+            for id_ in readers[alike].intersection(subscribers):
+                type_ = EventType.SHARED if id_ in to else EventType.MATCHED
+                to[id_] = Announcement(record.id, type_, tuple(subscribers[id_]))
+            found.append((record, to))
         return found
 
     def _named(self, grant: Grant) -> frozenset[int]:

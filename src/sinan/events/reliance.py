@@ -4,8 +4,8 @@ A peer relies on a memory from the time that it is served. A correction moves th
 the new record, and a withdrawal ends it.
 """
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any
 
@@ -20,7 +20,7 @@ from sqlalchemy import (
 )
 
 from sinan.access.callers import viewers_of
-from sinan.events import storage
+from sinan.events import fanout, storage
 from sinan.events.storage import EventType, Known, Notice, Reading
 from sinan.repository import directory
 from sinan.repository.models import (
@@ -28,6 +28,7 @@ from sinan.repository.models import (
     Record,
     State,
 )
+from sinan.repository.read_entries import Given
 from sinan.repository.reader import Reader
 from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store.columns import (
@@ -155,7 +156,7 @@ def end(store: UnfilteredRecords, reliances: Sequence[Reliance]) -> list[Notice]
 
 
 def withdraw(store: UnfilteredRecords, reliances: Sequence[Reliance]) -> None:
-    storage.send(store.db, end(store, reliances))
+    fanout.send(store.db, end(store, reliances))
 
 
 def known_by_peer(reliances: Iterable[Reliance]) -> dict[int, list[Known]]:
@@ -165,15 +166,12 @@ def known_by_peer(reliances: Iterable[Reliance]) -> dict[int, list[Known]]:
     return found
 
 
-def fold(
-    store: UnfilteredRecords, reliances: Sequence[Reliance], survivor: Record
-) -> list[Reliance]:
-    """Whoever relies on a duplicate also rests on the memory that absorbed it. Returns those."""
+def fold(store: UnfilteredRecords, reliances: Sequence[Reliance], survivor: Record) -> None:
+    """Whoever relies on a duplicate also rests on the memory that absorbed it."""
     able = _able(store, reliances, survivor)
     added = [Reliance(e.peer_id, survivor.id, e.known) for e in reliances if e.peer_id in able]
     held = [each for each in on_records(store.db, [survivor.id]) if each.peer_id in able]
     keep(store.db, held + added)
-    return added
 
 
 def unfold(db: Connection, duplicate: Record) -> None:
@@ -194,35 +192,54 @@ def withdraw_unreadable(store: UnfilteredRecords, reliances: Sequence[Reliance])
     withdraw(store, lost)
 
 
-def unnoted(reader: Reader, shown: Iterable[tuple[str, str]]) -> list[Known]:
+def unnoted(reader: Reader, shown: Iterable[tuple[str, str]]) -> list[Given]:
     """Of the ids and texts that an answer shows, those that `note` must be given.
 
-    Usually there are none, and the read writes nothing.
+    Usually there are none.
     """
-    given = [memory.record for memory in filter(None, starmap(reader.loaded, shown))]
-    if reader.caller.peer is None or not given:
+    loaded = {memory.record.id: memory for memory in filter(None, starmap(reader.loaded, shown))}
+    if reader.caller.peer is None or not loaded:
         return []
-    noted = of_peer(reader.db, reader.caller.peer_id or 0, {record.id for record in given})
-    known = {each.id: Known(each.id, each.public_id, [each.rule_number]) for each in given}
-    return [
-        k for id_, k in known.items() if not any((e.record_id, e.known) == (id_, k) for e in noted)
-    ]
+    for each in of_peer(reader.db, reader.caller.peer_id or 0, list(loaded)):
+        if (memory := loaded.get(each.record_id)) and each.known == _known(memory.record):
+            del loaded[each.record_id]
+    return [g for m in loaded.values() for g in _resting(reader, _known(m.record), m)]
 
 
-def note(reader: Reader, given: Sequence[Known]) -> None:
-    """Notes that the caller was served these memories, which is on disk before the answer leaves.
+def note(store: UnfilteredRecords, given: Mapping[int, Sequence[Given]]) -> None:
+    """Notes that these peers were served these memories, which have not changed since."""
+    changed: list[Reliance] = []
+    for peer_id, own in given.items():
+        rows: dict[int, list[Known]] = {each.rests_on: [] for each in own}
+        for held in of_peer(store.db, peer_id, list(rows)) if rows else ():
+            rows[held.record_id].append(held.known)
+        for record_id, public_id, rules, rests_on in own:
+            if rests_on == record_id:
+                if any(earlier.public_id != public_id for earlier in rows[record_id]):
+                    storage.mark_as_last(store.db, peer_id, record_id)
+                rows[record_id].clear()
+            rows[rests_on].append(Known(record_id, public_id, rules))
+        changed += (Reliance(peer_id, id_, known) for id_, row in rows.items() for known in row)
+    keep(store.db, changed)
 
-    One that was corrected or withdrawn since it was read gets its event here.
+
+def note_now(reader: Reader, shown: Iterable[tuple[str, str]]) -> None:
+    """Within a write: that the caller is being served these ids and texts."""
+    store = UnfilteredRecords(reader.db, reader.workspace_id)
+    note(store, {directory.own_id(reader.db, reader.caller): unnoted(reader, shown)})
+
+
+def note_late(reader: Reader, given: Sequence[Given]) -> None:
+    """Like `note`, for the caller, when the memories may have changed since they were read.
+
+    One that was corrected or withdrawn gets its event here.
     """
-    if not given:
-        return
     db, peer_id = reader.db, directory.own_id(reader.db, reader.caller)
-    store = UnfilteredRecords(db, reader.workspace_id)
-    peer = store.reader(reader.caller, viewers_of(db, reader.workspace_id, [peer_id])[peer_id])
+    store, peer = UnfilteredRecords(db, reader.workspace_id), _with_no_audience(reader)
     # What holds for this audience may have been corrected in front of another.
-    holding = {m.id: m for m in reader.find_memories(k.public_id for k in given) if m.state.holds}
-    unchanged = []
-    for known in given:
+    holding = {m.id: m for m in reader.find_memories(g.public_id for g in given) if m.state.holds}
+    unchanged: list[Given] = []
+    for known in (Known(*each[:3]) for each in given):
         latest = holding.get(known.public_id)
         for memory in () if latest else peer.find_memories([known.public_id]):
             latest = peer.what_holds_for(memory)
@@ -230,36 +247,38 @@ def note(reader: Reader, given: Sequence[Known]) -> None:
         if latest is None:
             withdraw(store, [relying])
         elif latest.record.id == known.record_id:
-            unchanged.append((relying, latest))
+            unchanged += _resting(reader, known, latest)
         elif not of_peer(db, peer_id, [latest.record.id]):
-            storage.send(db, correct(store, [relying], latest.record))
-
-    ids = {memory.record.id: memory.id for _, memory in unchanged}
-    for earlier in of_peer(db, peer_id, ids):
-        if earlier.known.public_id != ids[earlier.record_id]:
-            storage.mark_as_last(db, peer_id, earlier.record_id)
-    keep(db, [relying for relying, _ in unchanged])
-    for relying, memory in unchanged:
-        _follow_folds(store, peer, relying, memory)
+            fanout.send(db, correct(store, [relying], latest.record))
+    note(store, {peer_id: unchanged})
 
 
-def _follow_folds(
-    store: UnfilteredRecords, peer: Reader, relying: Reliance, memory: Memory
-) -> None:
+def _resting(reader: Reader, known: Known, memory: Memory) -> Iterator[Given]:
+    """On the memory's own record, and on those that it has been folded into."""
+    yield Given(*known, known.record_id)
     passed = set()
     while memory.state in (State.FOLDED, State.SUPERSEDED) and memory.id not in passed:
         passed.add(memory.id)
-        successor = memory.successor
+        store, successor = UnfilteredRecords(reader.db, reader.workspace_id), memory.successor
         # A summary of episodes is no duplicate of one, so correcting it does not correct them.
         if successor is None or store.is_made_from(successor, memory.record):
             return
-        if not (following := peer.find_memories([successor.public_id])):
+        if not (following := _with_no_audience(reader).find_memories([successor.public_id])):
             return
         (memory,) = following
         # An audience that may not hear of a link is not told what lies beyond it.
-        relying = moved(relying, relying.record_id, memory.record.rule_number)
-        if memory.state.holds:
-            (relying,) = fold(store, [relying], memory.record)
+        known = known._replace(rules=sorted({*known.rules, memory.record.rule_number}))
+        if memory.state.holds and memory.record.id != known.record_id:
+            yield Given(*known, memory.record.id)
+
+
+def _with_no_audience(reader: Reader) -> Reader:
+    store = UnfilteredRecords(reader.db, reader.workspace_id)
+    return store.reader(reader.caller, replace(reader.viewer, audiences=()))
+
+
+def _known(record: Record) -> Known:
+    return Known(record.id, record.public_id, [record.rule_number])
 
 
 def _perhaps_folded(store: UnfilteredRecords, reliances: Sequence[Reliance]) -> dict[str, set[int]]:

@@ -64,7 +64,8 @@ _WEBHOOKS = select(webhooks.c.id, webhooks.c.peer_id).where(among(webhooks.c.pee
 _IDS = select(events.c.public_id, events.c.id).where(among(events.c.public_id, "ids"))
 
 
-def send(db: Connection, notices: Sequence[Notice]) -> None:
+def add(db: Connection, notices: Sequence[Notice]) -> None:
+    """Use `fanout.send`, which keeps each peer's events in order."""
     if not notices:
         return
     moment, named = now(), {random_id(): notice for notice in notices}

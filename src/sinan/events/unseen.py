@@ -1,10 +1,13 @@
 """The corrections and withdrawals that a conversation's digest has not yet told."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import NamedTuple
 
 from sqlalchemy import (
+    Connection,
     bindparam,
     delete,
     func,
@@ -14,7 +17,6 @@ from sqlalchemy import (
 
 from sinan.events.delivery import STORED, Event, judge
 from sinan.events.storage import EventType
-from sinan.repository import directory
 from sinan.repository.models import (
     State,
 )
@@ -42,10 +44,10 @@ _LAST_BEFORE = select(func.max(events.c.id)).where(
 )
 _THIS = (conversations.c.peer_id == bindparam("peer"), conversations.c.digest == bindparam("name"))
 _TOLD = select(conversations.c.told_through, conversations.c.at).where(*_THIS)
+_TAKE = delete(conversations).where(*_THIS).returning(conversations.c.told_through)
 
 
-@dataclass(frozen=True, slots=True)
-class Bookmark:
+class Bookmark(NamedTuple):
     conversation: str
     #: The number of the last event that it needs no telling of.
     through: int
@@ -76,6 +78,9 @@ def find(reader: Reader, conversation: str | None) -> Unseen:
     named = sorted(set(caller.audiences)), conversation
     asked = {"peer": caller.peer_id, "name": hashlib.sha256(to_json(named).encode()).hexdigest()}
     first, kept_at = db.execute(_TOLD, asked).first() or (None, now())
+    for entry in reader.waiting_entries():
+        if entry.bookmark and entry.bookmark[0] == asked["name"]:
+            first, kept_at = max(first or 0, entry.bookmark[1]), now()
     stored = first if now() - kept_at < _RENEWAL else None
     if first is None and any(named):
         first = db.scalar(_LAST_BEFORE, asked | {"moment": now() - LOOK_BACK})
@@ -123,10 +128,13 @@ def _with_those_back(reader: Reader, found: dict[str, Event]) -> list[Event]:
     return list((found | back).values())
 
 
-def keep(reader: Reader, bookmark: Bookmark) -> None:
-    db, peer_id = reader.db, directory.own_id(reader.db, reader.caller)
-    asked = {"peer": peer_id, "name": bookmark.conversation}
-    through = max(bookmark.through, db.scalar(_TOLD, asked) or 0)
-    db.execute(delete(conversations).where(*_THIS), asked)
-    row = {"peer_id": peer_id, "digest": bookmark.conversation, "told_through": through}
-    db.execute(insert(conversations), row | {"at": now()})
+def keep(db: Connection, bookmarks: Sequence[tuple[int, Bookmark]]) -> None:
+    """Each with its peer. A bookmark never moves back."""
+    furthest = {(peer_id, name): through for peer_id, (name, through) in sorted(bookmarks)}
+    rows = []
+    for (peer_id, name), through in furthest.items():
+        stored = db.scalar(_TAKE, {"peer": peer_id, "name": name}) or 0
+        row = {"peer_id": peer_id, "digest": name, "told_through": max(through, stored)}
+        rows.append(row | {"at": now()})
+    if rows:
+        db.execute(insert(conversations), rows)

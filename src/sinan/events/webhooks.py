@@ -123,7 +123,7 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
             attempts = 0  # they were another event's
         if event:
             shown = [(event.record_id, event.record.text)] if event.record else []
-            reliance.note(reader, reliance.unnoted(reader, shown))
+            reliance.note_now(reader, shown)
             if event.record and not attempts:
                 whom = Subject(event.record_id, caller.peer)
                 audit.note(db, caller, Action.SERVED, [whom], via="webhook")

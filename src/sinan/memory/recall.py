@@ -7,12 +7,11 @@ the shared words are and whether it is from the time that the query names.
 Use strengthens a memory. Each reader has its own strengths, so nobody reorders another's results.
 """
 
-import math
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 
 import numpy as np
@@ -36,7 +35,6 @@ from sinan.repository.models import (
     Memory,
     Record,
     RecordType,
-    Use,
 )
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES, MESSAGES, SECTIONS
@@ -51,9 +49,6 @@ from sinan.text.scope import Scope
 from sinan.text.similarity import gist_of
 from sinan.text.terms import entity_term
 from sinan.text.word_forms import all_terms
-
-#: How much of `gain` a use earns.
-RESTATED, RECALLED = 1.0, 0.5
 
 _CANDIDATES = 40
 _CANDIDATES_BY_MEANING = 10
@@ -379,24 +374,3 @@ def _injections(hits: list[Hit]) -> list[str]:
         for hit in hits
         if (findings := sanitise(hit.memory.wording if hit.memory else hit.record.text).findings)
     ]
-
-
-def gain(idle: timedelta) -> float:
-    """For a restatement: the longer the gap, the more it teaches."""
-    days = max(idle / timedelta(days=1), 0)
-    return min(0.12, 0.01 + 0.03 * math.log2(1 + days))
-
-
-def strengthen(reader: Reader, group: Sequence[Memory], share: float) -> None:
-    before, moment = reader.uses_of(group), now()
-    after = {}
-    for memory in group:
-        use = before[memory.first_id]
-        gained = share * gain(moment - (use.last_at or memory.written_at))
-        after[memory.first_id] = Use(min(1.0, use.strength + gained), 0.0, use.count + 1, moment)
-    reader.save_uses(after)
-
-
-def reinforce(reader: Reader, record_ids: Sequence[int]) -> None:
-    """After a recall. What was withdrawn in the meantime is passed over."""
-    strengthen(reader, reader.load_memories(record_ids), RECALLED)

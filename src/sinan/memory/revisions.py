@@ -12,16 +12,17 @@ from sinan.access.callers import Caller
 from sinan.access.rules import Grant, Rule, Visibility
 from sinan.claims import Succession
 from sinan.memory.drafts import Draft, Outcome, Remembered
-from sinan.memory.recall import RESTATED, strengthen
 from sinan.repository.links import Inherited, LinkKind
 from sinan.repository.memory_writer import MemoryWriter, NewMemory
 from sinan.repository.metadata import MAX_ENTITIES
 from sinan.repository.models import (
+    RESTATED,
     Evidence,
     Kind,
     Memory,
 )
 from sinan.repository.writer import Writer
+from sinan.store.columns import now
 
 MAX_DETAIL_LENGTH = 25_000
 MAX_TAGS = 100
@@ -169,7 +170,8 @@ def restate(
     stated = replace(said, kind=held.kind, scope=held.scope, evidence=evidence)
     stated = replace(stated, detail=detail, declared=declared, tags=tags)
     MemoryWriter(writer).restate(old, stated, new.occurred_at)
-    strengthen(writer, [old], RESTATED)
+    use = writer.uses_of([old])[old.first_id]
+    writer.save_uses({old.first_id: use.strengthened(RESTATED, old.written_at, now())})
     merges = new.content.kind is Kind.EPISODE and old.content.kind is Kind.SEMANTIC
     return Remembered(
         Outcome.MERGE if merges else Outcome.NONE, old.id, old.version, warnings=warnings

@@ -75,7 +75,21 @@ class Unfolded:
     record: Record
 
 
+@dataclass(frozen=True, slots=True)
+class NeedsEarlierReads:
+    """The write is about to use what reads leave in the journal, such as strengths."""
+
+
 Effect = (
-    Posted | Published | Asserted | Shared | Narrowed | AccessLost | Erasing | Merged | Unfolded
+    NeedsEarlierReads
+    | Posted
+    | Published
+    | Asserted
+    | Shared
+    | Narrowed
+    | AccessLost
+    | Erasing
+    | Merged
+    | Unfolded
 )
 Report = Callable[[Effect], None]

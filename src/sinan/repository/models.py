@@ -1,5 +1,6 @@
 """Records and memories, as the services pass them around."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -309,6 +310,10 @@ class Memory:
         return "\n".join(part for part in parts if part)
 
 
+#: How much of the full gain in strength a use earns.
+RESTATED, RECALLED = 1.0, 0.5
+
+
 @dataclass(frozen=True, slots=True)
 class Use:
     """One reader's use of a memory."""
@@ -322,3 +327,9 @@ class Use:
     def weight(self, memory: Memory) -> float:
         """How much the memory matters to this reader, from 0 to 1."""
         return min(1.0, max(0.0, memory.content.importance + self.strength - self.decay))
+
+    def strengthened(self, share: float, written_at: datetime, at: datetime) -> "Use":
+        """After one more use. The longer the gap, the more it teaches."""
+        days = max((at - (self.last_at or written_at)) / timedelta(days=1), 0)
+        gain = min(0.12, 0.01 + 0.03 * math.log2(1 + days))
+        return Use(min(1.0, self.strength + share * gain), 0.0, self.count + 1, at)

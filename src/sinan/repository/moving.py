@@ -9,7 +9,7 @@ from sqlalchemy.exc import OperationalError
 
 from sinan.errors import SetupError
 from sinan.repository.tables import records
-from sinan.store import changes, fulltext, tables
+from sinan.store import changes, fulltext, journal, tables
 from sinan.store.database import Database
 from sinan.store.hiding import with_hidden
 from sinan.store.sqlite import SqliteDatabase
@@ -39,13 +39,17 @@ def _alone_in(path: Path) -> Iterator[Connection]:
     """A server that went on writing to the file would acknowledge what is then left behind."""
     url = URL.create("sqlite", database=str(path))
     arguments = {"isolation_level": None, "timeout": 0, "check_same_thread": False}
-    with create_engine(url, connect_args=arguments, poolclass=NullPool).connect() as source:
-        try:
-            source.exec_driver_sql("PRAGMA locking_mode=EXCLUSIVE")
-            source.exec_driver_sql("BEGIN EXCLUSIVE")
-        except OperationalError:
-            raise SetupError(f"{path} is in use. Stop the server first.") from None
-        yield source
+    engine = create_engine(url, connect_args=arguments, poolclass=NullPool)
+    try:
+        with engine.connect() as source:
+            try:
+                source.exec_driver_sql("PRAGMA locking_mode=EXCLUSIVE")
+                source.exec_driver_sql("BEGIN EXCLUSIVE")
+            except OperationalError:
+                raise SetupError(f"{path} is in use. Stop the server first.") from None
+            yield source
+    finally:
+        engine.dispose()  # which closes the journal's file
 
 
 def _copy(source: Connection, db: Connection, progress: Progress) -> None:
@@ -82,6 +86,7 @@ def _copy(source: Connection, db: Connection, progress: Progress) -> None:
                 sequence = db.scalar(_SEQUENCE, {"table": table.name})
                 # Unlike setval, this is undone if the move fails.
                 db.exec_driver_sql(f"ALTER SEQUENCE {sequence} RESTART WITH {last + 1:d}")
+    journal.move(source, db)
 
 
 def _count(db: Connection, table: Table) -> int:

@@ -1,6 +1,7 @@
 """Reads of records for one caller. A record that is hidden from it is simply not there."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple
 from datetime import datetime
 from functools import cached_property
@@ -12,7 +13,15 @@ from sinan.access.callers import Caller, viewer_of, viewers_of
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Rule, Sharing, decode_rule
 from sinan.errors import Invalid, NotFound
-from sinan.repository import directory, etags, known_names, link_store, rows, rule_store
+from sinan.repository import (
+    directory,
+    etags,
+    known_names,
+    link_store,
+    read_entries,
+    rows,
+    rule_store,
+)
 from sinan.repository.analysis import Analysis, names_in
 from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, LinkKind
 from sinan.repository.models import (
@@ -24,11 +33,12 @@ from sinan.repository.models import (
     State,
     Use,
 )
+from sinan.repository.read_entries import Entry, Recall
 from sinan.repository.settings import WorkspaceSettings, settings_of
 from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, uses
 from sinan.store import changes
 from sinan.store.changes import Head
-from sinan.store.columns import among, batches, now
+from sinan.store.columns import among, batches, moment_at, now
 from sinan.store.tables import peers, sessions
 from sinan.text.entities import Names
 
@@ -67,6 +77,7 @@ class Reader:
         self.workspace_id = caller.workspace_id
         self.rows = rows.Rows(db)
         self._holding: dict[str, Memory] = {}
+        self._entries: Sequence[Entry] | None = None
 
     @cached_property
     def viewer(self) -> Viewer:
@@ -242,12 +253,21 @@ class Reader:
             ids += self.db.scalars(_MEMORIES_BETWEEN, span)
         return ids
 
+    def waiting_entries(self) -> Sequence[Entry]:
+        """What the caller's earlier reads left in the journal, which the store has yet to show."""
+        if self._entries is None:
+            self._entries = read_entries.waiting_for(self.db, self.caller)
+        return self._entries
+
     def uses_of(self, group: Sequence[Memory]) -> dict[int, Use]:
         """The caller's use of each memory, by `first_id`."""
         found = {memory.first_id: Use() for memory in group}
+        recalls = self._waiting_recalls(found) if found else ()
         if self.caller.peer_id is not None and found:
             asked = {"peer": self.caller.peer_id, "firsts": found}
             found |= {first_id: Use(*use) for first_id, *use in self.db.execute(_USES, asked)}
+        for recall in recalls:
+            found[recall.first_id] = recall.strengthen(found[recall.first_id])
         return found
 
     def save_uses(self, by_first_id: Mapping[int, Use | None]) -> None:
@@ -260,11 +280,19 @@ class Reader:
 
     def use_counts(self) -> dict[int, int]:
         """How often the caller has used each memory, by the record of its latest version."""
+        waiting = Counter(id_ for entry in self.waiting_entries() for id_, _ in entry.recalled)
         query = _LATEST_VERSIONS.add_columns(uses.c.count).join(
             uses, uses.c.record_id == records.c.first_id
         )
         found = self._readable(query.where(uses.c.peer_id == self.caller.peer_id))
-        return {row[0]: row[-1] for row in found}
+        counts = {row[0]: row[-1] for row in found}
+        if waiting:
+            firsts = _LATEST_VERSIONS.add_columns(records.c.first_id)
+            for id_, *_, first_id in self._readable(
+                firsts.where(among(records.c.first_id, waiting))
+            ):
+                counts[id_] = counts.get(id_, 0) + waiting[first_id]
+        return counts
 
     def verified_ids(self) -> list[int]:
         """The records of the latest versions that have fresh passing evidence."""
@@ -274,6 +302,7 @@ class Reader:
 
     def idle_memories(self, importance_under: float, since: datetime) -> Iterator[list[Memory]]:
         """The caller's own that were neither written nor used by anyone since then, in batches."""
+        self.waiting_entries()  # for which a writer applies everyone's
         idle = _LATEST_VERSIONS.where(
             records.c.owner_id == self.caller.peer_id,
             memories.c.importance < importance_under,
@@ -319,6 +348,14 @@ class Reader:
 
     def session_names(self, ids: Iterable[int]) -> dict[int, str]:
         return directory.names_of(self.db, sessions, ids)
+
+    def _waiting_recalls(self, first_ids: Container[int]) -> list[Recall]:
+        return [
+            Recall(first_id, moment_at(written_at), moment_at(entry.at))
+            for entry in self.waiting_entries()
+            for first_id, written_at in entry.recalled
+            if first_id in first_ids
+        ]
 
     def _manageable(self, ids: Collection[int]) -> list[Record]:
         """The memories among the records that the caller may read. A manager has them all."""

@@ -11,7 +11,17 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, bindparam, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from sinan.access.callers import Caller
 from sinan.access.read_policy import Viewer
@@ -34,6 +44,7 @@ from sinan.repository.models import Mask, Memory, Record, RecordType, State, Use
 from sinan.repository.omissions import Omission
 from sinan.repository.postings_cache import NUMBER
 from sinan.repository.quotes import Quote
+from sinan.repository.read_entries import Recall
 from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord as NewRecord
 from sinan.repository.rows import NewVersion as NewVersion
@@ -58,6 +69,12 @@ _CURRENT = (
     select(records.c.id, records.c.text, memories.c.scope, memories.c.about)
     .join_from(records, memories)
     .where(among(records.c.id, "ids"), _IS_CURRENT)
+)
+_EXISTING = select(records.c.id).where(among(records.c.id, "ids"))
+_TAKE_USES = (
+    delete(uses)
+    .where(uses.c.peer_id == bindparam("peer"), among(uses.c.record_id, "firsts"))
+    .returning(*uses.c["record_id", "strength", "decay", "count", "last_at"])
 )
 _this = records.alias("this")
 _SAID_BEFORE = (
@@ -272,6 +289,24 @@ class UnfilteredRecords:
         """Each with its peer, and the record of its memory's first version."""
         if found := [{"peer_id": peer, "record_id": id_, **asdict(use)} for peer, id_, use in new]:
             self.db.execute(insert(uses), found)
+
+    def strengthen(self, recalls: Sequence[tuple[int, Recall]]) -> None:
+        """Each with its peer, in order. A memory that has been erased is passed over."""
+        if not recalls:
+            return
+        existing = set(self.db.scalars(_EXISTING, {"ids": {r.first_id for _, r in recalls}}))
+        by_peer: dict[int, list[Recall]] = defaultdict(list)
+        for peer_id, recall in recalls:
+            if recall.first_id in existing:
+                by_peer[peer_id].append(recall)
+        after: list[tuple[int, int, Use]] = []
+        for peer_id, own in by_peer.items():
+            asked = {"peer": peer_id, "firsts": {recall.first_id for recall in own}}
+            found = {id_: Use(*use) for id_, *use in self.db.execute(_TAKE_USES, asked)}
+            for recall in own:
+                found[recall.first_id] = recall.strengthen(found.get(recall.first_id, Use()))
+            after += ((peer_id, id_, use) for id_, use in found.items())
+        self.add_uses(after)
 
     def finish_links(self, after: int = 0) -> None:
         """For the imported records with a higher id, once all their targets are there.

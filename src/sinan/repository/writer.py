@@ -30,10 +30,11 @@ from sinan.repository import (
     striking,
 )
 from sinan.repository.analysis import Analysis
-from sinan.repository.effects import AccessLost, Posted, Report
+from sinan.repository.effects import AccessLost, NeedsEarlierReads, Posted, Report
 from sinan.repository.metadata import RULE_KEYS, declared_entities, stated_sharing
 from sinan.repository.models import Handle, Record, RecordType, SessionRef
 from sinan.repository.omissions import Omission
+from sinan.repository.read_entries import Entry
 from sinan.repository.reader import Reader
 from sinan.repository.rows import NewRecord
 from sinan.repository.tables import records
@@ -71,6 +72,14 @@ class Writer(Reader):
     def __init__(self, db: Connection, caller: Caller, report: Report) -> None:
         super().__init__(db, caller)
         self.report = report
+
+    def apply_earlier_reads(self) -> None:
+        """Stores what any peer's reads have left in the journal."""
+        self.report(NeedsEarlierReads())
+
+    def waiting_entries(self) -> Sequence[Entry]:
+        self.apply_earlier_reads()
+        return ()
 
     def authorize(self, change: Change, record: Handle | Record | None = None) -> None:
         authorize(self.caller, change, Target(owner=record.owner if record else None))

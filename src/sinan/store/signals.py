@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 WEBHOOKS = "webhooks"
 BULK_WORK = "bulk"
+FANOUT = "fanout"
 #: Some may have been missed, so everyone is woken.
 ANYTHING = "*"
 

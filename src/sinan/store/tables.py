@@ -308,6 +308,39 @@ served = Table(
     required("known", JSON),
 )
 
+# See store.journal. It has no foreign key, which would make a read wait for a writer's row locks.
+# On SQLite it stays empty.
+journal = Table(
+    "journal",
+    metadata,
+    Column("id", Id, primary_key=True),
+    required("workspace_id", Id),
+    required("peer_id", Id),
+    required("entry", Text),
+    Index(None, "workspace_id", "peer_id"),
+)
+
+journal_progress = Table(
+    "journal_progress",
+    metadata,
+    part_of("workspace", primary_key=True, autoincrement=False),
+    required("applied", Id, default=0),  # the last entry taken from SQLite's second file
+    required("revision", Id, default=0),
+)
+
+# What a large write has yet to announce to each peer: see events.fanout.
+fanouts = Table(
+    "fanouts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    part_of("workspace"),
+    part_of("peer"),
+    required("announcements", JSON),
+    Index(None, "workspace_id", "id"),
+    Index(None, "peer_id"),
+    sqlite_autoincrement=True,
+)
+
 # Written as text, since SQLite uses a partial index only for a query that spells out its condition.
 IS_CORRECTION = text("type IN ('corrected', 'withdrawn')")
 

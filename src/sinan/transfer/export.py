@@ -16,6 +16,7 @@ from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
 from sinan.access.rules import Grant
 from sinan.errors import Forbidden
+from sinan.events import reads
 from sinan.events.storage import Known
 from sinan.repository import links
 from sinan.repository.models import OPERATOR, Citation, Memory, Record
@@ -46,6 +47,7 @@ def require_exporter(caller: Caller) -> None:
 def note_export(db: Connection, caller: Caller) -> str:
     """Returns the id for an export, which the audit log then has before any of it leaves."""
     require_exporter(caller)
+    reads.apply_all(db, caller.workspace_id)  # the export has their strengths and reliance
     id_ = random_id()
     audit.note(db, caller, Action.EXPORTED, [Subject()], export=id_)
     return id_

@@ -13,7 +13,8 @@ from sinan.context import blocks, builder, honcho_fetch, plan
 from sinan.context.blocks import BlockType
 from sinan.context.honcho_fetch import FetchResult, FetchTargets
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
-from sinan.events import unseen
+from sinan.events.backlog import Needs
+from sinan.events.reads import Traces
 from sinan.repository.reader import Reader
 from sinan.repository.settings import MAX_DIGEST_LIMIT
 from sinan.text.sanitise import sanitise
@@ -153,11 +154,14 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
 
     failures = [f"honcho: {failure}" for failure in dict.fromkeys(honcho.failures)]
 
-    def read(reader: Reader) -> tuple[Context, unseen.Bookmark | None]:
+    traces = Traces()
+
+    def read(reader: Reader) -> Context:
         found = builder.build_context(
             reader, services.index, services.digest_counts, request, honcho.notes
         )
-        answer = Context(
+        traces.bookmark = found.bookmark
+        return Context(
             text=found.text,
             blocks=[Block.of(block) for block in found.blocks],
             low_confidence=Block.of(found.low_confidence) if found.low_confidence else None,
@@ -165,13 +169,9 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
             degraded=["honcho"] if failures else [],
             warnings=[sanitise(each).text for each in found.warnings + honcho.warnings + failures],
         )
-        return answer, found.bookmark
 
     # After Honcho has answered, so that records are judged as of the answer and not the wait.
-    answer, bookmark = await call.serve(read)
-    if bookmark:
-        await call.try_to_note(unseen.keep, bookmark)
-    return answer
+    return await call.serve(read, traces, needs=Needs.CORRECTIONS)
 
 
 async def _consult(call: Call, body: ContextRequest) -> FetchResult:

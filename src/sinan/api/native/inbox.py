@@ -15,6 +15,7 @@ from sinan.api.errors import DATABASE_FAULTS
 from sinan.api.native.base import workspace_router
 from sinan.errors import SinanError, TooMany
 from sinan.events import inbox
+from sinan.events.backlog import Needs
 from sinan.events.notifier import Listener
 from sinan.events.payloads import Event
 from sinan.repository.directory import own_id
@@ -58,7 +59,7 @@ async def read_inbox(
     ] = 0,
 ) -> Inbox:
     """The peer's events, oldest first. Reading consumes nothing."""
-    page, judged = await _read(call, after, limit)
+    page, judged = await _read(call, after, limit, needs=Needs.EVENTS)
     if page.events or not wait:
         return page
     deadline = time.monotonic() + wait
@@ -107,7 +108,8 @@ async def stream_inbox(
 ) -> _EventStream:
     """The same events as server-sent events. It ends when the key or the peer's access does."""
     cursor = last_event_id or after
-    await call.read(inbox.read, cursor, 1)  # so that a refusal is a status, not a broken stream
+    # Before the stream begins, so that a refusal is a status and not a broken stream.
+    await call.serve(lambda reader: inbox.read(reader, cursor, 1).more, needs=Needs.EVENTS)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     held = ExitStack()
     listener = held.enter_context(await _listening(call))
@@ -137,13 +139,15 @@ async def _stream(call: Call, cursor: str | None, listener: Listener) -> AsyncIt
                 yield KEEPALIVE_COMMENT
 
 
-async def _read(call: Call, after: str | None, limit: int, judged: int = 0) -> tuple[Inbox, int]:
+async def _read(
+    call: Call, after: str | None, limit: int, judged: int = 0, needs: Needs | None = None
+) -> tuple[Inbox, int]:
     def read(reader: Reader) -> tuple[Inbox, int]:
         page = inbox.read(reader, after, limit, judged)
         shown = Inbox(events=list(map(Event.of, page.events)), cursor=page.cursor, more=page.more)
         return shown, page.judged
 
-    return await call.serve(read)
+    return await call.serve(read, needs=needs)
 
 
 async def _listening(call: Call) -> AbstractContextManager[Listener]:

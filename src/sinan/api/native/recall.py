@@ -9,6 +9,7 @@ from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memory_models import About, Entities, Memory, Sentence, StatedScope, scope_of
 from sinan.api.native.record_models import Text
 from sinan.claims import Relation
+from sinan.events.reads import Traces
 from sinan.judging import claims as judging
 from sinan.judging.questions import ClaimQuestion
 from sinan.memory import recall as recalling
@@ -121,7 +122,7 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
         about=body.about,
     )
 
-    used: list[int] = []
+    traces = Traces()
 
     def read(reader: Reader) -> Recalled:
         found = recalling.recall(reader, call.services.index, request)
@@ -135,14 +136,11 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
             scope_excluded=found.scope_excluded,
             warnings=found.warnings,
         )
-        if reader.caller.peer and not reader.caller.key.rights.read_only:
-            used.extend(hit.record.id for hit in found.hits if hit.memory)
+        if body.reinforce and not reader.caller.key.rights.read_only:
+            traces.recalled = [hit.memory for hit in found.hits if hit.memory]
         return answer
 
-    answer = await call.serve(read)
-    if body.reinforce and used:
-        await call.try_to_note(recalling.reinforce, used)
-    return answer
+    return await call.serve(read, traces)
 
 
 @router.post("/verify")
