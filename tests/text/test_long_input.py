@@ -23,15 +23,18 @@ def test_a_run_of_marks_is_sorted_thirty_at_a_time():
     assert normalised("NFKD", (above + below) * 150) == (below * 15 + above * 15) * 10
 
 
-def test_long_texts_push_each_other_out_of_a_cache_and_leave_the_short():
+def test_a_cache_is_bounded_by_the_length_of_its_texts_and_keeps_what_is_in_use():
     computed = []
-    cached = text_cache(64, short=5)(computed.append)
-    texts = ["a", "b", "c", "first long", "second long", "third long"]
+    cached = text_cache(2000)(lambda text: computed.append(text) or text)
+    first, *others = (letter * 400 for letter in "abcdef")
+    too_long = "z" * 2000
 
-    for text in [*texts, "a", "b", "c", "third long", "first long"]:
+    for text in [first, *(each for other in others for each in (other, first))]:
+        assert cached(text) == text
+    for text in (others[0], too_long, too_long, first):
         cached(text)
 
-    assert computed == [*texts, "first long"]
+    assert computed == [first, *others, others[0], too_long, too_long]
 
 
 def test_claims_too_long_to_compare_are_not_put_to_a_model():

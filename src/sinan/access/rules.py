@@ -85,7 +85,7 @@ def _encode(grant: Grant) -> str:
     )
 
 
-@text_cache(10_000, short=1000)
+@text_cache(1_000_000)
 def decode_rule(definition: str) -> Rule:
     own, *limits = (
         Grant(owner, session, Visibility(visibility), _ids(peers), _ids(groups))

@@ -59,7 +59,8 @@ def align(stored: Clause, claim: Clause) -> Alignment:
     extra = [term for term in stored.terms if term not in taken]
     missing = [term for term in claim.terms if term not in partners]
     _pair_figures(extra, missing, partners)
-    _pair_characters(extra, missing, partners)
+    if any(term.chinese for term in missing):
+        _pair_characters(extra, missing, partners)
     pairs = [(partners[term], term) for term in claim.terms if term in partners]
     found = Alignment(stored, claim, pairs, missing, extra, [])
     _set_aside_links(found)

@@ -31,7 +31,7 @@ class _Part(NamedTuple):
     tokens: list[Token]
 
 
-@text_cache(2048, short=500)
+@text_cache(500_000)
 def read(text: str) -> Statement:
     """The statement that a text makes. Never raises."""
     text = plain(text)
@@ -220,6 +220,7 @@ def _is_parallel(joint: Token, behind: list[Token], ahead: list[Token]) -> bool:
 MAX_INDEX_WORDS = 8
 
 
+@text_cache(1_000_000)
 def topic(text: str) -> str:
     """The words of the subject and attribute, without the value; the text, if it has no subject."""
     words: list[str] = []
@@ -235,6 +236,7 @@ def topic(text: str) -> str:
     return " ".join(dict.fromkeys(words)) or text
 
 
+@text_cache(500_000)
 def index_words(text: str) -> list[str]:
     """One term for each class of synonyms that the text uses, shared by its paraphrases."""
     keys = (

@@ -16,6 +16,7 @@ from sinan.claims.qualifier_checks import qualifier_mismatch, qualifiers, quoted
 from sinan.claims.swaps import swapped
 from sinan.claims.values import rivalry
 from sinan.claims.vocabulary import RESTRICTIVE, RESULTING, key_of
+from sinan.text.caching import text_cache
 
 _UNRELATED = Finding(Relation.UNRELATED, "the subject differs")
 _AGREES = Finding(Relation.SUPPORTS, "subject, attribute and value agree")
@@ -41,6 +42,7 @@ _MOODS = {
 _USUALLY, _PEOPLE = key_of("usually"), key_of("people")
 
 
+@text_cache(4_000_000)
 def check(stored: str, claim: str) -> Finding:
     """How `stored` bears on `claim`. It supports the claim only if it supports every clause."""
     record, claimed = read_both(stored, claim)

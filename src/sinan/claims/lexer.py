@@ -221,7 +221,7 @@ def _add_words(found: list[Token], text: str, start: int, end: int) -> int:
     return end
 
 
-@text_cache(10_000, short=80)
+@text_cache(600_000)
 def _word(word: str) -> Token:
     """A pattern to copy tokens from."""
     folded = word.casefold()

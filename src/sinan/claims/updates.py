@@ -31,6 +31,7 @@ from sinan.claims.vocabulary import (
     key_of,
     stem,
 )
+from sinan.text.caching import text_cache
 
 _WORDING_ONLY = frozenset(
     {"present", "inverted", "kind", "also", "list", "done", "downward", "ever"}
@@ -42,6 +43,7 @@ _ADDING = frozenset({"can", "member", "ever"})
 _TAKE = key_of("take")
 
 
+@text_cache(4_000_000)
 def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
     """With `events`, only an arrow or a marked change replaces: things can happen twice."""
     old, new = read_both(earlier, later)

@@ -35,7 +35,7 @@ class Sense:
     sign: str = ""  # "!", "~" or "@", as in the list of synonyms
 
 
-@text_cache(10_000, short=80)
+@text_cache(600_000)
 def stem(word: str) -> str:
     """The stem of a folded English word. Unlike an index term, it exists for `off` and `before`."""
     if not hasattr(_stemmers, "english"):
@@ -71,7 +71,7 @@ PHRASE_STARTS |= {each.split()[0] for each in _SYNONYMS if " " in each}
 CLASSES = frozenset(sense.key for sense in _SYNONYMS.values())
 
 
-@text_cache(10_000, short=80)
+@text_cache(600_000)
 def sense_of(phrase: str) -> Sense | None:
     """The listed sense of a folded word or phrase."""
     return _GRAMMAR.get(phrase) or _SYNONYMS.get(phrase) or _SYNONYMS.get(_stems(phrase))

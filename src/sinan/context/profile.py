@@ -31,8 +31,8 @@ _TOPIC, _LENT_TOPIC, _WORDS, _RECENCY = 0.5, 0.3, 0.15, 0.03
 # A memory was chosen to be kept, so it counts as a plain statement.
 _MEMORY = 0.8
 
-_statements = text_cache(4096, short=1000)(self_statements)
-_topics = text_cache(4096, short=300)(topics_of)
+_statements = text_cache(2_000_000)(self_statements)
+_topics = text_cache(1_000_000)(topics_of)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +62,7 @@ class Item:
         return wording_of(self.text, self.memory.scope if self.memory else None)
 
 
+@text_cache(500_000)
 def wording_of(text: str, scope: Scope | None = None) -> object:
     return *segments(text), scope or None
 

@@ -3,7 +3,7 @@ of a later one leaves an earlier one in doubt."""
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import SequenceMatcher
 from enum import IntEnum
 
@@ -14,6 +14,7 @@ from sinan.claims import Relation, Succession
 from sinan.repository.models import Mask
 from sinan.search.query import bounded
 from sinan.search.view import View
+from sinan.text.caching import text_cache
 from sinan.text.lexicon import is_everyday
 from sinan.text.similarity import gist_of
 from sinan.text.term_weights import TEMPORAL
@@ -27,6 +28,7 @@ _UNSPACED = 0.6
 _LETTER = 0.25  # on its own, as the D of D-387, it names no subject
 
 
+@text_cache(1_000_000)
 def weights_of(text: str) -> dict[str, float]:
     found = gist_of(text).weights.items()
     return bounded({term: weight * _share(term) for term, weight in found})
@@ -43,28 +45,42 @@ class Rarity:
 
     def __init__(self, view: View, among: Mask) -> None:
         self._view, self._among, self.size = view, among, int(np.count_nonzero(among))
+        self._rarest = math.log((max(self.size, _ENOUGH_MEMORIES) + 5) / 1.5)
         self._holders: dict[str, int] = {}
-        self._paired: dict[str, dict[str, float]] = {}
+        self._in_a_pair: dict[str, float] = {}
+        self._paired: dict[str, tuple[dict[str, float], float]] = {}
 
-    def weigh(self, weights: Mapping[str, float], *, of_a_pair: bool = False) -> dict[str, float]:
-        """A term keeps its weight if one memory holds it, or of a pair two, and less as more do."""
-        new = [term for term in weights if term not in self._holders]
-        if new:
-            self._holders.update(zip(new, self._view.count_holders(new, self._among), strict=True))
-        enough = max(self.size, _ENOUGH_MEMORIES)
-        size, rarest = (enough if of_a_pair else self.size) + 5, math.log((enough + 5) / 1.5)
-        return {
-            term: weight * math.log(size / (max(self._holders[term] - of_a_pair, 1) + 0.5)) / rarest
-            for term, weight in weights.items()
-        }
+    def weigh(self, weights: Mapping[str, float]) -> dict[str, float]:
+        """A term keeps its weight if one memory holds it, and less as more do."""
+        self._count(weights)
+        return {t: w * self._rarity(self._holders[t], self.size) for t, w in weights.items()}
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Looks up all their terms at once, for `likeness`."""
+        new = {text: weights_of(text) for text in texts if text not in self._paired}
+        unknown = {term for weights in new.values() for term in weights} - self._in_a_pair.keys()
+        self._count(unknown)
+        size, rarity = max(self.size, _ENOUGH_MEMORIES), self._in_a_pair
+        rarity |= {term: self._rarity(self._holders[term] - 1, size) for term in unknown}
+        for text, weights in new.items():
+            weighed = {term: weight * rarity[term] for term, weight in weights.items()}
+            self._paired[text] = weighed, sum(weighed.values())
 
     def likeness(self, one: str, other: str) -> float:
-        """The rare words that they share, discounted for those that long texts share by chance."""
-        for text in {one, other} - self._paired.keys():
-            self._paired[text] = self.weigh(weights_of(text), of_a_pair=True)
-        first, second = self._paired[one], self._paired[other]
+        """The rare words that they share, discounted for those that long texts share by chance.
+        A word that only these two hold is as rare as can be."""
+        if one not in self._paired or other not in self._paired:
+            self.prepare([one, other])
+        (first, ours), (second, theirs) = self._paired[one], self._paired[other]
         shared = sum(min(weight, second[term]) for term, weight in first.items() if term in second)
-        return shared and round(shared / (sum(first.values()) * sum(second.values())) ** 0.25, 4)
+        return shared and round(shared / (ours * theirs) ** 0.25, 4)
+
+    def _count(self, terms: Iterable[str]) -> None:
+        if new := [term for term in terms if term not in self._holders]:
+            self._holders.update(zip(new, self._view.count_holders(new, self._among), strict=True))
+
+    def _rarity(self, holders: int, size: int) -> float:
+        return math.log((size + 5) / (max(holders, 1) + 0.5)) / self._rarest
 
 
 class Doubt(IntEnum):
@@ -101,6 +117,7 @@ _SHORT = 8.0  # by weight, a text of one plain clause
 _MOST_TERMS_ALIGNED = 60
 
 
+@text_cache(4_000_000)
 def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
     """With `events`, the earlier tells of something that happened, and that can happen twice."""
     succession = claims.succession(earlier, later, events=events)
@@ -135,6 +152,7 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
     return Doubt.SLIGHT if beside else found
 
 
+@text_cache(500_000)
 def _is_in_another_language(text: str) -> bool:
     """Whether the text is neither English nor Chinese, the only languages that are parsed."""
     forms = word_forms(text)

@@ -131,15 +131,20 @@ class Candidates:
     def best_of_all_authors(self, within: Mask, count: int) -> list[int]:
         """The same, and then a few by the authors whom the most prolific would crowd out."""
         numbers = self.matches.numbers[within.take(self.matches.numbers)]
-        found = best = self._best(numbers, count)
+        scores = self.matches.scores.take(numbers)
+        best = bm25.best(scores, count, numbers)
+        found: list[int] = numbers.take(best).tolist()
+        authors = self.view.author.take(numbers)
         for _ in range(_ROUNDS_OF_AUTHORS if len(numbers) > count else 0):
-            places = Counter(self.view.author[number] for number in best)
+            places = Counter(authors.take(best).tolist())
             prolific = [author for author, taken in places.items() if 4 * taken >= len(best)]
-            numbers = numbers[~np.isin(self.view.author.take(numbers), prolific)]
-            if not (prolific and len(numbers)):
+            scores[best] = 0
+            for author in prolific:
+                scores[authors == author] = 0
+            if not (prolific and scores.any()):
                 break
-            best = self._best(numbers[~np.isin(numbers, found)], _OF_OTHER_AUTHORS)
-            found = found + best
+            best = bm25.best(scores, _OF_OTHER_AUTHORS, numbers)
+            found += numbers.take(best).tolist()
         return found
 
     def best_unlike(self, copies: Sequence[Memory], within: Mask, count: int) -> list[int]:

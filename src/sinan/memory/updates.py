@@ -187,11 +187,14 @@ class Updates:
         by_words = query.by_words(view)
         # One that happened before it may have been said again since.
         numbers = by_words.best_of_all_authors(after, _CANDIDATES) + by_words.best(others, 2)
-        ranked = [
-            (self._rarity.likeness(memory.summary, later.summary), later)
+        time = self._time(memory)
+        laters = [
+            later
             for later in self._load(numbers)
-            if self._time(later) > self._time(memory) and not later.is_settled_with(memory)
+            if self._time(later) > time and not later.is_settled_with(memory)
         ]
+        self._rarity.prepare(each.summary for each in (memory, *laters))
+        ranked = [(self._rarity.likeness(memory.summary, each.summary), each) for each in laters]
         ranked.sort(key=lambda pair: (pair[0], self._time(pair[1])), reverse=True)
         for place, (likeness, later) in enumerate(ranked):
             if likeness < _ALIKE and place >= MOST_OFFERED:
@@ -221,15 +224,14 @@ class Updates:
 
     def _most_alike(self, later: Memory, earlier: Iterable[Memory]) -> float:
         """Of what no longer holds, only what this one has itself replaced counts."""
-        return max(
-            (
-                self._rarity.likeness(memory.summary, later.summary)
-                for memory in earlier
-                if later.id in (memory.id, memory.successor and memory.successor.public_id)
-                or (self._holds(memory) and memory.summary != later.summary)
-            ),
-            default=0.0,
-        )
+        texts = [
+            memory.summary
+            for memory in earlier
+            if later.id in (memory.id, memory.successor and memory.successor.public_id)
+            or (self._holds(memory) and memory.summary != later.summary)
+        ]
+        self._rarity.prepare([later.summary, *texts])
+        return max((self._rarity.likeness(text, later.summary) for text in texts), default=0.0)
 
     def _before(self, later: Memory) -> Mask:
         at = self._view.occurred_at.whole()

@@ -1,13 +1,11 @@
 """Each term's postings as arrays, hidden records included. They are read from the database once,
 and extended as records arrive."""
 
-import threading
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
@@ -15,6 +13,7 @@ from sinan.repository.catalog import SECTION, Catalog, Columns
 from sinan.store import fulltext
 from sinan.store.changes import Head
 from sinan.store.places import BREAK, OFFSET_BITS, Places, numbers_of
+from sinan.text.caching import Cache
 
 _BYTES = 64 * 2**20
 _BYTES_AROUND_A_TERM = 1000
@@ -44,13 +43,14 @@ class _Entry(NamedTuple):
     @property
     def nbytes(self) -> int:
         arrays = self.of_all.nbytes + self.of_memories.nbytes + self.places.nbytes
-        return min(arrays + _BYTES_AROUND_A_TERM, _BYTES)
+        return arrays + _BYTES_AROUND_A_TERM
 
 
-class PostingsCache:
+class PostingsCache(Cache[tuple[int, str], _Entry]):
+    """By workspace and term."""
+
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.entries: LRUCache[tuple[int, str], _Entry] = LRUCache(_BYTES, lambda e: e.nbytes)
+        super().__init__(_BYTES)
 
 
 class SnapshotPostings:
@@ -85,7 +85,7 @@ class SnapshotPostings:
             self._find([BREAK])
             self._breaks = self._known[BREAK].places
         cache, catalog, missing = self._cache, self._catalog, []
-        with catalog.lock, cache.lock:
+        with catalog.lock:
             usable = catalog.has_postings_for(self._head)
             for term in terms:
                 if usable and (entry := self._cached(term)):
@@ -96,14 +96,13 @@ class SnapshotPostings:
             found = fulltext.occurrences(self._db, catalog.workspace_id, missing)
             loaded = {t: self._of_places(t, each) for t, each in zip(missing, found, strict=True)}
             self._known |= loaded
-            with cache.lock:
-                for term in missing if usable else ():
-                    cache.entries[catalog.workspace_id, term] = loaded[term]
+            for term in missing if usable else ():
+                cache.put((catalog.workspace_id, term), loaded[term], loaded[term].nbytes)
 
     def _cached(self, term: str) -> _Entry | None:
         """Cut back or extended to this snapshot."""
         catalog, last = self._catalog, self._head.last_record
-        entry = self._cache.entries.get(key := (catalog.workspace_id, term))
+        entry = self._cache.get(key := (catalog.workspace_id, term))
         # What a later reader cached lacks the records that were erased in between.
         if entry is None or not catalog.last_reindex <= entry.last_change <= self._head.last_change:
             return None
@@ -120,11 +119,12 @@ class SnapshotPostings:
             return entry
         start, stop = (bisect_left(recent, _after(each)) for each in (entry.last_record, last))
         added = self._of_places(term, np.array(recent[start:stop], np.int64))
-        self._cache.entries[key] = entry = added._replace(
+        entry = added._replace(
             of_all=np.concatenate([entry.of_all, added.of_all], axis=1),
             of_memories=np.concatenate([entry.of_memories, added.of_memories], axis=1),
             places=np.concatenate([entry.places, added.places]),
         )
+        self._cache.put(key, entry, entry.nbytes)
         return entry
 
     def _of_places(self, term: str, places: Places) -> _Entry:

@@ -4,11 +4,9 @@ So whatever changes a record's row, its memory's row or its links must call `cha
 were ever forgotten, `confirm` would still keep an erased or narrowed record from being served.
 """
 
-import threading
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from sinan.repository import rows
@@ -16,6 +14,7 @@ from sinan.repository.catalog import Catalog
 from sinan.repository.models import Record
 from sinan.repository.rows import Linked
 from sinan.store.changes import Head, base_id, workspace_of
+from sinan.text.caching import Cache
 
 _BYTES = 64 * 2**20
 _BYTES_AROUND_A_RECORD = 1500
@@ -23,22 +22,21 @@ _BYTES_AROUND_A_RECORD = 1500
 T = TypeVar("T", Record, Linked)
 
 
-def _size(entry: tuple[int, Record | Linked]) -> int:
+def _size(kept: Record | Linked) -> int:
     """Roughly, and rather too much."""
-    kept = entry[1]
     record = kept.memory.record if isinstance(kept, Linked) else kept
     characters = len(record.text) + len(str((record.metadata, record.entities)))
     if isinstance(kept, Linked):
         characters += len(str(kept.memory.stated)) + 100 * len(kept.links)
     rule_size = sum(len(g.peers) + len(g.groups) for g in (record.rule.grant, *record.rule.limits))
-    return min(_BYTES_AROUND_A_RECORD + 3 * characters + 100 * rule_size, _BYTES)
+    return _BYTES_AROUND_A_RECORD + 3 * characters + 100 * rule_size
 
 
-class RecordCache:
+class RecordCache(Cache[int, tuple[int, Any]]):
+    """By id, and negated for a memory: the last change that it was loaded after, and itself."""
+
     def __init__(self) -> None:
-        self.lock = threading.Lock()
-        #: By id, and negated for a memory: the last change that it was loaded after, and itself.
-        self.entries: LRUCache[int, tuple[int, Any]] = LRUCache(_BYTES, _size)
+        super().__init__(_BYTES)
 
 
 class CachedRows(rows.Rows):
@@ -62,8 +60,7 @@ class CachedRows(rows.Rows):
     def confirm(self) -> None:
         given, self._unconfirmed = self._unconfirmed, {}
         if given and (stored := rows.rule_numbers(self.db, given)) != given:
-            with self._cache.lock:
-                self._cache.entries.clear()
+            self._cache.clear()
             stale = [id_ for id_ in given if stored.get(id_) != given[id_]]
             raise RuntimeError(f"Records {stale} changed with no entry in the change log.")
 
@@ -75,10 +72,9 @@ class CachedRows(rows.Rows):
         load: Callable[[Collection[int]], dict[int, T]],
     ) -> dict[int, T]:
         if new := [id_ for id_ in ids if id_ not in loaded]:
-            entries, head, missing = self._cache.entries, self._head, []
-            with self._cache.lock:
-                found = [(id_, entries.get(sign * id_)) for id_ in new]
-            for id_, entry in found:
+            cache, head, missing = self._cache, self._head, []
+            for id_ in new:
+                entry = cache.get(sign * id_)
                 if entry and self._catalog.is_unchanged(id_ - self._base, entry[0], head):
                     loaded[id_] = entry[1]
                     record = entry[1] if sign > 0 else entry[1].memory.record
@@ -87,8 +83,7 @@ class CachedRows(rows.Rows):
                     missing.append(id_)
             if missing and (fresh := load(missing)):
                 loaded |= fresh
-                with self._cache.lock:
-                    for id_, each in fresh.items():
-                        if workspace_of(id_) == self._catalog.workspace_id:
-                            entries[sign * id_] = head.last_change, each
+                for id_, each in fresh.items():
+                    if workspace_of(id_) == self._catalog.workspace_id:
+                        cache.put(sign * id_, (head.last_change, each), _size(each))
         return {id_: loaded[id_] for id_ in ids if id_ in loaded}

@@ -1,24 +1,67 @@
-"""A cache for functions of text that is bounded in memory, however long the texts are."""
+"""Caches that are bounded by what they hold, and cost little more to read than a dict."""
 
-from collections.abc import Callable
-from functools import lru_cache, wraps
-from typing import TypeVar
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Generic, ParamSpec, TypeVar
 
-T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+P = ParamSpec("P")
 
-_SHORT_FOR_A_LONG = 32
+# What an entry costs beside its text, as so many characters.
+_AROUND_AN_ENTRY = 50
 
 
-def text_cache(entries: int, short: int) -> Callable[[Callable[[str], T]], Callable[[str], T]]:
-    """Caches `entries` results for texts of up to `short` characters, and few for longer ones."""
+class Cache(Generic[K, V]):
+    """Entries go into the newer of two dicts, and the older is dropped when that is half the bound.
 
-    def decorate(function: Callable[[str], T]) -> Callable[[str], T]:
-        many = lru_cache(entries)(function)
-        few = lru_cache(entries // _SHORT_FOR_A_LONG)(function)
+    So an entry that is in use stays. Threads need no lock: a race can only drop an entry, or
+    miscount its size for a while.
+    """
+
+    def __init__(self, bound: int) -> None:
+        self._half, self._size = bound // 2, 0
+        self._newer: dict[K, tuple[V, int]] = {}
+        self._older: dict[K, tuple[V, int]] = {}
+
+    def get(self, key: K) -> V | None:
+        if found := self._newer.get(key):
+            return found[0]
+        if found := self._older.pop(key, None):
+            self.put(key, *found)
+            return found[0]
+        return None
+
+    def put(self, key: K, value: V, size: int) -> None:
+        if self._size + size > self._half:
+            if size > self._half:
+                self._newer.pop(key, None)
+                self._older.pop(key, None)
+                return
+            self._older, self._newer, self._size = self._newer, {}, 0
+        self._newer[key] = value, size
+        self._size += size
+
+    def clear(self) -> None:
+        self._newer, self._older, self._size = {}, {}, 0
+
+
+def text_cache(characters: int) -> Callable[[Callable[P, V]], Callable[P, V]]:
+    """For a pure function of texts. It keeps the results for that many characters of arguments.
+
+    Callers share the results, and must not change them.
+    """
+
+    def decorate(function: Callable[P, V]) -> Callable[P, V]:
+        cache = Cache[Hashable, V](characters)
 
         @wraps(function)
-        def cached(text: str) -> T:
-            return many(text) if len(text) <= short else few(text)
+        def cached(*args: P.args, **kwargs: P.kwargs) -> V:
+            key = (*args, *kwargs.items()) if kwargs else args
+            if (found := cache.get(key)) is None:
+                size = sum(len(each) for each in args if isinstance(each, str))
+                cache.put(key, found := function(*args, **kwargs), size + _AROUND_AN_ENTRY)
+            return found
 
         return cached
 

@@ -14,6 +14,7 @@ from functools import cache, lru_cache
 
 import regex
 
+from sinan.text.caching import text_cache
 from sinan.text.injection_phrases import MARKUP, PHRASES
 
 _BREAK = r"\t\n\v\f\r\x1c-\x1f\x85\u2028\u2029"
@@ -91,12 +92,14 @@ def sanitise_lines(text: str) -> Sanitised:
     return Sanitised("\n".join(kept), ())
 
 
+@text_cache(2_000_000)
 def quote(text: str) -> Sanitised:
     """The sanitised text as a JSON string, in double quotes and with non-ASCII characters kept."""
     line = sanitise(text)
     return Sanitised(json.dumps(line.text, ensure_ascii=False), line.findings)
 
 
+@text_cache(200_000)
 def quote_name(name: str) -> Sanitised:
     """A peer's or session's name for a prompt: bare if it is ordinary, and otherwise quoted.
 

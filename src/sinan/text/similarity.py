@@ -3,10 +3,8 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from threading import Lock
 
-from cachetools import LRUCache, cached
-
+from sinan.text.caching import text_cache
 from sinan.text.lexicon import is_everyday
 from sinan.text.term_weights import FRAMING, LIGHT, cut, has_content, weighted_parts
 from sinan.text.terms import fold, segments, terms, unspaced_runs
@@ -19,7 +17,6 @@ _WEAK = 0.25
 _LARGER_OVERLAP = 0.7
 _SUBJECT_ALONE = 0.65
 _ARROW = re.compile("->|=>|→")
-_CACHED_TERMS = 150_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +49,7 @@ class Gist:
         return held / sum(weights.values()) if held else 0.0
 
 
-def _cache_size(gist: Gist) -> int:
-    return len(gist.terms) + 2 * len(gist.forms.further) + gist.length // 50 + 10
-
-
-@cached(LRUCache(_CACHED_TERMS, _cache_size), lock=Lock())
+@text_cache(1_200_000)
 def gist_of(text: str) -> Gist:
     found, forms = terms(text), word_forms(text)
     runs = unspaced_runs(text)

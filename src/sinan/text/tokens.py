@@ -9,6 +9,8 @@ import string
 from bisect import bisect_right
 from functools import lru_cache
 
+from sinan.text.caching import text_cache
+
 
 def _classes(other: str, **members: str) -> bytes:
     """A table that turns each byte into the letter that names its class."""
@@ -89,6 +91,7 @@ _COMMON_HAN_COST = 80
 _ASCII = re.compile(r"[\x00-\x7f]+")
 
 
+@text_cache(3_000_000)
 def count_tokens(text: str) -> int:
     """Estimates the tokens. Only "" has 0, and joining two texts by a newline adds at most 1."""
     if not text:
