@@ -42,7 +42,7 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
     found["preferences-memora"] = ["preferences", options.data / "memora"]
     found["xquad"] = ["xquad", options.data / "xquad-r"]
     alone = "inference propagation hook transfer parsers memory_scale million crashes soak"
-    alone += " long_messages"
+    alone += " long_messages neighbours bot"
     found |= {module: [module] for module in alone.split()}
     if find_spec("mem0"):
         found["beside_mem0"] = ["beside_mem0", locomo]

@@ -81,6 +81,14 @@ def test_any_history_goes_as_the_model_says(team, seed):
         )
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(2))
+def test_so_does_one_whose_erasures_are_all_done_in_steps(team, seed, monkeypatch):
+    monkeypatch.setattr("sinan.repository.erasure._RECORDS_AT_ONCE", 0)
+    monkeypatch.setattr("sinan.repository.striking._AT_ONCE", 0)
+    test_any_history_goes_as_the_model_says(team, seed + 100)
+
+
 def next_step(world, done, wanted):
     """The first that is drawn of a wanted kind. Failing that, one of the kind that has happened
     least, which may prepare the way for one."""

@@ -10,7 +10,7 @@ from sinan.repository import index_version, reindexing, stale_records
 from sinan.repository.tables import records
 from sinan.store.tables import known_names, workspaces
 from sinan.text import terms
-from sinan.text.similarity import gist_of
+from sinan.text.caching import TEXT_CACHES
 from tests.memory.agents import SHARED, recall, remember
 from tests.released import store as released
 from tests.support.honcho_view import eventually
@@ -22,17 +22,23 @@ from tests.support.team import Team, ok, serving
 NOTES = 60
 
 
+def forget_analyses():
+    for cache in TEXT_CACHES:
+        cache.clear()
+
+
 @contextmanager
 def another_analysis(folder):
     """A server whose stemmer and synonyms are not today's. It keeps function words too."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(terms, "_term", lambda word: f"{word}x")
         patch.setattr(claims, "index_words", lambda _: ["outdated"])
+        forget_analyses()
         try:
             with serving(folder) as server:
                 yield server
         finally:
-            gist_of.cache_clear()
+            forget_analyses()
     with closing(database_in(folder)) as database:
         database.write(lambda db: db.execute(update(workspaces).values(index_version="other")))
         database.write(lambda db: db.execute(update(known_names).values(head="other")))

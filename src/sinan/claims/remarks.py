@@ -12,7 +12,7 @@ from sinan.claims.clauses import topic
 from sinan.claims.model import Succession
 from sinan.claims.updates import succession
 from sinan.text.similarity import Gist, gist_of
-from sinan.text.terms import fold, segments
+from sinan.text.terms import distinct_terms, fold, segments
 
 # The share of one text's meaning that the other must hold for a closer look.
 _ALIKE = 0.4
@@ -35,9 +35,9 @@ class Remark:
     text: str
     speaker: str
 
-    @property
+    @cached_property
     def terms(self) -> frozenset[str]:
-        return self._gist.terms
+        return distinct_terms(self.text) or self._gist.terms
 
     def is_repeated_by(self, other: "Remark") -> bool:
         """Whether the other says all that this does, and little more."""

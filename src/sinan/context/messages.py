@@ -16,7 +16,7 @@ from sinan.search.matched import Matched
 from sinan.search.ranking import Hit, Signal
 from sinan.search.view import View
 from sinan.text.sanitise import quote_name
-from sinan.text.terms import fold, terms
+from sinan.text.terms import distinct_terms, fold
 from sinan.text.word_forms import WordForms, all_terms, word_forms
 
 # Each record is compared with this many others: those that share most of its words.
@@ -231,10 +231,11 @@ def _why(plan: Plan, forms: WordForms, hit: Hit, record: Record, text: str) -> s
 
 def _shared_words(plan: Plan, forms: WordForms, text: str, named: list[str]) -> list[str]:
     """The query's words that the text holds, as they were typed, leaving out the names."""
-    found = set(all_terms(text))
-    asked = set(plan.query.terms).difference(forms.function_words, *map(terms, named))
-    held = {term for term in asked if forms.is_among(term, found)}
-    spaced = [w for w in plan.query.words if len(w) > 1 and not held.isdisjoint(terms(w))]
+    asked = set(plan.query.terms).difference(forms.function_words, *map(distinct_terms, named))
+    if not (held := asked & distinct_terms(text)) or forms.is_foreign:
+        found = set(all_terms(text))
+        held = {term for term in asked if forms.is_among(term, found)}
+    spaced = [w for w in plan.query.words if len(w) > 1 and held & distinct_terms(w)]
     typed = fold(plan.query.text)
     unspaced = [t for t in plan.query.terms if len(t) == 2 and not t.isascii() and t in held]
     return sorted(dict.fromkeys(spaced + unspaced), key=typed.find)

@@ -344,7 +344,14 @@ class Reader:
         return (pair - {speaker}).pop() if len(pair) == 2 and speaker in pair else None
 
     def peer_names(self, ids: Iterable[int]) -> dict[int, str]:
-        return directory.names_of(self.db, peers, ids)
+        ids, known = set(ids), self._peer_names
+        if new := ids - known.keys():
+            known |= directory.names_of(self.db, peers, new)
+        return {id_: known[id_] for id_ in ids if id_ in known}
+
+    @cached_property
+    def _peer_names(self) -> dict[int, str]:
+        return {}
 
     def session_names(self, ids: Iterable[int]) -> dict[int, str]:
         return directory.names_of(self.db, sessions, ids)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -46,6 +46,10 @@ class Cache(Generic[K, V]):
         self._newer, self._older, self._size = {}, {}, 0
 
 
+#: Those that `text_cache` has made.
+TEXT_CACHES: list[Cache[Hashable, Any]] = []
+
+
 def text_cache(characters: int) -> Callable[[Callable[P, V]], Callable[P, V]]:
     """For a pure function of texts. It keeps the results for that many characters of arguments.
 
@@ -54,6 +58,7 @@ def text_cache(characters: int) -> Callable[[Callable[P, V]], Callable[P, V]]:
 
     def decorate(function: Callable[P, V]) -> Callable[P, V]:
         cache = Cache[Hashable, V](characters)
+        TEXT_CACHES.append(cache)
 
         @wraps(function)
         def cached(*args: P.args, **kwargs: P.kwargs) -> V:

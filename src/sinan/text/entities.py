@@ -7,6 +7,7 @@ from typing import Any
 import regex
 
 from sinan.text import chinese_names, latin_names
+from sinan.text.caching import text_cache
 from sinan.text.languages import is_foreign_function_word, may_be_function_word
 from sinan.text.latin_names import KINDS, MAX_LENGTH, TITLES
 from sinan.text.lexicon import ALSO_NAMES, CALENDAR, STOP_WORDS, is_everyday
@@ -41,6 +42,7 @@ def identifiers(text: str) -> list[str]:
     return _distinct(text[s.start : s.end] for s in latin_names.spans(text) if s.is_identifier)
 
 
+@text_cache(200_000)
 def short_forms(name: str) -> list[str]:
     """The distinctive shorter names by which an entity is also asked about.
 

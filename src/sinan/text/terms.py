@@ -15,6 +15,7 @@ from typing import Literal
 import regex
 import Stemmer
 
+from sinan.text.caching import text_cache
 from sinan.text.lexicon import BASE_FORMS, STOP_WORDS
 
 # Sorting a run of combining marks is quadratic. No script needs over 30 in a row (UAX #15).
@@ -97,6 +98,11 @@ def terms(text: str, *, compounds: bool = True) -> list[str]:
             if compounds and len(parts) > 1:
                 found.append(_bare(token)[:MAX_TERM_LENGTH])
     return found
+
+
+@text_cache(2_000_000)
+def distinct_terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
 
 
 def unspaced_runs(text: str) -> list[str]:
