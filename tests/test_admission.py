@@ -163,7 +163,7 @@ def list_keys(client):
 def test_reads_whose_clients_have_left_are_not_run(tmp_path, monkeypatch):
     with one_reader(tmp_path, monkeypatch) as (server, gate):
         team, other, executor = Team(server.http), Team(server.http), services(server).executor
-        ok(team.app.v1("GET", "/me"))
+        ok(team.app.request("GET", "/v1/me"))
         with list_keys(team.app) as running:
             eventually(lambda: gate.arrived)
             with ExitStack() as leaving:

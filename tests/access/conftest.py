@@ -25,6 +25,7 @@ def stores(tmp_path_factory):
 @pytest.fixture
 def clocks(monkeypatch):
     """Strength must not depend on how long a request took, and `forget` must find idle memories."""
-    monkeypatch.setattr("sinan.memory.recall.now", lambda: datetime(2020, 1, 1, tzinfo=UTC))
+    for module in ("memory.recall", "events.reads"):
+        monkeypatch.setattr(f"sinan.{module}.now", lambda: datetime(2020, 1, 1, tzinfo=UTC))
     later = datetime(2200, 1, 1, tzinfo=UTC)
     monkeypatch.setattr("sinan.memory.maintenance.now", lambda: later)

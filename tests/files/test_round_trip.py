@@ -83,7 +83,7 @@ def rounded(value):
 
 def plain_columns(server, workspace):
     """Every stored value but internal numbers, so that a column added later is compared too."""
-    numbers = r"id|.*_id|rule|known|last_(record|rule|change)"
+    numbers = r"id|.*_id|rule|known|memberships|last_(record|rule|change)"
     with server.database.read() as db:
         id_ = workspace_id_of(db, workspace)
         own_peers = select(tables.peers.c.id).filter_by(workspace_id=id_)

@@ -6,7 +6,7 @@ from sqlalchemy import select, update
 
 from sinan.events import reads
 from sinan.repository.tables import memories, records, uses
-from sinan.store import journal
+from sinan.store import changes, journal
 from tests.support.team import ok
 
 SHARED = {"visibility": "workspace"}
@@ -102,5 +102,7 @@ def age(server, written, days):
         this = memories.c.memory_id == written["id"]
         db.execute(update(memories).where(this).values(written_at=then))
         db.execute(update(uses).where(uses.c.record_id.in_(first)).values(last_at=then))
+        for id_ in db.scalars(select(memories.c.record_id).where(this)).all():
+            changes.log(db, changes.workspace_of(id_), [id_])
 
     server.database.write(move)

@@ -123,7 +123,7 @@ async def get_metrics(
     return Response(generate_latest(scrape), media_type=CONTENT_TYPE_LATEST)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _OfWorkers:
     """Labelled, not summed: a sum of counters would fall when a worker is replaced."""
 

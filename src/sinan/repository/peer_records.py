@@ -176,6 +176,7 @@ def erase(writer: Writer, plan: ErasurePlan) -> None:
     )
     if plan.heir_id is not None:
         _hand_over(db, workspace_id, plan.peer_id, plan.heir_id)
+    changes.log_everything(db, workspace_id)  # what stays may have its name, as an author's
     striking.strike(db, writer.caller, writer.report, peer_id=plan.peer_id)
 
 
