@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from itertools import accumulate, product
 from multiprocessing.synchronize import Event
 from statistics import median
 
 from benchmarks import harness
 from benchmarks.harness import Workspace
+from benchmarks.lean import Lean
 
 PEERS = ["amara", "bruno", "chiara", "dmitri", "esther", "farid", "greta", "hiro"]
 _SYLLABLES = [a + b for a, b in product("bdfgklmnprtvz", "aiou")]
@@ -92,15 +92,23 @@ def writing(workspace: Workspace, size: int) -> Iterator[None]:
         writer.join()
 
 
+def lean_client(workspace: Workspace) -> Lean:
+    key = workspace.http.headers["Authorization"].removeprefix("Bearer ")
+    return Lean(str(workspace.http.base_url), key)
+
+
+def search_seconds(lean: Lean, workspace: Workspace, text: str, peer: str = PEERS[0]) -> float:
+    return lean.seconds(f"/v3/workspaces/{workspace.name}/search", {"query": text}, peer)
+
+
 def beside_a_writer(workspace: Workspace) -> None:
-    times = defaultdict(list)
+    times, lean = defaultdict(list), lean_client(workspace)
     loads = {"idle": 0, "beside single writes": 1, "beside batches of 100": 100}
     for turn in range(_TURNS):
         for name, size in loads.items():
             with writing(workspace, size) if size else nullcontext():
                 for text in queries()[turn::_TURNS]:
-                    search = partial(workspace.post, "/search", {"query": text}, PEERS[0])
-                    times[name].append(seconds(search))
+                    times[name].append(search_seconds(lean, workspace, text))
     _report(times, "idle")
 
 
@@ -119,15 +127,15 @@ def main() -> None:
         for size, workspace in workspaces.items():
             fill(workspace, size)
             workspace.await_embeddings()
-        times = defaultdict(list)
+        times, lean = defaultdict(list), lean_client(workspace)
         longest = [words(random.Random(seed), 4000)[:25_000] for seed in range(10)]
         rounds = {"first asked": queries(), "asked again": queries(), "25,000 characters": longest}
         for name, texts in rounds.items():
             for text in texts:  # interleaved, so that a busy machine slows each alike
-                times["/health"].append(seconds(lambda: http.get("/health").raise_for_status()))
+                times["/health"].append(lean.seconds("/health"))
                 for size, workspace in workspaces.items():
-                    search = partial(workspace.post, "/search", {"query": text}, PEERS[0])
-                    times[f"{size:,} messages, {name}"].append(seconds(search))
+                    taken = search_seconds(lean, workspace, text)
+                    times[f"{size:,} messages, {name}"].append(taken)
         _report(times, "/health")
         beside_a_writer(workspaces[options.sizes[-1]])
 

@@ -34,14 +34,13 @@ def main() -> None:
             print(f"Ready after a restart: {time.perf_counter() - start:.1f} s")
             workspace.post("/search", {"query": "first"}, latency.PEERS[0])
             print(f"First search answered: {time.perf_counter() - start:.1f} s")
-            peak = 0.0
+            peak, lean = 0.0, latency.lean_client(workspace)
             for name in ("first asked", "asked again"):
                 times, probes = [], []
                 for turn, query in enumerate(latency.queries()):
                     peer = latency.PEERS[turn % len(latency.PEERS)]
-                    search = partial(workspace.post, "/search", {"query": query}, peer)
-                    times.append(latency.seconds(search))
-                    probes.append(latency.seconds(partial(workspace.http.get, "/health")))
+                    times.append(latency.search_seconds(lean, workspace, query, peer))
+                    probes.append(lean.seconds("/health"))
                     peak = max(peak, resident_mb())
                 p50, p99 = median(times), quantiles(times, n=100)[-1]
                 print(
