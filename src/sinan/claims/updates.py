@@ -43,9 +43,13 @@ _ADDING = frozenset({"can", "member", "ever"})
 _TAKE = key_of("take")
 
 
-@text_cache(4_000_000)
 def succession(earlier: str, later: str, *, events: bool = False) -> Succession:
     """With `events`, only an arrow or a marked change replaces: things can happen twice."""
+    return _succession(earlier, later, events)
+
+
+@text_cache(4_000_000)
+def _succession(earlier: str, later: str, events: bool) -> Succession:
     old, new = read_both(earlier, later)
     if old.spelling == new.spelling:
         return Succession.RESTATES

@@ -16,6 +16,7 @@ from sinan.access.callers import Caller
 from sinan.repository import analysis
 from sinan.repository.analysis import analyse, entities_of, short_term
 from sinan.repository.models import (
+    Content,
     Mask,
     Memory,
     Numbers,
@@ -67,8 +68,18 @@ class MemoryQuery:
         names = "|".join(re.escape(fold(name)) for name in self.identifiers)
         return re.compile(rf"(?<![a-z0-9_])(?:{names})(?![-.]?[a-z0-9_])")
 
+    @cached_property
+    def _similarities(self) -> dict[tuple[str, tuple[str, ...], Content | None], float]:
+        return {}
+
     def similarity(self, to: Memory | Record) -> float:
         record = to.record if isinstance(to, Memory) else to
+        key = record.text, tuple(record.entities), to.content if isinstance(to, Memory) else None
+        if key not in self._similarities:
+            self._similarities[key] = self._similarity(to, record)
+        return self._similarities[key]
+
+    def _similarity(self, to: Memory | Record, record: Record) -> float:
         query, text, also = self._gist, gist_of(record.text), set[str]()
         if isinstance(to, Memory):
             also.update(analysis.searchable(to.content), *map(terms, to.content.declared))

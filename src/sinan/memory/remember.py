@@ -128,7 +128,19 @@ def _candidates(view: View, draft: Draft, find_similar: FindSimilar) -> Candidat
         for number in found.best(within, _CANDIDATES)
     ]
     nearest = [view.record_id(number) for number in dict.fromkeys(numbers)]
-    return Candidates(query, nearest, () if alone else find_similar(query, scope))
+    similar = () if alone else find_similar(query, scope)
+    _compare_ahead(reader, query, nearest, similar)
+    return Candidates(query, nearest, similar)
+
+
+def _compare_ahead(
+    reader: Reader, query: MemoryQuery, nearest: Sequence[int], similar: Sequence[int]
+) -> None:
+    """Comparisons are cached, so these are not made again under the write lock."""
+    near = sorted(reader.load_memories(nearest), key=query.similarity, reverse=True)
+    own = [memory for memory in near if memory.owner == reader.caller.peer]
+    for memory in _shortlist(query, near, own) + reader.load_memories(similar):
+        claims.succession(memory.summary, query.text)
 
 
 class _Recent:
