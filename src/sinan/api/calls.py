@@ -90,6 +90,7 @@ class Call(Visit):
                 raise _Behind
             answer = read(reader)
             if entry := reads.entry_for(reader, served.shown_in(answer), traces or Traces()):
+                reader.rows.confirm()  # appending may end the snapshot
                 try:
                     read_entries.append(reader.db, reader.caller, entry)
                 except (Unavailable, *DATABASE_FAULTS) as fault:

@@ -208,8 +208,8 @@ def at_end(db: Connection, act: Callable[[], None]) -> None:
 
 
 def _attempt(db: Connection, job: _Job) -> bool:
-    running = Stopwatch()
-    db.info[_AT_END] = last_acts = list[Callable[[], None]]()
+    running, info = Stopwatch(), db.info  # which a lost connection would refuse later
+    info[_AT_END] = last_acts = list[Callable[[], None]]()
     try:
         job.result = job.run(db)
         for act in last_acts:
@@ -219,7 +219,7 @@ def _attempt(db: Connection, job: _Job) -> bool:
     except Exception as error:
         job.error = error
     finally:
-        db.info.pop(_AT_END, None)
+        info.pop(_AT_END, None)
         job.cost = running.cost()
     return job.error is None
 
