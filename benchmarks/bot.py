@@ -40,6 +40,7 @@ def main() -> None:
             clients.append(Lean(server.url, store.admin_key))
             processes.append(psutil.Process(server.process.pid))
             fill(clients[-1], users, chance)
+            clients[-1].close()  # or it would be closed as idle; it opens again by itself
         for http in clients:
             http.seconds(f"{V1}/context", {"query": "hello", "audience": "chat-0"}, "bot")
         before = [each.memory_info().rss for each in processes]
