@@ -85,3 +85,9 @@ def honcho(transport):
 def gateway(honcho):
     with gateway_to(honcho) as running:
         yield running
+
+
+@pytest.fixture(params=["at once", pytest.param("in steps", marks=pytest.mark.slow)])
+def either_way_of_erasing(request, monkeypatch):
+    if request.param == "in steps":
+        monkeypatch.setattr("sinan.repository.erasure._RECORDS_AT_ONCE", 0)

@@ -1,7 +1,11 @@
 """What Honcho keeps of a person who has been erased."""
 
+import pytest
+
 from tests.support.honcho_scene import marker
 from tests.support.team import ok
+
+pytestmark = pytest.mark.usefixtures("either_way_of_erasing")
 
 
 def erase(scene, peer):

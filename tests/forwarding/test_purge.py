@@ -32,6 +32,7 @@ def withheld(server):
         }
 
 
+@pytest.mark.usefixtures("either_way_of_erasing")
 @pytest.mark.parametrize("how", WITHDRAWALS)
 def test_withdrawn_text_leaves_messages_conclusions_and_cards(team, view, how):
     ok(team.app.v3("PUT", "/sessions/s/peers/bob/config", {"observe_others": True}))
