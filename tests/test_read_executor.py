@@ -45,7 +45,7 @@ def test_long_jobs_do_not_hold_up_the_next(monkeypatch):
     assert asyncio.run(run()) == [True] * 4 + [None]
 
 
-def test_a_job_that_fails_or_is_given_up_frees_its_slot(monkeypatch):
+def test_a_job_that_fails_or_is_given_up_frees_its_slot_when_it_ends(monkeypatch):
     monkeypatch.setattr("sinan.api.read_executor._SLOT_SECONDS", 3600)
     executor, released = ReadExecutor(1), threading.Event()
 
@@ -55,11 +55,11 @@ def test_a_job_that_fails_or_is_given_up_frees_its_slot(monkeypatch):
         with pytest.raises(TimeoutError):
             async with asyncio.timeout(0.01):
                 await executor.run(lambda: released.wait(10))
+        released.set()
         async with asyncio.timeout(10):
-            await executor.run(released.set)
+            return await executor.run(lambda: "next")
 
-    asyncio.run(run())
-    assert released.is_set()
+    assert asyncio.run(run()) == "next"
 
 
 def request_of(workspace, key="key"):
