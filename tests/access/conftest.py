@@ -25,7 +25,7 @@ def stores(tmp_path_factory):
 @pytest.fixture
 def clocks(monkeypatch):
     """Strength must not depend on how long a request took, and `forget` must find idle memories."""
-    for module in ("memory.recall", "events.reads"):
+    for module in ("memory.recall", "memory.revisions", "events.reads"):
         monkeypatch.setattr(f"sinan.{module}.now", lambda: datetime(2020, 1, 1, tzinfo=UTC))
     later = datetime(2200, 1, 1, tzinfo=UTC)
     monkeypatch.setattr("sinan.memory.maintenance.now", lambda: later)
