@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# The entries of this long share a commit.
+# Journal entries that arrive within this time are applied in one commit.
 _GATHER_SECONDS = 0.2
 _POLL_SECONDS = 5.0
 
@@ -162,11 +162,7 @@ class Backlog:
                     await self._woken.wait()
 
     async def _read(self, job: Callable[[Connection], T]) -> T:
-        def in_snapshot() -> T:
-            with self._database.read() as db:
-                return job(db)
-
-        reading = asyncio.ensure_future(asyncio.to_thread(in_snapshot))
+        reading = asyncio.ensure_future(asyncio.to_thread(self._database.in_snapshot, job))
         try:
             return await asyncio.shield(reading)
         except asyncio.CancelledError:

@@ -69,11 +69,7 @@ class Worker(ABC):
         return pause == _POLL_SECONDS
 
     async def _read(self, job: Callable[[Connection], T]) -> T:
-        def in_snapshot() -> T:
-            with self._database.read() as db:
-                return job(db)
-
-        return await asyncio.to_thread(in_snapshot)
+        return await asyncio.to_thread(self._database.in_snapshot, job)
 
     async def _write(self, workspace_id: int, job: Callable[[Connection], None]) -> None:
         def leased(db: Connection) -> None:

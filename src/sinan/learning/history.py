@@ -25,7 +25,8 @@ def as_speaker(db: Connection, message: Record) -> Writer:
 
 
 def for_its_readers(db: Connection, message: Record, *, present: bool = True) -> Writer:
-    """Reads only what every `present` reader of the message may, or else any newcomer too."""
+    """Reads only what all the message's present readers may read. With `present` false, only what
+    someone who joins its session later may read too."""
     writer, grant = as_speaker(db, message), message.rule.grant
     if present and grant.visibility is Visibility.SESSION:
         named = grant.peers | present_in(db, grant.session)

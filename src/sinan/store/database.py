@@ -77,6 +77,10 @@ class Database(ABC):
         """
         return self.writer.submit(job, workspace=workspace, account=account, chore=chore)
 
+    def in_snapshot(self, job: Callable[[Connection], T]) -> T:
+        with self.read() as db:
+            return job(db)
+
     def write(self, job: Callable[[Connection], T], *, workspace: Workspace = None) -> T:
         return self.submit(job, workspace=workspace).result()
 
