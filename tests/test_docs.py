@@ -15,14 +15,30 @@ from sinan.cli.terminal import Exit
 from tests.support.process import SINAN
 from tests.support.team import ADMIN_KEY, ok
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
 README, CHINESE = ROOT / "README.md", ROOT / "README.zh.md"
-MANUAL = sorted((ROOT / "docs").glob("*.md"))
+MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [README, CHINESE, *MANUAL]
 
 
 def blocks(page, language):
     return re.findall(f"(?s)```{language}\n(.*?)```", page.read_text(encoding="utf-8"))
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text(encoding="utf-8"))
+
+
+def links(page):
+    """The file and the anchor of each link that stays in the repository."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+def anchors(page):
+    """GitHub's name for each heading."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def block_with(words):
@@ -119,10 +135,10 @@ def test_the_chinese_readme_has_the_first_screens_commands_and_each_links_to_the
     assert "(README.md)" in chinese
 
 
-def test_the_readmes_table_has_every_page_of_the_manual():
-    listed = re.findall(r"(?m)^\| \[.*?\]\(docs/(.*?)\)", README.read_text(encoding="utf-8"))
+def test_the_readme_links_to_every_page_of_the_manual():
+    linked = {target for target, _ in links(README)}
 
-    assert sorted(listed) == [page.name for page in MANUAL]
+    assert [page.name for page in MANUAL if page.parent.name == "docs" and page not in linked] == []
 
 
 def test_the_team_example_does_the_same_with_a_key_each(server):
@@ -185,8 +201,12 @@ def test_every_command_and_exit_code_is_in_the_manual():
     assert [code for code in Exit if f"| {code.value} |" not in manual] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_a_file_and_a_heading_that_exist(page):
+    broken = [
+        f"{target.name}#{anchor}"
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert broken == []
