@@ -3,13 +3,12 @@
 `sinan hook` imports this module, so it uses only the standard library.
 """
 
-import hashlib
-from pathlib import Path
-from typing import NamedTuple
-
+from sinan.client.defaults import DEFAULT_PEER as DEFAULT_PEER
+from sinan.client.defaults import DEFAULT_URL as DEFAULT_URL
+from sinan.client.defaults import DEFAULT_WORKSPACE as DEFAULT_WORKSPACE
+from sinan.client.defaults import AgentFiles as AgentFiles
 from sinan.errors import Invalid
 
-DEFAULT_URL = "http://127.0.0.1:8700"
 #: Options that may not be empty: ignoring one would widen an answer, or misdirect a write.
 IDENTITY = ("key", "peer", "audience")
 
@@ -31,26 +30,3 @@ def refuse_empty(options: object) -> None:
 def headers_for(key: str, peer: str | None, audience: str | None) -> dict[str, str]:
     named = {"Authorization": f"Bearer {key}", "Sinan-Peer": peer, "Sinan-Audience": audience}
     return {header: value for header, value in named.items() if value is not None}
-
-
-DEFAULT_WORKSPACE = "local"
-DEFAULT_PEER = "agent"
-
-
-class AgentFiles(NamedTuple):
-    """The keys and sockets that `sinan mcp` leaves beside a local store, for `sinan hook`."""
-
-    data_dir: Path
-
-    @property
-    def folder(self) -> Path:
-        return self.data_dir / "agents"
-
-    def key_file(self, workspace: str, peer: str) -> Path:
-        # Ids can be too long for a file's name, or differ only in a case that the disk ignores.
-        digest = hashlib.sha256(f"{workspace}/{peer}".encode()).hexdigest()
-        return self.folder / f"{digest[:16]}.key"
-
-    def sockets(self) -> list[Path]:
-        """The socket of each `sinan mcp` that is running or was killed. Each serves every key."""
-        return sorted(self.folder.glob("*.sock"))

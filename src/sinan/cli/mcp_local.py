@@ -18,22 +18,16 @@ from typing import Any
 import httpx
 import uvicorn
 from fastapi import FastAPI
-from sqlalchemy import Connection, insert
 
-from sinan.access import keys
-from sinan.access.callers import caller_for, workspace_id_of
 from sinan.app import create_app
 from sinan.cli.connection import DEFAULT_PEER, DEFAULT_WORKSPACE, AgentFiles
 from sinan.cli.mcp_stdio import Post
 from sinan.cli.remote import Remote
+from sinan.client.local_keys import ensure_key
 from sinan.config import ModelSettings, Settings, load_settings
-from sinan.conversations.api_keys import create_key
-from sinan.errors import SetupError, SinanError, Unauthenticated
-from sinan.events.publisher import writer_for
-from sinan.store.columns import now
+from sinan.errors import SetupError, SinanError
 from sinan.store.scrub import Scrubber
 from sinan.store.sqlite import SqliteDatabase
-from sinan.store.tables import workspaces
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +43,7 @@ async def local_store(data_dir: Path | None, who: Remote) -> AsyncIterator[Post]
     async with AsyncExitStack() as stack:
         database = SqliteDatabase(data_dir)
         stack.callback(database.close)
-        key = database.write(partial(_ensure_key, place=place, workspace=workspace, peer=peer))
+        key = database.write(partial(ensure_key, place=place, workspace=workspace, peer=peer))
         print(f"sinan: {peer} in {workspace}, on the store at {database.path}", file=sys.stderr)
         stack.enter_context(Scrubber(database).running())
 
@@ -68,30 +62,6 @@ async def local_store(data_dir: Path | None, who: Remote) -> AsyncIterator[Post]
             return answer.json()
 
         yield post
-
-
-def _ensure_key(db: Connection, place: AgentFiles, workspace: str, peer: str) -> str:
-    """The peer's key, made if need be. The store's write lock keeps other processes out."""
-    file = place.key_file(workspace, peer)
-    with suppress(FileNotFoundError, UnicodeDecodeError, Unauthenticated):
-        secret = file.read_text()
-        known = keys.authenticate(db, secret)
-        if (known.workspace, known.rights.peer) == (workspace, peer):
-            return secret
-    if workspace_id_of(db, workspace) is None:
-        db.execute(insert(workspaces).values(name=workspace, created_at=now()))
-    # Whoever can open the store's file has an admin's power. The audit log shows the key `local`.
-    owner = keys.Key("local", None, None, now(), keys.Rights())
-    _, secret = create_key(
-        writer_for(db, caller_for(db, owner, workspace, None, ())), keys.Rights(peer)
-    )
-    try:
-        place.folder.mkdir(mode=0o700, exist_ok=True)
-        file.touch(mode=0o600)
-        file.write_text(secret)
-    except OSError as error:
-        raise SetupError(f"Cannot write {file}: {error.strerror}.") from None
-    return secret
 
 
 class _Listener(uvicorn.Server):

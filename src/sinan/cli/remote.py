@@ -11,20 +11,22 @@ a SinanError, which ends it with one line and an exit code. httpx is imported at
 
 import inspect
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial, wraps
 from itertools import count
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, ParamSpec
-from urllib.parse import urlsplit
 
 import typer
 
 from sinan import errors
 from sinan.cli.connection import DEFAULT_URL, IDENTITY, headers_for, refuse_empty
 from sinan.cli.terminal import exit_on_error
+from sinan.client import wire
+from sinan.client.wire import LOOPBACK as LOOPBACK
+from sinan.client.wire import path_segment as path_segment
+from sinan.client.wire import without_none as without_none
 
 if TYPE_CHECKING:
     import httpx
@@ -47,17 +49,6 @@ Audience = Annotated[
     str | None, _option(envvar="SINAN_AUDIENCE", help="The session where the answer will be said.")
 ]
 
-_ERRORS: dict[int, type[errors.SinanError]] = {
-    401: errors.Unauthenticated,
-    403: errors.Forbidden,
-    404: errors.NotFound,
-    409: errors.Conflict,
-    410: errors.Gone,
-    412: errors.Changed,
-    429: errors.TooMany,
-    501: errors.NotServed,
-}
-LOOPBACK = ("127.0.0.1", "::1", "localhost")
 #: The server's advice names its headers, which a command sets with flags.
 _FLAGS = {
     "the Sinan-Peer header": "--peer (SINAN_PEER)",
@@ -81,18 +72,7 @@ class Remote:
         self.url = self.url.rstrip("/")
         self.key = self.key and self.key.strip()
         refuse_empty(self)
-        if not re.fullmatch(
-            r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?(/[\w./~%-]*)?", self.url
-        ):
-            raise errors.Invalid(f"--url (SINAN_URL) must be an address such as {DEFAULT_URL}.")
-        if self.key and not re.fullmatch(r"[!-~]+", self.key):
-            raise errors.Invalid("--key (SINAN_KEY) must be printable ASCII with no spaces.")
-        for option in ("workspace", "peer", "audience"):
-            name = getattr(self, option)
-            if name is not None and not re.fullmatch(r"[A-Za-z0-9_-]{1,512}", name):
-                raise errors.Invalid(
-                    f"--{option} (SINAN_{option.upper()}) must be 1 to 512 of a-z, A-Z, 0-9, _, -."
-                )
+        wire.check_options(self, "--")
 
     @property
     def headers(self) -> dict[str, str]:
@@ -100,29 +80,18 @@ class Remote:
             raise errors.Unauthenticated("Give a key, in SINAN_KEY or with --key.")
         return headers_for(self.key, self.peer, self.audience)
 
-    @property
-    def is_local(self) -> bool:
-        """Whether the server is on this machine, so that no proxy should be shown the key."""
-        return urlsplit(self.url).hostname in LOOPBACK
-
     @cached_property
     def http(self) -> "httpx.Client":
         import httpx
 
-        return httpx.Client(
-            base_url=self.url,
-            timeout=httpx.Timeout(120, connect=10),
-            trust_env=not self.is_local,
-            # Loading the certificates takes longer than a request, and plain HTTP needs none.
-            verify=not (self.is_local and self.url.startswith("http:")),
-        )
+        return httpx.Client(timeout=httpx.Timeout(120, connect=10), **wire.httpx_options(self.url))
 
     @cached_property
     def me(self) -> dict[str, Any]:
         """What `GET /v1/me` says of the key."""
         me = self.request("GET", "/v1/me")
         if not (isinstance(me, dict) and "workspace" in me):
-            raise errors.SinanError(f"What answers at {self.url} is not Sinan.")
+            raise wire.not_sinan(self.url)
         return me
 
     @property
@@ -145,7 +114,7 @@ class Remote:
     ) -> tuple[Any, "httpx.Headers"]:
         """As `call`, with the answer's headers."""
         with self.stream(method, self.base + path, json=body, **options) as response:
-            return self._json_of(response), response.headers
+            return wire.json_of(response, self.url), response.headers
 
     def items(self, path: str, **filters: str) -> list[Any]:
         """Every page of one of the workspace's lists."""
@@ -160,7 +129,7 @@ class Remote:
     def request(self, method: str, path: str, body: object = None, **options: Any) -> Any:
         """The JSON of a successful answer, or None if it has no body. `options` are httpx's."""
         with self.stream(method, path, json=body, **options) as response:
-            return self._json_of(response)
+            return wire.json_of(response, self.url)
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator["httpx.Response"]:
@@ -174,15 +143,8 @@ class Remote:
                     response.read()
                     raise self._refusal(response)
                 yield response
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise errors.Unavailable(
-                f"Cannot reach Sinan at {self.url} ({error}). Start it with `sinan serve`, or "
-                "give its address with --url (SINAN_URL)."
-            ) from None
         except httpx.RequestError as error:
-            raise errors.Unavailable(
-                f"Sinan at {self.url} did not finish its answer ({type(error).__name__})."
-            ) from None
+            raise wire.failure(error, self.url, "--") from None
         except httpx.InvalidURL as error:
             raise errors.Invalid(f"That makes no valid address: {error}.") from None
         except UnicodeEncodeError:
@@ -192,46 +154,12 @@ class Remote:
         if "http" in vars(self):
             self.http.close()
 
-    def _json_of(self, response: "httpx.Response") -> Any:
-        try:
-            return response.json() if response.read() else None
-        except ValueError:
-            raise errors.SinanError(f"What answers at {self.url} is not Sinan.") from None
-
     def _refusal(self, response: "httpx.Response") -> errors.SinanError:
-        status = response.status_code
-        try:
-            detail = response.json()["detail"]
-            if not isinstance(detail, str):
-                detail = "\n".join(
-                    f"{'.'.join(map(str, each['loc'][1:])) or 'request'}: {each['msg']}"
-                    for each in detail
-                )
-        except (ValueError, LookupError, TypeError):
-            kind = errors.Unavailable if status >= 500 else errors.SinanError
-            return kind(f"What answers at {self.url} gave status {status}, and is not Sinan.")
-        if (status, detail) == (404, "Not Found"):  # no such route; Sinan names what is missing
-            return errors.SinanError(
-                f"Sinan's API is not at {self.url}. --url (SINAN_URL) is the server's own address, "
-                "with no /v1, /v3 or /mcp after it."
-            )
-        if status in (403, 412):
+        error = wire.refusal(response, self.url, "--")
+        if isinstance(error, errors.Forbidden | errors.Changed):
             for header, flag in _FLAGS.items():
-                detail = detail.replace(header, flag)
-        detail = detail.replace(": Value error, ", ": ")
-        return _ERRORS.get(status, errors.Unavailable if status >= 500 else errors.Invalid)(detail)
-
-
-def path_segment(id_: str) -> str:
-    """Checks an id for use in a path, where `..` or an empty id would name another route."""
-    if not re.fullmatch(r"[A-Za-z0-9_-]+", id_):
-        raise errors.Invalid("An id is made of a-z, A-Z, 0-9, _ and -.")
-    return id_
-
-
-def without_none(**fields: object) -> dict[str, Any]:
-    """A body without the options that were left out, so that the key's defaults apply."""
-    return {name: value for name, value in fields.items() if value is not None}
+                error.args = (str(error).replace(header, flag),)
+        return error
 
 
 def with_remote(command: Callable[Concatenate[Remote, P], None]) -> Callable[..., None]:

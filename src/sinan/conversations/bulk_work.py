@@ -9,7 +9,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from sqlalchemy import Connection
@@ -42,7 +42,8 @@ WriterFor = Callable[[Connection, Caller], Writer]
 
 
 @contextmanager
-def running(database: Database, writer_for: WriterFor) -> Iterator[None]:
+def running(database: Database, writer_for: WriterFor, finish_seconds: float = 0) -> Iterator[None]:
+    """At the end it goes on for up to `finish_seconds`, while bulk changes are unfinished."""
     worker = _Worker(database, writer_for)
     thread = threading.Thread(target=worker.work, name="sinan-bulk-work", daemon=True)
     database.writer.receivers.append(worker.receive)
@@ -50,6 +51,10 @@ def running(database: Database, writer_for: WriterFor) -> Iterator[None]:
     try:
         yield
     finally:
+        deadline = time.monotonic() + finish_seconds
+        with suppress(Exception):  # the worker logs what is wrong with the store
+            while time.monotonic() < deadline and database.in_snapshot(bulk.behind):
+                time.sleep(_TURN_SECONDS)
         worker.stop()
         thread.join()
 

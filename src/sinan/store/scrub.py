@@ -49,16 +49,22 @@ class Scrubber:
         self._database = database
         self._lease = database.lease("scrubbing")
         self._merged = 0  # the last request that has been through the first stage
-        self._stopping = threading.Event()
+        self._ending, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, name="sinan-scrubber", daemon=True)
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, finish_seconds: float = 0) -> Iterator[None]:
+        """At the end it scrubs once more for up to `finish_seconds`, which is for a process that
+        may be gone before the next round."""
         self._thread.start()
         try:
             yield
         finally:
+            if finish_seconds:
+                self._ending.set()
+                self._thread.join(finish_seconds)
             self._stopping.set()
+            self._ending.set()
             self._thread.join()
             self._lease.release()
 
@@ -82,8 +88,11 @@ class Scrubber:
                 )
 
     def _work(self) -> None:
-        pause = _POLL_SECONDS
-        while not self._stopping.wait(pause):
+        pause, last = _POLL_SECONDS, False
+        while not last:
+            last = self._ending.wait(pause)
+            if self._stopping.is_set():
+                return
             began = time.monotonic()
             try:
                 self.scrub()

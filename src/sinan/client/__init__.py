@@ -1,0 +1,1 @@
+"""The Python client. Only `local` and `local_keys` import the server."""
