@@ -503,6 +503,15 @@ imports = Table(
     Column("salt", Text),  # from which new public ids are made, where the file's were taken
 )
 
+# It outlives the records, sessions and peers that it stands for: see transfer.history.ledger.
+imported = Table(
+    "imported",
+    metadata,
+    part_of("workspace", primary_key=True),
+    Column("digest", Text, primary_key=True),
+    required("value", Id),
+)
+
 idempotency = Table(
     "idempotency",
     metadata,
