@@ -17,6 +17,7 @@ from tests.support.team import ADMIN_KEY, ok
 
 ROOT = Path(__file__).resolve().parents[1]
 README, CHINESE = ROOT / "README.md", ROOT / "README.zh.md"
+INDEX = ROOT / "docs/README.md"
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [README, CHINESE, *MANUAL]
 
@@ -135,10 +136,10 @@ def test_the_chinese_readme_has_the_first_screens_commands_and_each_links_to_the
     assert "(README.md)" in chinese
 
 
-def test_the_readme_links_to_every_page_of_the_manual():
-    linked = {target for target, _ in links(README)}
+def test_the_index_or_the_readme_links_to_every_page_of_the_manual():
+    linked = {INDEX} | {target for target, _ in links(INDEX) + links(README)}
 
-    assert [page.name for page in MANUAL if page.parent.name == "docs" and page not in linked] == []
+    assert [str(page.relative_to(ROOT)) for page in MANUAL if page not in linked] == []
 
 
 def test_the_team_example_does_the_same_with_a_key_each(server):
