@@ -91,6 +91,20 @@ class Reader:
                 server.terminate()
 
 
+def undated(text):
+    return re.sub(r"\d{4}-\d\d-\d\d", "DATE", text)
+
+
+def test_the_teams_script_prints_what_the_page_shows(tmp_path):
+    reader = Reader("team.md", tmp_path)
+
+    with reader.serving():
+        reader.shell(reader.block("keys create"))
+        output = reader.python("\n".join(reader.blocks("python")))
+
+    assert undated(output) == undated("".join(reader.blocks("text")))
+
+
 @pytest.mark.usefixtures("standin")
 def test_honcho_gets_the_shared_message_and_never_the_private_one(tmp_path, gateway):
     reader = Reader("honcho.md", tmp_path)
