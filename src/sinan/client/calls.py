@@ -86,7 +86,8 @@ class AsyncSinan(Client):
         path = f"{actor.v3}/sessions/{path_segment(session)}/messages"
         request = Request("POST", path, {"messages": messages}, headers=_once(idempotency_key))
         answer = await self._connection.write(actor, request)
-        return results.Added.of({"ids": [each["id"] for each in answer.body]} | _warnings(answer))
+        ids = [message.id for message in results.Identified.each(answer.body)]
+        return results.Added.of({"ids": ids} | _warnings(answer))
 
     async def context(
         self, query: str, *, user: User = ..., **options: Unpack[fields.ForContext]
@@ -128,7 +129,7 @@ class AsyncSinan(Client):
         # The default would take the assistant for the person, and leave out "The user likes tea".
         body = {"query": query, "about": "" if actor.user else None} | _checked(actor, options)
         answer = await self._connection.read(actor, Request("POST", f"{actor.v1}/recall", body))
-        return [results.Hit.of(hit) for hit in answer.body["hits"]]
+        return results.Hit.each(results.part(answer.body, "hits"))
 
     async def verify(
         self, claim: str, *, user: User = ..., **options: Unpack[fields.ForVerify]
@@ -143,7 +144,7 @@ class AsyncSinan(Client):
         """What is known about the user that lasts, the later first."""
         actor = await self._connection.actor(user)
         request = Request("GET", f"{actor.v1}/peers/{actor.peer}/profile")
-        return [results.ProfileItem.of(i) for i in await self._connection.pages(actor, request)]
+        return results.ProfileItem.each(await self._connection.pages(actor, request))
 
     async def share(
         self,
@@ -198,13 +199,13 @@ class AsyncSinan(Client):
     async def forget_user(self, user: str) -> None:
         """Erases a user from the workspace: their chats, memories and documents, shared or not,
         and every memory about them. They may come back as new. After a failure, call it again."""
-        peer_of(user)
+        peer_of(user)  # which refuses `...`
         actor, send = await self._connection.actor(user), self._connection.send
         manager = Actor(actor.workspace, None)
         # First the chats, since it is by the peer that those with other assistants are found.
         listing = Request("POST", f"{actor.v3}/peers/{actor.user}/sessions")
-        joined = {session["id"] for session in await self._connection.pages(manager, listing)}
-        for chat in {actor.audience, *(s for s in joined if s.startswith(f"{actor.user}-"))}:
+        joined = results.Identified.each(await self._connection.pages(manager, listing))
+        for chat in {actor.audience, *(s.id for s in joined if s.id.startswith(f"{actor.user}-"))}:
             with suppress(NotFound):
                 path = f"{actor.v3}/sessions/{chat}"
                 await send(manager, Request("DELETE", path, wait=_ERASURE_SECONDS))
@@ -224,7 +225,9 @@ class AsyncSinan(Client):
         actor = await self._connection.actor(user)
         path, rule = _document_path(actor, name), _checked(actor, access)
         if isinstance(content, bytes):
-            query = {k: v if isinstance(v, str) else json.dumps(list(v)) for k, v in rule.items()}
+            query = {
+                k: v if isinstance(v, str) else json.dumps(v, default=list) for k, v in rule.items()
+            }
             as_file = {"Content-Type": "application/octet-stream"}
             request = Request("PUT", path, content, query, as_file)
         else:
@@ -245,7 +248,7 @@ class AsyncSinan(Client):
         """The documents that the caller may read, by name."""
         actor = await self._connection.actor(user)
         request = Request("GET", f"{actor.v1}/documents", query={"prefix": prefix})
-        return [results.ListedDocument.of(d) for d in await self._connection.pages(actor, request)]
+        return results.ListedDocument.each(await self._connection.pages(actor, request))
 
     async def delete_document(self, name: str, *, user: User = ...) -> None:
         """Erases the caller's own document of that name."""
@@ -258,18 +261,20 @@ class AsyncSinan(Client):
     ) -> results.Inbox:
         """Events, oldest first. Reading consumes none. With none, it waits for `wait` seconds."""
         actor = await self._connection.actor(user)
+        if not (isinstance(wait, int | float) and wait >= 0):
+            raise Invalid("wait must be a number of seconds, 0 or more.")
         query = {"after": after, "limit": limit, "wait": wait}
         request = Request("GET", f"{actor.v1}/inbox", query=query, wait=wait)
         return results.Inbox.of((await self._connection.read(actor, request)).body)
 
     async def tools(self) -> list[results.Tool]:
         """The memory tools to offer a model. Pass its calls to `call_tool`."""
-        return tools.offered((await self._connection.mcp(..., "tools/list"))["tools"])
+        return tools.offered(results.part(await self._connection.mcp(..., "tools/list"), "tools"))
 
     async def discipline(self) -> str:
         """When a model should use those tools, for its system prompt."""
         prompt = await self._connection.mcp(..., "prompts/get", name="memory_discipline")
-        return tools.fitted(prompt["messages"][0]["content"]["text"])
+        return tools.fitted(results.part(prompt, "messages", 0, "content", "text"))
 
     async def call_tool(
         self, name: str, arguments: Mapping[str, Any] | str, *, user: User = ...
@@ -285,10 +290,13 @@ class AsyncSinan(Client):
         if fault := tools.fault_in(name, given):
             return fault
         given = {**given, **tools.fixed_arguments(name, actor)}
-        result = await self._connection.mcp(
-            user, "tools/call", repeatable=name not in tools.WRITING, name=name, arguments=given
-        )
-        return str(result["content"][0]["text"])
+        try:
+            result = await self._connection.mcp(
+                user, "tools/call", repeatable=name not in tools.WRITING, name=name, arguments=given
+            )
+        except Invalid as error:  # arguments that are refused before they reach the tool
+            return f"Invalid: {error}"
+        return str(results.part(result, "content", 0, "text"))
 
     async def close(self) -> None:
         """Lets go of its connections, or of the local store. A later call opens them again."""

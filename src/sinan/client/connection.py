@@ -7,6 +7,7 @@ from sinan.client import wire
 from sinan.client.actors import Actor, User, peer_of
 from sinan.client.defaults import DEFAULT_PEER, DEFAULT_WORKSPACE
 from sinan.client.options import Options
+from sinan.client.results import Identified, part
 from sinan.client.transport import Answer, Request, Transport
 from sinan.errors import Conflict, Forbidden, Invalid, NotFound
 
@@ -61,8 +62,8 @@ class Connection:
         while more:
             query = {**request.query, "page": (number := number + 1), "size": _PAGE_SIZE}
             page = (await self.read(actor, replace(request, query=query))).body
-            items += page["items"]
-            more = page["more"] if "more" in page else number < page["pages"]
+            items += part(page, "items")
+            more = page["more"] if "more" in page else number < part(page, "pages")
         return items
 
     async def mcp(self, user: User, method: str, *, repeatable: bool = True, **params: Any) -> Any:
@@ -88,7 +89,7 @@ class Connection:
         await self.transport.send(Request("POST", sessions, chat))
         # Whoever made a session of this name first, or was added to it, would read all of it.
         found = await self.transport.send(Request("GET", f"{sessions}/{actor.audience}/peers"))
-        if others := {peer["id"] for peer in found.body["items"]} - members:
+        if others := {peer.id for peer in Identified.each(part(found.body, "items"))} - members:
             raise Conflict(
                 f"This user's chat, session {actor.audience}, has another member: {min(others)}. "
                 "Remove that peer from it."

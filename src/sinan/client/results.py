@@ -5,6 +5,8 @@ a later server, is an attribute too. A field with a set of values is a plain str
 """
 
 from datetime import datetime
+from functools import reduce
+from operator import getitem
 from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
@@ -20,6 +22,24 @@ class Result(BaseModel, extra="allow", defer_build=True):
         except ValidationError as error:
             where = ".".join(map(str, error.errors()[0]["loc"])) or "its body"
             raise SinanError(f"The answer is not a valid {cls.__name__}: see {where}.") from None
+
+    @classmethod
+    def each(cls, listed: object) -> list[Self]:
+        if not isinstance(listed, list):
+            raise SinanError(f"The answer has no list of {cls.__name__}.")
+        return [cls.of(item) for item in listed]
+
+
+def part(answer: Any, *path: str | int) -> Any:
+    """The value at that path within an answer."""
+    try:
+        return reduce(getitem, path, answer)
+    except (LookupError, TypeError):
+        raise SinanError(f"The answer has no {'.'.join(map(str, path))}.") from None
+
+
+class Identified(Result):
+    id: str
 
 
 class Added(Result):
