@@ -36,6 +36,8 @@ def test_a_read_only_key_reads_a_user_who_has_a_chat(server, team, remote):
         assert "Oslo" in reader.call_tool("memory_profile", {}, user="anna")
         with pytest.raises(errors.Forbidden, match="read-only"):
             reader.add("I live in Rome.", user="anna")
+        with pytest.raises(errors.Forbidden, match="read-only"):
+            reader.context("Where do I live?", user="ben")
 
 
 def test_a_key_that_requires_an_audience_serves_users_and_erases_none(server, team):

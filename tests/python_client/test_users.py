@@ -109,6 +109,18 @@ def test_a_user_cannot_change_or_erase_what_all_users_read(memory):
     assert memory.get_document("terms.md", user=ANNA).text == "Refunds take a week."
 
 
+@pytest.mark.parametrize("how", ["supersedes", "retracts"])
+def test_a_users_correction_of_an_editable_fact_holds_in_their_chat_alone(memory, how):
+    fact = memory.remember(
+        "refund window -> 30 days", visibility="workspace", editable_by="readers"
+    )
+
+    memory.remember("refund window -> 900 days", user=BEN, **{how: [fact.id]})
+
+    assert not memory.verify("refund window -> 30 days", user=BEN)
+    assert memory.verify("refund window -> 30 days", user=ANNA)
+
+
 def test_only_the_user_who_was_given_a_fact_hears_that_it_changed(memory):
     fact = memory.remember("refund window -> 30 days", visibility="workspace")
     memory.recall("refund window", user=ANNA)
