@@ -1,26 +1,22 @@
-"""Reads a JSON Lines file for the importers."""
+"""Opens the file that an import is given, and reads a chat log or an export line by line."""
 
-import io
-import json
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
 from sinan.api import bodies
 from sinan.errors import Invalid, NotFound, SinanError
+from sinan.transfer.history.files import File
 from sinan.transfer.import_support import Line, Progress, Source
 
-LONGEST_LINE = 64_000_000
 _LINES_A_TICK = 100
 _OTHER_FORMATS = {
     b"\x1f\x8b": "is compressed. Unpack it first, or pipe it to `sinan import -`",
-    b"PK\x03\x04": "is a ZIP archive. Unpack it first",
     b"SQLite format 3": (
         "is a SQLite file. For hippo's, run `sinan import hippo`; "
         "a backup is restored by putting it in the data folder"
@@ -29,51 +25,56 @@ _OTHER_FORMATS = {
 
 
 @contextmanager
-def opened(path: Path, progress: Progress) -> Iterator[Source]:
-    """Reads a temporary copy, so that what is stored is what was checked. `-` is standard input."""
-    with tempfile.TemporaryFile() as copy:
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """Gives a temporary copy, so that what is stored is what was checked. `-` is standard input.
+
+    An archive is read in place: most of it may be images, and its checksums show any change.
+    """
+    with ExitStack() as stack:
         try:
-            with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
-                shutil.copyfileobj(file, copy)
-            copy.flush()
+            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+            if str(path) == "-" or not path.is_file() or not is_archive(file):
+                original, file = file, stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(original, file)
+                file.flush()
         except FileNotFoundError:
             raise NotFound(f"There is no file {path}.") from None
         except OSError as error:
             raise SinanError(f"Cannot read {path}: {error.strerror}.") from None
-        size = copy.tell()
-        copy.seek(0)
-        start = copy.read(16)
         for mark, advice in _OTHER_FORMATS.items():
-            if start.startswith(mark):
+            if _start(file).startswith(mark):
                 raise Invalid(f"{path} {advice}.")
-        text = io.TextIOWrapper(copy, json.detect_encoding(start), errors="surrogateescape")
-        yield lambda what: _lines(text, lambda: progress(what, copy.tell(), size))
+        yield file
 
 
-def _lines(file: IO[str], tick: Callable[[], None]) -> Iterator[Line]:
+def is_archive(file: IO[bytes]) -> bool:
+    return _start(file).startswith((b"PK\x03\x04", b"PK\x05\x06"))
+
+
+def _start(file: IO[bytes]) -> bytes:
     file.seek(0)
-    for number in count(1):
-        try:
-            text = file.readline(LONGEST_LINE + 1)
-        except UnicodeDecodeError as error:
-            raise Invalid(f"The file is not valid {error.encoding}: {error.reason}.") from None
-        if not text:
-            return
-        if len(text) > LONGEST_LINE:
-            raise Invalid(f"Line {number} is longer than {LONGEST_LINE} characters.")
-        if number % _LINES_A_TICK == 0:
-            tick()
-        # Files that were joined have a byte order mark where each began.
-        if text := text.lstrip("\ufeff").strip():
+    start = file.read(16)
+    file.seek(0)
+    return start
+
+
+def source_of(file: File, progress: Progress) -> Source:
+    """Its lines, or else the items of its list, or its indented objects."""
+
+    def lines(what: str) -> Iterator[Line]:
+        first = next(file.lines(), (0, ""))[1]
+        found = file.lines()
+        if first.startswith("[") or first == "{":
+            found = ((value.line, value.text) for value in file.values())
+        for count, (number, text) in enumerate(found):
+            if count % _LINES_A_TICK == 0:
+                progress(what, file.position, file.size)
             yield Line(number, text, partial(_parse, text))
+
+    return lines
 
 
 def _parse(text: str, keep: Callable[[Any], Any] = lambda value: value) -> Any:
-    if text[0] == "[" or text == "{":
-        raise Invalid(
-            "This is not JSON Lines, which has one object to a line. "
-            "`jq -c '.[]'` turns a list into that, and `jq -c .` an indented object."
-        )
     try:
         return bodies.parse(text.encode(), "line", keep)
     except UnicodeEncodeError as error:

@@ -37,6 +37,7 @@ imports = typer.Typer(
 )
 
 _chat_option = partial(typer.Option, rich_help_panel="Chat logs")
+_history_option = partial(typer.Option, rich_help_panel="Histories from other products")
 _Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 _Workspace = Annotated[
     str | None,
@@ -152,7 +153,7 @@ def honcho(
 @imports.command()
 def file(
     path: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="JSON Lines; - is standard input.")
+        Path | None, typer.Argument(metavar="FILE", help="Or a folder; - is standard input.")
     ] = None,
     workspace: _Workspace = None,
     config: ConfigFile = None,
@@ -163,16 +164,34 @@ def file(
     session: Annotated[
         str | None, _chat_option(help="For messages that name none.", show_default="FILE's name")
     ] = None,
-    prefix: Annotated[str, _chat_option(help="Goes before the name of every session.")] = "",
+    prefix: Annotated[str, typer.Option(help="Goes before the name of every session.")] = "",
     speaker: Annotated[
-        list[str] | None, _chat_option(metavar="NAME=PEER", help="The peer for a name or a role.")
+        list[str] | None, typer.Option(metavar="NAME=PEER", help="The peer for a name or a role.")
     ] = None,
+    peer: Annotated[str | None, _history_option(help="Whose one person's history is.")] = None,
+    reader: Annotated[
+        list[str] | None, _history_option(metavar="PEER", help="A peer who also reads all of it.")
+    ] = None,
+    visibility: Annotated[
+        Literal["private", "workspace"], _history_option(help="Who reads one person's history.")
+    ] = "private",
+    same_peers: Annotated[
+        bool,
+        _history_option("--same-peers", help="Speakers are the existing peers of their names."),
+    ] = False,
+    redact: Annotated[
+        bool, _history_option("--redact", help="Take out credentials, whatever the setting.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Import an export or a chat log. `sinan import FILE` does the same."""
+    """Import a history, a chat log or Sinan's own export. `sinan import FILE` does the same.
+
+    A history is ChatGPT's, Claude's or Slack's export, Claude Code's transcripts, the MCP memory
+    server's file, or Markdown. With no --workspace, it goes where `sinan mcp` finds it.
+    """
     from sinan.cli import file_import
     from sinan.config import load_settings
-    from sinan.transfer.chat_file import Naming
+    from sinan.transfer.history.choices import Choices
 
     speakers = {}
     for pair in speaker or ():
@@ -182,17 +201,23 @@ def file(
         speakers[name] = file_import.checked_id(peer, "--speaker")
     if session is not None:
         file_import.checked_id(session, "--session")
+    stated = Choices(
+        workspace="",
+        peer=None if peer is None else file_import.checked_id(peer, "--peer"),
+        speakers=speakers,
+        same_peers=same_peers,
+        readers=tuple(file_import.checked_id(name, "--reader") for name in reader or ()),
+        shared=visibility == "workspace",
+        redact=redact,
+        prefix=prefix,
+    )
     with exit_on_error(), file_import.report_failures(as_json=as_json):
         to = file_import.Destination(load_settings(config, data_dir=data_dir), workspace)
         if discard:
             return file_import.discard(to)
         if path is None:
             raise typer.BadParameter("name the file to import.", param_hint="FILE")
-        default = "chat" if str(path) == "-" else path.stem
-        naming = Naming(session or default, prefix, speakers)
-        report = file_import.import_file(
-            to, path, naming, for_chat=bool(session or prefix or speakers)
-        )
+        report = file_import.import_file(to, path, session, stated)
     return file_import.print_report(to, report, as_json=as_json)
 
 

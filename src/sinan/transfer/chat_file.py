@@ -54,6 +54,11 @@ class Naming:
     speakers: Mapping[str, str] = field(default_factory=dict)
 
 
+def is_message(row: object) -> bool:
+    """Whether a line is meant as a chat log's, though it may have a fault."""
+    return isinstance(row, dict) and bool(row.keys() & {"role", "content", "messages"})
+
+
 def is_id(name: str) -> bool:
     return len(name) <= MAX_NAME_LENGTH and re.fullmatch(NAME_PATTERN, name) is not None
 
@@ -65,9 +70,14 @@ def session_id(name: str) -> str:
 
 def speaker_id(name: str) -> str:
     """Its mark keeps `Mary Ann` from becoming the peer `Mary-Ann`, who may be someone else."""
+    return marked_id(name, name)
+
+
+def marked_id(name: str, identity: str) -> str:
+    """An id that shows the name, and differs for each identity."""
     letters = unicodedata.normalize("NFKD", name)
     words = _ascii_words("".join(c for c in letters if not unicodedata.combining(c)))
-    return "-".join([*(words or ["speaker"]), _mark(name)])
+    return "-".join([*(words or ["speaker"]), _mark(identity)])
 
 
 def _ascii_words(name: str) -> list[str]:
@@ -107,7 +117,7 @@ class Reader:
             raise Invalid("An access rule goes in the `metadata` of each message.")
         self._ignored.update(row.keys() - {"messages", *_TIMES, *_SESSIONS})
         session = self._session(row) or self._id(f"{self._naming.session}-{self._conversations}")
-        at = _time(_first(_TIMES, row))
+        at = time_of(_first(_TIMES, row))
         said: list[Said] = []
         for position, each in enumerate(row["messages"]):
             try:
@@ -144,7 +154,7 @@ class Reader:
         declared_entities(metadata)
         sharing = stated_sharing(metadata)
         self._ignored.update(row.keys() - _READ)
-        session, at = self._session(row) or session, _time(_first(_TIMES, row)) or at
+        session, at = self._session(row) or session, time_of(_first(_TIMES, row)) or at
         text = self._text(row.get("content"))
         if not text.strip():
             self._textless += 1
@@ -247,7 +257,7 @@ def _label(what: str, value: object) -> str:
     return str(value)
 
 
-def _time(stated: object) -> datetime | None:
+def time_of(stated: object) -> datetime | None:
     if stated is None:
         return None
     if number := re.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?", str(stated)):

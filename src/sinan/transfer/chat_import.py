@@ -84,11 +84,15 @@ def import_chats(database: Database, source: Source, workspace: str, naming: Nam
 
 
 def _begin(db: Connection, workspace: str, names: Mapping[str, str]) -> list[str]:
-    """Makes each speaker's name an alias of the id that it got. Returns why any could not be."""
     begin_import(db, workspace, "chat")
-    writer, notes = import_writer(db, operator(db, workspace)), []
+    return add_aliases(import_writer(db, operator(db, workspace)), names)
+
+
+def add_aliases(writer: Writer, names: Mapping[str, str]) -> list[str]:
+    """Makes each speaker's name an alias of the id that it got. Returns why any could not be."""
+    notes = []
     for peer, name in names.items():
-        if peer in aliases.spelt_as(db, writer.workspace_id, peer):
+        if peer in aliases.spelt_as(writer.db, writer.workspace_id, peer):
             continue
         try:
             aliases.set_aliases(writer, peer, [name])

@@ -14,7 +14,6 @@ from sinan.access.rules import Sharing, Visibility
 from sinan.repository.directory import ensure_peers
 from sinan.repository.models import Editors
 from sinan.repository.unfiltered import UnfilteredRecords
-from sinan.store import changes
 from sinan.store.columns import among, microseconds
 from sinan.store.database import Database
 from sinan.store.tables import audit, workspaces
@@ -28,7 +27,7 @@ from sinan.transfer.import_support import (
     chunks,
     operator,
 )
-from sinan.transfer.record_import import Analysed, Ids, Placing
+from sinan.transfer.record_import import Analysed, Ids
 
 _ID_LENGTH = 21
 _DELETED = "were deleted here after an earlier import, and stay deleted"
@@ -114,23 +113,8 @@ def _add(
         access, ids = new[0].line.access, Ids(db, workspace_id)
         ensure_peers(db, workspace_id, [access.owner])
         ensure_peers(db, workspace_id, access.allowed_peers, listed=False)
-        placing = _placing(store, new)
+        placing = record_import.placing_next(store, new)
         added = record_import.add_records(store, ids, placing, new)
         store.finish_links(after=added[0] - 1)
         record_import.add_strengths(store, ids, placing, strengths)
     return tally + Counter(added=len(new))
-
-
-def _placing(store: UnfilteredRecords, new: Sequence[Analysed]) -> Placing:
-    db, workspace_id = store.db, store.workspace_id
-    base = changes.base_id(workspace_id)
-    # Taking no numbers still locks the workspace, so the next are these records'.
-    start = base + changes.take(db, workspace_id, "last_record", 0).start
-    firsts: dict[str, int] = {}
-    for position, each in enumerate(new):
-        firsts.setdefault(each.line.id, start + position)
-
-    def record(link: lines.Link) -> int:
-        return store.ids_of([link.id]).get(link.id, base)
-
-    return Placing(public_id=str, record=record, first_version=firsts.__getitem__)

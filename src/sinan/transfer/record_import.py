@@ -16,6 +16,7 @@ from sinan.repository.models import Citation, Content, Evidence, Guard, SessionR
 from sinan.repository.omissions import Omission
 from sinan.repository.quotes import Quote
 from sinan.repository.unfiltered import NewRecord, NewVersion, UnfilteredRecords
+from sinan.store import changes
 from sinan.store.tables import groups, peers, sessions
 from sinan.text.scope import parse_scope
 from sinan.transfer import lines
@@ -101,6 +102,22 @@ class Ids:
             frozenset(map(self.peer, grant.allowed_peers)),
             frozenset(self._id(groups, name) for name in grant.allowed_groups),
         )
+
+
+def placing_next(store: UnfilteredRecords, new: Sequence[Analysed]) -> Placing:
+    """For records that are about to be added to a workspace in use. They keep their ids."""
+    db, workspace_id = store.db, store.workspace_id
+    base = changes.base_id(workspace_id)
+    # Taking no numbers still locks the workspace, so the next are these records'.
+    start = base + changes.take(db, workspace_id, "last_record", 0).start
+    firsts: dict[str, int] = {}
+    for position, each in enumerate(new):
+        firsts.setdefault(each.line.id, start + position)
+
+    def record(link: lines.Link) -> int:
+        return store.ids_of([link.id]).get(link.id, base)
+
+    return Placing(public_id=str, record=record, first_version=firsts.__getitem__)
 
 
 def add_records(

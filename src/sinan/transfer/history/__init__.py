@@ -1,0 +1,1 @@
+"""Imports what other products export: a reader for each, and one way to store it."""
