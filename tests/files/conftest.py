@@ -1,6 +1,8 @@
 import pytest
 
 from tests.access.world import TOPIC, World
+from tests.files.histories import zipped
+from tests.files.moving import export, imported, importing
 from tests.support.team import Team, ok, serving
 
 
@@ -75,3 +77,28 @@ def world(server):
     world.delete_session("gone")
     world.session("gone", ["eve"])
     return world
+
+
+@pytest.fixture
+def bring(team, server, tmp_path):
+    """Zips the files and imports them into the team's workspace. Returns the report."""
+
+    def run(files, *options):
+        return imported(server, zipped(tmp_path / "x.zip", files), "--as", team.workspace, *options)
+
+    return run
+
+
+@pytest.fixture
+def refused(team, server, tmp_path):
+    """The same for an import that must fail and store nothing. Returns its code and error."""
+
+    def run(files, *options):
+        before = export(team)[1:]
+        path = zipped(tmp_path / "x.zip", files) if isinstance(files, dict) else files
+        result = importing(server, path, "--as", team.workspace, *options)
+        assert result.exit_code, result.output
+        assert export(team)[1:] == before
+        return result.exit_code, result.stderr
+
+    return run

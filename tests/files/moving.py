@@ -48,3 +48,25 @@ def in_format_1(lines):
     _, *rest = ({name: value for name, value in line.items() if name != "links"} for line in lines)
     erased = {"successor": "erased"}
     return [line | erased if line.get("successor", {}).get("erased") else line for line in rest]
+
+
+def stored(team, kind="message"):
+    """The owner and the text of each record."""
+    return [(x["access"]["owner"], x["text"]) for x in export(team) if x["type"] == kind]
+
+
+def readers(team, text, *peers):
+    """Those of the peers whose recall finds the text."""
+
+    def finds(peer):
+        asked = {"query": text, "types": ["message", "memory", "document"], "limit": 20}
+        hits = ok(team.app.naming(peer).v1("POST", "/recall", asked))["hits"]
+        return any(text in hit["text"] for hit in hits)
+
+    return list(filter(finds, peers))
+
+
+def left_out(report):
+    """The count for the first three words of each reason."""
+    notes = (note.split() for note in report["notes"] if note.startswith("Left out"))
+    return {" ".join(words[3:6]): int(words[2]) for words in notes}

@@ -72,7 +72,7 @@ def test_a_bad_line_is_named_and_nothing_is_stored(text, line, cause, tmp_path):
     [
         (b"\n\n", "is empty"),
         (gzip.compress(b"{}", mtime=0), "is compressed"),
-        (b'[\n{"role": "user"}\n]', "not JSON Lines"),
+        (b'[\n{"role": "user"}\n]', "line 2: It has no `content`"),
         ('{"role": "user", "content": "café"}'.encode("cp1252"), "line 1: It is not UTF-8"),
     ],
 )

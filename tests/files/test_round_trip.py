@@ -42,7 +42,7 @@ EXPORTED = {
 REBUILT = {"embedder", "embedded", "vectors", "changes", "subscribed_names", "outbox"}
 LEFT_OUT = {
     *("keys", "webhooks", "deliveries", "events", "conversations", "audit"),
-    *("idempotency", "scrubs", "imports", "llm_progress", "llm_usage"),
+    *("idempotency", "scrubs", "imports", "imported", "llm_progress", "llm_usage"),
     *("erasures", "erased_records", "strikes", "name_changes"),
     *("journal", "journal_progress", "fanouts"),
 }

@@ -195,10 +195,10 @@ def file(
 
     speakers = {}
     for pair in speaker or ():
-        name, _, peer = pair.rpartition("=")
+        name, _, id_ = pair.rpartition("=")
         if not name:
             raise typer.BadParameter("write it as NAME=PEER.", param_hint="--speaker")
-        speakers[name] = file_import.checked_id(peer, "--speaker")
+        speakers[name] = file_import.checked_id(id_, "--speaker")
     if session is not None:
         file_import.checked_id(session, "--session")
     stated = Choices(

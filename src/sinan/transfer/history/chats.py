@@ -101,7 +101,9 @@ class Chats:
                 entries[self._key("as_of", id_)] = as_of
             notes[_OLDER] += not is_latest
             listed = [peers[key] for key in chat.members if key in peers]
-            notes += self._set_members(writer, id_, session, listed if is_latest else None)
+            # An archived channel may be listed with no members.
+            current = listed if is_latest and chat.members else None
+            notes += self._set_members(writer, id_, session, current)
             if is_latest and not (chat.owner or chat.public or earlier.private):
                 notes[_NARROWED] += _narrow(writer, session) if earlier.session else 0
                 entries[self._key("private", id_)] = 1

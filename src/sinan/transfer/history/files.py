@@ -52,6 +52,10 @@ class File:
         except UnicodeError:
             raise Invalid("It is not UTF-8 text. Save it as UTF-8.") from None
 
+    def text(self) -> str:
+        with self.opened() as stream:
+            return _text(stream, "strict").read()
+
     def values(self) -> Iterator[Value]:
         with self.opened() as stream:
             text = _text(stream, "strict")

@@ -34,13 +34,13 @@ def import_history(
     with database.read() as db:
         workspace_id = workspace_id_of(db, choices.workspace) or 0
         # One that has no new message may still have new members.
-        wanted = staged.chats | chats.known(db, workspace_id)
+        wanted = staged.chats | (known := chats.known(db, workspace_id))
         ids = [id_ for id_ in history.chats if id_ in wanted]
         used = staged.authors.union(*(history.chats[id_].members for id_ in ids))
         chosen = people.choose(db, workspace_id, history, choices, used)
         for some in batches(ids):
             chats.check(db, workspace_id, chosen, some)
-        if history.personal and not (choices.peer or choices.same_peers):
+        if history.personal and not (choices.peer or choices.same_peers or known):
             _require_no_other_user(db, workspace_id, staged, choices)
     screen = database.write(partial(_begin, product=history.product, choices=choices))
 

@@ -1,11 +1,13 @@
 """Reads what agents have noted down: the MCP memory server's graph, and Markdown files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from sinan.text.documents import MAX_FILE_BYTES, read_document
+from sinan.errors import Invalid
+from sinan.text.documents import MAX_FILE_BYTES
 from sinan.transfer.history.files import File
 from sinan.transfer.history.model import USER, Document, Fact, History, Shape
 
@@ -47,23 +49,35 @@ def is_graph(first: dict[str, Any]) -> bool:
 def read_graph(file: File, history: History) -> Iterator[Fact]:
     for graph in history.each(file, _Graph):
         for entity in graph.entities:
-            name, kind = entity.name.strip(), entity.kind.strip()
+            name, kind = _spaced(entity.name), entity.kind.strip()
             for said in [each.strip() for each in entity.observations if each.strip()] or [kind]:
-                yield Fact(USER, f"{name} — {said}" if said else name, (name,), (kind,))
+                yield Fact(USER, _about(name, said), (name,), (kind,))
         for relation in graph.relations:
-            ends = relation.source.strip(), relation.to.strip()
+            ends = _spaced(relation.source), _spaced(relation.to)
             verb = relation.kind.replace("_", " ").strip()
             yield Fact(USER, f"{ends[0]} {verb} {ends[1]}", ends)
+
+
+def _spaced(name: str) -> str:
+    """The server's convention is `John_Smith`. A name such as `user_service` stays as it is."""
+    return name.strip().replace("_", " ") if name.istitle() else name.strip()
+
+
+def _about(name: str, said: str) -> str:
+    return (
+        said
+        if re.match(rf"{re.escape(name)}(?!\w)", said)
+        else f"{name}: {said}".removesuffix(": ")
+    )
 
 
 def read_markdown(files: Sequence[File], history: History) -> Iterator[Document]:
     for file in files:
         history.files.append(file)
         with history.problems.at(str(file.path)):
-            with file.opened() as stream:
-                content = stream.read(MAX_FILE_BYTES + 1)
-            if content.strip():
-                text = read_document(content, "text/markdown")
+            if file.size > MAX_FILE_BYTES:
+                raise Invalid(f"It is larger than {MAX_FILE_BYTES:,} bytes. Split it.")
+            if (text := file.text()).strip():
                 yield Document(USER, str(file.within / file.path), text)
             else:
                 history.left_out[_EMPTY] += 1

@@ -20,6 +20,8 @@ from sinan.transfer.history.ledger import Key, Ledger
 from sinan.transfer.history.model import USER, History
 
 _NAMED = 20
+# These come into being by default, perhaps after the import: `agent` is `sinan mcp`.
+_RESERVED = (USER, "agent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +69,7 @@ def _of_many(
     earlier = Ledger(db, workspace_id).get(_key(history, key) for key in keys)
     living = directory.names_of(db, peers, earlier.values())
     chosen, guessed = dict(stated), {}
-    taken = {*stated.values(), *living.values(), *choices.readers}
+    taken = {*stated.values(), *living.values(), *choices.readers, *_RESERVED}
     for key in (key for key in keys if key not in stated):
         if (id_ := earlier.get(_key(history, key))) is None:
             name = people[key].name

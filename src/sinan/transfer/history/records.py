@@ -23,6 +23,7 @@ from sinan.store import tables
 from sinan.store.columns import now, random_id
 from sinan.store.database import Database
 from sinan.text.documents import split
+from sinan.text.sections import document_name
 from sinan.transfer import lines, record_import
 from sinan.transfer.history.chats import Room
 from sinan.transfer.history.choices import Choices
@@ -111,7 +112,7 @@ class Records:
         if isinstance(item, Fact):
             memories = [self._memory(item, piece) for piece in split(text, _LONGEST_MEMORY)]
             return _New(item, before, memories=memories)
-        name = self.screen.label(self.choices.prefix + item.name)
+        name = document_name(self.screen.label(self.choices.prefix + item.name))
         return _New(item, before, document=NewDocument.of(name, text, _sha256(item)))
 
     def _memory(self, fact: Fact, text: str) -> Analysed:

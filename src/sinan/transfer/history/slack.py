@@ -56,6 +56,8 @@ class _Channel(Shape):
     name: str = ""
     members: tuple[str, ...] = ()
     is_private: bool = False
+    is_im: bool = False
+    is_mpim: bool = False
 
 
 class _Attachment(Shape):
@@ -115,15 +117,14 @@ def read(root: PurePosixPath, files: Sequence[File], history: History) -> Iterat
 
 
 def _add_chat(channel: _Channel, kind: str, history: History) -> None:
-    public = kind == "channel" and not channel.is_private
+    if kind == "channel" and (channel.is_private or channel.is_im or channel.is_mpim):
+        kind = "private channel"
+    public = kind == "channel"
     # Every peer can learn a session's id, so that of a private conversation has no name in it.
     named = f"{channel.name}-" if public and is_id(channel.name) else ""
     for member in channel.members:
         history.people.setdefault(member, Person(member, guest=True))
-    metadata = {
-        "title": channel.name,
-        "kind": "private channel" if channel.is_private and kind == "channel" else kind,
-    }
+    metadata = {"title": channel.name, "kind": kind}
     history.chats[channel.id] = Chat(
         f"slack-{named}{channel.id}", metadata, tuple(channel.members), public=public
     )
