@@ -130,7 +130,7 @@ def decide(viewer: Viewer, rule: Rule, author: int) -> Reason:
 
 
 def audiences_admit(viewer: Viewer, rule: Rule) -> bool:
-    return all(_admits(audience, rule) for audience in viewer.audiences)
+    return not viewer.audiences or all(_admits(audience, rule) for audience in viewer.audiences)
 
 
 def may_read(viewer: Viewer, rule: Rule, author: int) -> bool:

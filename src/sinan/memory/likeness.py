@@ -4,8 +4,10 @@ of a later one leaves an earlier one in doubt."""
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
+from datetime import datetime
 from difflib import SequenceMatcher
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 
@@ -40,30 +42,33 @@ def _share(term: str) -> float:
     return _LETTER if len(term) == 1 and term.isalpha() else 1.0
 
 
+def by_rarity(view: View, among: Mask, weights: Mapping[str, float]) -> dict[str, float]:
+    """A term keeps its weight if one of these memories holds it, and less as more do."""
+    size, holders = int(np.count_nonzero(among)), view.count_holders(weights, among)
+    return {t: weights[t] * _rarity(n, size) for t, n in zip(weights, holders, strict=True)}
+
+
+def _rarity(holders: int, size: int) -> float:
+    rarest = math.log((max(size, _ENOUGH_MEMORIES) + 5) / 1.5)
+    return math.log((size + 5) / (max(holders, 1) + 0.5)) / rarest
+
+
 class Rarity:
-    """Of words, among some of a view's memories."""
+    """Of words, among the memories that hold now or held at `as_of`."""
 
-    def __init__(self, view: View, among: Mask) -> None:
-        self._view, self._among, self.size = view, among, int(np.count_nonzero(among))
-        self._rarest = math.log((max(self.size, _ENOUGH_MEMORIES) + 5) / 1.5)
-        self._holders: dict[str, int] = {}
-        self._in_a_pair: dict[str, float] = {}
+    def __init__(self, view: View, as_of: datetime | None) -> None:
+        self._view, self._is_now, self._among = view, as_of is None, view.holding_at(as_of)
+        size = max(int(np.count_nonzero(self._among)), _ENOUGH_MEMORIES)
+        self._in_a_pair = cache(lambda holders: _rarity(holders - 1, size))
         self._paired: dict[str, tuple[dict[str, float], float]] = {}
-
-    def weigh(self, weights: Mapping[str, float]) -> dict[str, float]:
-        """A term keeps its weight if one memory holds it, and less as more do."""
-        self._count(weights)
-        return {t: w * self._rarity(self._holders[t], self.size) for t, w in weights.items()}
 
     def prepare(self, texts: Iterable[str]) -> None:
         """Looks up all their terms at once, for `likeness`."""
-        new = {text: weights_of(text) for text in texts if text not in self._paired}
-        unknown = {term for weights in new.values() for term in weights} - self._in_a_pair.keys()
-        self._count(unknown)
-        size, rarity = max(self.size, _ENOUGH_MEMORIES), self._in_a_pair
-        rarity |= {term: self._rarity(self._holders[term] - 1, size) for term in unknown}
+        if not (new := {text: weights_of(text) for text in texts if text not in self._paired}):
+            return
+        holders, rarity = self._holders(set[str]().union(*new.values())), self._in_a_pair
         for text, weights in new.items():
-            weighed = {term: weight * rarity[term] for term, weight in weights.items()}
+            weighed = {term: weight * rarity(holders[term]) for term, weight in weights.items()}
             self._paired[text] = weighed, sum(weighed.values())
 
     def likeness(self, one: str, other: str) -> float:
@@ -72,15 +77,13 @@ class Rarity:
         if one not in self._paired or other not in self._paired:
             self.prepare([one, other])
         (first, ours), (second, theirs) = self._paired[one], self._paired[other]
-        shared = sum(min(weight, second[term]) for term, weight in first.items() if term in second)
+        shared = sum([min(weight, second[t]) for t, weight in first.items() if t in second])
         return shared and round(shared / (ours * theirs) ** 0.25, 4)
 
-    def _count(self, terms: Iterable[str]) -> None:
-        if new := [term for term in terms if term not in self._holders]:
-            self._holders.update(zip(new, self._view.count_holders(new, self._among), strict=True))
-
-    def _rarity(self, holders: int, size: int) -> float:
-        return math.log((size + 5) / (max(holders, 1) + 0.5)) / self._rarest
+    def _holders(self, terms: Collection[str]) -> Mapping[str, int]:
+        if self._is_now:
+            return self._view.count_current_holders(terms)
+        return dict(zip(terms, self._view.count_holders(terms, self._among), strict=True))
 
 
 class Doubt(IntEnum):

@@ -4,7 +4,6 @@ Similarity only finds and orders candidates. `sinan.claims` says what they mean 
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ import numpy as np
 from sinan import claims
 from sinan.access.callers import Caller
 from sinan.repository import analysis
-from sinan.repository.analysis import analyse, entities_of, short_term
+from sinan.repository.analysis import short_term
 from sinan.repository.models import (
     Content,
     Mask,
@@ -28,7 +27,7 @@ from sinan.search.view import View
 from sinan.text.entities import identifiers
 from sinan.text.scope import Scope, parse_scope
 from sinan.text.similarity import Gist, gist_of, similarity
-from sinan.text.terms import entity_key, entity_term, fold, terms
+from sinan.text.terms import distinct_terms, entity_key, entity_term, fold, terms
 
 _MEANING = 0.4
 _ENTITY = 0.5
@@ -37,6 +36,7 @@ _VALUE_TERMS = 6
 # Past an author who has a quarter of the best places, so many more are taken, so many times.
 _OF_OTHER_AUTHORS = 4
 _ROUNDS_OF_AUTHORS = 4
+_FURTHER_RANKED = 60  # at once, which mostly serves for all of those rounds
 # So the default threshold asks of a memory what search asks of a message: see `search.fusion`.
 _SIMILARITY_OF_ANSWER = 0.5
 
@@ -48,8 +48,7 @@ class MemoryQuery:
 
     @classmethod
     def read(cls, view: View, text: str) -> "MemoryQuery":
-        analysed = analyse(text)
-        return cls(text, entities_of(analysed, view.reader.names_in(analysed)))
+        return cls(text, view.reader.entities_in(text))
 
     @cached_property
     def identifiers(self) -> list[str]:
@@ -84,9 +83,9 @@ class MemoryQuery:
         if isinstance(to, Memory):
             also.update(analysis.searchable(to.content), *map(terms, to.content.declared))
         # A name that the two spell differently, being aliases, counts as a shared word.
-        for name in record.entities:
+        for name in record.entities if self.entities else ():
             if entity_key(name) in self._keys:
-                spelled = terms(name)
+                spelled = distinct_terms(name)
                 if not query.terms.issuperset(spelled):
                     query = gist_of(f"{self.text}\n{name}")
                     also.update(spelled)
@@ -141,22 +140,29 @@ class Candidates:
 
     def best_of_all_authors(self, within: Mask, count: int) -> list[int]:
         """The same, and then a few by the authors whom the most prolific would crowd out."""
+        ranked, is_all = self._with_authors(within, count + _FURTHER_RANKED)
+        best, left, found = ranked[:count], ranked[count:], list[int]()
+        prolific = set[int]()
+        for _ in range(_ROUNDS_OF_AUTHORS):
+            found += [number for number, _ in best]
+            authors = [author for _, author in best]
+            if not (new := {a for a in set(authors) if 4 * authors.count(a) >= len(authors)}):
+                return found
+            prolific |= new
+            left = [each for each in left if each[1] not in prolific]
+            if len(left) < _OF_OTHER_AUTHORS and not is_all:
+                within = within & ~self.view.author.among(prolific)
+                within[found] = False
+                left, is_all = self._with_authors(within, _FURTHER_RANKED)
+            best, left = left[:_OF_OTHER_AUTHORS], left[_OF_OTHER_AUTHORS:]
+        return found + [number for number, _ in best]
+
+    def _with_authors(self, within: Mask, count: int) -> tuple[list[tuple[int, int]], bool]:
+        """The best with their authors, and whether there are no more."""
         numbers = self.matches.numbers[within.take(self.matches.numbers)]
-        scores = self.matches.scores.take(numbers)
-        best = bm25.best(scores, count, numbers)
-        found: list[int] = numbers.take(best).tolist()
-        authors = self.view.author.take(numbers)
-        for _ in range(_ROUNDS_OF_AUTHORS if len(numbers) > count else 0):
-            places = Counter(authors.take(best).tolist())
-            prolific = [author for author, taken in places.items() if 4 * taken >= len(best)]
-            scores[best] = 0
-            for author in prolific:
-                scores[authors == author] = 0
-            if not (prolific and scores.any()):
-                break
-            best = bm25.best(scores, _OF_OTHER_AUTHORS, numbers)
-            found += numbers.take(best).tolist()
-        return found
+        best = numbers.take(bm25.best(self.matches.scores.take(numbers), count, numbers))
+        authors = self.view.author.take(best)
+        return list(zip(best.tolist(), authors.tolist(), strict=True)), len(numbers) <= count
 
     def best_unlike(self, copies: Sequence[Memory], within: Mask, count: int) -> list[int]:
         """The nearest that are no copies of these: some with another value, and some with the same
@@ -167,6 +173,8 @@ class Candidates:
         return self._best(numbers[~same_value], count) + self._best(numbers[same_value], count)
 
     def _best(self, numbers: Numbers, count: int) -> list[int]:
+        if not len(numbers):
+            return []
         best: list[int] = numbers[
             bm25.best(self.matches.scores.take(numbers), count, numbers)
         ].tolist()
@@ -209,11 +217,11 @@ def not_meant(view: View, about: str | None) -> Mask:
 def _with_the_values_of(view: View, group: Iterable[Memory]) -> Mask:
     """The records that hold all the words of the value of one of these memories."""
     mask = np.zeros(len(view.visible), np.bool_)
-    for value in {frozenset(terms(m.summary)) - set(terms(claims.topic(m.summary))) for m in group}:
+    for value in {
+        distinct_terms(m.summary) - distinct_terms(claims.topic(m.summary)) for m in group
+    }:
         if value:
-            mask |= np.logical_and.reduce(
-                [view.holding(term) for term in sorted(value)[:_VALUE_TERMS]]
-            )
+            mask |= view.holding_all(sorted(value)[:_VALUE_TERMS])
     return mask
 
 

@@ -17,7 +17,7 @@ from enum import StrEnum
 import numpy as np
 
 from sinan.memory import shares
-from sinan.memory.likeness import Rarity, weights_of
+from sinan.memory.likeness import by_rarity, weights_of
 from sinan.memory.memory_query import (
     Candidates,
     MemoryQuery,
@@ -239,7 +239,8 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     forms = gist.forms
     weights = {t: w for t, w in weights_of(query.text).items() if t in gist.topical}
     in_any_form = {forms.any_form(term): weight for term, weight in weights.items()}
-    rare = Rarity(view, view.holding_at(None) | within).weigh(in_any_form)
+    by_any_form = by_rarity(view, view.holding_at(None) | within, in_any_form)
+    rare = {term: by_any_form[forms.any_form(term)] for term in weights}
     chance = max(sum(weights.values()) / _LONG_QUERY, 1.0) ** 0.5
     candidates = view.load_memories(dict.fromkeys(numbers))
     if len(candidates) >= _CANDIDATES:
@@ -249,11 +250,11 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
     for memory in candidates:
         number, content = view.number_of(memory.record.id), memory.content
         rarity, held = by_words.of(number) / (best_by_words or 1.0), _words_of(memory)
-        shared = sum(rare[forms.any_form(t)] for t in weights if forms.is_among(t, held)) / chance
+        shared = sum(map(rare.__getitem__, forms.among(rare, held))) / chance
         shared *= min(rarity / _FAR_BEHIND, 1.0)
         worded = max(query.similarity(memory), round(shared / (shared + _HALF_SURE), 4))
         meant, timely = by_meaning.of(number), _OF_THE_DATE * bool(asked_for[number])
-        literal = query.is_literally_in(
+        literal = bool(query.identifiers) and query.is_literally_in(
             "\n".join([memory.summary, content.detail or "", *content.declared, *content.tags])
         )
         weaker, stronger = sorted([worded * (1 - _RARITY + _RARITY * rarity), meant])
@@ -285,11 +286,12 @@ def _past_copies(view: View, near: Candidates, within: Mask, found: list[Memory]
     return further
 
 
-def _words_of(memory: Memory) -> set[str]:
+def _words_of(memory: Memory) -> frozenset[str]:
     """Those of a long detail are left out, since it holds some of any query's."""
     content = memory.content
     brief = content if len(content.detail or "") <= _BRIEF_DETAIL else replace(content, detail=None)
-    return {*gist_of(memory.summary).found_by, *analysis.searchable(brief)}
+    own, further = gist_of(memory.summary).found_by, analysis.searchable(brief)
+    return own.union(further) if further else own
 
 
 def _by_date(view: View, query: MemoryQuery, within: Mask) -> tuple[Mask, Mask]:

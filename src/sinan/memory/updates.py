@@ -7,6 +7,7 @@ reader, from what this reader may read, so a hidden memory neither raises nor cl
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, partial
 from typing import TypeVar
 
 from sinan.memory.likeness import Doubt, Rarity, doubt
@@ -15,6 +16,7 @@ from sinan.repository import analysis
 from sinan.repository.models import Kind, Mask, Memory, State
 from sinan.search.view import View
 from sinan.store.columns import microseconds
+from sinan.text.scope import Scope
 
 MOST_OFFERED = 3
 _CANDIDATES = 5  # from each search
@@ -42,9 +44,12 @@ class Updates:
 
     def __init__(self, view: View, as_of: datetime | None = None) -> None:
         self._view, self._as_of, self._holding = view, as_of, view.holding_at(as_of)
-        self._rarity = Rarity(view, self._holding)
+        self._rarity = Rarity(view, as_of)
         self._found: dict[int, Update | None] = {}
-        self._loaded: dict[int, Memory] = {}
+        self._by_words = cache(lambda summary: MemoryQuery(summary, []).by_words(view))
+        self._with_scope = cache(partial(_with_scope, view))
+        self._ended = view.in_state(State.OVERRIDDEN, State.SUPERSEDED)
+        self._likest: dict[int, float] = {}
 
     def of(self, memory: Memory) -> Update | None:
         id_ = memory.record.id
@@ -126,7 +131,7 @@ class Updates:
         if not self._holds(later):
             return []
         view, earlier = self._view, self._earlier(later)
-        least = max(_ALIKE, _OFFERED_SHARE * self._most_alike(later, earlier))
+        least = max(_ALIKE, _OFFERED_SHARE * self._most_alike(later))
         scores = {m.record.id: self._rarity.likeness(m.summary, later.summary) for m in earlier}
         by_meaning = MemoryQuery(later.summary, []).by_meaning(view)
         meant = [
@@ -179,12 +184,11 @@ class Updates:
         )
 
     def _open(self, memory: Memory) -> Update | None:
-        view, query = self._view, MemoryQuery(memory.summary, [])
-        others = self._beside(memory) & self._holding
+        view, others = self._view, self._beside(memory) & self._holding
         if not others.any():
             return None
         after = others & (view.occurred_at.whole() >= microseconds(memory.asserted_at))
-        by_words = query.by_words(view)
+        by_words = self._by_words(memory.summary)
         # One that happened before it may have been said again since.
         numbers = by_words.best_of_all_authors(after, _CANDIDATES) + by_words.best(others, 2)
         time = self._time(memory)
@@ -203,7 +207,7 @@ class Updates:
             if found is Doubt.SURE or (
                 found is Doubt.OPEN
                 and likeness >= _ALIKE
-                and likeness >= _OPEN_SHARE * self._most_alike(later, self._earlier(later))
+                and likeness >= _OPEN_SHARE * self._most_alike(later)
             ):
                 return Update(later, settled=False)
         return None
@@ -215,23 +219,27 @@ class Updates:
         return doubt(earlier.summary, later.summary, events=events)
 
     def _earlier(self, later: Memory) -> list[Memory]:
-        """The nearest that hold, and the nearest that no longer do."""
-        by_words, before = MemoryQuery(later.summary, []).by_words(self._view), self._before(later)
-        ended = self._beside(later) & self._view.in_state(State.OVERRIDDEN, State.SUPERSEDED)
-        return self._load(
-            by_words.best_of_all_authors(before, _CANDIDATES) + by_words.best(ended, 1)
-        )
+        """The nearest that hold, and the nearest that no longer does."""
+        by_words = self._by_words(later.summary)
+        nearest = by_words.best_of_all_authors(self._before(later), _CANDIDATES)
+        return self._load(nearest + by_words.best(self._beside(later) & self._ended, 1))
 
-    def _most_alike(self, later: Memory, earlier: Iterable[Memory]) -> float:
-        """Of what no longer holds, only what this one has itself replaced counts."""
-        texts = [
-            memory.summary
-            for memory in earlier
-            if later.id in (memory.id, memory.successor and memory.successor.public_id)
-            or (self._holds(memory) and memory.summary != later.summary)
-        ]
-        self._rarity.prepare([later.summary, *texts])
-        return max((self._rarity.likeness(text, later.summary) for text in texts), default=0.0)
+    def _most_alike(self, later: Memory) -> float:
+        """How alike the earlier memory is that is most like it. Of what no longer holds, only what
+        it has itself replaced counts."""
+        if later.record.id not in self._likest:
+            by_words, ended = self._by_words(later.summary), self._beside(later) & self._ended
+            numbers = by_words.best(self._before(later), _CANDIDATES)
+            texts = [
+                memory.summary
+                for memory in self._load(numbers + by_words.best(ended, 1))
+                if later.id in (memory.id, memory.successor and memory.successor.public_id)
+                or (self._holds(memory) and memory.summary != later.summary)
+            ]
+            self._rarity.prepare([later.summary, *texts])
+            alike = (self._rarity.likeness(text, later.summary) for text in texts)
+            self._likest[later.record.id] = max(alike, default=0.0)
+        return self._likest[later.record.id]
 
     def _before(self, later: Memory) -> Mask:
         at = self._view.occurred_at.whole()
@@ -244,8 +252,7 @@ class Updates:
     def _beside(self, memory: Memory) -> Mask:
         """The others with its scope that are about no other peer. An exception under other
         premises replaces nothing."""
-        others = self._view.holding(analysis.scope_term(memory.scope))
-        others &= ~about_others(self._view, memory.about)
+        others = self._with_scope(memory.scope, memory.about).copy()
         others[self._view.number_of(memory.record.id)] = False
         return others
 
@@ -256,7 +263,8 @@ class Updates:
         return memory.asserted_by(self._as_of), memory.record.id
 
     def _load(self, numbers: Iterable[int]) -> list[Memory]:
-        view, ids = self._view, list(dict.fromkeys(map(self._view.record_id, numbers)))
-        if new := [id_ for id_ in ids if id_ not in self._loaded]:
-            self._loaded |= {m.record.id: m for m in view.reader.load_memories(new)}
-        return [self._loaded[id_] for id_ in ids if id_ in self._loaded]
+        return self._view.load_memories(dict.fromkeys(numbers))
+
+
+def _with_scope(view: View, scope: Scope, about: str | None) -> Mask:
+    return view.holding(analysis.scope_term(scope)) & ~about_others(view, about)

@@ -9,12 +9,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from sqlalchemy import Connection
 
 from sinan.repository import known_names
 from sinan.repository.models import Citation, Content, Kind
 from sinan.store.places import BREAK
+from sinan.text.caching import text_cache
 from sinan.text.entities import Names, extract, short_forms
 from sinan.text.passages import passages
 from sinan.text.scope import Scope
@@ -119,6 +121,13 @@ def analyse(text: str, declared: Sequence[str] = (), extra_terms: str = "") -> A
     )
 
 
+@text_cache(200_000)
+def analyse_query(text: str) -> Analysis:
+    """Without what only a record needs. One request asks for this several times."""
+    said = [all_terms(passage) for passage in passages(text)]
+    return Analysis(text, (), segments(text), said, extract(text), 0, [], "")
+
+
 def names_in(db: Connection, workspace_id: int, analyses: Iterable[Analysis]) -> Names:
     """The known names that could occur in these texts."""
     heads: set[str] = set()
@@ -189,15 +198,20 @@ def analyse_section(text: str, citation: Citation) -> Analysis:
 
 def searchable(content: Content) -> list[str]:
     """The terms of its detail, tags and trigger."""
+    if not (content.detail or content.tags or content.guard):
+        return []
     trigger = content.guard.trigger if content.guard else ""
-    text = "\n".join([content.detail or "", *content.tags, trigger])
-    return [] if text.isspace() else all_terms(text)
+    return _all_terms("\n".join([content.detail or "", *content.tags, trigger]))
+
+
+_all_terms = text_cache(2_000_000)(all_terms)
 
 
 def kind_term(kind: Kind) -> str:
     return f"~~kind:{kind}"
 
 
+@lru_cache(maxsize=1024)
 def scope_term(scope: Scope) -> str:
     """Held by the memories that have exactly this scope."""
     return _term("scope", *(part for premise in sorted(scope.premises) for part in premise))

@@ -1,7 +1,7 @@
 """The index as one viewer sees it. Nothing that a `MaskedIndex` gives tells of a hidden record."""
 
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from copy import copy
 from datetime import datetime
 from functools import partial
@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select
 
 from sinan.access.read_policy import Viewer
 from sinan.repository.catalog import MESSAGE, SECTION, STATUS, Catalog
+from sinan.repository.holder_counts import HolderCounts
 from sinan.repository.models import Mask, Memory, Numbers, Record, RecordType, State
 from sinan.repository.postings_cache import (
     NO_POSTINGS,
@@ -39,6 +40,8 @@ _VIEWS_BYTES = 64 * 2**20
 _BYTES_AROUND_A_VIEW = 1000
 
 T = TypeVar("T")
+#: A workspace, a viewer's digest, and which of that viewer's things is kept.
+_Key = tuple[int, bytes, StatusFilter | type[HolderCounts] | None]
 
 
 class PassagePostings(NamedTuple):
@@ -61,8 +64,8 @@ class IndexCache:
         self.postings, self.records = PostingsCache(), RecordCache()
         self._lock = threading.Lock()
         self._catalogs: LRUCache[int, Catalog] = LRUCache(_WORKSPACES_KEPT)
-        # For each viewer its masks and, under no filter, the rules that it may read.
-        self._views: LRUCache[tuple[int, bytes, StatusFilter | None], Any] = LRUCache(
+        # For each viewer its masks, its counts and, under None, the rules that it may read.
+        self._views: LRUCache[_Key, Any] = LRUCache(
             _VIEWS_BYTES, lambda view: min(view.nbytes + _BYTES_AROUND_A_VIEW, _VIEWS_BYTES)
         )
 
@@ -73,16 +76,18 @@ class IndexCache:
                 catalog = self._catalogs[workspace_id] = Catalog(workspace_id, head.last_change)
             return catalog
 
-    def renewed(
-        self, key: tuple[int, bytes, StatusFilter | None], renew: Callable[[T | None], T]
-    ) -> T:
+    def renewed(self, key: _Key, renew: Callable[[T | None], T]) -> T:
         """`renew` is given the view that is kept under the key, and returns the one to keep."""
         with self._lock:
             known = self._views.get(key)
         if (view := renew(known)) is not known:
-            with self._lock:
-                self._views[key] = view
+            self.keep(key, view)
         return view
+
+    def keep(self, key: _Key, view: object) -> None:
+        """Also for one that has grown since it was kept."""
+        with self._lock:
+            self._views[key] = view
 
 
 class Snapshot(CachedRows):
@@ -119,6 +124,21 @@ class Snapshot(CachedRows):
         mask: VisibilityMask = self._index.renewed(key, mask_at)
         return mask
 
+    def holder_counts(self, viewer: Viewer, among: Mask) -> HolderCounts:
+        with self._catalog.lock:
+            is_known = self._catalog.has_postings_for(self.head)
+            last_reindex = self._catalog.last_reindex if is_known else -1
+
+        def moved(known: HolderCounts | None) -> HolderCounts:
+            if known is None or not is_known:
+                return HolderCounts(among, last_reindex)
+            return known.moved_to(self.db, self._base, among, last_reindex)
+
+        return self._index.renewed((self._catalog.workspace_id, viewer.digest, HolderCounts), moved)
+
+    def keep_counts(self, viewer: Viewer, counts: HolderCounts) -> None:
+        self._index.keep((self._catalog.workspace_id, viewer.digest, HolderCounts), counts)
+
 
 class Column:
     """One value for each record number. That of a record which is not visible is 0."""
@@ -146,6 +166,10 @@ class Column:
         equal: Mask = (self._values == (-1 if value is None else value)) & self._visible
         return equal
 
+    def among(self, values: Collection[int]) -> Mask:
+        found: Mask = np.logical_or.reduce([self._values == value for value in values])
+        return found & self._visible
+
 
 _late, _earlier = records.alias("late"), records.alias("earlier")
 
@@ -169,6 +193,7 @@ class MaskedIndex:
         self._of = partial(self._snapshot.postings.of, memories=wanted <= MEMORIES)
         self._holders: dict[str, Numbers] = {}
         self._split: tuple[Numbers, Numbers, int] | None = None
+        self._counts: HolderCounts | None = None
         #: Read-only.
         self.visible = mask.visible
         self.rule = Column(columns.rule, mask.visible)
@@ -203,12 +228,14 @@ class MaskedIndex:
 
     def saying(self, texts: Collection[str], numbers: Numbers) -> Mask:
         """For each of these records, whether it has the fingerprint of one of the texts."""
-        owners = self.reader.peer_names(np.unique(self.owner.take(numbers)).tolist()).values()
+        owners = self.reader.peer_names(self.owner.take(numbers).tolist()).values()
         wanted = [fingerprint_of(owner, text) for owner in owners for text in texts]
-        return np.isin(self.fingerprint.take(numbers), wanted)
+        return np.isin(self.fingerprint.take(numbers), wanted, kind="sort")
 
     def in_state(self, *states: State) -> Mask:
-        found: Mask = np.logical_or.reduce([self._mask.status == STATUS[each] for each in states])
+        found: Mask = self._mask.status == STATUS[states[0]]
+        for state in states[1:]:
+            found |= self._mask.status == STATUS[state]
         return found
 
     def in_session(self, session_id: int | None) -> Mask:
@@ -278,6 +305,12 @@ class MaskedIndex:
         mask[self.holders(term)] = True
         return mask
 
+    def holding_all(self, terms: Collection[str]) -> Mask:
+        found = self.postings(terms)
+        numbers = found.numbers.take(run_starts(found.numbers, found.terms))
+        held: Mask = np.bincount(numbers, minlength=len(self.visible)) == len(terms)
+        return held
+
     def holds(self, term: str, numbers: Numbers) -> Mask:
         """Whether each of these records is visible and holds the term."""
         if not len(holders := self._of([term])[0][NUMBER]):
@@ -292,6 +325,17 @@ class MaskedIndex:
         if self.passage_count > self.size:
             held = held.take(run_starts(found.numbers, held))
         counts: list[int] = np.bincount(held, minlength=len(terms)).tolist()
+        return counts
+
+    def count_current_holders(self, terms: Collection[str]) -> Mapping[str, int]:
+        """The same among the memories that hold now, for single terms. It may hold further ones."""
+        viewer = self.reader.viewer
+        if self._counts is None:
+            self._counts = self._snapshot.holder_counts(viewer, self.holding_at(None))
+        counts = self._counts.by_term
+        if new := [term for term in terms if term not in counts]:
+            counts.update(zip(new, self.count_holders(new, self.holding_at(None)), strict=True))
+            self._snapshot.keep_counts(viewer, self._counts)
         return counts
 
     def postings(self, terms: Collection[str], among: Mask | None = None) -> PassagePostings:

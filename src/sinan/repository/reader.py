@@ -22,7 +22,7 @@ from sinan.repository import (
     rows,
     rule_store,
 )
-from sinan.repository.analysis import Analysis, names_in
+from sinan.repository.analysis import Analysis, analyse_query, entities_of, names_in
 from sinan.repository.links import CORRECTIONS, FOLDS, JUDGED, UPDATES, LinkKind
 from sinan.repository.models import (
     EVIDENCE_LIFETIME,
@@ -78,6 +78,7 @@ class Reader:
         self.rows = rows.Rows(db)
         self._holding: dict[str, Memory] = {}
         self._entries: Sequence[Entry] | None = None
+        self._entities: dict[str, list[str]] = {}
 
     @cached_property
     def viewer(self) -> Viewer:
@@ -313,6 +314,12 @@ class Reader:
 
     def names_in(self, *analyses: Analysis) -> Names:
         return names_in(self.db, self.workspace_id, analyses)
+
+    def entities_in(self, query: str) -> list[str]:
+        if query not in self._entities:
+            analysed = analyse_query(query)
+            self._entities[query] = entities_of(analysed, self.names_in(analysed))
+        return self._entities[query]
 
     def spellings_of(self, names: Sequence[str]) -> list[known_names.Spelling]:
         return known_names.spellings_of(self.db, self.workspace_id, names)

@@ -4,14 +4,15 @@ So whatever changes a record's row, its memory's row or its links must call `cha
 were ever forgotten, `confirm` would still keep an erased or narrowed record from being served.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection
 
+from sinan.access.read_policy import Viewer
 from sinan.repository import rows
 from sinan.repository.catalog import Catalog
-from sinan.repository.models import Record
+from sinan.repository.models import Memory, Record
 from sinan.repository.rows import Linked
 from sinan.store.changes import Head, base_id, workspace_of
 from sinan.text.caching import Cache
@@ -48,6 +49,8 @@ class CachedRows(rows.Rows):
         self._base = base_id(catalog.workspace_id)
         self._records: dict[int, Record] = {}
         self._memories: dict[int, Linked] = {}
+        #: By viewer. None for a record that is no memory, or is hidden.
+        self._as_seen: dict[bytes, dict[int, Memory | None]] = {}
         #: The rule's number for each record that came from the cache.
         self._unconfirmed: dict[int, int] = {}
 
@@ -56,6 +59,13 @@ class CachedRows(rows.Rows):
 
     def memories(self, ids: Collection[int]) -> dict[int, Linked]:
         return self._load(ids, self._memories, -1, super().memories)
+
+    def memories_for(self, viewer: Viewer, ids: Iterable[int]) -> list[Memory]:
+        ids, seen = list(ids), self._as_seen.setdefault(viewer.digest, {})
+        if new := [id_ for id_ in ids if id_ not in seen]:
+            found = super().memories_for(viewer, new)
+            seen |= dict.fromkeys(new) | {memory.record.id: memory for memory in found}
+        return [memory for id_ in ids if (memory := seen[id_])]
 
     def confirm(self) -> None:
         given, self._unconfirmed = self._unconfirmed, {}

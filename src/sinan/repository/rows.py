@@ -157,7 +157,8 @@ class Rows:
         """Those of the records that are memories and readable, in the order asked for."""
         ids, found = list(ids), {}
         seen = [e for e in self.memories(ids).values() if e.memory.record.is_readable_by(viewer)]
-        targets = self.memories({link.target_id for each in seen for link in each.links})
+        linked = {link.target_id for each in seen for link in each.links}
+        targets = self.memories(linked) if linked else {}
         for memory, leaving in seen:
             for link in leaving:
                 target = targets.get(link.target_id)

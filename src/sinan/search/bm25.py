@@ -100,7 +100,10 @@ def _scored_passages(
 
 def best(scores: Scores, count: int, numbers: Numbers) -> Numbers:
     """The places of the highest scores above zero, best first."""
-    least = np.partition(scores, -count)[-count] if len(scores) > count else 0.0
-    places = np.flatnonzero(scores >= least if least > 0 else scores > 0)
-    order = np.lexsort((-numbers[places], -scores[places]))
-    return places[order[:count]].astype(np.int32)
+    least = 0.0
+    if len(scores) > count:
+        (parted := scores.copy()).partition(-count)
+        least = parted.item(-count)
+    (places,) = (scores >= least if least > 0 else scores > 0).nonzero()
+    order = np.lexsort((numbers.take(places), scores.take(places)))
+    return places.take(order[::-1][:count]).astype(np.int32)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
-from sinan.repository.analysis import analyse, entities_of, short_term
+from sinan.repository.analysis import analyse_query, short_term
 from sinan.repository.reader import Reader
 from sinan.text import term_weights
 from sinan.text.dates import Period, periods
@@ -60,8 +60,7 @@ class Query:
 
 
 def read_query(reader: Reader, text: str, now: datetime) -> Query:
-    analysis = analyse(text)
-    entities = entities_of(analysis, reader.names_in(analysis))
+    analysis, entities = analyse_query(text), reader.entities_in(text)
     by_key = {entity_key(name): name for name in entities}
     known = reader.spellings_of(entities)
     peers = [(row.peer_id, by_key[row.entity_key]) for row in known if row.peer_id is not None]

@@ -39,13 +39,13 @@ class Gist:
 
     def share_in(self, other: Collection[str]) -> float:
         """How much of this text the other's terms cover, word for word."""
-        held = sum(weight for term, weight in self.weights.items() if term in other)
+        held = sum([weight for term, weight in self.weights.items() if term in other])
         return held / sum(self.weights.values()) if held else 0.0
 
     def share_in_any_form(self, other: Collection[str]) -> float:
         """The same of `topical`, taking any form of a word for the word."""
         weights = self.topical
-        held = sum(weights[term] for term in weights if self.forms.is_among(term, other))
+        held = sum(map(weights.__getitem__, self.forms.among(weights, other)))
         return held / sum(weights.values()) if held else 0.0
 
 

@@ -43,9 +43,10 @@ _ASCII_WORD = r"[a-z0-9]++(?:'[a-z0-9]++)*+(?:(?:\+\+|\#)(?![a-z0-9]))?"
 _ASCII_SEGMENT = re.compile(_ASCII_WORD)
 _ASCII_TOKEN = re.compile(rf"{_ASCII_WORD}(?:[-_./:@]{_ASCII_WORD})*+")
 _JOINER = re.compile(r"[-_./:@]")
-_CLITIC = regex.compile(r"'(?:s|m|d|re|ve|ll)$")
+_CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
 _IGNORED = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\p{Cf}]")
 _NOT_IN_KEY = regex.compile(r"[\s\p{Cc}[\p{ASCII}--[a-z0-9+\#]]]+", regex.V1)
+_NOT_IN_ASCII_KEY = re.compile(r"[^a-z0-9+#]+")
 
 _stemmers = threading.local()  # a Stemmer is not safe to share between threads
 
@@ -61,7 +62,9 @@ def fold(text: str) -> str:
 def segments(text: str) -> list[str]:
     """Folded words in order; each character of an unspaced script is a word of its own."""
     words: list[str] = (_ASCII_SEGMENT if text.isascii() else _SEGMENT).findall(fold(text))
-    return [_bare(word) for word in words] if "'" in text or not text.isascii() else words
+    if "'" in text or not text.isascii():
+        return [_bare(word) if "'" in word else word for word in words]
+    return words
 
 
 def phrases(text: str, longest: int, most_words: int) -> list[str]:
@@ -90,7 +93,7 @@ def terms(text: str, *, compounds: bool = True) -> list[str]:
             found += characters
             found += map("".join, pairwise(characters))
         elif token.isalnum():
-            if term := _term(token):
+            if term := _stem(token[:MAX_TERM_LENGTH]):
                 found.append(term)
         else:
             parts = _JOINER.split(token)
@@ -114,6 +117,8 @@ def unspaced_runs(text: str) -> list[str]:
 
 def entity_key(name: str) -> str:
     """What two spellings of one name have in common: `Ops-Bot` and `ops bot` give `ops_bot`."""
+    if name.isascii():
+        return _NOT_IN_ASCII_KEY.sub("_", name.lower()).strip("_")
     return _NOT_IN_KEY.sub("_", fold(name)).strip("_")
 
 

@@ -7,7 +7,7 @@ two texts say the same is never decided by them.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -77,6 +77,12 @@ class WordForms:
         if term in held or any(variant in held for variant in self.variants.get(term, ())):
             return True
         return term in self.parts and all(part in held for part in self.parts[term])
+
+    def among(self, asked: Iterable[str], held: Collection[str]) -> list[str]:
+        """Those of the words that `is_among` holds for, in their order."""
+        if self.variants:
+            return [term for term in asked if self.is_among(term, held)]
+        return [term for term in asked if term in held]
 
     def widen(self, weights: Mapping[str, float]) -> dict[str, float]:
         """A query's weights, so that each word counts once in whichever form a record has it."""
