@@ -46,6 +46,9 @@ def commands(options: argparse.Namespace) -> dict[str, list[object]]:
     found |= {module: [module] for module in alone.split()}
     if find_spec("mem0"):
         found["beside_mem0"] = ["beside_mem0", locomo]
+    if options.release:
+        found["beside_release"] = ["beside_release", options.release, "--locomo", locomo]
+        found["beside_release-terse"] = ["beside_release", options.release, "--terse"]
     if options.honcho:
         found |= {each: [each, "--honcho", options.honcho] for each in ("beside_honcho", "outages")}
     if options.postgres:
@@ -61,6 +64,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("benchmark-results"))
     parser.add_argument("--honcho", metavar="URL", help="adds those that need a real Honcho")
     parser.add_argument("--postgres", metavar="URL", help="adds those on PostgreSQL")
+    parser.add_argument("--release", metavar="FOLDER", help="adds those beside another checkout")
     parser.add_argument("--only", nargs="+", metavar="REPORT")
     options = parser.parse_args()
     known = commands(options)

@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from sinan.context import entities, plan
 from tests.support.honcho_view import drain, eventually, status
 from tests.support.team import Team, ok, serving
 
@@ -170,6 +171,31 @@ def test_a_part_that_came_early_is_checked_again_at_the_end(scene, gateway, chan
     context = scene["bob"].context(QUERY, chat=True)
     assert secret in derived(before[0])["summary:s"]
     assert (derived(context), secret in str(context)) == ({}, False)
+
+
+@pytest.mark.parametrize("narrowed", [False, True])
+def test_a_context_is_planned_again_only_if_records_changed_meanwhile(
+    scene, gateway, monkeypatch, narrowed
+):
+    discuss(scene, "s")
+    body = {"summary": "Codeword -> Zanzibar", "visibility": "workspace", "entities": ["The Word"]}
+    memory = ok(scene["alice"].v1("POST", "/memories", body))
+    scene.settle()
+    plans = []
+
+    def meanwhile(request, _):
+        if narrowed and "/chat" in request.path:
+            rule = {"visibility": "private"}
+            ok(scene["alice"].v1("PUT", f"/records/{memory['id']}/access", rule))
+
+    def mentions_in(view, query):
+        plans.append(query)
+        return entities.mentions_in(view, query)
+
+    monkeypatch.setattr(plan, "mentions_in", mentions_in)
+    gateway.fault = meanwhile
+    context = scene["bob"].context(QUERY, chat=True, **PATIENT)
+    assert (len(plans), "Zanzibar" in str(context)) == ((2, False) if narrowed else (1, True))
 
 
 def test_what_honcho_says_is_quoted_and_kept_within_the_budget(scene, gateway):

@@ -2,12 +2,17 @@
 
 import random
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from sinan.access.callers import Credentials, identify
+from sinan.memory.memory_query import Candidates
+from sinan.repository.index import Column
 from sinan.repository.reader import Reader
+from sinan.repository.visibility_mask import MEMORIES
+from sinan.search.bm25 import Matches
 from sinan.search.query import read_query
 from sinan.search.ranking import rank
 from sinan.search.view import Index
@@ -95,6 +100,66 @@ def test_readers_on_older_snapshots_see_their_own_state(server, team, seed):
             snapshots.append((db, seen(view_of(db, team, Index()))))
         for db, expected in [snapshots[0], snapshots[-1], *chance.sample(snapshots, 12)]:
             assert seen(view_of(db, team, index)) == expected
+
+
+def change_a_memory(team, chance, ids):
+    alice = team["alice"]
+    match chance.choice(["add", "add", "add", "erase", "access", "alias"]) if ids else "add":
+        case "add":  # which may override an earlier one
+            summary = f"{chance.choice(WORDS)} limit -> {' '.join(chance.choices(WORDS, k=2))}"
+            body = {"summary": summary, "visibility": "workspace", "tags": [chance.choice(WORDS)]}
+            if (id_ := ok(alice.v1("POST", "/memories", body))["id"]) not in ids:
+                ids.append(id_)
+        case "erase":
+            ok(alice.v1("DELETE", f"/records/{ids.pop(chance.randrange(len(ids)))}"))
+        case "access":
+            rule = {"visibility": chance.choice(["private", "workspace"])}
+            ok(alice.v1("PUT", f"/records/{chance.choice(ids)}/access", rule))
+        case "alias":
+            ok(team.app.v1("PUT", "/entities/Heron", {"aliases": chance.sample(WORDS[:2], 1)}))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_kept_counts_of_memories_are_those_of_each_snapshot(server, team, seed):
+    chance, ids, index, snapshots = random.Random(seed), [], Index(), []
+    team["bob"]
+
+    def check(db):
+        kept, fresh = (view_of(db, team, each).on(MEMORIES) for each in (index, Index()))
+        counts = kept.count_current_holders(TERMS)
+        assert [counts[t] for t in TERMS] == fresh.count_holders(TERMS, fresh.holding_at(None))
+        return sum(counts.values())
+
+    with ExitStack() as stack:
+        for _ in range(25):
+            change_a_memory(team, chance, ids)
+            snapshots.append(stack.enter_context(server.database.read()))
+            check(snapshots[-1])
+            if len(snapshots) > 6:
+                snapshots.pop(0).close()
+            if chance.random() < 0.3:
+                check(chance.choice(snapshots))
+        assert check(snapshots[-1]) > 0
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_other_authors_are_found_however_far_down_they_rank(seed):
+    chance = np.random.default_rng(seed)
+    size = int(chance.choice([3, 30, 400]))
+    scores, within = chance.integers(0, 50, size).astype(float), chance.random(size) < 0.9
+    authors = chance.choice(9, size, p=[0.9, 0.03, *[0.01] * 7]) + 1
+    view = SimpleNamespace(author=Column(authors, np.ones(size, np.bool_)))
+    candidates = Candidates(view, Matches(scores, np.flatnonzero(scores).astype(np.int32)))
+
+    left = sorted(np.flatnonzero(within * scores), key=lambda n: (-scores[n], -n))
+    expected, count = [], 5
+    for _ in range(5):
+        best, left = left[:count], left[count:]
+        expected += best
+        taken = authors[best].tolist()
+        prolific = {each for each in taken if 4 * taken.count(each) >= len(taken)}
+        left, count = [n for n in left if prolific and authors[n] not in prolific], 4
+    assert candidates.best_of_all_authors(within, 5) == expected
 
 
 def test_hidden_records_change_no_bit_of_a_ranking(server):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 from sqlalchemy import Connection
@@ -75,9 +75,7 @@ class Services:
         So it must have no side effect before it has searched.
         """
 
-        def in_snapshot() -> T:
-            with self.database.read() as db:
-                return job(db)
+        in_snapshot = partial(self.database.in_snapshot, job)
 
         def without_waiting() -> T:
             with waiting.forbidden():

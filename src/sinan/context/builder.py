@@ -85,7 +85,9 @@ def build_context(
     counts: DigestCounts,
     request: Request,
     notes: Sequence[DerivedText],
+    plan: Plan | None = None,
 ) -> BuiltContext:
+    """`plan` is the one by which the `notes` were chosen, in an earlier snapshot."""
     settings, view, viewer = reader.settings, index.view(reader), reader.viewer
     limit, room = request.limit or settings.digest_limit, request.tokens - FRAME_TOKENS
     memories = Applying(view.on(MEMORIES), scope_for(reader.caller, request.scope), request.about)
@@ -113,7 +115,8 @@ def build_context(
         most = request.limit and request.limit - sum(b.type is BlockType.MEMORY for b in leading)
         profile = profile_section(view, memories, peer, request.query, leading, share, most)
     room -= _size(leading) + profile.tokens
-    plan = make_plan(view, request.query)
+    if plan is None or plan.stamp != view.stamp:
+        plan = make_plan(view, request.query)
     derived = _derived(
         _not_learned(notes, leading + profile.blocks), plan, int(room * _DERIVED_SHARE)
     )

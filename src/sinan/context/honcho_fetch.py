@@ -10,7 +10,7 @@ from typing import Any
 
 from sinan.access.callers import Credentials
 from sinan.context.blocks import BlockType
-from sinan.context.plan import make_plan
+from sinan.context.plan import Plan, make_plan
 from sinan.errors import Forbidden, Invalid, NotFound, NotServed, Unavailable
 from sinan.honcho.derived.chat import MAX_QUESTION_LENGTH, whole_answer
 from sinan.honcho.derived.client import Question, RepresentationOptions
@@ -37,6 +37,7 @@ class FetchTargets:
     sessions: list[str]
     #: Each peer, with the best of those sessions that it is in.
     peers: dict[str, str]
+    plan: Plan | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +78,7 @@ def choose_targets(reader: Reader, index: Index, query: str) -> FetchTargets:
         for session in chosen:
             if peer_id in present[session] and len(best_sessions) < _PEERS:
                 best_sessions.setdefault(names[peer_id], session)
-    return FetchTargets(chosen, best_sessions)
+    return FetchTargets(chosen, best_sessions, plan)
 
 
 async def fetch(

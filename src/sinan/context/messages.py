@@ -11,7 +11,7 @@ from sinan.context.blocks import Block
 from sinan.context.plan import CANDIDATES, Plan, relevant_hits
 from sinan.context.selection import Selection
 from sinan.repository import omissions
-from sinan.repository.models import Record
+from sinan.repository.models import Numbers, Record
 from sinan.search.matched import Matched
 from sinan.search.ranking import Hit, Signal
 from sinan.search.view import View
@@ -63,11 +63,15 @@ class Deduplicator:
         by_number = {hit.number: hit for hit in hits}
         arranged: dict[int, Hit] = {}
         for hit in by_number.values():
+            if hit.number not in self.records:  # as most are
+                arranged[hit.number] = hit
+                continue
             chain = [self._kept(hit.number)]
             while (newer := self.newer(chain[-1])) is not None and newer not in chain:
                 chain.append(newer)
             for number in reversed(chain):
-                arranged.setdefault(number, by_number[number]._replace(score=hit.score))
+                if number not in arranged:
+                    arranged[number] = by_number[number].scoring(hit.score)
         return list(arranged.values())
 
     def newer(self, number: int) -> int | None:
@@ -183,7 +187,7 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
             key = fingerprint[hit.number] if hit.by_content else (hit.number,)
             if first := kept.get(key):
                 repeated.add(key)
-                hit = max(first, hit, key=lambda each: each.number)._replace(score=first.score)
+                hit = max(first, hit, key=lambda each: each.number).scoring(first.score)
             kept[key] = hit
         if len(hits) < CANDIDATES or len(kept) > CANDIDATES // 2:
             break
@@ -195,22 +199,28 @@ def _distinct_messages(view: View, plan: Plan) -> list[Hit]:
 
 def _across_sessions(view: View, hits: list[Hit]) -> list[Hit]:
     """Reorders the hits so that no session, and no one author's documents, fill the context."""
-    taken, shared = Counter[int](), []
-    for hit in hits:
-        taken[source := view.session[hit.number] or -view.author[hit.number]] += 1
-        score = hit.score * _DISCOUNT ** max(taken[source] - _UNDISCOUNTED_HITS, 0)
-        shared.append(hit._replace(score=score))
+    taken, shared, numbers = Counter[int](), [], _numbers(hits)
+    sessions = view.session.take(numbers)
+    sources = np.where(sessions, sessions, -view.author.take(numbers)).tolist()
+    for hit, source in zip(hits, sources, strict=True):
+        taken[source] += 1
+        surplus = taken[source] - _UNDISCOUNTED_HITS
+        shared.append(hit.scoring(hit.score * _DISCOUNT**surplus) if surplus > 0 else hit)
     return sorted(shared, key=lambda hit: -hit.score) if len(taken) > 1 else hits
 
 
 def _choose(view: View, hits: list[Hit], room: int) -> dict[int, Hit]:
     chosen = {}
-    for hit in hits:
-        size = view.token_count[hit.number] // max(len(hit.passages), 1)
+    for hit, tokens in zip(hits, view.token_count.take(_numbers(hits)).tolist(), strict=True):
+        size = tokens // (len(hit.passages) or 1)
         if size + _LINE_TOKENS <= room:
             room -= size + _LINE_TOKENS
             chosen[hit.number] = hit
     return chosen
+
+
+def _numbers(hits: list[Hit]) -> Numbers:
+    return np.array([hit.number for hit in hits], np.int32)
 
 
 def _why(plan: Plan, forms: WordForms, hit: Hit, record: Record, text: str) -> str:

@@ -49,6 +49,8 @@ class Plan:
     hits: list[Hit]
     sessions: list[Lead]
     peers: list[Lead]
+    #: That of the view that it was made from. It holds for any view with the same one.
+    stamp: object
 
 
 def route(reader: Reader, index: Index, text: str, limit: int) -> Plan:
@@ -73,6 +75,7 @@ def make_plan(view: View, text: str) -> Plan:
         hits,
         _leads(view, view.reader.session_names, view.session, leading, mentions),
         _leads(view, view.reader.peer_names, view.author, knowing, mentions),
+        view.stamp,
     )
 
 
@@ -90,14 +93,15 @@ def _leads(
     mentions: list[Mention],
 ) -> list[Lead]:
     by_place = defaultdict(list)
-    for hit in hits:
-        by_place[place_of[hit.number]].append(hit)
+    numbers = np.array([hit.number for hit in hits], np.int32)
+    places, times = place_of.take(numbers).tolist(), view.occurred_at.take(numbers).tolist()
+    for hit, place, at in zip(hits, places, times, strict=True):
+        by_place[place].append((hit.score, at))
     discussed = {m.name: set(np.unique(place_of.take(m.numbers)).tolist()) for m in mentions}
     leads = []
     for place, name in names_of(by_place).items():
-        found = by_place[place]
-        score = sum(hit.score * _DIMINISHING**position for position, hit in enumerate(found))
-        last_at = max(view.occurred_at[hit.number] for hit in found)
+        scores, times = zip(*by_place[place], strict=True)
+        score = sum(each * _DIMINISHING**position for position, each in enumerate(scores))
         entities = [entity for entity, places in discussed.items() if place in places]
-        leads.append(Lead(name, round(score, 4), len(found), entities, moment_at(last_at)))
+        leads.append(Lead(name, round(score, 4), len(scores), entities, moment_at(max(times))))
     return sorted(leads, key=lambda lead: (-lead.score, lead.id))

@@ -31,7 +31,6 @@ _TOPIC, _LENT_TOPIC, _WORDS, _RECENCY = 0.5, 0.3, 0.15, 0.03
 # A memory was chosen to be kept, so it counts as a plain statement.
 _MEMORY = 0.8
 
-_statements = text_cache(2_000_000)(self_statements)
 _topics = text_cache(1_000_000)(topics_of)
 
 
@@ -135,7 +134,7 @@ def items_in(view: View, numbers: Sequence[int]) -> list[Item]:
     items = [
         Item(message, statement=statement)
         for message in messages
-        for statement in _statements(message.text)
+        for statement in self_statements(message.text)
         if not any(_omits(each, statement) for each in omitted[message.id])
     ]
     memories = view.load_memories(number for number in numbers if not is_message[number])

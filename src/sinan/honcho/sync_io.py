@@ -29,11 +29,8 @@ class SyncIO:
     async def read(
         self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        def in_snapshot() -> T:
-            with self.database.read() as db:
-                return job(db, *args, **kwargs)
-
-        return await asyncio.to_thread(in_snapshot)
+        in_snapshot = self.database.in_snapshot
+        return await asyncio.to_thread(in_snapshot, lambda db: job(db, *args, **kwargs))
 
     async def write(
         self, job: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs

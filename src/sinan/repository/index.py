@@ -193,6 +193,13 @@ class MaskedIndex:
         self._of = partial(self._snapshot.postings.of, memories=wanted <= MEMORIES)
         self._holders: dict[str, Numbers] = {}
         self._split: tuple[Numbers, Numbers, int] | None = None
+        #: Stays the same while records are only added. Compare it, and never show it.
+        self.stamp = (
+            self.reader.workspace_id,
+            self.reader.viewer.digest,
+            wanted,
+            mask.head.last_change,
+        )
         self._counts: HolderCounts | None = None
         #: Read-only.
         self.visible = mask.visible

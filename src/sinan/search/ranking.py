@@ -87,6 +87,9 @@ class Hit(NamedTuple):
     #: If the record has several passages, the score of each.
     passages: tuple[float, ...] = ()
 
+    def scoring(self, score: float) -> "Hit":
+        return Hit(self.number, score, self.signals, self.passages)
+
     @property
     def by_content(self) -> bool:
         """Whether its own words or meaning match."""

@@ -21,11 +21,11 @@ class Cache(Generic[K, V]):
 
     def __init__(self, bound: int) -> None:
         self._half, self._size = bound // 2, 0
-        self._newer: dict[K, tuple[V, int]] = {}
+        self.newer: dict[K, tuple[V, int]] = {}
         self._older: dict[K, tuple[V, int]] = {}
 
     def get(self, key: K) -> V | None:
-        if found := self._newer.get(key):
+        if found := self.newer.get(key):
             return found[0]
         if found := self._older.pop(key, None):
             self.put(key, *found)
@@ -35,15 +35,15 @@ class Cache(Generic[K, V]):
     def put(self, key: K, value: V, size: int) -> None:
         if self._size + size > self._half:
             if size > self._half:
-                self._newer.pop(key, None)
+                self.newer.pop(key, None)
                 self._older.pop(key, None)
                 return
-            self._older, self._newer, self._size = self._newer, {}, 0
-        self._newer[key] = value, size
+            self._older, self.newer, self._size = self.newer, {}, 0
+        self.newer[key] = value, size
         self._size += size
 
     def clear(self) -> None:
-        self._newer, self._older, self._size = {}, {}, 0
+        self.newer, self._older, self._size = {}, {}, 0
 
 
 #: Those that `text_cache` has made.
@@ -63,8 +63,10 @@ def text_cache(characters: int) -> Callable[[Callable[P, V]], Callable[P, V]]:
         @wraps(function)
         def cached(*args: P.args, **kwargs: P.kwargs) -> V:
             key = (*args, *kwargs.items()) if kwargs else args
+            if recent := cache.newer.get(key):  # as `get` would, and most calls end here
+                return recent[0]
             if (found := cache.get(key)) is None:
-                size = sum(len(each) for each in args if isinstance(each, str))
+                size = sum([len(each) for each in args if isinstance(each, str)])
                 cache.put(key, found := function(*args, **kwargs), size + _AROUND_AN_ENTRY)
             return found
 

@@ -41,7 +41,7 @@ _CLUE, _POSSIBLE = 3, 1
 _OPTIONAL_MARKS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u0652]")
 _UNACCENTED = str.maketrans("ёάέήίόύώϊϋΐΰ", "еαεηιουωιυιυ")
 _SHORTEST_UNACCENTED = 4
-_ONLY_LETTERS = str.maketrans(punctuation, " " * len(punctuation))
+_ONLY_LETTERS = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 
 _stemmers = threading.local()  # a Stemmer is not safe to share between threads
 
@@ -207,7 +207,7 @@ def is_plainly_english(text: str) -> bool:
     """A quick test, which most English passes and which spares it `detect`."""
     if not (text := text.replace("’", "'")).isascii():
         return False
-    found = text.lower().translate(_ONLY_LETTERS).split()
+    found = text.lower().encode().translate(_ONLY_LETTERS).decode().split()
     only_english, only_foreign = _unshared_function_words()
     return not only_english.isdisjoint(found) and only_foreign.isdisjoint(found)
 

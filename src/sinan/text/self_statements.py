@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sinan.text import chinese_statements as chinese
 from sinan.text import english_statements as english
+from sinan.text.caching import text_cache
 from sinan.text.lexicon import is_ordinary
 from sinan.text.statement_cues import Clause
 from sinan.text.topics import topics_of
@@ -62,6 +63,7 @@ class Statement(NamedTuple):
     strength: float
 
 
+@text_cache(2_000_000)
 def self_statements(text: str) -> tuple[Statement, ...]:
     """In order, and none overlapping. Each keeps the negations and conditions that govern it."""
     found: list[Statement] = []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sinan.text.caching import text_cache
 from sinan.text.lexicon import is_everyday
 from sinan.text.term_weights import FRAMING, LIGHT, cut, has_content, weighted_parts
-from sinan.text.terms import fold, segments, terms, unspaced_runs
+from sinan.text.terms import fold, segments, term_of, terms, unspaced_runs
 from sinan.text.word_forms import WordForms, word_forms
 
 _EVERYDAY = 0.75
@@ -53,8 +53,8 @@ class Gist:
 def gist_of(text: str) -> Gist:
     found, forms = terms(text), word_forms(text)
     runs = unspaced_runs(text)
-    unspaced = set(terms(" ".join(runs)))
-    everyday = set(terms(" ".join(filter(is_everyday, segments(text)))))
+    unspaced = set(terms(" ".join(runs)) if runs else ())
+    everyday = set(map(term_of, filter(is_everyday, segments(text))))
     weights = {term: _weight(term, everyday) for term in found if term not in unspaced}
     for word in (word for run in runs for word in cut(run) if has_content(word)):
         for term, weight in weighted_parts(word):

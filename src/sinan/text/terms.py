@@ -93,11 +93,11 @@ def terms(text: str, *, compounds: bool = True) -> list[str]:
             found += characters
             found += map("".join, pairwise(characters))
         elif token.isalnum():
-            if term := _stem(token[:MAX_TERM_LENGTH]):
+            if term := _stem(token[:MAX_TERM_LENGTH]):  # `term_of`, less a call
                 found.append(term)
         else:
             parts = _JOINER.split(token)
-            found += filter(None, map(_term, parts))
+            found += filter(None, map(term_of, parts))
             if compounds and len(parts) > 1:
                 found.append(_bare(token)[:MAX_TERM_LENGTH])
     return found
@@ -131,7 +131,8 @@ def _bare(word: str) -> str:
     return _CLITIC.sub("", word).replace("'", "") if "'" in word else word
 
 
-def _term(word: str) -> str:
+def term_of(word: str) -> str:
+    """Of one folded word in a spaced script. A function word's is empty."""
     return _stem(word[:MAX_TERM_LENGTH])
 
 

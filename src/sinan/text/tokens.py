@@ -8,6 +8,7 @@ import re
 import string
 from bisect import bisect_right
 from functools import lru_cache
+from operator import mul
 
 from sinan.text.caching import text_cache
 
@@ -106,7 +107,7 @@ def count_tokens(text: str) -> int:
 
 
 def _cost(classes: bytes, costs: dict[bytes, int]) -> int:
-    return sum(classes.count(feature) * cost for feature, cost in costs.items())
+    return sum(map(mul, map(classes.count, costs), costs.values()))
 
 
 @lru_cache(maxsize=16_384)

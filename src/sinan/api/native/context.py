@@ -150,7 +150,10 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
         body.profile,
     )
     call, services = call.heard_in(body.audience), call.services
-    honcho = await _consult(call, body)
+    picks = FetchTargets([], {})
+    if services.derived and body.derived:
+        picks = await call.read(honcho_fetch.choose_targets, services.index, body.query)
+    honcho = await _consult(call, body, picks)
 
     failures = [f"honcho: {failure}" for failure in dict.fromkeys(honcho.failures)]
 
@@ -158,7 +161,7 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
 
     def read(reader: Reader) -> Context:
         found = builder.build_context(
-            reader, services.index, services.digest_counts, request, honcho.notes
+            reader, services.index, services.digest_counts, request, honcho.notes, picks.plan
         )
         traces.bookmark = found.bookmark
         return Context(
@@ -174,13 +177,10 @@ async def get_context(call: AnyCall, body: ContextRequest) -> Context:
     return await call.serve(read, traces, needs=Needs.CORRECTIONS)
 
 
-async def _consult(call: Call, body: ContextRequest) -> FetchResult:
+async def _consult(call: Call, body: ContextRequest, picks: FetchTargets) -> FetchResult:
     derived = call.services.derived
     if derived is None:
         return FetchResult(failures=["there is no upstream to chat with."] if body.chat else [])
-    picks = FetchTargets([], {})
-    if body.derived:
-        picks = await call.read(honcho_fetch.choose_targets, call.services.index, body.query)
     return await honcho_fetch.fetch(
         derived,
         call.credentials,
