@@ -37,9 +37,8 @@ def test_schemas_are_flat_and_every_argument_is_described(tools):
 
 def test_remember_offers_every_field_of_the_route(tools, server):
     route = ok(server.http.get("/openapi.json"))["components"]["schemas"]["NewMemory"]
-    assert (
-        tools["memory_remember"]["inputSchema"]["properties"].keys() == route["properties"].keys()
-    )
+    offered = tools["memory_remember"]["inputSchema"]["properties"]
+    assert offered.keys() == {*route["properties"], "everywhere"}
 
 
 def test_annotations_say_which_tools_change_records(tools):

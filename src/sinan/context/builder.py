@@ -29,7 +29,7 @@ from sinan.events import unseen
 from sinan.events.delivery import Event
 from sinan.events.unseen import Bookmark, Unseen
 from sinan.memory.digest import Applying, Digest, DigestCounts, Entry, Standing, share_out
-from sinan.memory.memory_query import scope_for
+from sinan.memory.memory_query import said_within, scope_for
 from sinan.memory.updates import Updates
 from sinan.repository import quotes
 from sinan.repository.reader import Reader
@@ -37,7 +37,7 @@ from sinan.repository.visibility_mask import MEMORIES
 from sinan.search.view import Index
 from sinan.text.excerpts import excerpt
 from sinan.text.looking_back import looks_back
-from sinan.text.scope import Scope
+from sinan.text.scope import REPOSITORY, Scope
 from sinan.text.terms import terms
 from sinan.text.tokens import count_tokens
 
@@ -88,12 +88,15 @@ def build_context(
     plan: Plan | None = None,
 ) -> BuiltContext:
     """`plan` is the one by which the `notes` were chosen, in an earlier snapshot."""
-    settings, view, viewer = reader.settings, index.view(reader), reader.viewer
+    scope = scope_for(reader.caller, request.scope)
+    settings, view, viewer = reader.settings, said_within(index.view(reader), scope), reader.viewer
     limit, room = request.limit or settings.digest_limit, request.tokens - FRAME_TOKENS
-    memories = Applying(view.on(MEMORIES), scope_for(reader.caller, request.scope), request.about)
+    memories = Applying(view.on(MEMORIES), scope, request.about)
     digest, pins, news = Digest([]), list[Entry](), Unseen([])
     if settings.memory_enabled:
         news = unseen.find(reader, request.conversation)
+        if request.conversation:
+            news = _in_this_repository(news, scope)
         digest = memories.digest(request.query, limit, settings.threshold)
         pins = memories.pinned()
 
@@ -172,6 +175,16 @@ def _not_learned(notes: Sequence[DerivedText], served: Sequence[Block]) -> list[
     learned = {b.record.owner for b in served if b.record and b.record.is_learned}
     of_a_peer = BlockType.CARD, BlockType.REPRESENTATION
     return [note for note in notes if not (note.type in of_a_peer and note.about in learned)]
+
+
+def _in_this_repository(news: Unseen, scope: Scope) -> Unseen:
+    """A conversation stays in its repository, so it is never told the corrections of another."""
+    here = [e for e in news.events if not e.memory or not _is_elsewhere(e.memory.scope, scope)]
+    return replace(news, events=here)
+
+
+def _is_elsewhere(one: Scope, other: Scope) -> bool:
+    return len({value for key, value in one.premises | other.premises if key == REPOSITORY}) > 1
 
 
 def _places_for_corrections(news: Unseen, digest: Digest, limit: int) -> int:

@@ -5,6 +5,7 @@ Similarity only finds and orders candidates. `sinan.claims` says what they mean 
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from sinan import claims
 from sinan.access.callers import Caller
+from sinan.errors import Invalid
 from sinan.repository import analysis
 from sinan.repository.analysis import short_term
 from sinan.repository.models import (
@@ -192,6 +194,15 @@ def conflicting(view: View, scope: Scope) -> Mask:
             analysis.premise_term(key, value)
         )
     return mask
+
+
+def said_within(view: View, scope: Scope) -> View:
+    """The view without the messages of sessions whose scope conflicts with this one."""
+    elsewhere = []
+    for id_, stated in (view.reader.session_scopes() if scope else {}).items():
+        with suppress(Invalid):  # metadata is free-form
+            elsewhere += [id_] if parse_scope(stated).conflict(scope) else []
+    return view.without_sessions(elsewhere) if elsewhere else view
 
 
 def about_others(view: View, peer: str | None) -> Mask:

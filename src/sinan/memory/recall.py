@@ -24,6 +24,7 @@ from sinan.memory.memory_query import (
     conflicting,
     newest_first,
     not_meant,
+    said_within,
     scope_for,
 )
 from sinan.memory.updates import Updates
@@ -153,7 +154,7 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
         found += rank_memories(view, query, wanted, request.limit)
     texts = frozenset().union(*(_TEXTS.get(type_, ()) for type_ in request.types))
     if texts and request.kind is None:
-        messages = view.on(texts)
+        messages = said_within(view.on(texts), scope_for(caller, request.scope))
         within = _filtered(messages, request)
         eligible += int(np.count_nonzero(within))
         found += rank_messages(messages, query, within, request.limit)

@@ -13,6 +13,7 @@ from sinan.memory.memory_query import (
     MemoryQuery,
     conflicting,
     not_meant,
+    said_within,
     scope_for,
 )
 from sinan.memory.recall import Hit, rank_memories, rank_messages
@@ -103,7 +104,7 @@ def verify(
         model = ModelCheck(entailer, claim, evaluator.summaries())
         found = evaluator.consult(found, model, settings.threshold)
 
-    messages = view.on(TEXTS)
+    messages = said_within(view.on(TEXTS), scope)
     within = None if as_of is None else messages.occurred_at.whole() <= microseconds(as_of)
     mentions = rank_messages(messages, evaluator.query, within, _LISTED)
     return replace(

@@ -12,6 +12,7 @@ from sinan.repository.models import Record, SessionRef
 from sinan.store.columns import among, now
 from sinan.store.tables import members, peers, sessions
 from sinan.text.entities import is_ordinary
+from sinan.text.scope import SESSION_SCOPE
 
 _BY_NAMES = select(peers.c.name, peers.c.id, peers.c.listed).where(
     peers.c.workspace_id == bindparam("workspace"), among(peers.c.name, "names")
@@ -122,6 +123,13 @@ def reaches(db: Connection, later: Record, earlier: Record) -> bool:
         closed_members(db, later.workspace_id, r.session or "") for r in (later, earlier)
     )
     return not later.rule.limits and bool(ours) and ours == theirs
+
+
+def session_scopes(db: Connection, peer_id: int | None) -> dict[int, str]:
+    """What the metadata of the peer's sessions states as their scope, by session id."""
+    stated = sessions.c.metadata[SESSION_SCOPE].as_string()
+    own = select(sessions.c.id, stated).join(members).filter_by(peer_id=peer_id, present=True)
+    return {id_: str(text) for id_, text in db.execute(own.where(stated.is_not(None)))}
 
 
 def is_member(db: Connection, session_id: int, peer_id: int | None) -> bool:

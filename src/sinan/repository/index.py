@@ -188,13 +188,21 @@ class MaskedIndex:
         other._show(self._snapshot.mask(self.reader.viewer, wanted), wanted)
         return other
 
+    def without_sessions(self, ids: Collection[int]) -> Self:
+        """The same records, except the messages of these sessions."""
+        other, columns = copy(self), self._snapshot.columns
+        hidden = self.messages & np.isin(columns.session, list(ids))
+        other._show(self._mask.without(columns, hidden), self._wanted)
+        other.stamp = self.stamp, frozenset(ids)
+        return other
+
     def _show(self, mask: VisibilityMask, wanted: StatusFilter) -> None:
-        columns, self._mask = self._snapshot.columns, mask
+        columns, self._mask, self._wanted = self._snapshot.columns, mask, wanted
         self._of = partial(self._snapshot.postings.of, memories=wanted <= MEMORIES)
         self._holders: dict[str, Numbers] = {}
         self._split: tuple[Numbers, Numbers, int] | None = None
         #: Stays the same while records are only added. Compare it, and never show it.
-        self.stamp = (
+        self.stamp: object = (
             self.reader.workspace_id,
             self.reader.viewer.digest,
             wanted,

@@ -335,6 +335,10 @@ class Reader:
         session = directory.find_session(self.db, self.workspace_id, name)
         return session.id if session else None
 
+    def session_scopes(self) -> dict[int, str]:
+        """Only of the caller's own sessions, since it may not read the metadata of others."""
+        return directory.session_scopes(self.db, self.caller.peer_id)
+
     def closed_members(self, session: str | None) -> set[str]:
         """Nobody, unless the session is closed and the caller may know who is in it."""
         found = directory.closed_members(self.db, self.workspace_id, session) if session else set()

@@ -105,6 +105,13 @@ class VisibilityMask:
         status = np.concatenate([known.status, status * seen])
         return VisibilityMask(head, visible, status, terms, timeline, good_until)
 
+    def without(self, columns: Columns, hidden: Mask) -> "VisibilityMask":
+        """`hidden` are among the visible records."""
+        terms = self.total_terms - int(columns.term_count[hidden].sum(dtype=np.int64))
+        timeline = self.timeline[~hidden.take(self.timeline % (1 << _NUMBER_BITS))]
+        visible, status = self.visible & ~hidden, self.status * ~hidden
+        return VisibilityMask(self.head, visible, status, terms, timeline, self.good_until)
+
     @property
     def nbytes(self) -> int:
         return self.visible.nbytes + self.status.nbytes + self.timeline.nbytes

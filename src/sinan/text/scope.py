@@ -9,6 +9,10 @@ from sinan.text.terms import normalised
 
 MAX_PREMISES = 20
 MAX_LENGTH = 1000
+#: The premise that keeps the memories of code repositories apart.
+REPOSITORY = "repo"
+#: The key of a session's metadata that gives its messages a scope.
+SESSION_SCOPE = "sinan_scope"
 
 _SECOND_PREMISE = re.compile(r"[,、]\s*[^\s,、=]+\s*=")
 
@@ -33,6 +37,14 @@ class Scope:
         """A key on which they conflict, or else one that only one of them names."""
         unshared = (key for key, _ in self.premises ^ other.premises)
         return self.conflict(other) or min(unshared, default=None)
+
+    def names(self, key: str) -> bool:
+        return key in dict(self.premises)
+
+    def updated(self, other: "Scope") -> "Scope":
+        """With the other's premises added, in place of any that have their keys."""
+        kept = {key: value for key, value in _split(self.text) if not other.names(_folded(key))}
+        return parse_scope(kept | dict(_split(other.text)))
 
 
 def parse_scope(stated: str | Mapping[str, object]) -> Scope:

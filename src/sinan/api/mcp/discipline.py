@@ -22,9 +22,10 @@ Settle. When memory_remember answers with `may_replace`, call memory_settle at o
 that your memory makes untrue, or none. A memory marked as outdated, or with `updated_by`, yields \
 to the later one wherever they differ.
 
-Share. Memories are private unless the workspace or your key says otherwise. Share one only when \
-the user wants others to read it. memory_inbox tells you what was shared with you, and what has \
-changed since you were given it: a correction or withdrawal replaces what you knew.
+Share. Memories are private unless the workspace, your key or a team's repository says otherwise. \
+Share one only when the user wants others to read it. memory_inbox tells you what was shared with \
+you, and what has changed since you were given it: a correction or withdrawal replaces what you \
+knew.
 
 Maintain. When memory seems empty or wrong, call memory_maintain with `status`. After long work, \
 look at `duplicates`. Preview before you merge or forget, and delete only when the user asks.

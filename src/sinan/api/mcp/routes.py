@@ -11,8 +11,10 @@ from sinan.api.bodies import StrictRoute
 from sinan.api.calls import AnyVisit
 from sinan.api.fields import Name
 from sinan.api.mcp.discipline import DISCIPLINE
+from sinan.api.mcp.project import Project
 from sinan.api.mcp.tool import ToolCall
 from sinan.errors import Forbidden, Invalid
+from sinan.text.scope import REPOSITORY, parse_scope
 
 router = APIRouter(tags=["memory"], route_class=StrictRoute)
 
@@ -29,6 +31,8 @@ async def mcp(
     visit: AnyVisit,
     sinan_workspace: Annotated[Name | None, Header()] = None,
     workspace: Annotated[Name | None, Query()] = None,
+    sinan_repository: Annotated[str | None, Header(max_length=300, pattern=r"^[!-~]+$")] = None,
+    sinan_team: Annotated[bool, Header()] = False,
 ) -> Response:
     """A bad key is a 401. Whatever else is wrong with the caller is a tool's error."""
     services, credentials = visit.services, visit.credentials
@@ -39,6 +43,10 @@ async def mcp(
     }
     if len(named) > 1:
         raise Invalid("The request names more than one workspace.")
+    if sinan_team and not sinan_repository:
+        raise Invalid("Sinan-Team shares one repository's memories: name it in Sinan-Repository.")
+    here = parse_scope({REPOSITORY: sinan_repository} if sinan_repository else {})
+    project = Project(here, sinan_team, key.rights.defaults)
 
     def call_of() -> ToolCall:
         chosen = sinan_workspace or workspace or key.workspace
@@ -47,7 +55,7 @@ async def mcp(
                 "The admin key needs a workspace: name one with the Sinan-Workspace header, "
                 "?workspace= or `sinan mcp --workspace`."
             )
-        return ToolCall(services, credentials, chosen, request)
+        return ToolCall(services, credentials, chosen, request, project)
 
     body = await request.body()
     return await services.compute(lambda: _response_to(body, call_of))

@@ -10,6 +10,7 @@ from fastapi import Request
 from sinan.api.calls import WriteCall
 from sinan.api.mcp import arguments
 from sinan.api.mcp.arguments import Schema, object_of, properties_of
+from sinan.api.mcp.project import Project
 
 
 class Effect(Enum):
@@ -23,6 +24,7 @@ class Effect(Enum):
 @dataclass(frozen=True, slots=True)
 class ToolCall(WriteCall):
     request: Request
+    project: Project
 
 
 @dataclass(frozen=True, slots=True)

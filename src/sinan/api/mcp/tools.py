@@ -8,10 +8,11 @@ from sinan.api.mcp import results
 from sinan.api.mcp.arguments import NOBODY
 from sinan.api.mcp.maintain_tool import MAINTAIN
 from sinan.api.mcp.profile_tools import memory_edit_profile, memory_profile
+from sinan.api.mcp.project import Remembering, Scoped
 from sinan.api.mcp.tool import Effect, ToolCall, tool
 from sinan.api.native import context, documents, inbox, memories, recall, records, subscriptions
 from sinan.api.native.base import Body
-from sinan.api.native.memory_models import Entities, NewMemory, RecordId
+from sinan.api.native.memory_models import Entities, RecordId
 from sinan.api.native.record_models import AccessRule
 from sinan.memory.verify import Verdict
 from sinan.repository.documents import Filter
@@ -23,6 +24,7 @@ _NO_RECORD = "Memory has no record of this. Say so, and do not guess."
 _JUDGE = "Read `evidence`, oldest first: a later memory outdates an earlier. If none says it:"
 _UPDATED = "A hit with `updated_by` may be out of date: where the two differ, go by that later one."
 _SCOPE = "Your premises, such as `env=prod; region=eu`. Memories under others do not apply."
+_EVERYWHERE = "True looks in every repository, and not only in the one that you work in."
 _AS_OF = "An ISO 8601 time: answer with what held then."
 _AUDIENCE = "The id of the Sinan session where the answer will be said, if there is one."
 _WHICH = {
@@ -42,8 +44,20 @@ class _OneId(Body):
     id: RecordId
 
 
+class _Recalling(recall.RecallRequest, Scoped):
+    pass
+
+
+class _Verifying(recall.VerifyRequest, Scoped):
+    pass
+
+
 class _Sharing(AccessRule, _OneId):
     lineage: bool = False
+
+
+class _Digesting(context.ContextRequest, Scoped):
+    pass
 
 
 class _Restoring(memories.RestoreRequest, _OneId):
@@ -90,6 +104,8 @@ class _Reading(Body):
     entities="A list of the names that it is about.",
     tags="A list of further words to find it by.",
     scope="The premises under which it holds, such as `env=prod; region=eu`.",
+    everywhere="True for what holds in every repository, such as the user's own preference. "
+    "Otherwise it is for the repository that you work in, if any, whose team may then read it.",
     source="Where it came from.",
     confidence="How sure you are. Default `high`.",
     importance="From 0 to 1. By default it follows from confidence.",
@@ -113,11 +129,12 @@ class _Reading(Body):
     guard_trigger="Words for a situation in which to be warned. It needs guard_action.",
     guard_action="What to do in that situation. It needs guard_trigger.",
 )
-async def memory_remember(call: ToolCall, body: NewMemory) -> str:
+async def memory_remember(call: ToolCall, body: Remembering) -> str:
     """Store one lasting fact, event or procedure. Saying it again strengthens it, and a new value
     for the same subject replaces your old one, which stays in history. Read `warnings`, and
     answer `may_replace` with memory_settle."""
-    stored = await memories.remember(call, body, call.request)
+    body = await call.project.placed(call, body)
+    stored = call.project.without_others(await memories.remember(call, body, call.request))
     advice = (
         "It is stored, but may put the memories in `may_replace` out of date. Call memory_settle "
         f"now, with `id` {stored.id} and in `replaces` the ids of those that are no longer true, "
@@ -145,6 +162,7 @@ async def memory_settle(call: ToolCall, body: _Settling) -> str:
     entities="A list of names: only records that mention one of them.",
     kind="Only memories of this kind, and no messages.",
     scope=_SCOPE,
+    everywhere=_EVERYWHERE,
     since="An ISO 8601 time: only what happened from then on.",
     until="An ISO 8601 time: only what happened up to then. A date means that whole day.",
     owner="Only this peer's records.",
@@ -155,10 +173,10 @@ async def memory_settle(call: ToolCall, body: _Settling) -> str:
     reinforce="False reads without strengthening what is found.",
     audience=_AUDIENCE,
 )
-async def memory_recall(call: ToolCall, body: recall.RecallRequest) -> str:
+async def memory_recall(call: ToolCall, body: _Recalling) -> str:
     """Search the memories, past messages and documents that you may read, best first. A hit is
     related to the query, which does not make a claim true: check that with memory_verify."""
-    found = await recall.recall(call, body)
+    found = await recall.recall(call, call.project.scoped(body))
     if found.hits:
         advice = _UPDATED if any(getattr(hit, "updated_by", None) for hit in found.hits) else ""
         return results.brief(found, advice, without=("reason", "best_similarity", "threshold"))
@@ -170,14 +188,15 @@ async def memory_recall(call: ToolCall, body: recall.RecallRequest) -> str:
     claim="One statement, such as `The billing port is 8080`. Not a question.",
     about="The peer that the claim concerns. Memories about others do not count.",
     scope=_SCOPE,
+    everywhere=_EVERYWHERE,
     as_of=_AS_OF,
     audience=_AUDIENCE,
 )
-async def memory_verify(call: ToolCall, body: recall.VerifyRequest) -> str:
+async def memory_verify(call: ToolCall, body: _Verifying) -> str:
     """Check a claim against memory before you assert it. The verdict is `substantiated`,
     `contradicted`, `out_of_scope` (it is known only under other premises) or `unsubstantiated`
     (no record that Sinan is sure of). `note` says why, and `evidence` has what bears on it."""
-    found = await recall.verify(call, body)
+    found = await recall.verify(call, call.project.scoped(body))
     repeats = found.closest in (found.support, *found.contradicting, *found.evidence)
     advice = ""
     if found.verdict is Verdict.UNSUBSTANTIATED:
@@ -192,15 +211,16 @@ async def memory_verify(call: ToolCall, body: recall.VerifyRequest) -> str:
     limit="The most memories.",
     about=f"Whose profile it brings, or `{NOBODY}`. Default as in memory_profile.",
     scope=_SCOPE,
+    everywhere=_EVERYWHERE,
     conversation="Any name for this conversation, the same each time. Each is told a correction "
     "once.",
     audience=_AUDIENCE,
 )
-async def memory_context(call: ToolCall, body: context.ContextRequest) -> str:
+async def memory_context(call: ToolCall, body: _Digesting) -> str:
     """Get a digest for a task, within a budget: corrections to what you were told, pinned rules,
     warnings, a profile, and the most relevant memories and messages. It gives no ids;
     memory_recall does."""
-    found = await context.get_context(call, body)
+    found = await context.get_context(call, call.project.scoped(body))
     missing = f"\nThis lacks what {' and '.join(found.degraded)} would add." * bool(found.degraded)
     return (found.text or "Memory has nothing to add.") + missing
 
