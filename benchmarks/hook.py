@@ -19,6 +19,10 @@ MEMORIES = 1000
 COMMANDS = {
     "python -c ''": ["-c", ""],
     "sinan hook": ["-m", "sinan", "hook", "--timeout", "60"],
+    "sinan hook, opening the store": [
+        *("-m", "sinan", "hook", "--timeout", "60"),
+        *("--data-dir", "{folder}", "--workspace", "{workspace}"),
+    ],
     "sinan --version": ["-m", "sinan", "--version"],
 }
 
@@ -40,16 +44,20 @@ def main():
         times = {name: [] for name in COMMANDS}
         for _ in range(RUNS):
             for name, arguments in COMMANDS.items():
+                filled = [
+                    each.format(folder=folder, workspace=agent.workspace) for each in arguments
+                ]
+                environment = os.environ if filled != arguments else variables
                 wall, processor = time.perf_counter(), processor_seconds()
                 printed = subprocess.check_output(
-                    [sys.executable, *arguments], input=b"The port of service7?", env=variables
+                    [sys.executable, *filled], input=b"The port of service7?", env=environment
                 )
                 times[name].append((time.perf_counter() - wall, processor_seconds() - processor))
-                assert (b"8007" in printed) == (name == "sinan hook")
+                assert (b"8007" in printed) == ("hook" in arguments)
     print(f"Median of {RUNS} runs, with {MEMORIES} memories: elapsed, and on the processor")
     for name, runs in times.items():
         wall, processor = (1000 * statistics.median(each) for each in zip(*runs, strict=True))
-        print(f"{name:16} {wall:5.0f} ms {processor:5.0f} ms")
+        print(f"{name:30} {wall:5.0f} ms {processor:5.0f} ms")
 
 
 if __name__ == "__main__":

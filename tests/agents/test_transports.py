@@ -161,4 +161,4 @@ def test_with_no_settings_agents_a_hook_and_a_server_share_the_local_store():
             0o600,
             0o700,
         )
-        assert run_hook("service2 port?", "--data-dir", folder).stdout == ""
+        assert "port -> 802" in run_hook("service2 port?", "--data-dir", folder).stdout

@@ -1,75 +1,145 @@
 """`sinan hook`: a coding agent's prompt in, the digest out.
 
-It runs before every turn, so it must neither hold the agent up nor break it: it imports none of
-the server's libraries, and whatever goes wrong or takes too long, it prints nothing and exits 0.
+It runs before every turn, so it must neither hold the agent up nor break it. It imports the
+server's libraries only if it must open the local store itself, and whatever goes wrong or takes too
+long, it exits 0.
 """
 
 import argparse
 import json
 import os
-import socket
 import sys
 import threading
 import time
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPSConnection
-from pathlib import Path
 from typing import Any, NoReturn
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-from sinan.cli.connection import (
-    DEFAULT_PEER,
-    DEFAULT_URL,
-    DEFAULT_WORKSPACE,
-    IDENTITY,
-    AgentFiles,
-    headers_for,
-    refuse_empty,
-)
+from sinan.cli.connection import IDENTITY, refuse_empty
+from sinan.cli.hook_client import HookClient
+from sinan.cli.setup import saved
+from sinan.errors import Invalid, Unavailable
 
 # Of the time allowed, this much is left for the interpreter to start and stop.
 _SPARE_SECONDS = 0.1
 # A long prompt is mostly pasted text, with the request at one end.
 _END_LENGTH = 2000
 _MAX_INPUT_BYTES = 2**26
-
-
-class _Failure(Exception):
-    pass
+_PROMPTED, _STOPPED = "UserPromptSubmit", "Stop"
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise _Failure(message)  # argparse would exit with 2, which blocks the prompt
+        raise Invalid(message)  # argparse would exit with 2, which blocks the prompt
+
+
+class _Turn:
+    """One run. What it has got so far is printed even if it never finishes."""
+
+    def __init__(self, options: argparse.Namespace, began: float) -> None:
+        self._options, self._began = options, began
+        self._client: HookClient | None = None
+        self.event_name, self.digest = _PROMPTED, ""
+        self.failure: Exception | None = None
+        self.is_unstored = False
+
+    @property
+    def seconds(self) -> float:
+        opens = bool(self._client and self._client.opens_store)
+        return float(self._options.timeout + self._options.open_timeout * opens)
+
+    @property
+    def time_left(self) -> float:
+        return self._began + self.seconds - _SPARE_SECONDS - time.monotonic()
+
+    def run(self) -> None:
+        try:
+            self._run(self._options, _event_of(_read_input()))
+        except Exception as error:
+            self.failure = error
+
+    def _run(self, options: argparse.Namespace, event: dict[str, Any]) -> None:
+        self.event_name = _text(event.get("hook_event_name")) or _PROMPTED
+        conversation = _text(event.get("session_id"))[:512] or None
+        # Context in answer to a stop would make the host go on.
+        is_reply = self.event_name == _STOPPED and (options.json or options.setup is not None)
+        said = _text(event.get("last_assistant_message" if is_reply else "prompt"))
+        repository = None
+        if options.setup is not None:
+            from sinan.cli.git_repository import repository_of
+
+            setup = saved.load(options.setup)
+            for name in ("url", "key", "workspace", "peer", "data_dir"):
+                setattr(options, name, getattr(setup, name))
+            options.audience = setup.audience or options.audience
+            self.is_unstored = bool(setup.store_conversation and conversation and said.strip())
+            repository = f"repo={repository_of(setup.folder(event.get('cwd')))}"
+        elif options.key is None:
+            options.key = os.environ.get("SINAN_ADMIN_KEY") or None
+        refuse_empty(options)
+        self._client = client = HookClient(options, creates=self.is_unstored)
+        with closing(client):
+            try:
+                if not is_reply:
+                    self.digest = self._digest(client, said, conversation, repository)
+            finally:
+                if self.is_unstored and conversation and repository:
+                    from sinan.cli.hook_conversation import store
+
+                    store(client, options.peer, conversation, repository, said, is_reply=is_reply)
+                    self.is_unstored = False
+
+    def _digest(
+        self, client: HookClient, prompt: str, conversation: str | None, repository: str | None
+    ) -> str:
+        options, scope = self._options, self._options.scope
+        if len(prompt) > 2 * _END_LENGTH:
+            prompt = f"{prompt[:_END_LENGTH]}\n{prompt[-_END_LENGTH:]}"
+        if repository:  # a stated scope sets the key's own aside
+            scope = scope or client.me["defaults"]["scope"] or ""
+            others = [each for each in scope.split(";") if not _names_repository(each)]
+            scope = ";".join([*others, repository])
+        body = {"query": prompt, "conversation": conversation, "scope": scope}
+        body |= {} if options.about is None else {"about": options.about}
+        path = f"/v1/workspaces/{quote(client.workspace, '')}/context"
+        # A slow Honcho must not cost the turn what Sinan itself knows.
+        body |= {"tokens": options.tokens, "deadline": min(self.time_left / 2, 1.5)}
+        return str(client.ask("POST", path, body)["text"])
 
 
 def hook(arguments: list[str], began: float | None = None) -> None:
     """Runs the command. `began` is when the command started, by `time.monotonic`."""
     began = began or time.monotonic()
-    outcome: list[str | Exception] = []
-
-    def work() -> None:
-        try:
-            outcome.append(_digest(options, deadline))
-        except Exception as error:
-            outcome.append(error)
-
     try:
         options = _parser().parse_args(arguments)
-        deadline = began + options.timeout - _SPARE_SECONDS
+        turn = _Turn(options, began)
         # A daemon thread can be left behind wherever it is stuck: on input, in DNS or mid-answer.
-        worker = threading.Thread(target=work, daemon=True)
+        worker = threading.Thread(target=turn.run, daemon=True)
         worker.start()
-        worker.join(deadline - time.monotonic())
-        result = outcome[0] if outcome else _Failure(f"no answer within {options.timeout:g} s")
-        if isinstance(result, Exception):
-            raise result
-        if result:
+        while worker.is_alive() and turn.time_left > 0:
+            worker.join(turn.time_left)
+        is_late = worker.is_alive()
+        failure = Unavailable(f"no answer within {turn.seconds:g} s") if is_late else turn.failure
+        if printed := _as_json(turn, failure) if options.json else turn.digest:
             with open(1, "wb", closefd=False) as output:
-                output.write(f"{result}\n".encode())
+                output.write(f"{printed}\n".encode())
+        if failure and options.explain:
+            print(f"sinan hook: {failure}", file=sys.stderr, flush=True)
+        if is_late and turn.seconds > options.timeout:
+            os._exit(0)  # or the store's threads would be waited for
     except (Exception, KeyboardInterrupt) as error:
         if "--explain" in arguments:
             print(f"sinan hook: {error}", file=sys.stderr)
+
+
+def _as_json(turn: _Turn, failure: Exception | None) -> str:
+    answer: dict[str, object] = {}
+    if turn.digest:
+        context = {"hookEventName": turn.event_name, "additionalContext": turn.digest}
+        answer["hookSpecificOutput"] = context
+    if turn.is_unstored:
+        answer["systemMessage"] = f"Sinan may not have stored this turn: {failure}"
+    return json.dumps(answer) if answer else ""
 
 
 def _parser() -> _Parser:
@@ -84,7 +154,7 @@ def _parser() -> _Parser:
         "workspace": "needed with the admin key only",
         "peer": "whom an admin or workspace key acts as",
         "audience": "the session where the answer will be said",
-        "data-dir": "with no address and no key, the store that `sinan mcp` has open",
+        "data-dir": "with no address and no key, the folder of the local store",
     }.items():
         variable = f"SINAN_{name.upper().replace('-', '_')}"
         default = os.environ.get(variable)
@@ -96,48 +166,13 @@ def _parser() -> _Parser:
     # Claude Code gives the model only a preview of more than 10,000 characters.
     parser.add_argument("--tokens", type=int, default=1500, help="bounds the digest (1500)")
     parser.add_argument("--timeout", type=float, default=1.0, help="seconds in all (1)")
+    parser.add_argument(
+        "--open-timeout", type=float, default=20.0, help="more, if it opens the local store (20)"
+    )
+    parser.add_argument("--json", action="store_true", help="answer as Claude Code and Codex ask")
+    parser.add_argument("--setup", help="a host that `sinan setup` connected, or its setup file")
     parser.add_argument("--explain", action="store_true", help="say why it failed, on stderr")
     return parser
-
-
-def _digest(options: argparse.Namespace, deadline: float) -> str:
-    query, conversation = _prompt_of(_read_input())
-    refuse_empty(options)
-    key, workspace = options.key, options.workspace
-    if key is None:
-        key = os.environ.get("SINAN_ADMIN_KEY") or None
-    if key is None and options.url is None:
-        connection, key = _local(options)
-        prefix = ""
-    elif key is None:
-        raise _Failure("give a key, in SINAN_KEY or with --key")
-    else:
-        url = urlsplit(options.url or DEFAULT_URL)
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise _Failure(f"--url (SINAN_URL) must be an address such as {DEFAULT_URL}")
-        connection = (HTTPSConnection if url.scheme == "https" else HTTPConnection)(url.netloc)
-        prefix = url.path.rstrip("/")
-    key = key.strip()
-    if not (key.isascii() and key.isprintable()):  # or the error would quote it
-        raise _Failure("a key is printable ASCII")
-    headers = headers_for(key, options.peer, options.audience)
-
-    def ask(method: str, path: str, body: object = None) -> Any:
-        connection.request(method, prefix + path, json.dumps(body) if body else None, headers)
-        answer = connection.getresponse()
-        if answer.status != 200:
-            raise _Failure(f"status {answer.status}: {answer.read(500)!r}")
-        return json.load(answer)
-
-    with closing(connection):
-        workspace = workspace or ask("GET", "/v1/me")["workspace"]
-        if workspace is None:
-            raise _Failure("the admin key needs --workspace (SINAN_WORKSPACE)")
-        body = {"query": query, "conversation": conversation, "scope": options.scope}
-        body |= {} if options.about is None else {"about": options.about}
-        # A slow Honcho must not cost the turn what Sinan itself knows.
-        body |= {"tokens": options.tokens, "deadline": min((deadline - time.monotonic()) / 2, 1.5)}
-        return str(ask("POST", f"/v1/workspaces/{quote(workspace, '')}/context", body)["text"])
 
 
 def _read_input() -> str:
@@ -146,40 +181,23 @@ def _read_input() -> str:
     while chunk := os.read(0, 2**16):
         received += chunk
         if len(received) > _MAX_INPUT_BYTES:
-            raise _Failure(f"the prompt is over {_MAX_INPUT_BYTES} bytes")
+            raise Invalid(f"the prompt is over {_MAX_INPUT_BYTES} bytes")
     return received.decode("utf-8-sig", "replace")
 
 
-def _prompt_of(received: str) -> tuple[str, str | None]:
-    """The query and the conversation, from a hook's JSON or from plain text."""
-    prompt, session = received, None
+def _event_of(received: str) -> dict[str, Any]:
+    """A hook's JSON. Anything else is the prompt itself."""
     with suppress(ValueError, RecursionError):
         event = json.loads(received)
         if isinstance(event, dict) and event.keys() & {"prompt", "hook_event_name"}:
-            prompt, session = str(event.get("prompt") or ""), event.get("session_id")
-    if len(prompt) > 2 * _END_LENGTH:
-        prompt = f"{prompt[:_END_LENGTH]}\n{prompt[-_END_LENGTH:]}"
-    return _without_surrogates(prompt), _without_surrogates(str(session)[:512]) if session else None
+            return event
+    return {"prompt": received}
 
 
-def _without_surrogates(text: str) -> str:
-    """Drops halves of surrogate pairs, which the server refuses."""
-    return text.encode(errors="ignore").decode()
+def _text(value: object) -> str:
+    """Without halves of surrogate pairs, which the server refuses."""
+    return str(value or "").encode(errors="ignore").decode()
 
 
-def _local(options: argparse.Namespace) -> tuple[HTTPConnection, str]:
-    """A connection to a running `sinan mcp` that has the store open, and the peer's key."""
-    if options.data_dir is None:
-        import platformdirs
-
-        options.data_dir = platformdirs.user_data_path("sinan", appauthor=False)
-    place = AgentFiles(Path(options.data_dir).expanduser())
-    for path in place.sockets():
-        line = socket.socket(socket.AF_UNIX)
-        if line.connect_ex(str(path)) == 0:
-            connection = HTTPConnection("localhost")
-            connection.sock, connection.auto_open = line, False
-            workspace, peer = options.workspace or DEFAULT_WORKSPACE, options.peer or DEFAULT_PEER
-            return connection, place.key_file(workspace, peer).read_text()
-        line.close()
-    raise _Failure(f"no key was given, and no `sinan mcp` has the store in {place.data_dir} open")
+def _names_repository(premise: str) -> bool:
+    return premise.partition("=")[0].strip().lower() == "repo"

@@ -2,14 +2,17 @@
 
 import signal
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sinan.cli import documents, events, health, keys, learning, memory, people, records, transfer
+from sinan.cli.connection import DEFAULT_URL
 from sinan.cli.remote import Remote, with_remote
+from sinan.cli.setup import command as setting_up
+from sinan.cli.setup import saved
 from sinan.cli.terminal import ConfigFile, DataDir, exit_on_error
-from sinan.errors import Invalid, Unauthenticated
 
 app = typer.Typer(
     help="Sinan: a memory router for teams of agents.",
@@ -84,14 +87,22 @@ def demo(
 
 @app.command()
 @with_remote
-def mcp(remote: Remote, context: typer.Context, data_dir: DataDir = None) -> None:
+def mcp(
+    remote: Remote,
+    context: typer.Context,
+    data_dir: DataDir = None,
+    setup: Annotated[
+        str | None, typer.Option(help="A host that `sinan setup` connected, or its setup file.")
+    ] = None,
+) -> None:
     """Serve MCP on standard input and output. With no address and no key, on the local store."""
-    source = context.get_parameter_source("url")
-    is_local = remote.key is None and (source is None or source.name == "DEFAULT")
-    if remote.key is None and not is_local:
-        raise Unauthenticated("Give a key, in SINAN_KEY or with --key.")
-    if data_dir is not None and not is_local:
-        raise Invalid("--data-dir is for the local store, and a key (SINAN_KEY) for a server.")
+    chosen = None if setup is None else saved.load(setup)
+    if chosen:
+        audience = chosen.audience or remote.audience
+        url = chosen.url or DEFAULT_URL
+        remote = Remote(url, chosen.key, chosen.workspace, chosen.peer, audience)
+        data_dir = Path(chosen.data_dir) if chosen.data_dir else None
+    is_local = remote.key is None if chosen else setting_up.is_local(remote, context, data_dir)
 
     import asyncio
 
@@ -102,18 +113,19 @@ def mcp(remote: Remote, context: typer.Context, data_dir: DataDir = None) -> Non
 
     async def serve() -> None:
         if not is_local:
-            await mcp_stdio.serve(mcp_stdio.remote_post(remote))
+            await mcp_stdio.serve(mcp_stdio.remote_post(remote), chosen)
             return
         from sinan.cli.mcp_local import local_store
 
         async with local_store(data_dir, remote) as post:
-            await mcp_stdio.serve(post)
+            await mcp_stdio.serve(post, chosen)
 
     # Unwinding would wait for a line of input, and every acknowledged write is on disk already.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     asyncio.run(serve())
 
 
+app.command()(setting_up.setup)
 app.command()(transfer.move_to_postgres)
 
 

@@ -12,28 +12,38 @@ from mcp.shared.message import SessionMessage
 
 from sinan.api import bodies
 from sinan.api.mcp.protocol import rejection_of, result_of, server_of
+from sinan.cli.git_repository import is_within, repository_of
 from sinan.cli.remote import Remote
+from sinan.cli.setup.saved import Setup
 from sinan.errors import Invalid, SinanError, Unavailable
 
-#: Sends one JSON-RPC request to /mcp, and returns the reply. Raises SinanError.
-Post = Callable[[bytes], Awaitable[Any]]
+#: Sends one JSON-RPC request and further headers to /mcp, and returns the reply. Raises SinanError.
+Post = Callable[[bytes, dict[str, str]], Awaitable[Any]]
 
 
 def remote_post(remote: Remote) -> Post:
     headers = {"Accept": "application/json, text/event-stream"}
     if remote.workspace:
         headers["Sinan-Workspace"] = remote.workspace
-    return lambda request: asyncio.to_thread(
-        remote.request, "POST", "/mcp", content=request, headers=headers
+    return lambda request, more: asyncio.to_thread(
+        remote.request, "POST", "/mcp", content=request, headers=headers | more
     )
 
 
-async def serve(post: Post) -> None:
+def _project_headers(setup: Setup) -> dict[str, str]:
+    repository = repository_of(setup.folder())
+    is_teams = any(is_within(repository, owner) for owner in setup.team)
+    return {"Sinan-Repository": repository, "Sinan-Team": json.dumps(is_teams)}
+
+
+async def serve(post: Post, setup: Setup | None) -> None:
     """Serves until standard input ends. Survives a server that is down, and retries no call."""
 
     async def ask(method: str, **params: object) -> Any:
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        match await post(json.dumps(request).encode()):
+        # Each time, as the hook does, since a repository can be given a remote meanwhile.
+        headers = await asyncio.to_thread(_project_headers, setup) if setup else {}
+        match await post(json.dumps(request).encode(), headers):
             case {"result": result}:
                 return result
             case {"error": {"code": int(code), "message": str(message)}}:

@@ -20,18 +20,18 @@ def ensure_key(db: Connection, place: AgentFiles, workspace: str, peer: str | No
     Run it as a write: the store's write lock keeps other processes out.
     """
     file = place.key_file(workspace, peer)
+    # The hook stores a conversation as a session.
+    rights = keys.Rights(peer, create_sessions=peer is not None)
     with suppress(FileNotFoundError, UnicodeDecodeError, Unauthenticated):
         secret = file.read_text()
         known = keys.authenticate(db, secret)
-        if (known.workspace, known.rights.peer) == (workspace, peer):
+        if (known.workspace, known.rights) == (workspace, rights):
             return secret
     if workspace_id_of(db, workspace) is None:
         db.execute(insert(workspaces).values(name=workspace, created_at=now()))
     # Whoever can open the store's file has an admin's power. The audit log shows the key `local`.
     owner = keys.Key("local", None, None, now(), keys.Rights())
-    _, secret = create_key(
-        writer_for(db, caller_for(db, owner, workspace, None, ())), keys.Rights(peer)
-    )
+    _, secret = create_key(writer_for(db, caller_for(db, owner, workspace, None, ())), rights)
     try:
         place.folder.mkdir(mode=0o700, exist_ok=True)
         file.touch(mode=0o600)

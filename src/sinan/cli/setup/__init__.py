@@ -1,0 +1,1 @@
+"""`sinan setup`: connects a coding agent, by editing that host's own settings."""
