@@ -22,7 +22,9 @@ def test_a_file_is_known_by_what_it_holds(encoding, team, server):
 
 
 def test_a_chat_log_may_be_a_list(team, server):
-    log = json.dumps([{"role": "user", "content": text} for text in "ab"], indent=2)
+    log = json.dumps(
+        [{"role": "user", "content": text, "entityType": "x"} for text in "ab"], indent=2
+    )
 
     imported(server, "-", "--as", team.workspace, input=log)
 
@@ -65,6 +67,10 @@ def test_a_bad_archive_is_called_what_it_is(refused, tmp_path):
     for damaged in (whole[:-30], whole.replace(b"Trip", b"Trap")):
         path.write_bytes(damaged)
         assert "damaged" in refused(path)[1]
+
+
+def test_an_empty_file_is_not_taken_for_an_empty_list(refused):
+    assert "groups.json: It is empty" in refused(slack() | {"groups.json": ""})[1]
 
 
 def test_a_folder_that_two_slack_conversations_claim_is_refused(refused):

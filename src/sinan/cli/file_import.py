@@ -131,7 +131,8 @@ def _import_lines(
         is_export, is_log = first.parse(lambda row: [export_check.is_export(row), is_message(row)])
     except Invalid as error:
         if not first.text.startswith("{"):
-            raise formats.unknown(path) from None
+            cause = f"See line {first.number}. {error}" if file.suffix in files.JSON else ""
+            raise formats.unknown(path, cause) from None
         raise BadFile([Problem(f"line {first.number}", str(error))]) from None
     if not (is_export or is_log):
         raise formats.unknown(path)

@@ -77,9 +77,10 @@ class _Window:
                 parsed, end = _DECODER.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 near_end = error.pos > len(self._text) - _LONGEST_TOKEN
-                unfinished = near_end or error.msg.startswith("Unterminated")
-                if unfinished and self._read():
+                in_text = error.msg.startswith("Unterminated")
+                if (near_end or in_text) and self._read():
                     continue
+                unfinished = in_text or error.pos == len(error.doc)
                 self._line += error.doc.count("\n", len(error.doc) - self._left(), error.pos)
                 cause = error.msg.removesuffix(" at").removesuffix(" starting")
                 raise self.fault(cause + ", as if it were cut short" * unfinished) from None

@@ -17,8 +17,8 @@ from sinan.transfer.history.model import USER, Block, History, Message, Shape, T
 _SUBAGENTS = "message(s) between Claude and its subagents"
 _COMMANDS = "slash or shell command(s) and their output"
 _TORN = "line(s) that are not whole JSON, as when Claude Code is stopped while writing"
+_UNKNOWN = "message(s) whose type is neither user nor assistant"
 _FIRST_LINES = 200
-_BOOKKEEPING = ("summary", "file-history-snapshot")
 _COMMAND = re.compile(r"\s*<(?:command-(?:name|message)|local-command-\w+|bash-\w+)>")
 _NAME_AND_ARGUMENTS = re.compile(r"<command-(name|args)>((?:(?!</?command-).)*)", re.DOTALL)
 _INTERRUPTION = "[Request interrupted by user"
@@ -32,11 +32,6 @@ _ADDED = re.compile(
 class _Said(Shape):
     content: str | list[Block] = ""
     model: str = ""
-
-
-class _Attachment(Shape):
-    type: str = ""
-    prompt: str | list[Block] = ""
 
 
 class _Entry(Shape):
@@ -53,7 +48,6 @@ class _Entry(Shape):
     is_compact_summary: bool = False
     is_api_error_message: bool = False
     message: _Said = _Said()
-    attachment: _Attachment = _Attachment()
 
 
 class _Turn(NamedTuple):
@@ -63,14 +57,15 @@ class _Turn(NamedTuple):
 
 
 def is_transcript(file: File) -> bool:
+    """It may start with many lines of bookkeeping, which name no session."""
     for _, line in islice(file.lines(), _FIRST_LINES):
         row = _parsed(line)
         if not isinstance(row, dict):
             continue
-        if "sessionId" in row and "type" in row and "role" not in row:
-            return True
-        if row.get("type") not in _BOOKKEEPING:
+        if "role" in row or "messages" in row:
             return False
+        if "sessionId" in row and "type" in row:
+            return True
     return False
 
 
@@ -91,10 +86,7 @@ def _transcript(file: File, history: History) -> Iterator[Message]:
         with history.problems.at(f"{file.path}, line {number}"):
             if re.search("[\udc80-\udcff]", line):
                 raise Invalid("It is not UTF-8 text. Save it as UTF-8.")
-            if row.get("type") not in ("user", "assistant", "attachment"):
-                history.left_out[model.HIDDEN] += row.get("type") == "system"
-                row = {name: row.get(name) for name in ("uuid", "parentUuid")}
-            entry = _Entry.model_validate(row)
+            entry = _entry(row, history)
             if entry.uuid:
                 parents[entry.uuid] = entry.parent_uuid
             if entry.type and (turn := _turn(entry, history)):
@@ -113,6 +105,21 @@ def _transcript(file: File, history: History) -> Iterator[Message]:
         yield Message(uuid, chat, speakers[role], text, entry.timestamp, {"role": role})
 
 
+def _entry(row: dict[str, Any], history: History) -> _Entry:
+    """Of a line that nobody said, only its place in the tree is read."""
+    kind, attached = row.get("type"), row.get("attachment")
+    if kind in ("user", "assistant"):
+        return _Entry.model_validate(row)
+    # What is typed while Claude is at work is logged as an attachment.
+    if isinstance(attached, dict) and attached.get("type") == "queued_command":
+        return _Entry.model_validate(row | {"message": {"content": attached.get("prompt")}})
+    if kind in ("system", "attachment"):
+        history.left_out[model.HIDDEN] += 1
+    elif "message" in row:
+        history.left_out[_UNKNOWN] += 1
+    return _Entry.model_validate({name: row.get(name) for name in ("uuid", "parentUuid")})
+
+
 def _parsed(line: str) -> Any:
     try:
         return json.loads(line)
@@ -121,27 +128,20 @@ def _parsed(line: str) -> Any:
 
 
 def _turn(entry: _Entry, history: History) -> _Turn | None:
-    # What is typed while Claude is at work is logged as an attachment.
-    queued = entry.attachment.type == "queued_command"
-    made_up = entry.is_api_error_message or entry.message.model == "<synthetic>"
     if entry.is_sidechain:
-        history.left_out[_SUBAGENTS] += entry.type != "attachment"
+        history.left_out[_SUBAGENTS] += 1
         return None
-    if (
-        entry.is_meta
-        or entry.is_compact_summary
-        or made_up
-        or (entry.type == "attachment" and not queued)
-    ):
+    made_up = entry.is_api_error_message or entry.message.model == "<synthetic>"
+    if entry.is_meta or entry.is_compact_summary or made_up:
         history.left_out[model.HIDDEN] += 1
         return None
-    content = entry.attachment.prompt if queued else entry.message.content
+    content = entry.message.content
     text = content if isinstance(content, str) else model.text_of(content, history)
     role = "assistant" if entry.type == "assistant" else "user"
     if role == "user":
         text = _typed(text, history)
     # Only the text is kept, since the turns of a whole transcript are held at once.
-    bare = entry.model_copy(update={"message": None, "attachment": None})
+    bare = entry.model_copy(update={"message": None})
     return _Turn(bare, role, text.strip()) if text.strip() else None
 
 

@@ -42,13 +42,13 @@ def of_file(file: File) -> Format | None:
     """By what it holds, except that Markdown is known by its name."""
     with suppress(Invalid):
         first = first_object(file)
+        if first.keys() & {"role", "messages", "format"}:  # a chat log, or Sinan's own export
+            return None
         if found := _of_conversations(first, [file], []):
             return found
         if notes.is_graph(first):
             read = partial(notes.read_graph, file)
             return Format("mcp-memory", "the MCP memory server's file", read, is_notes=True)
-        if first.keys() & {"role", "messages", "format"}:
-            return None
     with suppress(Invalid):
         if claude_code.is_transcript(file):
             return _transcripts([file], [])
@@ -101,8 +101,6 @@ def _topmost(path: Path, files: Sequence[File], wanted: Callable[[str], bool]) -
 def _of_conversations(
     first: dict[str, Any], chats: Sequence[File], beside: Sequence[File]
 ) -> Format | None:
-    if first.keys() & {"role", "messages"}:
-        return None
     if "mapping" in first:
         return Format("chatgpt", "ChatGPT's export", partial(chatgpt.read, chats))
     if "chat_messages" in first:

@@ -24,8 +24,6 @@ HIDDEN = "system message(s) and other text that the product added or hid"
 ATTACHMENTS = "attachment(s), such as files, images and previews: only text is imported"
 TEXTLESS = "message(s) with no text"
 
-_SPOKEN = ("text", "voice_note")
-
 
 @dataclass(frozen=True, slots=True)
 class Person:
@@ -128,6 +126,8 @@ class History:
         """The file's values. Those that do not have the shape become problems."""
         self.files.append(file)
         with self.problems.at(str(file.path)):
+            if not file.size:
+                raise Invalid("It is empty, as when a download has failed.")
             for number, value in enumerate(file.values(), 1):
                 with self.problems.at(f"{file.path}, item {number} on line {value.line}"):
                     yield shape.model_validate(value.parsed)
@@ -159,14 +159,16 @@ class Block(Shape):
 
 
 def text_of(blocks: Sequence[Block], history: History) -> str:
-    for kind in (block.type for block in blocks):
-        if "tool" in kind:
+    texts = []
+    for block in blocks:
+        if "tool" in block.type:
             history.left_out[TOOLS] += 1
-        elif "thinking" in kind:
+        elif "thinking" in block.type:
             history.left_out[REASONING] += 1
-        elif kind in ("image", "document"):
+        elif block.type in ("image", "document"):
             history.left_out[ATTACHMENTS] += 1
-        elif kind not in _SPOKEN:
+        elif block.text.strip():
+            texts.append(block.text.strip())
+        elif block.type != "text":
             history.left_out[HIDDEN] += 1
-    texts = (block.text.strip() for block in blocks if block.type in _SPOKEN)
-    return "\n\n".join(filter(None, texts))
+    return "\n\n".join(texts)

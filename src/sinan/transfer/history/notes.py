@@ -42,7 +42,7 @@ class _Graph(Shape):
 
 
 def is_graph(first: dict[str, Any]) -> bool:
-    whole = {"entities", "relations"} <= first.keys() and not first.keys() & {"role", "messages"}
+    whole = {"entities", "relations"} <= first.keys()
     return whole or "entityType" in first or "relationType" in first
 
 

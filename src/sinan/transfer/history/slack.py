@@ -169,6 +169,8 @@ def _plain(text: str, history: History) -> str:
             return f"#{label or (chat.metadata['title'] if chat and chat.public else target)}"
         if mark == "!":
             return label or f"@{target}"
+        if ":" not in target:
+            return found[0]
         return f"{label} ({target})" if label and not target.endswith(label) else label or target
 
     return re.sub("&(?:lt|gt|amp);", lambda found: _ESCAPES[found[0]], _MARKUP.sub(spelt, text))

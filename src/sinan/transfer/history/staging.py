@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import IO
 
-from sinan.errors import Invalid, SinanError, TooLarge
+from sinan.errors import Invalid, SinanError
 from sinan.text.sections import document_name, sections_of
 from sinan.transfer.history import model
 from sinan.transfer.history.files import JSON, MARKDOWN, File
@@ -15,7 +15,7 @@ from sinan.transfer.history.formats import Format
 from sinan.transfer.history.model import Document, Fact, History, Item, Message
 from sinan.transfer.import_support import Progress
 
-_OTHER_FILES = "other file(s), which hold no conversation or are not text, such as {}"
+_OTHER_FILES = "other file(s), which are not read, such as {}"
 
 
 @dataclass(slots=True)
@@ -77,10 +77,7 @@ def staged(found: Format, files: Sequence[File], progress: Progress) -> Iterator
 
 def _check(document: Document, history: History) -> None:
     with history.problems.at(document.name):
-        try:
-            sections_of(document_name(document.name), document.text)
-        except TooLarge as error:
-            raise Invalid(str(error)) from None
+        sections_of(document_name(document.name), document.text)
 
 
 def _cleaned(item: Item) -> Item:
