@@ -169,6 +169,16 @@ def test_the_memory_servers_graph_becomes_memories(team, server, tmp_path):
     assert verdict == "substantiated"
 
 
+def test_a_relation_puts_no_observation_in_doubt(team, bring):
+    john = {"name": "John_Smith", "entityType": "person", "observations": ["Lives in Porto"]}
+    job = {"type": "relation", "from": "John_Smith", "to": "Acme", "relationType": "works_at"}
+
+    bring({"memory.jsonl": jsonl([john, job])}, "--peer", "ann")
+
+    hits = ok(team["ann"].v1("POST", "/recall", {"query": "John Smith"}))["hits"]
+    assert [hit.get("updated_by") for hit in hits] == [None, None]
+
+
 def test_markdown_follows_its_file_until_it_is_changed_here(team, server, tmp_path):
     def run(**texts):
         unpacked(tmp_path / "notes", {f"{name}/CLAUDE.md": text for name, text in texts.items()})

@@ -65,6 +65,8 @@ class Fact:
     text: str
     entities: tuple[str, ...]
     tags: tuple[str, ...] = ()
+    #: Whether it is known to replace none of the facts before it.
+    settled: bool = False
 
 
 @dataclass(frozen=True, slots=True)

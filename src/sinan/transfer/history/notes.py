@@ -55,7 +55,8 @@ def read_graph(file: File, history: History) -> Iterator[Fact]:
         for relation in graph.relations:
             ends = _spaced(relation.source), _spaced(relation.to)
             verb = relation.kind.replace("_", " ").strip()
-            yield Fact(USER, f"{ends[0]} {verb} {ends[1]}", ends)
+            # Relations always come last in the file, so their place says nothing of their age.
+            yield Fact(USER, f"{ends[0]} {verb} {ends[1]}", ends, settled=True)
 
 
 def _spaced(name: str) -> str:

@@ -131,6 +131,7 @@ class Records:
             occurred_at=moment,
             asserted_at=moment,
             written_at=moment,
+            settled_at=moment if fact.settled else None,
             access=lines.Access(owner=owner, visibility=sharing.visibility, allowed_peers=readers),
             author=owner,
             kind=Kind.SEMANTIC,
