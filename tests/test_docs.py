@@ -136,8 +136,8 @@ def test_the_chinese_readme_has_the_first_screens_commands_and_each_links_to_the
     assert "(README.md)" in chinese
 
 
-def test_the_index_or_the_readme_links_to_every_page_of_the_manual():
-    linked = {INDEX} | {target for target, _ in links(INDEX) + links(README)}
+def test_the_index_links_to_every_page_of_the_manual():
+    linked = {INDEX} | {target for target, _ in links(INDEX)}
 
     assert [str(page.relative_to(ROOT)) for page in MANUAL if page not in linked] == []
 
