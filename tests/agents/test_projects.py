@@ -62,6 +62,8 @@ def test_a_preference_holds_everywhere_and_one_repository_cannot_retire_it(shop,
     assert "everywhere: true" in refusal(
         shop, "memory_remember", summary="indentation -> spaces", supersedes=[liked]
     )
+    exception = remember(shop, "indentation -> spaces")["id"]
+    assert "holds outside" in refusal(shop, "memory_settle", id=exception, replaces=[liked])
     assert recalled(billing, "indentation") == ["indentation -> tabs"]
     remember(shop, "indentation -> spaces", supersedes=[liked], everywhere=True)
     assert recalled(billing, "indentation") == ["indentation -> spaces"]

@@ -82,7 +82,7 @@ class ClaudeCode(Host):
             "DISABLE_TELEMETRY": "1",
             "DISABLE_ERROR_REPORTING": "1",
             "DISABLE_AUTOUPDATER": "1",
-            "MCP_CONNECT_TIMEOUT_MS": "60000",  # a busy machine needs more than the usual 5 s
+            "MCP_CONNECT_TIMEOUT_MS": "60000",  # a busy machine starts Sinan slowly
         }
 
 

@@ -58,6 +58,20 @@ class Project:
             body = self._shared(call, body)
         return self.scoped(body)
 
+    async def check_settling(self, call: Call, id_: str, replaces: list[str]) -> None:
+        """One repository's memory may not retire a memory that holds outside it."""
+        if not (self.scope and replaces):
+            return
+        new, *old = await call.read(
+            lambda reader: [*reader.get_memories([id_]), *reader.get_memories(replaces)]
+        )
+        where = {premise for premise in new.scope.premises if premise[0] == REPOSITORY}
+        if outside := [each.id for each in old if not where <= each.scope.premises]:
+            raise Invalid(
+                f"Memory {outside[0]} holds outside this one's repository, so leave it out of "
+                "`replaces`."
+            )
+
     def without_others(self, stored: Remembered) -> Remembered:
         """The answer without the near memories of other repositories."""
         kept = {

@@ -151,6 +151,7 @@ async def memory_remember(call: ToolCall, body: Remembering) -> str:
 async def memory_settle(call: ToolCall, body: _Settling) -> str:
     """Answer `may_replace`: say which earlier memories yours replaces, your own or a teammate's.
     Leave out those that it only adds to."""
+    await call.project.check_settling(call, body.id, body.replaces)
     return results.brief(await memories.settle_memory(call, body.id, body))
 
 
