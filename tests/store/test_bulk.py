@@ -6,9 +6,12 @@ import pytest
 from sqlalchemy import func, select
 
 from sinan.api import bulk
+from sinan.events.publisher import writer_for
+from sinan.repository import striking
+from sinan.repository.steps import Turn
 from sinan.repository.tables import records
 from sinan.store.hiding import with_hidden
-from tests.memory.agents import SHARED, recalled, remember
+from tests.memory.agents import SHARED, fetch, recalled, remember
 from tests.support.events import heard
 from tests.support.honcho_view import eventually
 from tests.support.rebuilds import rebuild_held_back
@@ -119,3 +122,26 @@ def test_an_alias_reaches_every_record_in_steps(tmp_path):
 
     with serving(tmp_path) as server:
         eventually(lambda: about_it(team["bob"].on(server)) == MANY)
+
+
+def test_striking_a_group_undoes_no_sharing_that_overtakes_its_step(tmp_path, monkeypatch):
+    monkeypatch.setattr(striking, "_AT_ONCE", 0)
+    with serving(tmp_path):
+        pass
+    with rebuild_held_back(tmp_path), serving(tmp_path) as server:
+        team = Team(server.http)
+        alice, rule = team["alice"], {"allowed_groups": ["leads"], "allowed_peers": ["bob"]}
+        team.group("leads", "bob")
+        made = remember(alice, "Heron port -> 81", **rule)
+        remember(alice, "Heron port -> 80", **rule)
+        ok(team.app.v1("DELETE", "/groups/leads"))
+        with server.database.read() as db:
+            step = striking.next_step(db, db.scalar(striking.BEHIND))
+        ok(alice.v1("POST", f"/memories/{made['id']}/restore", {}))
+        ok(alice.v1("PUT", f"/records/{made['id']}/access", SHARED))
+
+        server.database.write(
+            lambda db: step(Turn(db, lambda: True, lambda caller: writer_for(db, caller).report))
+        )
+
+        assert fetch(team["carol"], made)["text"] == "Heron port -> 81"

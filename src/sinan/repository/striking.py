@@ -19,6 +19,7 @@ from sinan.store.columns import among
 from sinan.store.tables import strikes
 
 _AT_ONCE, _A_STEP = 10, 50
+_LATEST = select(records.c.id).outerjoin(memories).where(rows.IS_LATEST)
 
 BEHIND = select(strikes.c.workspace_id)
 
@@ -88,9 +89,8 @@ def _naming(
     ]
     if not numbers:
         return []
-    latest = select(records.c.id).outerjoin(memories).where(rows.IS_LATEST)
     chosen = rows.in_workspace(workspace_id, after), among(records.c.rule, numbers)
-    return db.scalars(latest.where(*chosen).order_by(records.c.id).limit(most)).all()
+    return db.scalars(_LATEST.where(*chosen).order_by(records.c.id).limit(most)).all()
 
 
 def _strike(
@@ -101,7 +101,9 @@ def _strike(
     peer_id: int | None,
     group_id: int | None,
 ) -> None:
-    for record in rows.load(db, [id_]).values():
+    # If it has been given a later version since it was found, its grant must not narrow that one.
+    still_latest = db.scalars(_LATEST.where(records.c.id == id_)).all()
+    for record in rows.load(db, still_latest).values():
         grant = record.rule.grant
         grant = replace(grant, peers=grant.peers - {peer_id}, groups=grant.groups - {group_id})
         sharing.narrow(db, caller, report, record, grant)
