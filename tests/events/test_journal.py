@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from sinan.events import backlog, reads, reliance
 from sinan.store import journal, tables
-from tests.memory.agents import SHARED, fetch, maintain, recall, remember
+from tests.memory.agents import SHARED, fetch, maintain, recall, remember, settle
 from tests.support.events import heard, inbox
 from tests.support.gate import writer_blocked
 from tests.support.honcho_view import eventually
@@ -158,9 +158,62 @@ def test_a_reader_that_loses_its_group_during_the_read_is_told(team, unapplied, 
     assert heard(bob) == [("withdrawn", None)]
 
 
+def update(team, made):
+    """By a teammate who may not correct it, so that it stays current."""
+    settle(team["carol"], remember(team["carol"], "Heron has been put off", **SHARED), made)
+
+
+def test_a_teammates_update_during_the_read_is_told(team, unapplied, monkeypatch):
+    bob, made = team["bob"], remember(team["alice"], OLD, **SHARED)
+    overtake(monkeypatch, lambda: update(team, made))
+
+    fetch(bob, made)
+
+    assert heard(bob) == [("corrected", "Heron has been put off")]
+    remember(team["alice"], NEW, **SHARED)
+    assert heard(bob)[1:] == [("corrected", NEW)]
+
+
+@pytest.mark.parametrize("how", ["new version", "successor"])
+def test_a_slow_read_is_corrected_though_its_peer_has_the_new_value(
+    team, unapplied, monkeypatch, how
+):
+    alice, bob = team["alice"], team["bob"]
+    made, later = remember(alice, OLD, **SHARED), {}
+
+    def correct_and_read():
+        text = NEW if how == "new version" else "Heron is cancelled"
+        stated = {} if how == "new version" else {"supersedes": made["id"]}
+        later.update(fetch(bob, remember(alice, text, **SHARED, **stated)))
+
+    overtake(monkeypatch, correct_and_read)
+    assert fetch(bob, made)["text"] == OLD
+
+    assert heard(bob) == [("corrected", later["text"])]
+    ok(alice.v1("DELETE", f"/records/{later['id']}"))
+    assert {e["record_id"] for e in inbox(bob)["events"]} == {made["id"], later["id"]}
+
+
+@pytest.mark.parametrize("change", [update, lambda t, _: remember(t["alice"], NEW, **SHARED)])
+def test_a_change_between_two_reads_of_a_peer_is_told_once(team, unapplied, monkeypatch, change):
+    bob, made = team["bob"], remember(team["alice"], OLD, **SHARED)
+    append = journal.append
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(journal, "append", append)
+        fetch(bob, made)
+        change(team, made)
+        append(*arguments, **options)
+
+    monkeypatch.setattr(journal, "append", overtaken)
+    fetch(bob, made)
+
+    assert [type_ for type_, _ in heard(bob)] == ["corrected"]
+
+
 def test_a_hidden_change_during_a_read_changes_nothing(server, team, unapplied, monkeypatch):
     alice, bob = team["alice"], team["bob"]
-    made = remember(alice, OLD, **SHARED)
+    update(team, made := remember(alice, OLD, **SHARED))
     remember(alice, "Tern port -> 80")
     overtake(monkeypatch, lambda: remember(alice, "Tern port -> 81"))
     fetch(bob, made)

@@ -82,8 +82,11 @@ def has_missed_a_change(reader: Reader) -> bool:
     store = UnfilteredRecords(reader.db, reader.workspace_id)
     peer = store.reader(reader.caller, replace(reader.viewer, audiences=()))
     found = peer.load_memories({each.record_id for each in given})
-    holding = {memory.record.id for memory in found if memory.state.holds}
-    return any(each.record_id not in holding for each in given)
+    holding = {memory.record.id: set(memory.updated_by) for memory in found if memory.state.holds}
+    return any(
+        each.record_id not in holding or holding[each.record_id].difference(each.updated_by)
+        for each in given
+    )
 
 
 def apply_all(db: Connection, workspace_id: int) -> None:
@@ -105,9 +108,9 @@ def apply_some(db: Connection, workspace_id: int) -> bool:
     kept = [(id_, entry) for id_, entry in zip(ids, entries, strict=True) if id_ in existing]
 
     store = UnfilteredRecords(db, workspace_id)
+    unseen.keep(db, [(id_, Bookmark(*entry.bookmark)) for id_, entry in kept if entry.bookmark])
     _note_given(store, [(id_, entry) for id_, entry in kept if entry.given], existing)
     store.strengthen([(id_, recall) for id_, entry in kept for recall in entry.recalls])
-    unseen.keep(db, [(id_, Bookmark(*entry.bookmark)) for id_, entry in kept if entry.bookmark])
     return len(rows) == _AT_ONCE
 
 
@@ -131,8 +134,10 @@ def _note_given(
         if entry.revision == revision and all(map(is_stored, entry.given)):
             unchanged.setdefault(peer_id, []).extend(entry.given)
         else:
-            own = {g.record_id: g for g in entry.given if g.rests_on == g.record_id}
-            overtaken.setdefault((peer_id, tuple(entry.audiences)), {}).update(own)
+            own = overtaken.setdefault((peer_id, tuple(entry.audiences)), {})
+            for g in (g for g in entry.given if g.rests_on == g.record_id):
+                in_both = set(own.get(g.record_id, g).updated_by).intersection(g.updated_by)
+                own[g.record_id] = g._replace(updated_by=sorted(in_both))
     reliance.note(store, unchanged)
     for (peer_id, audiences), given in overtaken.items():
         heard_in = tuple(directory.names_of(db, sessions, audiences).values()) if audiences else ()

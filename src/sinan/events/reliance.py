@@ -213,7 +213,7 @@ def note(store: UnfilteredRecords, given: Mapping[int, Sequence[Given]]) -> None
         rows: dict[int, list[Known]] = {each.rests_on: [] for each in own}
         for held in of_peer(store.db, peer_id, list(rows)) if rows else ():
             rows[held.record_id].append(held.known)
-        for record_id, public_id, rules, rests_on in own:
+        for record_id, public_id, rules, rests_on, _ in own:
             if rests_on == record_id:
                 if any(earlier.public_id != public_id for earlier in rows[record_id]):
                     storage.mark_as_last(store.db, peer_id, record_id)
@@ -239,7 +239,8 @@ def note_late(reader: Reader, given: Sequence[Given]) -> None:
     # What holds for this audience may have been corrected in front of another.
     holding = {m.id: m for m in reader.find_memories(g.public_id for g in given) if m.state.holds}
     unchanged: list[Given] = []
-    for known in (Known(*each[:3]) for each in given):
+    for each in given:
+        known = Known(*each[:3])
         latest = holding.get(known.public_id)
         for memory in () if latest else peer.find_memories([known.public_id]):
             latest = peer.what_holds_for(memory)
@@ -248,14 +249,29 @@ def note_late(reader: Reader, given: Sequence[Given]) -> None:
             withdraw(store, [relying])
         elif latest.record.id == known.record_id:
             unchanged += _resting(reader, known, latest)
+            for update in reader.load(sorted(set(latest.updated_by).difference(each.updated_by))):
+                _tell_once(store, relying, update, only_if_seen=True)
         elif not of_peer(db, peer_id, [latest.record.id]):
             fanout.send(db, correct(store, [relying], latest.record))
+        # Another of its readers has the new one, which does not help the one that had the old.
+        elif _tell_once(store, relying, latest.record) and latest.id != known.public_id:
+            storage.mark_as_last(db, peer_id, latest.record.id)
     note(store, {peer_id: unchanged})
+
+
+def _tell_once(
+    store: UnfilteredRecords, relying: Reliance, record: Record, *, only_if_seen: bool = False
+) -> bool:
+    """Sends a correction, unless an earlier read has already earned the peer the same one."""
+    if storage.has_correction(store.db, relying.peer_id, record.id, relying.known.record_id):
+        return False
+    fanout.send(store.db, _corrections(store, [relying], record, EventType.CORRECTED, only_if_seen))
+    return True
 
 
 def _resting(reader: Reader, known: Known, memory: Memory) -> Iterator[Given]:
     """On the memory's own record, and on those that it has been folded into."""
-    yield Given(*known, known.record_id)
+    yield Given(*known, known.record_id, memory.updated_by)
     passed = set()
     while memory.state in (State.FOLDED, State.SUPERSEDED) and memory.id not in passed:
         passed.add(memory.id)

@@ -89,6 +89,16 @@ def add(db: Connection, notices: Sequence[Notice]) -> None:
         _queue_for_webhooks(db, named)
 
 
+def has_correction(db: Connection, peer_id: int, record_id: int, of: int) -> bool:
+    """Whether the peer has an event which says that this record corrects that one."""
+    stored = select(events.c.readings).filter_by(peer_id=peer_id, record_id=record_id)
+    return any(
+        Known(*known).record_id == of
+        for readings in db.scalars(stored.where(IS_CORRECTION)).all()
+        for known in Reading(*readings[0]).about
+    )
+
+
 def mark_as_last(db: Connection, peer_id: int, record_id: int) -> None:
     """The peer has been given a successor, so later events name that and not what it replaced.
 

@@ -25,6 +25,8 @@ class Given(NamedTuple):
     rules: list[int]
     #: The memory's own record, or one that it has been folded into.
     rests_on: int
+    #: The updates that it was served with, which are no news to the peer.
+    updated_by: Sequence[int] = ()
 
 
 class Recall(NamedTuple):
