@@ -1,5 +1,6 @@
 """Reads answer without the writer, and what follows from them is not lost."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -279,6 +280,23 @@ def test_a_store_that_is_restored_without_its_journal_goes_on(tmp_path):
         fetch(carol.on(server), made)
         remember(team["alice"].on(server), NEW, **SHARED)
         assert heard(bob.on(server)) == heard(carol.on(server)) == [("corrected", NEW)]
+
+
+@sqlite_only
+@pytest.mark.slow
+def test_a_journal_that_outlasts_a_restore_keeps_no_correction_from_a_digest(tmp_path):
+    store, backup = tmp_path / "sinan.db", tmp_path / "backup"
+    with serving(tmp_path) as server:
+        team = Team(server.http)
+        alice, bob = team["alice"], team["bob"]
+        fetch(bob, remember(alice, OLD, **SHARED))
+    shutil.copy(store, backup)
+
+    for _ in range(2):
+        with serving(tmp_path) as server:
+            remember(alice.on(server), NEW, **SHARED)
+            assert "[CORRECTED]" in bob.on(server).context("lunch")["text"]
+        shutil.copy(backup, store)
 
 
 @sqlite_only

@@ -42,6 +42,7 @@ _AFTER = (
 _LAST_BEFORE = select(func.max(events.c.id)).where(
     _OF_PEER, IS_CORRECTION, events.c.at < bindparam("moment")
 )
+_LAST = select(func.max(events.c.id))
 _THIS = (conversations.c.peer_id == bindparam("peer"), conversations.c.digest == bindparam("name"))
 _TOLD = select(conversations.c.told_through, conversations.c.at).where(*_THIS)
 _TAKE = delete(conversations).where(*_THIS).returning(conversations.c.told_through)
@@ -130,11 +131,16 @@ def _with_those_back(reader: Reader, found: dict[str, Event]) -> list[Event]:
 
 def keep(db: Connection, bookmarks: Sequence[tuple[int, Bookmark]]) -> None:
     """Each with its peer. A bookmark never moves back."""
-    furthest = {(peer_id, name): through for peer_id, (name, through) in sorted(bookmarks)}
+    if not bookmarks:
+        return
+    # The journal may outlast a store that is restored, which then gives out the same numbers again.
+    last = db.scalar(_LAST) or 0
+    furthest = {
+        (peer_id, name): min(through, last) for peer_id, (name, through) in sorted(bookmarks)
+    }
     rows = []
     for (peer_id, name), through in furthest.items():
         stored = db.scalar(_TAKE, {"peer": peer_id, "name": name}) or 0
         row = {"peer_id": peer_id, "digest": name, "told_through": max(through, stored)}
         rows.append(row | {"at": now()})
-    if rows:
-        db.execute(insert(conversations), rows)
+    db.execute(insert(conversations), rows)

@@ -19,8 +19,8 @@ FILE_NAME = "sinan.db"
 MARKER = "sinan.marker"
 SAVED_WAL = f"{FILE_NAME}-wal.saved"
 ADVICE = (
-    "Stop the server, move every sinan.db* file to a safe place, and restore a backup. "
-    "To start afresh on purpose, use an empty folder."
+    "Stop the server, move every sinan.db* and reads.db* file to a safe place, and restore a "
+    "backup. To start afresh on purpose, use an empty folder."
 )
 
 # Each is made only once a store exists. Release 0.1.0 made all but the marker.
