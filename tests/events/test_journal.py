@@ -299,6 +299,17 @@ def test_a_journal_that_outlasts_a_restore_keeps_no_correction_from_a_digest(tmp
         shutil.copy(backup, store)
 
 
+def test_a_dry_run_that_waits_for_the_journal_counts_as_a_waiting_write(server, team, unapplied):
+    """A large store's VACUUM gives way only to those."""
+    remember(team["alice"], OLD, **SHARED)
+    recall(team["alice"], "Heron deadline")
+    before = server.database.writer.last_asked
+
+    maintain(team["alice"], "consolidate", dry_run=True)
+
+    assert server.database.writer.last_asked > before
+
+
 @sqlite_only
 def test_a_journal_that_takes_no_more_refuses_only_a_memory_that_is_new_to_the_peer(tmp_path):
     with serving(tmp_path) as server:

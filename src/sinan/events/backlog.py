@@ -85,7 +85,9 @@ class Backlog:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._applying = _Chore(self.apply_journal, "Applying the journal of reads")
+        self._applying = _Chore(
+            partial(self.apply_journal, chore=True), "Applying the journal of reads"
+        )
         self._fanning_out = _Chore(self._fan_out, "Sending the events of a large write")
         self._woken = asyncio.Event()
         self._journaled: set[int] = set()
@@ -101,10 +103,12 @@ class Backlog:
     async def catch_up(self, caller: Caller) -> None:
         """Returns once the caller's events of every write and read so far are stored."""
         await self.apply_journal(caller.workspace_id)
-        await self._write(partial(fanout.finish_for, peer_ids=_own(caller)), caller.workspace_id)
+        job = partial(fanout.finish_for, peer_ids=_own(caller))
+        await self._write(job, caller.workspace_id, chore=False)
 
-    async def apply_journal(self, workspace_id: int) -> None:
-        while await self._write(partial(reads.apply_some, workspace_id=workspace_id), workspace_id):
+    async def apply_journal(self, workspace_id: int, *, chore: bool = False) -> None:
+        job = partial(reads.apply_some, workspace_id=workspace_id)
+        while await self._write(job, workspace_id, chore=chore):
             pass
 
     @asynccontextmanager
@@ -133,9 +137,8 @@ class Backlog:
                 self._loop.call_soon_threadsafe(self._woken.set)
 
     async def _fan_out(self, workspace_id: int) -> None:
-        while await self._write(
-            partial(fanout.finish_some, workspace_id=workspace_id), workspace_id
-        ):
+        job = partial(fanout.finish_some, workspace_id=workspace_id)
+        while await self._write(job, workspace_id, chore=True):
             pass
 
     def _apply_gathered(self) -> None:
@@ -170,7 +173,7 @@ class Backlog:
             await asyncio.gather(reading, return_exceptions=True)
             raise
 
-    async def _write(self, job: Callable[[Connection], T], workspace_id: int) -> T:
+    async def _write(self, job: Callable[[Connection], T], workspace_id: int, *, chore: bool) -> T:
         return await asyncio.wrap_future(
-            self._database.submit(job, workspace=workspace_id, chore=True)
+            self._database.submit(job, workspace=workspace_id, chore=chore)
         )
