@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
@@ -308,6 +309,15 @@ def test_a_dry_run_that_waits_for_the_journal_counts_as_a_waiting_write(server, 
     maintain(team["alice"], "consolidate", dry_run=True)
 
     assert server.database.writer.last_asked > before
+
+
+@sqlite_only
+def test_a_process_waits_for_another_that_is_making_the_journal(tmp_path):
+    other = sqlite3.connect(tmp_path / journal.FILE_NAME, check_same_thread=False)
+    with closing(database_in(tmp_path)) as database:
+        other.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.2, other.close).start()
+        assert waiting(database) == []
 
 
 @sqlite_only

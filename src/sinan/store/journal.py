@@ -232,12 +232,17 @@ class _File:
         file = sqlite3.connect(
             self._path, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
-        try:
-            file.executescript(_SCHEMA)
-        except sqlite3.Error:
-            file.close()
-            raise
-        return file
+        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+        while True:
+            try:
+                file.executescript(_SCHEMA)
+                return file
+            except sqlite3.Error as error:
+                # SQLite does not wait for another process that is also changing to WAL mode.
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    file.close()
+                    raise
+            time.sleep(0.01)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
