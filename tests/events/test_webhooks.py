@@ -3,6 +3,7 @@
 import json
 import queue
 import time
+from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -10,9 +11,11 @@ from standardwebhooks import Webhook
 
 from sinan.config import WebhookSettings, load_settings
 from sinan.errors import Invalid, SetupError
-from sinan.events.webhooks import checked_address
+from sinan.events.webhooks import checked_address, upcoming
+from sinan.store.columns import now
 from tests.memory.agents import SHARED, remember
 from tests.support.events import inbox, subscribe
+from tests.support.honcho_view import eventually
 from tests.support.http_thread import in_background
 from tests.support.team import Team, ok, serving
 
@@ -27,8 +30,9 @@ class Endpoint(ThreadingHTTPServer):
         self.host = f"127.0.0.1:{self.server_port}"
         self.requests = queue.Queue()
 
-    def take(self, status=None):
+    def take(self, status=None, retry_after=None):
         request = self.requests.get(timeout=30)
+        request.retry_after = retry_after
         if status:
             request.answer(status)
         return request
@@ -43,6 +47,8 @@ class Request(BaseHTTPRequestHandler):
         self.send_response(statuses.get(timeout=60))
         self.send_header("Location", "/elsewhere")
         self.send_header("Set-Cookie", "a=b")
+        if self.retry_after:
+            self.send_header("Retry-After", self.retry_after)
         self.end_headers()
 
     def log_message(self, *_):
@@ -262,3 +268,53 @@ def test_hosts_are_listed_in_a_variable(monkeypatch, value):
     monkeypatch.setenv("SINAN_WEBHOOKS__ALLOWED_HOSTS", "https://a.test/")
     with pytest.raises(SetupError, match="no scheme"):
         load_settings()
+
+
+@pytest.mark.parametrize("earlier", [0, 2], ids=["for its retry", "for the next event"])
+def test_a_receiver_gets_the_pause_that_it_asks_for(hooked, room, endpoint, earlier):
+    for number in (1, 2):
+        room["alice"].say("room", f"Heron {number}")
+    for _ in range(earlier):
+        endpoint.take(500)
+    asked_at = now()
+    endpoint.take(429, retry_after="600")
+
+    def pause():
+        ((_, due_at),) = hooked.database.in_snapshot(lambda db: upcoming(db, 2))
+        return due_at - asked_at
+
+    eventually(
+        lambda: timedelta(seconds=600) <= pause() <= timedelta(seconds=600) + (now() - asked_at)
+    )
+    ok(room["bob"].v1("DELETE", f"/subscriptions/{room.subscription['id']}"))
+
+
+def disable(room, endpoint):
+    room["alice"].say("room", "Heron 1")
+    request = endpoint.take()
+    room["alice"].say("room", "Heron 2")
+    request.answer(410)
+    assert settle(room)["disabled_webhooks"] == 1
+
+
+def test_a_410_disables_a_webhook_until_its_peer_retries_and_loses_no_event(room, endpoint):
+    disable(room, endpoint)
+    room["alice"].say("room", "Heron 3")
+    texts = ["Heron 1", "Heron 2", "Heron 3"]
+
+    assert [text for text, cause in failed(room) if "410" in cause] == texts
+    assert [event["text"] for event in inbox(room["bob"])["events"]] == texts
+    assert endpoint.requests.empty()
+    ok(room["carol"].v1("POST", "/webhooks/retry"))
+    assert ok(room["bob"].v1("GET", "/subscriptions"))["items"][0]["webhook_disabled_at"]
+
+    assert ok(room["bob"].v1("POST", "/webhooks/retry")) == {"deliveries": 3}
+    assert [endpoint.take(200).event["text"] for _ in texts] == texts
+    assert settle(room)["disabled_webhooks"] == 0
+
+
+def test_subscribing_to_a_disabled_address_enables_it(room, endpoint):
+    disable(room, endpoint)
+    subscribe(room["bob"], "Orion", webhook_url=room.url)
+    room["alice"].say("room", "Heron 3")
+    assert endpoint.take(200).event["text"] == "Heron 3"

@@ -35,6 +35,8 @@ class Api(ThreadingHTTPServer):
         self.body = lambda texts: None
         #: For how long it sends blanks before each answer, as some gateways do.
         self.padding_seconds = 0
+        #: Sent with every answer but a 200.
+        self.retry_after = None
         #: Of the last request's address.
         self.query = ""
 
@@ -69,6 +71,8 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # Sinan may have stopped waiting
             self.send_response(status)
             self.send_header("Content-Length", str(blanks + len(answer)))
+            if api.retry_after and status != 200:
+                self.send_header("Retry-After", api.retry_after)
             self.end_headers()
             for _ in range(blanks):
                 self.wfile.write(b" ")

@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sinan.config import ModelSettings
 from sinan.inference import encoders
+from sinan.inference.failures import RateLimited
 from sinan.memory.digest import DigestCounts
 from sinan.search import embedding
 from tests.memory.agents import remember
@@ -146,3 +148,32 @@ def test_a_refusal_names_the_setting_to_check(api, tmp_path, code, setting):
     api.status = lambda _: code
     with serving(tmp_path, models=api.settings()) as server:
         assert f"models.{setting}" in status(Team(ready(server).http))["health"]
+
+
+@pytest.mark.parametrize("code", [429, 503])
+def test_nothing_is_sent_during_a_pause_that_the_api_asked_for(api, code):
+    encoder = encoders.RemoteEncoder(ModelSettings(**api.settings()))
+    api.status, api.retry_after = lambda _: code, "600"
+    with pytest.raises(RateLimited):
+        encoder.documents([CAR])
+    api.status = lambda _: 200
+    with pytest.raises(RateLimited):
+        encoder.query(LUNCH)
+    assert api.texts == [CAR]
+
+
+def test_a_pause_shows_in_the_status_and_search_goes_on_by_keyword(api, team):
+    api.status, api.retry_after = lambda _: 429, "600"
+    note(team, DOCTOR)
+    until(lambda: "Retry-After" in status(team)["health"])
+    sent = list(api.texts)
+    assert (relevant(team.app, "doctor"), api.texts) == ([DOCTOR], sent)
+
+
+@pytest.mark.slow
+def test_a_record_is_embedded_once_the_pause_is_over(api, team):
+    codes = [429]
+    api.status, api.retry_after = lambda _: codes.pop() if codes else 200, "1"
+    note(team, DOCTOR)
+    until(lambda: relevant(team.app, "physician") == [DOCTOR])
+    assert not codes

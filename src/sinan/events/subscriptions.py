@@ -53,6 +53,7 @@ class Subscription:
     entities: list[str]
     webhook_url: str | None
     created_at: datetime
+    webhook_disabled_at: datetime | None = None
 
 
 def subscribe(
@@ -99,6 +100,7 @@ def list_subscriptions(reader: Reader, paging: Paging) -> Page[Subscription]:
             subscriptions.c.entities,
             webhooks.c.url,
             subscriptions.c.created_at,
+            webhooks.c.disabled_at,
         )
         .outerjoin(webhooks, webhooks.c.id == subscriptions.c.webhook_id)
         .where(*_own(reader))
@@ -147,6 +149,7 @@ def _webhook(db: Connection, caller: Caller, peer_id: int, url: str) -> tuple[in
         "audiences": _audiences(caller),
     }
     if row := db.execute(select(webhooks.c.id, webhooks.c.secret).filter_by(**identity)).first():
+        db.execute(update(webhooks).where(webhooks.c.id == row.id).values(disabled_at=None))
         return row.id, row.secret
     held = select(func.count()).where(webhooks.c.peer_id == peer_id)
     if db.execute(held).scalar_one() >= MAX_WEBHOOKS:

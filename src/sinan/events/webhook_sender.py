@@ -16,10 +16,11 @@ from sinan.config import WebhookSettings
 from sinan.errors import Invalid
 from sinan.events import payloads, webhooks
 from sinan.events.notifier import Listener, Notifier
-from sinan.events.webhooks import Attempt
+from sinan.events.webhooks import Attempt, Failure
 from sinan.store import signals
 from sinan.store.columns import now
 from sinan.store.database import Database
+from sinan.text import retry_after
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -84,8 +85,7 @@ class WebhookSender:
             self._busy.discard(id_)
             listener.wake()
 
-    async def _post(self, client: httpx.AsyncClient, attempt: Attempt) -> str | None:
-        """Returns why it failed, in words that hold nothing of the answer's body."""
+    async def _post(self, client: httpx.AsyncClient, attempt: Attempt) -> Failure | None:
         id_, moment = attempt.event.id, now()
         body = payloads.Event.of(attempt.event).model_dump_json()
         headers = {
@@ -100,17 +100,18 @@ class WebhookSender:
                 asyncio.timeout(self._settings.timeout_seconds),
                 client.stream("POST", url, content=body, headers=headers) as answer,
             ):
-                status = answer.status_code
+                status, pause = answer.status_code, answer.headers.get("Retry-After")
         except Invalid as refusal:
-            return str(refusal)
+            return Failure(str(refusal))
         except TimeoutError:
-            return f"No answer within {self._settings.timeout_seconds:g} seconds."
+            return Failure(f"No answer within {self._settings.timeout_seconds:g} seconds.")
         except httpx.HTTPError as error:
-            return f"It could not be reached ({type(error).__name__})."
+            return Failure(f"It could not be reached ({type(error).__name__}).")
         if httpx.codes.is_success(status):
             return None
         redirect = " Redirects are not followed." if httpx.codes.is_redirect(status) else ""
-        return f"It answered {status}.{redirect}"
+        cause = f"It answered {status}.{redirect}"
+        return Failure(cause, retry_after.seconds_in(pause), gone=status == httpx.codes.GONE)
 
     async def _write(self, job: Callable[[Connection], T]) -> T:
         return await asyncio.wrap_future(self._database.submit(job))

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import httpx
 from sqlalchemy import (
+    ColumnElement,
     Connection,
     Select,
     delete,
@@ -42,6 +43,7 @@ _LONGEST_WAIT = timedelta(hours=1)
 # Past its timeout and this, an attempt is taken to have died with its server.
 _GRACE = timedelta(seconds=5)
 _SKIPPED_AT_ONCE = 200
+_DISABLED = "It answered 410, so it is disabled until its failed events are retried."
 _WAITING = deliveries.c.failure.is_(None)
 _QUEUED = STORED.join(deliveries, deliveries.c.event_id == events.c.id)
 
@@ -52,6 +54,16 @@ class Attempt:
     url: str = field(repr=False)
     secret: str = field(repr=False)
     event: Event
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    #: It holds nothing of the answer's body.
+    cause: str
+    #: The pause that the receiver asked for, in seconds.
+    retry_after: float = 0
+    #: Whether the receiver wants no more events.
+    gone: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +112,9 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
     ).first()
     if hook is None:
         return None
+    if hook.disabled_at is not None:
+        _give_up(db, webhook_id, _DISABLED)
+        return None
     mine = deliveries.c.webhook_id == webhook_id
     try:
         key = keys.with_digest(db, hook.key_digest)
@@ -107,8 +122,7 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
         reader = Reader(db, caller)
         reader.require_viewer()
     except (Unauthenticated, Forbidden, NotFound) as refusal:
-        db.execute(update(deliveries).where(mine, _WAITING).values(failure=str(refusal)))
-        _schedule(db, webhook_id, None)
+        _give_up(db, webhook_id, str(refusal))
         return None
     head = _QUEUED.where(mine, _WAITING).order_by(deliveries.c.event_id)
     attempts = hook.attempts
@@ -135,7 +149,7 @@ def begin(db: Connection, webhook_id: int, settings: WebhookSettings) -> Attempt
 
 
 def finish(
-    db: Connection, attempt: Attempt, failure: str | None, settings: WebhookSettings
+    db: Connection, attempt: Attempt, failure: Failure | None, settings: WebhookSettings
 ) -> None:
     """Later events wait behind one that is being retried, so that they arrive in order."""
     id_ = attempt.webhook_id
@@ -143,13 +157,18 @@ def finish(
     made = (db.scalar(select(webhooks.c.attempts).where(webhooks.c.id == id_)) or 0) + 1
     if failure is None:
         db.execute(delete(deliveries).where(*this))
+        _schedule(db, id_, now())
+        return
+    asked = timedelta(seconds=failure.retry_after)
+    if failure.gone:
+        db.execute(update(webhooks).where(webhooks.c.id == id_).values(disabled_at=now()))
+        _give_up(db, id_, _DISABLED)
     elif made >= settings.attempts:
-        db.execute(update(deliveries).where(*this).values(failure=failure))
+        db.execute(update(deliveries).where(*this).values(failure=failure.cause))
+        _schedule(db, id_, now() + asked)
     else:
         wait = timedelta(seconds=settings.first_retry_seconds) * 2 ** min(made - 1, 24)
-        _schedule(db, id_, now() + min(wait, _LONGEST_WAIT), made)
-        return
-    _schedule(db, id_, now())
+        _schedule(db, id_, now() + max(min(wait, _LONGEST_WAIT), asked), made)
 
 
 def list_failed(reader: Reader, asked: Paging) -> Page[Failed]:
@@ -157,8 +176,10 @@ def list_failed(reader: Reader, asked: Paging) -> Page[Failed]:
 
 
 def retry_failed(writer: Writer) -> int:
+    """It also enables the peer's webhooks that were disabled."""
     writer.authorize(Change.SUBSCRIBE)
     db, found = writer.db, _failed(writer)
+    db.execute(update(webhooks).where(*_own(writer)).values(disabled_at=None))
     for webhook_id in {id_ for id_, _ in found}:
         numbers = [failed.event.number for id_, failed in found if id_ == webhook_id]
         these = (deliveries.c.webhook_id == webhook_id, among(deliveries.c.event_id, numbers))
@@ -180,6 +201,20 @@ def backlog(reader: Reader) -> tuple[int, int]:
     return total - failed, failed
 
 
+def count_disabled(reader: Reader) -> int:
+    reader.caller.require_manager("count webhooks")
+    disabled = select(func.count(webhooks.c.disabled_at)).select_from(webhooks.join(peers))
+    return reader.db.scalar(disabled.where(peers.c.workspace_id == reader.workspace_id)) or 0
+
+
+def _own(reader: Reader) -> list[ColumnElement[bool]]:
+    caller = reader.caller
+    return [
+        webhooks.c.peer_id == caller.peer_id,
+        *subscriptions.made_under(caller, webhooks.c.audiences),
+    ]
+
+
 def _failed(reader: Reader) -> list[tuple[int, Failed]]:
     db, caller = reader.db, reader.caller
     caller.require_peer("have webhooks")
@@ -187,8 +222,7 @@ def _failed(reader: Reader) -> list[tuple[int, Failed]]:
     rows = db.execute(
         _QUEUED.add_columns(deliveries.c.webhook_id, deliveries.c.failure, webhooks.c.url)
         .join(webhooks, webhooks.c.id == deliveries.c.webhook_id)
-        .where(webhooks.c.peer_id == caller.peer_id, ~_WAITING)
-        .where(*subscriptions.made_under(caller, webhooks.c.audiences))
+        .where(*_own(reader), ~_WAITING)
         .order_by(events.c.id, webhooks.c.id)
     ).all()
     shown = {e.number: e for batch in batches(rows) for e in judge(reader, batch)}
@@ -197,6 +231,13 @@ def _failed(reader: Reader) -> list[tuple[int, Failed]]:
         for row in rows
         if row.id in shown
     ]
+
+
+def _give_up(db: Connection, webhook_id: int, cause: str) -> None:
+    """Moves all that is waiting to the failed list."""
+    waiting = (deliveries.c.webhook_id == webhook_id, _WAITING)
+    db.execute(update(deliveries).where(*waiting).values(failure=cause))
+    _schedule(db, webhook_id, None)
 
 
 def _schedule(db: Connection, webhook_id: int, at: datetime | None, attempts: int = 0) -> None:

@@ -15,7 +15,8 @@ from sinan.config import ModelSettings
 from sinan.inference import waiting
 from sinan.inference.cache import MAX_TOKENS, ModelCache, Task
 from sinan.inference.endpoints import endpoint
-from sinan.inference.failures import ModelError, TextRefused
+from sinan.inference.failures import ModelError, RateLimited, TextRefused
+from sinan.text import retry_after
 
 Vectors = NDArray[np.float32]
 
@@ -24,6 +25,8 @@ _QUERY_SECONDS = 3
 _DOCUMENT_SECONDS = 60
 # A firewall answers 403 to a text that looks like an attack, and some servers 500 to a long one.
 _TEXT_ERROR_STATUSES = (400, 403, 413, 422, 500)
+_PAUSE_STATUSES = (429, 503)
+_PAUSED = "its API asked for a pause, with Retry-After"
 _TEXTS_A_REQUEST = 8  # some APIs take no more than ten
 _MAX_RESPONSE_BYTES = 16 * 2**20
 _NOT_EMBEDDINGS = "its API answered with something other than embeddings"
@@ -85,6 +88,7 @@ class RemoteEncoder:
         self._document_prefix = settings.document_prefix or ""
         self.identity = f"remote {self._model} {self._document_prefix}"
         self.max_tokens = MAX_TOKENS
+        self._resume_at = 0.0
 
     def query(self, text: str) -> Vectors:
         vector: Vectors = self.queries([text])[0]
@@ -105,6 +109,8 @@ class RemoteEncoder:
 
     def _ask(self, texts: list[str], seconds: float) -> Vectors:
         """Posts on a thread, since HTTPX's timeouts bound neither the total time nor DNS."""
+        if (left := self._resume_at - time.monotonic()) > 0:
+            raise RateLimited(_PAUSED, left)
         waiting.require_allowed()
         answer: Future[bytes] = Future()
 
@@ -126,6 +132,10 @@ class RemoteEncoder:
         body = {"model": self._model, "input": texts, "encoding_format": "float"}
         until, content = time.monotonic() + seconds, bytearray()
         with self._http.stream("POST", self._url, json=body, timeout=seconds) as answer:
+            pause = retry_after.seconds_in(answer.headers.get("Retry-After"))
+            if pause and answer.status_code in _PAUSE_STATUSES:
+                self._resume_at = max(self._resume_at, time.monotonic() + pause)
+                raise RateLimited(_PAUSED, pause)
             if not answer.is_success:  # its body may quote the text, so it is never passed on
                 raise _refusal(answer)
             for chunk in answer.iter_bytes():

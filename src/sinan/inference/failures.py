@@ -11,3 +11,8 @@ class TextRefused(ModelError):
 
 class RateLimited(ModelError):
     """Its API asked for a pause, which says nothing of the text that was sent."""
+
+    def __init__(self, message: str, seconds: float = 0) -> None:
+        super().__init__(message)
+        #: How much of the pause is left, if that is known.
+        self.seconds = seconds

@@ -5,9 +5,7 @@ It sends only `model` and `messages`, since APIs disagree about every other para
 
 import asyncio
 import time
-from contextlib import suppress
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 import httpx
@@ -16,10 +14,10 @@ from pydantic import BaseModel, Field, ValidationError
 from sinan.config import LlmSettings
 from sinan.inference.endpoints import endpoint
 from sinan.inference.failures import ModelError, RateLimited
+from sinan.text.retry_after import seconds_in
 
 _MAX_RESPONSE_BYTES = 2**20
 _FIRST_PAUSE_SECONDS, _LAST_PAUSE_SECONDS = 1.0, 60.0
-_LONGEST_RETRY_AFTER = 3600.0
 _BYTES_A_TOKEN = 3
 
 
@@ -117,7 +115,7 @@ class Llm:
     def _refusal(self, response: httpx.Response) -> ModelError:
         status, reason = response.status_code, f"its API answered {response.status_code}"
         if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
-            self._pause_for(_seconds_in(response.headers.get("Retry-After", "")))
+            self._pause_for(seconds_in(response.headers.get("Retry-After")))
             return ModelError(reason) if response.is_server_error else RateLimited(reason)
         # One prompt may be the cause, such as by a content filter, so the others go on.
         settings = "llm.api_key" if status in (401, 403) else "llm.url and llm.model"
@@ -128,17 +126,8 @@ class Llm:
         if not self.paused_for:  # calls that fail together count once
             self._resume_at = moment + self._pause
             self._pause = min(2 * self._pause, _LAST_PAUSE_SECONDS)
-        self._resume_at = max(self._resume_at, moment + min(retry_after, _LONGEST_RETRY_AFTER))
+        self._resume_at = max(self._resume_at, moment + retry_after)
 
 
 def _tokens_in(text: str) -> int:
     return len(text.encode(errors="replace")) // _BYTES_A_TOKEN
-
-
-def _seconds_in(retry_after: str) -> float:
-    """The header has seconds or a date."""
-    with suppress(ValueError):
-        return max(0.0, float(retry_after))
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return 0

@@ -20,7 +20,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sinan.inference.cache import ModelCache
 from sinan.inference.encoders import Encoder, load_encoder
-from sinan.inference.failures import ModelError, TextRefused
+from sinan.inference.failures import ModelError, RateLimited, TextRefused
 from sinan.repository import vectors
 from sinan.repository.vectors import Span
 from sinan.search import score_calibration
@@ -97,7 +97,8 @@ class _Worker:
                 self._lease.release()  # another process may do better
                 self._note(error)
                 self._stuck.clear()  # an outage is no record's fault
-                self._rest(retry if self._encoder else _RELOAD_SECONDS)
+                asked = error.seconds if isinstance(error, RateLimited) else 0
+                self._rest(max(retry, asked) if self._encoder else _RELOAD_SECONDS)
                 retry = min(2 * retry, _LAST_RETRY_SECONDS)
                 continue
             retry = _FIRST_RETRY_SECONDS

@@ -389,6 +389,7 @@ webhooks = Table(
     required("secret", Text),
     Column("due_at", Moment, index=True),  # none: it has nothing to send
     required("attempts", Integer, default=0),  # made for its next event
+    Column("disabled_at", Moment),  # when it answered 410
     sqlite_autoincrement=True,
 )
 

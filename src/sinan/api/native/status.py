@@ -68,6 +68,7 @@ class Status(BaseModel):
     pending: Pending
     counts: Counts
     failed_deliveries: int = Field(description="Events that a webhook did not take.")
+    disabled_webhooks: int = Field(description="Webhooks that answered 410, and are sent nothing.")
     honcho: Forwarding | None = Field(description="Null when standalone.")
     embedder: Embedding | None = Field(description="Null when models are off.")
     entailer: Entailment | None = Field(description="Null when verify uses no model.")
@@ -132,6 +133,7 @@ async def get_status(call: AnyCall) -> Status:
             documents=counted.documents,
         ),
         failed_deliveries=failed,
+        disabled_webhooks=await call.read(webhooks.count_disabled),
         honcho=honcho,
         embedder=embedder,
         entailer=entailment,

@@ -25,6 +25,9 @@ class Subscription(BaseModel):
     entities: list[str]
     webhook_url: str | None
     created_at: datetime
+    webhook_disabled_at: datetime | None = Field(
+        description="When the webhook answered 410. Nothing is posted to it while this is set."
+    )
 
 
 class NewSubscription(Subscription):
@@ -76,6 +79,7 @@ async def list_failed_deliveries(call: AnyCall, paging: Paging) -> Page[FailedDe
 
 @router.post("/webhooks/retry")
 async def retry_failed_deliveries(call: AnyWriteCall) -> Requeued:
+    """Queues the peer's failed events again, and enables its webhooks that answered 410."""
     return Requeued(deliveries=await call.write(webhooks.retry_failed))
 
 

@@ -12,7 +12,8 @@ export function healthPage() {
   const health = region(async () => {
     const status = await call("GET", "/status");
     const well = status.health === "ok";
-    const waiting = { ...status.pending, failed_deliveries: status.failed_deliveries };
+    const { failed_deliveries, disabled_webhooks } = status;
+    const waiting = { ...status.pending, failed_deliveries, disabled_webhooks };
     return [
       h(
         `div.banner.${well ? "good" : "bad"}`,
