@@ -86,8 +86,13 @@ webhooks:
   timeout_seconds: 10 # SINAN_WEBHOOKS__TIMEOUT_SECONDS
   # How often an event is posted before it goes to the failed list.
   attempts: 15 # SINAN_WEBHOOKS__ATTEMPTS
-  # The wait doubles after each attempt, up to an hour.
+  # The wait doubles after each attempt, up to an hour. A receiver's Retry-After may lengthen it.
   first_retry_seconds: 1 # SINAN_WEBHOOKS__FIRST_RETRY_SECONDS
+
+cors:
+  # The web pages that may call Sinan from a browser, each as https://app.example.com, or "*" for
+  # all. /mcp refuses any other Origin. In a variable: a JSON list, or a, b.
+  origins: [] # SINAN_CORS__ORIGINS
 
 audit:
   # How long the log says who was served which record. Changes of access are kept for good.

@@ -99,3 +99,52 @@ def test_a_key_of_digits_keeps_them(load):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SetupError, match=r"Cannot read .*absent\.yaml: No such file"):
         load_settings(tmp_path / "absent.yaml")
+
+
+@pytest.mark.parametrize("service", ["SINAN", "SINAN_DB", "SINAN_LLM"])
+def test_the_variables_of_a_kubernetes_service_are_no_settings(load, monkeypatch, service):
+    links = {
+        "SERVICE_HOST": "192.0.2.1",
+        "SERVICE_PORT": "80",
+        "SERVICE_PORT_HTTP": "80",
+        "PORT": "tcp://192.0.2.1:80",
+        "PORT_80_TCP": "tcp://192.0.2.1:80",
+        "PORT_80_TCP_ADDR": "192.0.2.1",
+    }
+    for name, value in links.items():
+        monkeypatch.setenv(f"{service}_{name}", value)
+
+    assert load_settings() == Settings()
+    assert load("port: 1").port == 1
+
+
+@pytest.mark.parametrize("name", ["SINAN_PORT", "SINAN_DB_PORT"])
+def test_a_mistake_that_only_looks_like_kubernetes_is_refused(monkeypatch, name):
+    monkeypatch.setenv(name, "localhost:80")
+    with pytest.raises(SetupError, match=name):
+        load_settings()
+
+
+@pytest.mark.parametrize(
+    ("given", "origins"),
+    [
+        ("[]", ()),
+        (
+            '[ "https://App.example:443/", "http://[::1]:80"]',
+            ("https://app.example", "http://[::1]"),
+        ),
+        ("http://a.example:443, tauri://localhost", ("http://a.example:443", "tauri://localhost")),
+    ],
+)
+def test_origins_are_kept_as_a_browser_sends_them(monkeypatch, given, origins):
+    monkeypatch.setenv("SINAN_CORS__ORIGINS", given)
+    assert load_settings().cors.origins == origins
+
+
+@pytest.mark.parametrize(
+    "given", ["a.example", "https://a.example/app", "https://*.a", "null", '["']
+)
+def test_what_is_no_origin_is_refused(monkeypatch, given):
+    monkeypatch.setenv("SINAN_CORS__ORIGINS", given)
+    with pytest.raises(SetupError, match=r"\(SINAN_CORS__ORIGINS\)"):
+        load_settings()

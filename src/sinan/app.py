@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from sinan.access.read_audit import ReadAudit
-from sinan.api import errors, monitoring, worker_state
+from sinan.api import errors, monitoring, origins, worker_state
 from sinan.api.console import files as console
 from sinan.api.honcho import context as session_context
 from sinan.api.honcho import messages, perspectives, refused, resources, uploads
@@ -134,6 +134,7 @@ def create_app(settings: Settings, database: Database, siblings: Siblings | None
     app.state.services = services
     app.add_middleware(AdmissionMiddleware, services=services)
     app.add_middleware(LoggingMiddleware, metrics=services.metrics)
+    origins.install(app, settings.cors)
     errors.install(app)
     document.install(app)
     app.include_router(monitoring.router)

@@ -26,8 +26,11 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 from sinan.errors import SetupError
 
 PREFIX = "SINAN_"
-# Kubernetes sets the last two for any service named sinan.
 _NOT_SETTINGS = ("SINAN_TEST_", "SINAN_SERVICE_", "SINAN_PORT_")
+# What Kubernetes sets for each service in the namespace, such as one named sinan or sinan-db.
+_SERVICE_LINK = re.compile(
+    r"\w+_(SERVICE_HOST=|SERVICE_PORT(_\w+)?=|PORT_\d+_(TCP|UDP|SCTP)\w*=|PORT=(tcp|udp|sctp)://)"
+)
 # They tell a command where its server is, and may share a shell with the server.
 _OF_COMMANDS = ("SINAN_URL", "SINAN_KEY", "SINAN_WORKSPACE", "SINAN_PEER", "SINAN_AUDIENCE")
 
@@ -108,7 +111,8 @@ def _listed(value: object) -> object:
     """A variable holds a list as `a, b` or as JSON."""
     if not isinstance(value, str):
         return value
-    return json.loads(value) if value.lstrip().startswith('["') else value.replace(",", " ").split()
+    is_json = re.match(r'\s*\[\s*["\]]', value)  # not an IPv6 address
+    return json.loads(value) if is_json else value.replace(",", " ").split()
 
 
 def _host(text: str) -> str:
@@ -124,6 +128,22 @@ class WebhookSettings(Section):
     timeout_seconds: float = Field(10, gt=0, le=300)
     attempts: int = Field(15, ge=1, le=100)
     first_retry_seconds: float = Field(1, gt=0, le=3600)
+
+
+def _origin(text: str) -> str:
+    """As a browser sends it."""
+    origin = text.lower().removesuffix("/")
+    if not re.fullmatch(
+        r"\*|[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", origin
+    ):
+        raise ValueError("give an origin such as https://app.example.com, with no path, or * alone")
+    return re.sub(r"^(http://.+):80$|^(https://.+):443$", r"\1\2", origin)
+
+
+class CorsSettings(Section):
+    origins: Annotated[
+        tuple[Annotated[str, AfterValidator(_origin)], ...], NoDecode, BeforeValidator(_listed)
+    ] = ()
 
 
 class AuditSettings(Section):
@@ -160,6 +180,7 @@ class Settings(Section):
     llm: LlmSettings = LlmSettings()
     events: EventSettings = EventSettings()
     webhooks: WebhookSettings = WebhookSettings()
+    cors: CorsSettings = CorsSettings()
     audit: AuditSettings = AuditSettings()
     limits: LimitSettings = LimitSettings()
 
@@ -187,7 +208,10 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
     """Raises SetupError, naming the setting, for one that is unknown or has a bad value."""
     _refuse_unknown_variables()
     values = _read_file(file) if file else {}
-    values = _merge(values, EnvSettingsSource(_Environment)())
+    variables = EnvSettingsSource(_Environment)()
+    if _SERVICE_LINK.match(f"{PREFIX}PORT={variables.get('port')}"):
+        del variables["port"]
+    values = _merge(values, variables)
     values = _merge(values, {name: flag for name, flag in flags.items() if flag is not None})
     try:
         return Settings.model_validate(values)
@@ -198,15 +222,18 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
             if problem["type"] == "extra_forbidden":
                 problems.append(_unknown(name, list(setting_names())))
             else:
-                problems.append(f"Setting {name} ({variable_name(name)}): {problem['msg']}.")
+                variable = variable_name(re.sub(r"\.\d+$", "", name))  # of an item, its list's
+                problems.append(f"Setting {name} ({variable}): {problem['msg']}.")
         raise SetupError("\n".join(problems)) from None
 
 
 def _refuse_unknown_variables() -> None:
     known = [*map(variable_name, setting_names()), *_OF_COMMANDS]
-    for variable in os.environ:
+    for variable, value in os.environ.items():
         name = variable.upper()
-        if name.startswith(PREFIX) and name not in known and not name.startswith(_NOT_SETTINGS):
+        if name.startswith(_NOT_SETTINGS) or _SERVICE_LINK.match(f"{name}={value}"):
+            continue
+        if name.startswith(PREFIX) and name not in known:
             raise SetupError(_unknown(variable, known))
 
 

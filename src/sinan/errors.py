@@ -12,6 +12,7 @@ SinanError
 ├── TooSlow           a body that did not arrive in time
 ├── Abandoned         its client left before its work began
 ├── Invalid           bad input
+│   ├── NotJson
 │   ├── TooLarge
 │   ├── TooManyObservers
 │   └── UnsupportedFile
@@ -72,6 +73,10 @@ class Abandoned(SinanError):
 
 
 class Invalid(SinanError):
+    pass
+
+
+class NotJson(Invalid):
     pass
 
 

@@ -102,3 +102,15 @@ def test_a_body_past_the_limit_is_refused_with_or_without_a_length(tmp_path):
         admin = Client(small.http, "any", "test-admin-key")
         for content in (b" " * 2000, iter([b" " * 2000])):
             assert admin.request("POST", "/mcp", content=content).status_code == 413
+
+
+@pytest.mark.parametrize("body", [b'{"jsonrpc": "2.0", "id": 7,', b"", b"\xff"])
+def test_malformed_json_is_a_parse_error(team, body):
+    answer = team["alice"].request("POST", "/mcp", content=body)
+    reply = answer.json()
+    assert (answer.status_code, reply["id"], reply["error"]["code"]) == (400, None, -32700)
+
+
+def test_json_that_is_only_unacceptable_is_no_parse_error(team):
+    reply = remembering(team["alice"], '"a", "summary": "b"').json()
+    assert (reply["id"], reply["error"]["code"]) == (7, -32602)

@@ -12,7 +12,7 @@ from fastapi.routing import APIRoute
 from python_multipart.multipart import parse_options_header
 
 from sinan.api.admission import SMALL_BODY_BYTES
-from sinan.errors import Abandoned, Invalid
+from sinan.errors import Abandoned, Invalid, NotJson
 
 MAX_DEPTH = 32
 MAX_VALUES = 200_000
@@ -36,9 +36,10 @@ def parse(
     except RecursionError:
         raise Invalid(f"The {name} nests more than {MAX_DEPTH} deep.") from None
     except UnicodeDecodeError as error:
-        raise Invalid(f"The {name} is not UTF-8: see byte {error.start}.") from None
+        raise NotJson(f"The {name} is not UTF-8: see byte {error.start}.") from None
     except ValueError as error:
-        raise Invalid(f"The {name} is not valid JSON: {error}.") from None
+        kind = NotJson if isinstance(error, json.JSONDecodeError) else Invalid
+        raise kind(f"The {name} is not valid JSON: {error}.") from None
 
 
 def _refuse_a_swarm(text: str, name: str) -> None:

@@ -15,6 +15,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sinan.access import keys
+from sinan.api import origins
 from sinan.api.admission import Capacity, OpenRequest
 from sinan.api.bodies import STATED_TYPE
 from sinan.api.errors import DATABASE_FAULTS, response_for
@@ -152,6 +153,8 @@ class AdmissionMiddleware:
         headers = MutableHeaders(scope=scope)
         with ExitStack() as held:
             try:
+                if scope["path"].startswith("/mcp"):
+                    origins.require_listed(headers, self._services.settings.cors)
                 digest = _key_digest(headers)
                 request = await self._admit(digest, scope["path"], held)
                 try:

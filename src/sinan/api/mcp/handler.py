@@ -78,7 +78,7 @@ class _SdkResponse(Response):
         async def receive_cleaned() -> Message:
             return unread.pop() if unread else await receive()
 
-        # Host and Origin go unchecked: a page that rebinds a name to this server has no key.
+        # The middleware has checked the Origin.
         manager = StreamableHTTPSessionManager(
             server_of(self._list_tools, self._call_tool),
             json_response=True,

@@ -14,7 +14,7 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 
 from sinan.api.mcp.discipline import DISCIPLINE
-from sinan.errors import Invalid
+from sinan.errors import Invalid, NotJson
 
 _PROMPT = types.Prompt(
     name="memory_discipline", description="When to write, recall, verify and maintain memory."
@@ -48,7 +48,8 @@ def result_of(text: str, *, failed: bool = False) -> types.CallToolResult:
 
 def rejection_of(message: bytes, error: Invalid) -> types.JSONRPCError:
     """The reply to a message that `bodies.parse` refused."""
-    problem = types.ErrorData(code=types.INVALID_PARAMS, message=str(error))
+    code = types.PARSE_ERROR if isinstance(error, NotJson) else types.INVALID_PARAMS
+    problem = types.ErrorData(code=code, message=str(error))
     return types.JSONRPCError(jsonrpc="2.0", id=_id_of(message), error=problem)
 
 
