@@ -57,8 +57,8 @@ def run_shell(script, **variables):
     )
 
 
-def run_python(*arguments):
-    environment = os.environ | {"SINAN_ADMIN_KEY": ADMIN_KEY, "NO_PROXY": "127.0.0.1"}
+def run_python(*arguments, key=ADMIN_KEY):
+    environment = os.environ | {"SINAN_ADMIN_KEY": key, "NO_PROXY": "127.0.0.1"}
     result = subprocess.run(
         [sys.executable, *arguments], env=environment, capture_output=True, text=True, timeout=120
     )
@@ -81,12 +81,16 @@ SALARIES = {
 }
 
 
-def test_the_readme_example_does_what_it_says(server):
+@pytest.mark.slow
+def test_the_readmes_five_lines_keep_users_apart(tmp_path, monkeypatch):
     (code,) = blocks(README, "python")
+    monkeypatch.setenv("SINAN_DATA_DIR", str(tmp_path))
 
-    output = run_python("-c", code.replace("http://127.0.0.1:8700", server.url))
+    annas = run_python("-c", code, key="")
+    bens = run_python("-c", code.replace("anna", "ben").replace("Berlin", "Lisbon"), key="")
 
-    assert quoted_for_each_peer(output) == SALARIES
+    assert re.findall("Berlin|Lisbon", annas) == ["Berlin"]
+    assert re.findall("Berlin|Lisbon", bens) == ["Lisbon"]
 
 
 @pytest.mark.slow
@@ -125,14 +129,14 @@ def test_the_readmes_address_and_header_reach_the_mcp_tools(server, team):
     assert "memory_verify" in [tool["name"] for tool in ok(answer)["result"]["tools"]]
 
 
-def test_the_chinese_readme_has_the_first_screens_commands_and_each_links_to_the_other():
+@pytest.mark.parametrize(
+    "part", [r"(?s)```.*?```|`.*?`", r"\]\((?!#|README)(.*?)\)", r"\d[\d.,]*\d"]
+)
+def test_the_chinese_readme_has_the_same_code_links_and_figures(part):
     english, chinese = (page.read_text(encoding="utf-8") for page in (README, CHINESE))
-    first_screen = english.partition("\n## ")[0]
-    code = re.compile(r"(?s)```.*?```|`.*?`")
 
-    assert "`sinan demo --serve`" in code.findall(chinese)
-    assert code.findall(chinese) == code.findall(first_screen)
-    assert "(README.zh.md)" in first_screen
+    assert sorted(re.findall(part, chinese)) == sorted(re.findall(part, english)) != []
+    assert "(README.zh.md)" in english
     assert "(README.md)" in chinese
 
 
