@@ -14,6 +14,11 @@ data_dir: # SINAN_DATA_DIR, --data-dir
 # PostgreSQL in place of SQLite, as postgresql://user:password@host/database. Any number of
 # replicas may share it. It needs the postgres extra.
 database_url: # SINAN_DATABASE_URL
+# If database_url leads to a pooler in transaction mode: the same database without it, for the few
+# connections that need a session.
+database_direct_url: # SINAN_DATABASE_DIRECT_URL
+# The most connections that each worker opens to database_url for its reads and writes.
+database_pool_size: 30 # SINAN_DATABASE_POOL_SIZE
 # Sinan's tables have a schema of their own, so the database may be Honcho's.
 database_schema: sinan # SINAN_DATABASE_SCHEMA
 

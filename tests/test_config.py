@@ -148,3 +148,8 @@ def test_what_is_no_origin_is_refused(monkeypatch, given):
     monkeypatch.setenv("SINAN_CORS__ORIGINS", given)
     with pytest.raises(SetupError, match=r"\(SINAN_CORS__ORIGINS\)"):
         load_settings()
+
+
+def test_a_direct_url_alone_is_refused(load):
+    with pytest.raises(SetupError, match="database_direct_url needs database_url"):
+        load("database_direct_url: postgresql://db/memory")

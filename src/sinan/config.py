@@ -52,6 +52,9 @@ def _postgres_url(url: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+PostgresUrl = Annotated[SecretStr, AfterValidator(_postgres_url)]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -169,7 +172,9 @@ class Settings(Section):
     data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(
         default_factory=lambda: platformdirs.user_data_path("sinan", appauthor=False)
     )
-    database_url: Annotated[SecretStr, AfterValidator(_postgres_url)] | None = None
+    database_url: PostgresUrl | None = None
+    database_direct_url: PostgresUrl | None = None
+    database_pool_size: int = Field(30, ge=2, le=1000)
     database_schema: str = Field("sinan", pattern=r"^[a-z_][a-z0-9_]{0,62}$")
     admin_key: Key | None = None
     metrics_key: Key | None = None
@@ -213,6 +218,8 @@ def load_settings(file: Path | None = None, **flags: object) -> Settings:
         del variables["port"]
     values = _merge(values, variables)
     values = _merge(values, {name: flag for name, flag in flags.items() if flag is not None})
+    if values.get("database_direct_url") and not values.get("database_url"):
+        raise SetupError("Setting database_direct_url needs database_url (SINAN_DATABASE_URL).")
     try:
         return Settings.model_validate(values)
     except ValidationError as error:

@@ -40,7 +40,9 @@ _HEADERS = {
 }
 _PROBLEMS_SHOWN = 20
 # A refused connection comes with no SQLSTATE, only with the server's words.
-_NO_FREE_CONNECTION = re.compile("too many (clients|connections)|connection slots are reserved")
+_NO_FREE_CONNECTION = re.compile(
+    "too many (clients|connections)|connection slots are reserved|no more connections allowed"
+)
 
 #: The database is full, read-only, unreachable or too busy.
 DATABASE_FAULTS = (OperationalError, sqlalchemy.exc.TimeoutError)

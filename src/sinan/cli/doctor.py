@@ -95,8 +95,8 @@ def run_checks(
             yield Check(name).skipped("It needs valid settings.")
         return
     yield from _check_settings(settings, config)
-    if url_of_store := settings.database_url:
-        yield _check_postgres(url_of_store.get_secret_value(), settings.database_schema)
+    if settings.database_url:
+        yield _check_postgres(settings)
     else:
         yield from _check_sqlite(settings)
     yield from _check_models(settings.models)
@@ -198,7 +198,7 @@ def _check_format(revision: str, soundness: str) -> Finding:
     return _DATABASE.ok(f"{soundness}, and has format {revision}.")
 
 
-def _check_postgres(url: str, schema: str) -> Finding:
+def _check_postgres(settings: Settings) -> Finding:
     if not find_spec("psycopg"):
         return _DATABASE.failed(
             "database_url is set, but the postgres extra is not installed.",
@@ -206,16 +206,20 @@ def _check_postgres(url: str, schema: str) -> Finding:
         )
     import psycopg
 
-    from sinan.store.postgres.connecting import Address
+    from sinan.store.postgres.connecting import Address, Misconfigured
 
-    address = Address(url, schema)
+    address = Address.of(settings)
     try:
-        with address.connect() as connection:
+        address.check()
+        with address.connect() as connection, connection.transaction():
+            connection.execute(address.local_settings)
             revision = connection.execute("SELECT max(version_num) FROM alembic_version").fetchall()
     except psycopg.errors.UndefinedTable:
         return _DATABASE.warning(
             f"There is no store in {address.where}.", "`sinan serve` makes one."
         )
+    except Misconfigured as error:
+        return _DATABASE.failed(" ".join(error.cause.split()), error.fix)
     except (psycopg.Error, SetupError) as error:
         return _DATABASE.failed(
             " ".join(str(error).split()), "Check database_url, and that PostgreSQL is running."

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 FILE_NAME = "reads.db"
 #: The `peer_id` of an entry whose peer had no id yet.
 NO_PEER = 0
+#: The execution option of a PostgreSQL engine that holds the SQL to begin a write with no lock.
+BEGIN_WRITING = "sinan_begin_writing"
 # An entry stays in the file this long after it was taken, for reads whose snapshot is older.
 _KEPT_SECONDS = 15.0
 _LOCK_WAIT_SECONDS = 10
@@ -80,9 +82,17 @@ def append(db: Connection, workspace_id: int, peer_id: int, entry: str, *, sync:
     if on_sqlite(db):
         _file_of(db).append(db, workspace_id, peer_id, entry)
     else:
-        db.commit()
         row = {"workspace_id": workspace_id, "peer_id": peer_id, "entry": entry}
-        db.execute(_ADD if sync else _ADD_UNSYNCED, row)
+        with _after_snapshot(db):
+            db.execute(_ADD if sync else _ADD_UNSYNCED, row)
+
+
+@contextmanager
+def _after_snapshot(db: Connection) -> Iterator[None]:
+    """Ends a read on PostgreSQL and begins a write in one step, so a pooler keeps its place."""
+    db.exec_driver_sql(f"COMMIT; {db.get_execution_options()[BEGIN_WRITING]}")
+    yield
+    db.commit()
 
 
 def waiting_for(db: Connection, workspace_id: int, peer_id: int) -> list[Row]:
@@ -140,8 +150,8 @@ def tidy(db: Connection) -> None:
         return
     named = db.scalars(select(journal.c.workspace_id).distinct()).all()
     if deleted := set(named) - _applied(db, named).keys():
-        db.commit()
-        db.execute(delete(journal).where(among(journal.c.workspace_id, deleted)))
+        with _after_snapshot(db):
+            db.execute(delete(journal).where(among(journal.c.workspace_id, deleted)))
 
 
 def move(source: Connection, target: Connection) -> None:

@@ -33,10 +33,9 @@ def open_database(settings: Settings, *, create: bool = True) -> Database:
             "Setting database_url needs the postgres extra: in Sinan's folder, "
             "run pip install '.[postgres]'."
         )
-    from sinan.store.postgres import PostgresDatabase
+    from sinan.store.postgres import Address, PostgresDatabase
 
-    url = settings.database_url.get_secret_value()
-    return PostgresDatabase(url, settings.database_schema, create=create)
+    return PostgresDatabase(Address.of(settings), settings.database_pool_size, create=create)
 
 
 @contextmanager

@@ -10,9 +10,11 @@ holds two workspaces' locks, so writers cannot deadlock over them.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Lock
+from typing import cast
 
+import psycopg
 from cachetools import LRUCache
 from sqlalchemy import Connection, create_engine, event, text
 from sqlalchemy.engine import ExceptionContext
@@ -20,39 +22,45 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from sqlalchemy.schema import CreateSchema
 
 from sinan.errors import NotFound, SetupError
+from sinan.store import journal
 from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease
 from sinan.store.migrate import migrate
-from sinan.store.postgres.connecting import Address, Connector
+from sinan.store.postgres import poolers
+from sinan.store.postgres.connecting import DURABLY, Address
 from sinan.store.postgres.leases import AdvisoryLease
+from sinan.store.postgres.pool import pool_options
 from sinan.store.postgres.relay import Relay
 from sinan.store.writer import Workspace, Writer
 
 _HAS_SCHEMA = text("SELECT count(*) FROM pg_namespace WHERE nspname = :name")
-_HAS_STORE = text("SELECT to_regclass('alembic_version') IS NOT NULL")
+_HAS_STORE = text("SELECT to_regclass(quote_ident(:name) || '.alembic_version') IS NOT NULL")
 _WORKSPACE = text("SELECT id FROM workspaces WHERE name = :name")
+_BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_BEGIN_WRITING = "BEGIN ISOLATION LEVEL READ COMMITTED"
 _WRITERS = 4
 _READ_ONLY = "25006"
 _CORRUPT = {"XX001": "a table", "XX002": "an index"}
 
 
 class PostgresDatabase(Database):
-    def __init__(self, url: str, schema: str, *, create: bool = True) -> None:
-        self._address = address = Address(url, schema)
+    def __init__(self, address: Address, pool_size: int, *, create: bool = True) -> None:
+        self._address = address
+        self._for_writing = f"{address.local_settings}; {DURABLY}"
         #: The id that each name had when it was last looked up.
         self._ids: LRUCache[str, int] = LRUCache(10_000)
         self._ids_lock = Lock()
         engine = create_engine(
             "postgresql+psycopg://",
-            creator=Connector(address).connect,
             isolation_level="AUTOCOMMIT",
-            pool_size=10,
-            max_overflow=20,
+            execution_options={journal.BEGIN_WRITING: f"{_BEGIN_WRITING}; {self._for_writing}"},
+            **pool_options(address, pool_size),
             **ENGINE_OPTIONS,
         )
         event.listen(engine, "handle_error", _as_outage)
         try:
+            address.check()
             with engine.connect() as db:
-                if not (create or db.scalar(_HAS_STORE)):
+                if not (create or db.scalar(_HAS_STORE, {"name": address.schema})):
                     raise NotFound(
                         f"There is no store in {address.where}. "
                         "Check database_url and database_schema."
@@ -61,7 +69,7 @@ class PostgresDatabase(Database):
         except NotFound:
             engine.dispose()
             raise
-        except (DBAPIError, SetupError) as error:
+        except (DBAPIError, psycopg.Error, SetupError) as error:
             engine.dispose()
             cause = error.orig if isinstance(error, DBAPIError) else error
             raise SetupError(f"Cannot open the store in {address.where}: {cause}") from None
@@ -74,7 +82,7 @@ class PostgresDatabase(Database):
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with self.engine.connect() as db:
-            _begin(db, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            _begin(db, _BEGIN_READING, self._address.local_settings)
             yield db
             db.commit()  # a rollback would make the driver forget its prepared statements
 
@@ -112,7 +120,8 @@ class PostgresDatabase(Database):
         # A replica that hangs while it has a lock is cut off, so that the others can go on.
         _begin(
             db,
-            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+            _BEGIN_WRITING,
+            f"{self._for_writing};"
             f" SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS // 2}s';"
             f" {locks}",
         )
@@ -146,12 +155,22 @@ def _as_outage(context: ExceptionContext) -> OperationalError | None:
     return OperationalError(error.statement, None, cause, connection_invalidated=True)
 
 
-def _begin(db: Connection, statement: str) -> None:
+def _begin(db: Connection, begin: str, first: str) -> None:
     """A pooled connection may have died with an earlier run of the server. Nothing is lost yet."""
     try:
-        db.exec_driver_sql(statement)
+        _begin_once(db, begin, first)
     except DBAPIError as error:
         if not error.connection_invalidated:
             raise
         db.rollback()
-        db.exec_driver_sql(statement)
+        _begin_once(db, begin, first)
+
+
+def _begin_once(db: Connection, begin: str, first: str) -> None:
+    connection = cast(poolers.Connection, db.connection.driver_connection)
+    if connection.pooled:
+        with suppress(psycopg.OperationalError):  # it is closed then, as the next line reports
+            connection.promptly(begin)
+        db.exec_driver_sql(first)
+    else:
+        db.exec_driver_sql(f"{begin}; {first}")

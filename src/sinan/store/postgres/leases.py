@@ -3,9 +3,9 @@
 import psycopg
 from sqlalchemy import Connection, text
 
-from sinan.errors import Unavailable
+from sinan.errors import SetupError, Unavailable
 from sinan.store.database import Lease
-from sinan.store.postgres import connecting
+from sinan.store.postgres import connecting, poolers
 
 # A holder that has not been heard from for this long has hung, and loses its connection.
 _SILENCE_SECONDS = 60
@@ -20,13 +20,13 @@ class AdvisoryLease(Lease):
 
     def __init__(self, address: connecting.Address, job: str) -> None:
         self._address, self._lock = address, address.lock(job)
-        self._connection: connecting.Connection | None = None
+        self._connection: poolers.Connection | None = None
         self._holder: int | None = None
 
     def hold(self) -> bool:
         try:
             if self._connection is None:
-                self._connection = self._address.connect()
+                self._connection = self._address.session()
                 self._connection.execute(f"SET idle_session_timeout = '{_SILENCE_SECONDS}s'")
             if self._holder is None:
                 taking = "SELECT pg_backend_pid() WHERE pg_try_advisory_lock(%s)"
@@ -34,7 +34,7 @@ class AdvisoryLease(Lease):
                 self._holder = taken[0] if taken else None
             else:
                 self._connection.execute("SELECT")
-        except psycopg.Error:
+        except (psycopg.Error, SetupError):
             self.release()
         return self._holder is not None
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import psycopg
 from sqlalchemy import Connection, text
 
+from sinan.errors import SetupError
 from sinan.store import signals
 from sinan.store.columns import batches, random_id
 from sinan.store.postgres.connecting import Address
@@ -48,7 +49,7 @@ class Relay:
         connected = True
         while not self._stopping.is_set():
             try:
-                with self._address.connect() as connection:
+                with self._address.session() as connection:
                     connection.execute(f"LISTEN {self._channel}")
                     connected = True
                     receive({signals.ANYTHING})  # what was sent before now is lost
@@ -57,7 +58,7 @@ class Relay:
                             sender, *topics = notification.payload.split()
                             if sender != self._name:
                                 receive(set(topics))
-            except psycopg.Error as error:
+            except (psycopg.Error, SetupError) as error:
                 if connected:
                     log.warning("Lost the database, and will keep trying: %s", error)
                 connected = False
