@@ -1,9 +1,9 @@
 # Sinan in front of Honcho. Copy .env.example to .env, fill it in, and run: docker compose up -d
 # Only Sinan's port is published. Honcho runs without auth, so agents must never reach it directly.
+# docker-compose.base.yml lists the variables that each service takes from .env.
 
 x-honcho: &honcho
-  image: ghcr.io/plastic-labs/honcho:v3.0.12
-  restart: unless-stopped
+  extends: { file: docker-compose.base.yml, service: honcho }
   # `upstream` also lets it out to the LLM provider, and to fetch its tokenizer's tables.
   networks: [upstream, storage]
   environment:
@@ -11,49 +11,39 @@ x-honcho: &honcho
     # Without a shared cache the API serves stale summaries and cards for five minutes.
     CACHE_ENABLED: "true"
     CACHE_URL: redis://redis:6379/0
-    # With no value here, a variable is passed on only if it is set.
-    LLM_OPENAI_API_KEY:
-    LLM_OPENAI_BASE_URL:
-    EMBEDDING_MODEL_CONFIG__OVERRIDES__BASE_URL:
-    EMBED_MESSAGES:
-    DERIVER_FLUSH_ENABLED:
 
 # With the profile `replicas`: see docs/postgres.md.
 x-replica: &replica
-  build: .
+  extends: { file: docker-compose.base.yml, service: sinan }
   profiles: [replicas]
-  restart: unless-stopped
-  stop_grace_period: 30s
   environment:
-    SINAN_ADMIN_KEY:
-    SINAN_LLM__URL:
-    SINAN_LLM__MODEL:
-    SINAN_LLM__API_KEY:
-    SINAN_HONCHO__URL: http://honcho:8000
+    SINAN_HONCHO__URL: ${SINAN_HONCHO__URL:-http://honcho:8000}
+    # They always share this stack's PostgreSQL. A database that .env names is the service sinan's.
     SINAN_DATABASE_URL: postgresql://honcho:${POSTGRES_PASSWORD:-honcho}@postgres:5432/honcho
+    SINAN_DATABASE_DIRECT_URL: ""
   networks: [default, upstream, storage]
   depends_on:
+    env-check: { condition: service_completed_successfully }
     postgres: { condition: service_healthy }
     deriver: { condition: service_started }
 
 services:
+  env-check:
+    extends: { file: docker-compose.base.yml, service: env-check }
+
   sinan:
-    build: .
-    restart: unless-stopped
-    stop_grace_period: 30s
+    extends: { file: docker-compose.base.yml, service: sinan }
     ports:
       - "${PUBLISH_ON:-127.0.0.1:8700}:8700"
     environment:
-      SINAN_ADMIN_KEY:
-      SINAN_LLM__URL:
-      SINAN_LLM__MODEL:
-      SINAN_LLM__API_KEY:
-      SINAN_HONCHO__URL: http://honcho:8000
+      SINAN_HONCHO__URL: ${SINAN_HONCHO__URL:-http://honcho:8000}
     volumes:
       - sinan-data:/data
     networks: [default, upstream]
     # It need not wait for Honcho to be healthy: the outbox holds messages until then.
-    depends_on: [honcho]
+    depends_on:
+      env-check: { condition: service_completed_successfully }
+      honcho: { condition: service_started }
 
   sinan-a:
     <<: *replica
@@ -76,6 +66,7 @@ services:
       timeout: 5s
       start_period: 120s
     depends_on:
+      env-check: { condition: service_completed_successfully }
       postgres: { condition: service_healthy }
       redis: { condition: service_healthy }
 
