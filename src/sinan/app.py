@@ -11,7 +11,7 @@ from sinan.access.read_audit import ReadAudit
 from sinan.api import errors, monitoring, origins, worker_state
 from sinan.api.console import files as console
 from sinan.api.honcho import context as session_context
-from sinan.api.honcho import messages, perspectives, refused, resources, uploads
+from sinan.api.honcho import messages, perspectives, refused, resources, scopes, uploads
 from sinan.api.mcp import routes as mcp
 from sinan.api.middleware import AdmissionMiddleware, LoggingMiddleware
 from sinan.api.native import (
@@ -60,7 +60,7 @@ from sinan.store.sqlite import SqliteDatabase
 # Matched in this order, so the busiest come first.
 _SURFACES = (
     *(messages, context, memories, recall, inbox),
-    *(session_context, resources, uploads, perspectives),
+    *(session_context, resources, uploads, perspectives, scopes),
     *(records, entities, keys, people, audit, status, maintain, memory_settings, subscriptions),
     documents,
     profile,

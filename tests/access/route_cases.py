@@ -247,6 +247,15 @@ class Things:
         return name
 
     @cached_property
+    def scope(self):
+        ok(
+            self._team.app.v3(
+                "POST", "/sessions", {"id": self.session, "scopes": [name := _word()]}
+            )
+        )
+        return name
+
+    @cached_property
     def name(self):
         ok(self._team.app.v1("PUT", f"/entities/{(name := _word())}", {"aliases": []}))
         return name

@@ -168,9 +168,16 @@ writes:
     - {body: {id: "{new}"}, may: *creators}
     - {body: {id: "{session}", metadata: {closed: true}}, may: *room_managers}
     - {body: {id: "{session}", peers: {eve: {}}}, may: *room_managers}
+    - {body: {id: "{session}", scopes: ["{new}"]}, may: *managers}
     - {body: {id: "{session}"}, idle: true, may: *everyone}
     # As in Honcho, a member keeps its configuration.
     - {body: {id: "{session}", peers: {bob: {observe_me: false}}}, idle: true, may: *insiders}
+  POST V3/scopes:
+    - {body: {id: "{new}"}, may: *managers}
+    - {body: {id: "{scope}", metadata: {a: "{new}"}}, may: *managers}
+    - {body: {id: "{scope}"}, idle: true, may: *reading_managers}
+  POST V3/scopes/{scope}/sessions: {body: {session_ids: [lobby]}, may: *managers}
+  DELETE V3/scopes/{scope}/sessions/{session}: {may: *managers}
   PUT V3/sessions/{session}: {body: {metadata: {closed: true}}, may: *room_managers}
   DELETE V3/sessions/{session}: {may: *workspace_keys}
   POST V3/sessions/{session}/clone: {may: *creators}
@@ -194,6 +201,10 @@ reads:
   GET V1/keys: {may: *reading_managers}
   GET V1/groups: {may: *reading_managers}
   GET V1/groups/{group}: {may: *reading_managers}
+  POST V3/scopes/list: {may: *reading_managers}
+  GET V3/scopes/{scope}: {may: *reading_managers}
+  GET V3/scopes/{scope}/status: {may: *reading_managers}
+  POST V3/scopes/{scope}/sessions/list: {may: *reading_managers}
   GET V1/peers/{peer}/access: {may: *reading_managers}
   GET V1/audit: {may: *reading_managers}
   GET V1/export: {may: *reading_managers}
@@ -219,7 +230,12 @@ derived_writes:
   POST V3/schedule_dream: {body: {observer: alice, dream_type: omni}, idle: true, may: *as_alice}
 
 derived_reads:
-  POST V3/peers/{peer}/chat: {body: {query: tea}, may: [*as_alice, *read_only]}
+  POST V3/peers/{peer}/chat:
+    - {body: {query: tea}, may: [*as_alice, *read_only]}
+    - {body: {query: tea, scope: "{scope}"}, may: [*managers, viewer]}
+    - {body: {query: tea, scope: ["{scope}"]}, may: [*managers, viewer]}
+  POST V3/chat: {body: {query: tea}, may: [*managers, viewer]}
+  GET V3/conclusions/{conclusion}: {may: [*as_alice, *read_only], hidden: *others}
   POST V3/peers/{peer}/representation: {body: {}, may: [*as_alice, *read_only]}
   GET V3/peers/{peer}/card: {may: [*as_alice, *read_only]}
   GET V3/peers/{peer}/context: {may: [*as_alice, *read_only]}
@@ -238,15 +254,6 @@ keyless: [GET /console, "GET /console/{file:path}", GET /discipline, GET /docs, 
 # These answer 501 to everyone. One that comes to be served needs a surface or a row above.
 not_served:
   - POST /v3/keys
-  - POST V3/chat
-  - GET V3/conclusions/{conclusion}
-  - POST V3/scopes
-  - POST V3/scopes/list
-  - GET V3/scopes/{scope}
-  - POST V3/scopes/{scope}/sessions
-  - DELETE V3/scopes/{scope}/sessions/{session}
-  - POST V3/scopes/{scope}/sessions/list
-  - GET V3/scopes/{scope}/status
   - POST V3/webhooks
   - GET V3/webhooks
   - DELETE V3/webhooks/{webhook}

@@ -32,6 +32,9 @@ def world(server):
     world.session("room", ["alice", "bob", "carol", "gus"], topic="harbour")
     world.session("pair", ["alice", "bob"], closed=True)
     world.session("gone", ["alice", "bob"])
+    for session in ("room", "gone", "made"):
+        ok(app.v3("POST", "/sessions", {"id": session, "scopes": ["work"]}))
+    ok(app.v3("POST", "/scopes", {"id": "work", "metadata": {"hours": 8}}))
     world.group("hr", ["carol"])
     world.group("temp", ["bob"])
     world.limit("gus", guest=True)

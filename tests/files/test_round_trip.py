@@ -23,6 +23,7 @@ VERSION_1 = Path(__file__).with_name("version_1.jsonl")
 
 EXPORTED = {
     *("workspaces", "peers", "sessions", "members", "groups", "group_members", "known_names"),
+    *("scopes", "scope_sessions"),
     *(
         "rules",
         "records",
@@ -94,6 +95,8 @@ def plain_columns(server, workspace):
                 own = table.c.id == id_
             elif "workspace_id" in table.c:
                 own = table.c.workspace_id == id_
+            elif "scope_id" in table.c:
+                own = table.c.scope_id.in_(select(tables.scopes.c.id).filter_by(workspace_id=id_))
             elif "record_id" in table.c:
                 own = ids_in(id_, table.c.record_id)
             else:

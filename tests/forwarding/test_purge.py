@@ -113,6 +113,28 @@ def test_derived_data_is_withheld_until_honcho_has_done_its_part(team, server, s
     assert withheld(server) == set()
 
 
+def test_other_sessions_flow_while_a_purge_waits_and_the_status_says_why(team, view, standin):
+    id_ = team["alice"].say("s", "oops")
+    team.app.say("apart", "first", by="alice")
+    drain(team)
+    sessions = standin.workspaces[view.workspaces()[0]["id"]].sessions
+    purged, other = (sessions[name] for name in sorted(sessions, reverse=True))
+    purged.in_progress = other.in_progress = 1  # as while an LLM fails, and is tried again
+
+    erase(team, id_)
+    eventually(lambda: "finish deriving from a session" in status(team)["health"])
+    team.app.say("apart", "second", by="alice")
+    team["alice"].say("s", "held")
+    ok(team.app.v3("PUT", "/peers/carol/card", {"peer_card": ["Likes tea"]}))
+    eventually(lambda: "second" in view.texts() and "Likes tea" in view.derived())
+    assert sorted(view.texts()) == ["first", "oops", "second"]
+
+    purged.in_progress = 0
+    drain(team)
+    assert sorted(view.texts()) == ["first", "held", "second"]
+    eventually(lambda: status(team)["health"] == "ok")
+
+
 def test_a_dream_that_runs_during_a_purge_is_waited_for_and_cleared(team, view, gateway, standin):
     id_ = team["alice"].say("s", "MARKSECRET")
     drain(team)

@@ -99,7 +99,7 @@ class Deriver:
     @route(
         "POST",
         W + "/{}/peers/{}/chat",
-        "query target session_id filters stream reasoning_level response_format",
+        "query target session_id filters scope stream reasoning_level response_format",
     )
     def chat(self, body, query, w, p):
         workspace, target, allowed = self.workspaces[w], body.get("target") or p, allowlist(body)
@@ -109,11 +109,13 @@ class Deriver:
         workspace.peers.setdefault(p, {})
         if target not in workspace.peers:
             raise Status(404)
+        if scope := body.get("scope"):
+            p = self.scope_peer(w, scope)
         text = seen(
             body["query"],
             [workspace.cards.get((p, each)) for each in (p, target)],  # whatever the allowlist
             self.known(w, p, target, allowed),
-            self.heard(w, p, body.get("session_id"), allowed),
+            self.heard(w, p, body.get("session_id"), workspace.scopes.get(scope, allowed)),
         )
         text = json.dumps(dict.fromkeys(form["properties"], text)) if form else text
         if not body.get("stream"):
@@ -122,8 +124,16 @@ class Deriver:
         events = [*({"delta": {"content": each}, "done": False} for each in pieces), {"done": True}]
         return "".join(f"data: {json.dumps(event)}\n\n" for event in events)
 
-    @route("POST", W + "/{}/peers/{}/representation", f"target session_id filters {FOCUS}")
+    @route("POST", W + "/{}/chat", "query session_id scope stream reasoning_level")
+    def chat_as_workspace(self, body, query, w):
+        """As the SDK expects it of later servers."""
+        sessions = self.existing(w).sessions.items()
+        said = [each.messages for name, each in sessions if body.get("session_id", name) == name]
+        return {"content": seen(said)}
+
+    @route("POST", W + "/{}/peers/{}/representation", f"target session_id filters scope {FOCUS}")
     def representation(self, body, query, w, p):
+        p = self.scope_peer(w, body["scope"]) if body.get("scope") else p
         allowed = [body["session_id"]] if body.get("session_id") else allowlist(body)
         return {"representation": "\n".join(self.known(w, p, body.get("target") or p, allowed))}
 
@@ -208,14 +218,16 @@ class Deriver:
 
     @route("GET", W + "/{}/queue/status", "session_id observer_id sender_id")
     def queue(self, body, query, w):
-        done = sum(
-            each.work_units
-            for name, each in self.existing(w).sessions.items()
-            if query.get("session_id", name) == name
-        )
+        """`self.in_progress` are dreams, which are counted under no session."""
+        sessions = self.existing(w).sessions.items()
+        chosen = [each for name, each in sessions if query.get("session_id", name) == name]
+        done, running = sum(each.work_units for each in chosen), sum(e.in_progress for e in chosen)
+        by_session = {str(id(e)): {"in_progress_work_units": e.in_progress} for e in chosen}
+        running += self.in_progress * ("session_id" not in query)
         return {
-            "total_work_units": done + self.in_progress,
+            "sessions": None if "session_id" in query else by_session,
+            "total_work_units": done + running,
             "completed_work_units": done,
-            "in_progress_work_units": self.in_progress,
+            "in_progress_work_units": running,
             "pending_work_units": 0,
         }

@@ -1,4 +1,4 @@
-"""A stand-in for Honcho v3.0.12, with the habits that make forwarding hard.
+"""A stand-in for Honcho v3.0.12 and the scopes of its successor, with its awkward habits.
 
 Posting joins the author and makes whatever is missing; writes are not idempotent; nobody is ever
 forgotten; deletion is asynchronous, and leaves cards and dream conclusions behind. Its "LLM"
@@ -14,6 +14,7 @@ from collections import defaultdict
 import httpx
 
 from tests.support.honcho_deriver import Deriver
+from tests.support.honcho_scopes import Scopes
 from tests.support.honcho_state import (
     FIELDS,
     ROUTES,
@@ -27,7 +28,7 @@ from tests.support.honcho_state import (
 )
 
 
-class StandIn(Deriver, httpx.BaseTransport):
+class StandIn(Deriver, Scopes, httpx.BaseTransport):
     def __init__(self):
         self.workspaces = defaultdict(Workspace)
         self.deletions = []
@@ -35,7 +36,7 @@ class StandIn(Deriver, httpx.BaseTransport):
         self.in_progress = 0
         #: Seconds that a request takes, by a part of its path, such as `/chat` or `/context`.
         self.slow = {}
-        #: Fields that it neither declares nor heeds, as an older server.
+        #: Fields and last parts of paths that it neither declares nor heeds, as an older server.
         self.ignores = set()
         self._lock = threading.Lock()
 
@@ -46,7 +47,7 @@ class StandIn(Deriver, httpx.BaseTransport):
         if self.ignores:
             body = {name: value for name, value in body.items() if name not in self.ignores}
         for (method, path), handler in ROUTES.items():
-            names = re.fullmatch(path.replace("{}", r"([\w-]{1,512})"), request.url.path)
+            names = re.fullmatch(path.replace("{}", r"([\w.-]{1,512})"), request.url.path)
             if names and method == request.method:
                 with self._lock:
                     try:
@@ -72,7 +73,7 @@ class StandIn(Deriver, httpx.BaseTransport):
     @route("GET", "/openapi.json")
     def document(self, body, query):
         paths = defaultdict(dict)
-        for method, path in ROUTES:
+        for method, path in (each for each in ROUTES if each[1].split("/")[-1] not in self.ignores):
             takes = [{"name": name} for name in FIELDS[method, path] if name not in self.ignores]
             paths[path][method.lower()] = {"parameters": takes}
         return {"paths": paths}
@@ -113,7 +114,9 @@ class StandIn(Deriver, httpx.BaseTransport):
     @route("POST", W + "/{}/peers/list")
     def list_peers(self, body, query, w):
         peers = self.existing(w).peers.items()
-        return page([{"id": name, "configuration": each} for name, each in peers], query)
+        return page(
+            [{"id": name, "configuration": each} for name, each in peers if "." not in name], query
+        )
 
     @route("GET", W + "/{}/peers/{}/card", "target")
     def get_card(self, body, query, w, p):
@@ -164,7 +167,7 @@ class StandIn(Deriver, httpx.BaseTransport):
 
     @route("GET", W + "/{}/sessions/{}/peers")
     def list_members(self, body, query, w, s):
-        return page([{"id": name} for name in self.active(w, s).members], query)
+        return page([{"id": name} for name in self.active(w, s).members if "." not in name], query)
 
     @route("GET", W + "/{}/sessions/{}/peers/{}/config")
     def member_configuration(self, body, query, w, s, p):

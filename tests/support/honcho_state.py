@@ -32,6 +32,7 @@ class Session:
     messages: list = field(default_factory=list)
     active: bool = True
     work_units: int = 0
+    in_progress: int = 0
     summaries: dict = field(default_factory=dict)
 
 
@@ -43,6 +44,8 @@ class Workspace:
     sessions: defaultdict = field(default_factory=lambda: defaultdict(Session))
     conclusions: list = field(default_factory=list)
     cards: dict = field(default_factory=dict)
+    #: The sessions that each has now.
+    scopes: dict = field(default_factory=dict)
 
 
 def page(items, query):

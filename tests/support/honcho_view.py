@@ -3,6 +3,8 @@
 import itertools
 import time
 
+import pytest
+
 from tests.support.team import ok
 
 
@@ -13,6 +15,12 @@ def eventually(condition, seconds=60):
         assert waited < seconds, "it never happened"
         time.sleep(min(0.03 + waited / 5, 0.5))  # asking takes time from what is awaited
     return result
+
+
+def require_operation(honcho, below_a_workspace):
+    paths = ok(honcho.get("/openapi.json"))["paths"]
+    if not any(path.partition("}")[2] == below_a_workspace for path in paths):
+        pytest.skip(f"this Honcho has no {below_a_workspace}")
 
 
 def status(team):

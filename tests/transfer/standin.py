@@ -2,12 +2,13 @@
 
 import json
 import re
+import uuid
 from collections import defaultdict
 from datetime import UTC, datetime
 
 import httpx
 
-from tests.support.honcho_standin import StandIn, W, page
+from tests.support.honcho_standin import Session, StandIn, W, page
 
 
 class LivedIn(StandIn):
@@ -32,9 +33,15 @@ class LivedIn(StandIn):
                 left.update(body)
                 return httpx.Response(200, json={})
             if method == "GET":
-                present = [{"id": p} for p in self.active(*found.groups()).members if p not in left]
+                present = [
+                    {"id": p}
+                    for p in self.active(*found.groups()).members
+                    if p not in left and "." not in p
+                ]
                 return httpx.Response(200, json=page(present, query))
             left.difference_update(body)
+        if found := re.fullmatch(r"/([^/]+)/sessions/([^/]+)/clone", path):
+            return httpx.Response(201, json=self._clone(*found.groups(), moment, query))
         if method == "POST" and path.endswith("/messages"):
             body["messages"] = [{"created_at": moment} | each for each in body["messages"]]
         elif method == "POST" and re.fullmatch(r"/[^/]+/(peers|sessions)", path):
@@ -52,3 +59,15 @@ class LivedIn(StandIn):
             ]
             return httpx.Response(200, json=listed)
         return answer
+
+    def _clone(self, w, s, moment, query):
+        sessions, name = self.workspaces[w].sessions, uuid.uuid4().hex[:21]
+        ids = [message["id"] for message in sessions[s].messages]
+        end = ids.index(query["message_id"]) + 1 if "message_id" in query else None
+        copies = [
+            message | {"id": uuid.uuid4().hex, "created_at": moment}
+            for message in sessions[s].messages[:end]
+        ]
+        sessions[name] = Session(members=dict(sessions[s].members), messages=copies)
+        self._profiles[f"/{w}/sessions/{name}"] = {"created_at": moment}
+        return {"id": name}

@@ -149,7 +149,7 @@ def test_one_bad_memory_stores_none_and_is_not_echoed(team, fields, cause):
 @pytest.mark.parametrize(
     ("query", "fields"),
     [
-        ("", {"scope": []}),
+        ("", {"scopes": ["work"]}),
         ("", {"sessions": ["s"]}),
         ("", {"audience": "s"}),
         ("audience=s", {}),

@@ -189,10 +189,31 @@ def test_a_peer_key_does_no_more_than_its_rights(team, connect, on, kind):
 def test_the_sdks_restrictions_are_refused_not_ignored(team, on):
     honcho = team.app.sdk()
     room = on(honcho).session("room")
-    assert status_of(on(room).context, peer_target="alice", scope="work") == 422
+    assert status_of(on(room).context, peer_target="alice", scope="work") == 404
     assert status_of(on(room).context, peer_target="alice", sessions=["other"]) == 422
-    assert status_of(on(honcho).search, "tea", scope="work") == 422
-    assert status_of(on(honcho).session, "new", scopes=["work"]) == 422
+    assert status_of(on(honcho).search, "tea", scope="work") == 404
+
+
+def test_a_search_is_held_to_a_scopes_sessions(team, on):
+    honcho = team.app.sdk()
+    on(honcho).session("office", scopes=["work"])
+    for session in ("office", "home", "lab"):
+        team.app.say(session, f"tea in the {session}", by="alice")
+    work = on(honcho).scope("work", metadata={"hours": "9 to 5"})
+
+    def found():
+        return sorted(each.session_id for each in on(honcho).search("tea", scope="work"))
+
+    on(work).add_sessions(["lab", "office"])
+    assert found() == [each.id for each in on(work).sessions()][::-1] == ["lab", "office"]
+    assert [(s.id, s.metadata) for s in on(honcho).scopes()] == [("work", {"hours": "9 to 5"})]
+    assert status_of(on(work).add_sessions, ["home", "nowhere"]) == 404
+    on(work).remove_session("office")
+    assert found() == ["lab"]
+    ok(team.app.v3("DELETE", "/sessions/lab"))
+    team.app.say("lab", "tea in the new lab", by="alice")
+    assert found() == []
+    assert team["alice"].v3("POST", "/search", {"query": "tea", "scope": "work"}).status_code == 403
 
 
 def test_what_needs_an_llm_is_a_501(team, on):

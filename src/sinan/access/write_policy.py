@@ -57,6 +57,7 @@ class Change(Enum):
     REVOKE_KEY = Role.MANAGER, "revoke keys"
     SET_GROUP = Role.MANAGER, "change a group"
     DELETE_GROUP = Role.MANAGER, "delete a group"
+    SET_SCOPE = Role.MANAGER, "change a scope"
     SET_PEER_ACCESS = Role.MANAGER, "change a peer's access"
     ERASE_PEER = Role.MANAGER, "erase a person"
     SET_ALIASES = Role.MANAGER, "change aliases"

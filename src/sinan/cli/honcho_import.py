@@ -115,6 +115,20 @@ def _summary(outcome: Outcome) -> str:
             "Sinan takes `closed: true` to mean that only a session's members hear what is said "
             f"there. Check that this holds for: {_list_names(survey.closed)}."
         )
+    if survey.clones.linked:
+        lines.append(
+            "Honcho cloned these sessions. Their copied messages will be deleted or narrowed with "
+            f"the originals: {_list_names(survey.clones.linked)}."
+        )
+    if survey.clones.unclear:
+        lines.append(
+            "Honcho cloned these sessions, but it is not clear from which. Deleting a message "
+            f"elsewhere will not reach its copy in: {_list_names(survey.clones.unclear)}."
+        )
+    lines.append(
+        "A purge will not reach text that your application itself copied into another session, "
+        "or into a conclusion or card of a peer outside the session."
+    )
     lines.append("From now on, write to it only through Sinan.")
     return "\n".join(lines)
 

@@ -10,7 +10,7 @@ import numpy as np
 from sinan.access.callers import load_principal
 from sinan.access.read_policy import Viewer
 from sinan.access.rules import Sharing, Visibility, decode_rule
-from sinan.conversations import membership, sessions
+from sinan.conversations import membership, scopes, sessions
 from sinan.errors import (
     Invalid,
     NotFound,
@@ -154,6 +154,7 @@ class Search:
     filters: Filters | None = None
     session: str | None = None
     author: str | None = None
+    scope: str | None = None
 
 
 def search_messages(reader: Reader, index: Index, search: Search) -> list[Record]:
@@ -174,6 +175,10 @@ def _scope(view: View, search: Search) -> Mask:
     if search.session is not None:
         session_id = reader.session_id(search.session)
         within &= view.session.equals(session_id)
+    if search.scope is not None:
+        within &= np.isin(
+            view.session.whole(), list(scopes.sessions_in(reader, [search.scope]).values())
+        )
     if search.author is not None:
         within &= view.owner.equals(reader.peer_id(search.author))
     if (perspective := filters.pop("peer_perspective", None)) is not None:

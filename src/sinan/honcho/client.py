@@ -21,6 +21,9 @@ MAX_NAME = 512
 #: one session or none, but drawn from all.
 EXPLICIT = "explicit"
 
+#: Before a scope's name, it gives the name of the hidden peer that the scope is.
+SCOPE_PREFIX = "scope."
+
 _W = "/v3/workspaces"
 _REQUIRED_OPERATIONS = (
     f"POST {_W}",
@@ -39,6 +42,7 @@ _REQUIRED_OPERATIONS = (
     f"POST {_W}/*/conclusions/list",
     f"DELETE {_W}/*/conclusions/*",
 )
+_SCOPES = f"POST {_W}/*/scopes"
 #: Workspace metadata by which the forwarder knows that Honcho has not lost it. The name alone
 #: does not show that, because any write creates a missing workspace again.
 MANAGED_TAG = {"managed_by": "sinan"}
@@ -84,6 +88,8 @@ class _Page(BaseModel, Generic[T]):
 
 class _Queue(BaseModel):
     in_progress_work_units: int
+    #: By an id that no other answer shows.
+    sessions: dict[str, "_Queue"] | None = None
 
 
 class _Card(BaseModel):
@@ -185,9 +191,33 @@ class HonchoClient:
         path = f"{_W}/{workspace}/sessions/{session}/messages/list"
         return (await self._fetch(_Page[_Item], "POST", path, {}, size=1)).total
 
-    async def is_deriving(self, workspace: str) -> bool:
+    async def is_dreaming(self, workspace: str) -> bool:
+        """Dreams are the work that the queue counts under no session."""
         queue = await self._fetch(_Queue, "GET", f"{_W}/{workspace}/queue/status")
-        return queue.in_progress_work_units > 0
+        in_sessions = sum(each.in_progress_work_units for each in (queue.sessions or {}).values())
+        return queue.in_progress_work_units > in_sessions
+
+    async def is_deriving(self, workspace: str, session: str) -> bool:
+        path = f"{_W}/{workspace}/queue/status"
+        return (
+            await self._fetch(_Queue, "GET", path, session_id=session)
+        ).in_progress_work_units > 0
+
+    @property
+    def has_scopes(self) -> bool:
+        return _SCOPES in self.operations
+
+    async def put_scope(self, workspace: str, scope: str) -> None:
+        await self._send("POST", f"{_W}/{workspace}/scopes", {"id": scope})
+
+    async def add_to_scope(self, workspace: str, scope: str, session: str) -> None:
+        await self.put_scope(workspace, scope)
+        with suppress(Missing):  # the session was given up before Honcho heard of it
+            path = f"{_W}/{workspace}/scopes/{scope}/sessions"
+            await self._send("POST", path, {"session_ids": [session]})
+
+    async def remove_from_scope(self, workspace: str, scope: str, session: str) -> None:
+        await self._delete(f"{_W}/{workspace}/scopes/{scope}/sessions/{session}")
 
     async def conclusions_of(self, workspace: str, observer: str) -> list[ListedConclusion]:
         path = f"{_W}/{workspace}/conclusions/list"
@@ -265,11 +295,11 @@ class _OpenApiDocument(BaseModel):
 
 
 class Profile(BaseModel):
-    """A workspace, peer or session."""
+    """A workspace, peer, session or scope."""
 
     id: str
     metadata: dict[str, Any]
-    configuration: dict[str, Any]
+    configuration: dict[str, Any] = {}
     created_at: AwareDatetime
 
 
@@ -306,6 +336,15 @@ class WorkspaceReader:
 
     async def sessions(self) -> list[Profile]:
         return await self._all(_Page[Profile], "POST", "/sessions/list")
+
+    async def scopes(self) -> list[Profile]:
+        with suppress(Missing):  # a release that has none
+            return await self._all(_Page[Profile], "POST", "/scopes/list")
+        return []
+
+    async def sessions_in_scope(self, scope: str) -> list[str]:
+        found = await self._all(_Page[_Named], "POST", f"/scopes/{scope}/sessions/list")
+        return [session.id for session in found]
 
     async def sessions_ever_joined(self, peer: str) -> list[str]:
         """The peer's sessions, including those that it has left, which no other route shows."""

@@ -24,7 +24,7 @@ from sqlalchemy import (
     update,
 )
 
-from sinan.honcho import config_sync, session_mapping
+from sinan.honcho import config_sync, scope_sync, session_mapping
 from sinan.honcho.client import MAX_BATCH, NewConclusion
 from sinan.honcho.connection import Crashed, HonchoError, Refused, Unusable
 from sinan.honcho.message_sync import CRASHES_TO_PARK, SyncState
@@ -36,6 +36,7 @@ from sinan.store.tables import (
     members,
     peers,
     upstream_members,
+    upstream_observers,
     upstream_pairs,
     upstream_peers,
     upstream_sessions,
@@ -47,15 +48,17 @@ log = logging.getLogger(__name__)
 
 IS_CARD = written.c.public_id.is_(None)
 IS_DELETED = written.c.content.is_(None)
-# A row tied to a session is held back while its observer is not in that session.
-_MAY_SEND = written.c.session_id.is_(None) | exists().where(
+# A row tied to a session is held back once its observer has left that session, or lost access.
+_HAS_LEFT = exists().where(
     members.c.session_id == written.c.session_id,
     members.c.peer_id == written.c.observer_id,
-    members.c.present,
-    peers.c.id == members.c.peer_id,
-    peers.c.expires_at.is_(None)
-    | (peers.c.expires_at > bindparam(None, callable_=now, type_=Moment)),
+    ~members.c.present,
 )
+_HAS_EXPIRED = exists().where(
+    peers.c.id == written.c.observer_id,
+    peers.c.expires_at <= bindparam(None, callable_=now, type_=Moment),
+)
+_MAY_SEND = written.c.session_id.is_(None) | ~(_HAS_LEFT | _HAS_EXPIRED)
 _SENDABLE = (written.c.state == SyncState.WAITING) & _MAY_SEND
 PENDING = written.c.state.in_([SyncState.WAITING, SyncState.SENDING]) & (
     (written.c.state == SyncState.SENDING) | IS_DELETED | _MAY_SEND
@@ -116,9 +119,20 @@ def requeue_after_purge(db: Connection, deleted: Sequence[UpstreamSession]) -> N
     """Queues again whatever the purge of these upstream sessions cleared."""
     workspace_id, ids = deleted[0].workspace_id, [upstream.id for upstream in deleted]
     registered = among(upstream_members.c.upstream_session_id, ids)
-    names = select(upstream_members.c.name).where(registered)
-    count_withdrawal(db, workspace_id, upstream_peers.c.name.in_(names))
-    observers = select(upstream_members.c.peer_id).where(registered, ~upstream_members.c.stand_in)
+    others = select(upstream_observers.c.name).where(
+        among(upstream_observers.c.upstream_session_id, ids)
+    )
+    cleared = upstream_peers.c.name.in_(
+        others.union(select(upstream_members.c.name).where(registered))
+    )
+    count_withdrawal(db, workspace_id, cleared)
+    observers = (
+        select(upstream_members.c.peer_id)
+        .where(registered, ~upstream_members.c.stand_in)
+        .union(
+            select(peers.c.id).where(peers.c.workspace_id == workspace_id, peers.c.name.in_(others))
+        )
+    )
     loose = written.c.session_id.is_(None) & written.c.observer_id.in_(observers)
     requeue(db, workspace_id, loose | among(written.c.upstream_session_id, ids))
 
@@ -180,10 +194,13 @@ class ClientWriteSync:
             if row.upstream_id:
                 await io.honcho.delete_conclusion(row.workspace, row.upstream_id)
             await io.write(drop, self._workspace_id, written.c.id == row.id)
-        if rows := await io.write(self._claim):
-            await self._post(rows)
-        elif self._session_id is not None:
+        rows = await io.write(self._claim)
+        if not rows and self._session_id is not None:
+            await self._sync_config(self._workspace_id)
             await config_sync.sync_session(io, self._session_id)
+            rows = await io.write(self._claim)
+        if rows:
+            await self._post(rows)
 
     def _rows(self, db: Connection, *where: ColumnElement[bool]) -> Sequence[_Row]:
         return db.execute(_ROWS.where(self._here, ~_PURGING.correlate(written), *where)).all()
@@ -197,6 +214,8 @@ class ClientWriteSync:
             session_mapping.register_members(db, upstream, readers, {})
             if not config_sync.is_synced(db, upstream):
                 return []
+            outside = {row.observer for row in rows} - {reader.name for reader in readers}
+            scope_sync.note_observers(db, upstream.id, sorted(outside), False)
         _update(
             db, rows, state=SyncState.SENDING, upstream_session_id=upstream.id if upstream else None
         )

@@ -10,7 +10,7 @@ from datetime import timedelta
 from weakref import WeakValueDictionary
 
 from sinan.config import HonchoSettings
-from sinan.honcho import client_writes, config_sync, message_sync, purge, purge_marks
+from sinan.honcho import client_writes, config_sync, message_sync, purge, purge_marks, scope_sync
 from sinan.honcho.client import HonchoClient
 from sinan.honcho.client_writes import ClientWriteSync
 from sinan.honcho.connection import Connection, HonchoError, Refused, Unusable
@@ -214,6 +214,8 @@ class Forwarder:
                 self._queued[_Job(id_)] = None
             for session, workspace in (await io.read(config_sync.stale_sessions)).items():
                 self._queued[_Job(workspace, session)] = None
+            for each in await io.read(scope_sync.differences) if io.honcho.has_scopes else ():
+                self._queued[_Job(each.workspace_id, each.session_id)] = None
         except Exception:
             self._changed = True
             raise
@@ -222,17 +224,15 @@ class Forwarder:
 
     def _start_jobs(self) -> None:
         moment = time.monotonic()
-        purging = {job.workspace_id for job in (*self._queued, *self._running) if job.purge}
-        occupied = {job.workspace_id for job in self._running}
         room = _SESSIONS_AT_ONCE - sum(not job.purge for job in self._running)
         for job in list(self._queued):
             backoff = self._backoffs.get(job)
             if job in self._running or (backoff and backoff.retry_at > moment):
                 continue
-            if job.purge:
-                if job.workspace_id in occupied:
-                    continue
-            elif job.workspace_id in purging or room <= 0:
+            # A purge clears the cards and conclusions that the workspace's own sync sends.
+            if job.session_id is None and replace(job, purge=not job.purge) in self._running:
+                continue
+            if room <= 0 and not job.purge:
                 continue
             room -= not job.purge
             del self._queued[job]
@@ -243,13 +243,17 @@ class Forwarder:
         config_lock = self._config_lock(job.workspace_id)
         try:
             if job.purge:
-                await purge.run(io, job.workspace_id)
+                await purge.run(
+                    io, job.workspace_id, lambda id_: _Job(job.workspace_id, id_) in self._running
+                )
             elif job.session_id is None:
                 await self.sync_config(job.workspace_id)
             else:
                 await MessageSync(io, job.session_id, job.workspace_id, config_lock).run()
             if not job.purge:
                 await ClientWriteSync(io, job.workspace_id, job.session_id, self.sync_config).run()
+            if job.session_id is not None:
+                await scope_sync.sync_session(io, job.session_id)
             self._backoffs.pop(job, None)
         except Exception as error:
             self._backoffs[job] = self._back_off(self._backoffs.get(job), error)

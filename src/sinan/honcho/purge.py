@@ -2,8 +2,8 @@
 
 An upstream session is first marked, after which its session sends nothing more. It then goes
 through `deleting` and `clearing`. Last, its row is deleted and its remaining messages are queued
-again. Each stage is stored and can be repeated, so a purge resumes after a crash. Nothing else is
-sent to the workspace during a purge, so that Honcho's queue can become idle.
+again. Each stage is stored and can be repeated, so a purge resumes after a crash. It waits for
+Honcho's work on those sessions, and for dreams, which read every session. Other sessions go on.
 
 Once an erased peer's sessions are purged, the cards and conclusions by or about it are cleared too:
 those that clients wrote may belong to no session that it was in. Honcho cannot delete a peer, so an
@@ -34,6 +34,7 @@ from sinan.store.tables import (
     outbox,
     peers,
     upstream_members,
+    upstream_observers,
     upstream_pairs,
     upstream_peers,
     upstream_sessions,
@@ -41,8 +42,8 @@ from sinan.store.tables import (
     workspaces,
 )
 
-_POLLS = 60
-_POLLS_PER_PATIENCE = 10
+# After so many, within one patience, the status says what the purge waits for, and it starts again.
+_POLLS = 10
 
 
 class Stage(StrEnum):
@@ -74,10 +75,15 @@ def due(db: Connection, marked_before: datetime) -> set[int]:
     return {*db.scalars(marked), *db.scalars(_PEERS_TO_CLEAR), *db.scalars(_DELETED_WORKSPACES)}
 
 
-async def run(io: SyncIO, workspace_id: int) -> None:
-    """Purges all that is marked in the workspace, and the workspace itself if it was deleted."""
+async def run(io: SyncIO, workspace_id: int, is_syncing: Callable[[int], bool]) -> None:
+    """Purges all that is marked in the workspace, and the workspace itself if it was deleted.
+
+    A session is left for the next run while a sync that may not have seen its mark is under way.
+    """
     inside = _UPSTREAM.workspace_id == workspace_id
-    await io.write(_begin, workspace_id)
+    marked = select(_UPSTREAM.session_id).where(inside, _READY)
+    ready = await io.read(lambda db: set(db.scalars(marked)))
+    await io.write(_begin, [id_ for id_ in ready if not is_syncing(id_)])
     if to_delete := await io.read(find_sessions, inside, _UPSTREAM.purge_stage == Stage.DELETING):
         await _delete(io, to_delete)
         await io.write(_advance, to_delete)
@@ -85,16 +91,16 @@ async def run(io: SyncIO, workspace_id: int) -> None:
         await _clear(io, deleted)
         await io.write(_finish, deleted)
     if erased := await io.read(_erased_peers, workspace_id):
-        await _wait_until_idle(io, erased[0].workspace)
+        await _wait_for_dreams(io, erased[0].workspace)
         await _poll_while(io, partial(_clear_erased_peers, io.honcho, erased), "forget a peer.")
         await io.write(_finish_erased_peers, erased)
     await _delete_workspace_if_gone(io, workspace_id)
 
 
-def _begin(db: Connection, workspace_id: int) -> None:
+def _begin(db: Connection, session_ids: Sequence[int]) -> None:
     earliest = db.execute(
         select(_UPSTREAM.session_id, func.min(_UPSTREAM.id), func.min(_UPSTREAM.withdrawn_at))
-        .where(_UPSTREAM.workspace_id == workspace_id, _READY)
+        .where(among(_UPSTREAM.session_id, session_ids), _READY)
         .group_by(_UPSTREAM.session_id)
     )
     for session_id, first, since in earliest.all():
@@ -120,8 +126,10 @@ def _concerns_guests(db: Connection, session_id: int, first: int) -> bool:
 
 async def _delete(io: SyncIO, to_delete: Sequence[UpstreamSession]) -> None:
     # Deleting a session drops its entries from the queue, and would hide work still running.
-    await _wait_until_idle(io, to_delete[0].workspace)
+    await _wait_for_dreams(io, to_delete[0].workspace)
     for upstream in to_delete:
+        deriving = partial(io.honcho.is_deriving, upstream.workspace, upstream.session)
+        await _poll_while(io, deriving, "finish deriving from a session; is its LLM failing?")
         await io.honcho.delete_session(upstream.workspace, upstream.session)
     for upstream in to_delete:
         remains = partial(io.honcho.count_messages, upstream.workspace, upstream.session)
@@ -134,7 +142,7 @@ def _advance(db: Connection, to_delete: Sequence[UpstreamSession]) -> None:
 
 
 async def _clear(io: SyncIO, deleted: Sequence[UpstreamSession]) -> None:
-    """Clears conclusions and cards, until a pass that began with Honcho idle finds none.
+    """Clears conclusions and cards, until a pass that began with no dream running finds none.
 
     Work that is queued but not running is harmless: by the time it starts, nothing is left to read.
     """
@@ -143,7 +151,7 @@ async def _clear(io: SyncIO, deleted: Sequence[UpstreamSession]) -> None:
     card_targets = await io.read(_card_targets, deleted)
 
     async def clear_once() -> bool:
-        await _wait_until_idle(io, workspace)
+        await _wait_for_dreams(io, workspace)
         found = False
         for observer, targets in card_targets.items():
             for conclusion in await honcho.conclusions_of(workspace, observer):
@@ -161,13 +169,21 @@ async def _clear(io: SyncIO, deleted: Sequence[UpstreamSession]) -> None:
 
 
 def _card_targets(db: Connection, deleted: Sequence[UpstreamSession]) -> dict[str, set[str]]:
-    """Maps each peer that was ever in those sessions to the peers that it may hold a card about."""
-    here, anywhere, other = (upstream_members.alias() for _ in range(3))
+    """Maps each peer or scope that was ever in those sessions, or holds conclusions from them, to
+    the peers that it may hold a card about."""
+    holders = select(*upstream_members.c["upstream_session_id", "name"]).union_all(
+        select(*upstream_observers.c["upstream_session_id", "name"])
+    )
+    here, anywhere = holders.subquery(), holders.subquery()
+    own = select(_UPSTREAM.id).where(_UPSTREAM.workspace_id == deleted[0].workspace_id)
+    names = select(here.c.name).where(among(here.c.upstream_session_id, (u.id for u in deleted)))
     pairs = db.execute(
-        select(here.c.name, other.c.name)
-        .join(anywhere, (anywhere.c.peer_id == here.c.peer_id) & (anywhere.c.name == here.c.name))
-        .join(other, other.c.upstream_session_id == anywhere.c.upstream_session_id)
-        .where(among(here.c.upstream_session_id, (upstream.id for upstream in deleted)))
+        select(anywhere.c.name, func.coalesce(upstream_members.c.name, anywhere.c.name))
+        .outerjoin(
+            upstream_members,
+            upstream_members.c.upstream_session_id == anywhere.c.upstream_session_id,
+        )
+        .where(anywhere.c.name.in_(names), anywhere.c.upstream_session_id.in_(own))
         .distinct()
     )
     found = defaultdict(set)
@@ -200,15 +216,16 @@ async def _delete_workspace_if_gone(io: SyncIO, workspace_id: int) -> None:
         await io.write(lambda db: db.execute(delete(upstream_workspaces).where(here)).close())
 
 
-async def _wait_until_idle(io: SyncIO, workspace: str) -> None:
-    await _poll_while(io, partial(io.honcho.is_deriving, workspace), "finish deriving.")
+async def _wait_for_dreams(io: SyncIO, workspace: str) -> None:
+    dreaming = partial(io.honcho.is_dreaming, workspace)
+    await _poll_while(io, dreaming, "finish a dream; is its LLM failing?")
 
 
 async def _poll_while(io: SyncIO, remains: Callable[[], Awaitable[object]], what: str) -> None:
     for _ in range(_POLLS):
         if not await remains():
             return
-        await asyncio.sleep(io.patience / _POLLS_PER_PATIENCE)
+        await asyncio.sleep(io.patience / _POLLS)
     raise Stalled(f"A purge is waiting for Honcho to {what}")
 
 
@@ -281,6 +298,10 @@ def _finish_erased_peers(db: Connection, erased: Sequence[_ErasedPeer]) -> None:
             withdraw_sessions_of(db, peer_id)
         else:
             db.execute(delete(upstream_peers).where(this))
+        own = select(_UPSTREAM.id).where(_UPSTREAM.workspace_id == workspace_id)
+        if not peer_id:
+            named = delete(upstream_observers).filter_by(name=peer.name)
+            db.execute(named.where(upstream_observers.c.upstream_session_id.in_(own)))
         db.execute(delete(upstream_pairs).where(_pairs_with(workspace_id, peer.name)))
         # Add enough that the workspace's total rises, even without this peer's own count.
         client_writes.count_withdrawal(db, workspace_id, true(), by=peer.withdrawals + 1)

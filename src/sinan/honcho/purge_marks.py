@@ -21,6 +21,7 @@ from sinan.store.tables import (
     peers,
     sessions,
     upstream_members,
+    upstream_observers,
     upstream_peers,
     upstream_sessions,
     upstream_workspaces,
@@ -51,7 +52,16 @@ def peer_is_withheld(db: Connection, peer_id: int) -> bool:
     """Whether what Honcho derived from this peer's perspective must not be served now."""
     memberships = upstream_members.alias()
     ever_in = select(memberships.c.upstream_session_id).filter_by(peer_id=peer_id, stand_in=False)
-    return _any_needs_purge(db, upstream_sessions.c.id.in_(ever_in))
+    named = (
+        select(upstream_observers.c.upstream_session_id)
+        .join(peers, peers.c.name == upstream_observers.c.name)
+        .join(
+            elsewhere := upstream_sessions.alias(), elsewhere.c.workspace_id == peers.c.workspace_id
+        )
+        .where(peers.c.id == peer_id, elsewhere.c.id == upstream_observers.c.upstream_session_id)
+        .correlate(None)
+    )
+    return _any_needs_purge(db, upstream_sessions.c.id.in_(ever_in.union(named)))
 
 
 def workspace_is_withheld(db: Connection, workspace_id: int) -> bool:

@@ -104,6 +104,8 @@ def _follow(db: Connection, record: Record, ids: Set[int], bound: Grant) -> dict
                 keeps_limits = id_ in retired or id_ in narrowing
                 rule = _within_sources(db, id_, rule if keeps_limits else Rule(rule.grant))
             _store(db, other, rule)
+            if outbox.may_forward(other) and not outbox.may_forward(replace(other, rule=rule)):
+                outbox.withdraw(db, [id_])  # a copy that Honcho itself had made
             if not other.rule.covers(rule):
                 widened[id_] = rule
     return widened

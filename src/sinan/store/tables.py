@@ -122,6 +122,17 @@ group_members = Table(
     part_of("peer", primary_key=True, index=True),
 )
 
+scopes = _named("scopes", required("metadata", JSON, default={}))
+
+scope_sessions = Table(
+    "scope_sessions",
+    metadata,
+    Column("id", Id, primary_key=True),  # in the order in which they were added
+    part_of("scope"),
+    part_of("session", index=True),
+    UniqueConstraint("scope_id", "session_id"),
+)
+
 keys = Table(
     "keys",
     metadata,
@@ -254,6 +265,15 @@ upstream_members = Table(
     Column("told", Text),
 )
 
+# Who else may hold conclusions from an upstream session: a scope, or a peer that a client named.
+upstream_observers = Table(
+    "upstream_observers",
+    metadata,
+    part_of("upstream_session", primary_key=True),
+    Column("name", Text, primary_key=True, index=True),
+    Column("observing", Boolean),  # whether Honcho has the session in that scope; null: not known
+)
+
 # One row for each message that Honcho may have. A row stays once sent, to say where it went.
 outbox = HidingTable(
     "outbox",
@@ -279,7 +299,7 @@ outbox = HidingTable(
     ),
 )
 
-# The cards and conclusions that clients wrote: see forwarding.written.
+# The cards and conclusions that clients wrote: see honcho.client_writes.
 written = Table(
     "written",
     metadata,

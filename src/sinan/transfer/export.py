@@ -142,6 +142,12 @@ class _Snapshot:
         for row in self._rows(members):
             named = _some(row, "session", "peer", "configuration")
             yield lines.Member(type="member", left=not row.present, **named)
+        scopes = select(t.scopes).filter_by(workspace_id=self._id).order_by(t.scopes.c.id)
+        for row in self._rows(scopes):
+            inside = select(t.sessions.c.name).join(t.scope_sessions).filter_by(scope_id=row.id)
+            names = self._db.scalars(inside.order_by(t.scope_sessions.c.id))
+            described = _some(row, "created_at", "metadata")
+            yield lines.SessionScope(type="scope", id=row.name, sessions=tuple(names), **described)
 
     def _records(self) -> Iterator[lines.Record | lines.NamedDocument]:
         for first_id, run in groupby(self._stored(), _document_of):

@@ -176,6 +176,9 @@ class _Seen:
                 self._require("peer", entry.peer)
                 self._require("session", entry.session)
                 self._members[entry.session].append(entry.peer)
+            case lines.SessionScope():
+                self._only("Scope", entry.id)
+                self._require("session", *entry.sessions)
             case lines.Message() | lines.Memory():
                 self._add_record(entry, where)
             case lines.NamedDocument():

@@ -18,7 +18,7 @@ from sqlalchemy.exc import IntegrityError
 from sinan.access import audit
 from sinan.access.audit import Action, Subject
 from sinan.access.callers import Caller
-from sinan.conversations import aliases
+from sinan.conversations import aliases, scopes
 from sinan.conversations.workspaces import delete_workspace
 from sinan.errors import Conflict, NotFound
 from sinan.events import reliance
@@ -144,7 +144,7 @@ def _require_vacant(db: Connection, name: str) -> int | None:
         return bool(db.scalar(select(exists().where(table.c.workspace_id == found.id))))
 
     described = found.metadata or found.configuration or found.settings
-    if described or any(map(has, (t.peers, t.sessions, t.groups, t.known_names))):
+    if described or any(map(has, (t.peers, t.sessions, t.groups, t.scopes, t.known_names))):
         raise Conflict(
             f"Workspace {name} is in use, and an export is never merged into one: its peers, "
             "groups and sessions would gain the records of their namesakes. Nothing was imported. "
@@ -274,6 +274,8 @@ class Loader:
                     self._sessions(batch)
                 case lines.Member():
                     self._members(batch)
+                case lines.SessionScope():
+                    self._scopes(batch)
                 case Analysed():
                     self._records(batch)
                 case AnalysedDocument():
@@ -288,7 +290,9 @@ class Loader:
                 case lines.Card() | lines.Conclusion():
                     self._db.execute(insert(t.written), list(map(self._written, batch)))
 
-    def _named(self, line: lines.Peer | lines.Group | lines.Session, *more: str) -> dict[str, Any]:
+    def _named(
+        self, line: lines.Peer | lines.Group | lines.Session | lines.SessionScope, *more: str
+    ) -> dict[str, Any]:
         values = {name: value for name, value in line if name in _PROFILE or name in more}
         return {"workspace_id": self._id, "name": line.id, **values}
 
@@ -324,6 +328,11 @@ class Loader:
             for line in batch
         ]
         self._db.execute(insert(t.members), rows)
+
+    def _scopes(self, batch: Sequence[lines.SessionScope]) -> None:
+        for line in batch:
+            self._db.execute(insert(t.scopes), self._named(line))
+            scopes.add_sessions(import_writer(self._db, self._caller), line.id, line.sessions)
 
     def _records(self, batch: Sequence[Analysed]) -> None:
         added = record_import.add_records(self._store, self._ids, self._placing, batch)

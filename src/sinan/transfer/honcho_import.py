@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 
 from sinan.access.callers import Caller
 from sinan.errors import Conflict, NotFound
-from sinan.honcho.client import MANAGED_TAG, Profile, WorkspaceReader
+from sinan.honcho.client import MANAGED_TAG, SCOPE_PREFIX, Profile, WorkspaceReader
 from sinan.store.columns import batches
 from sinan.store.database import Database
 from sinan.store.tables import outbox, upstream_sessions, upstream_workspaces
@@ -73,6 +73,7 @@ class Adoption:
                 f"Workspace {self._source} keeps changing in Honcho. Stop whatever writes to it, "
                 "and run this again: it resumes."
             )
+        observed = await self._copy_scopes()
         survey = self._read(honcho_staging.survey)
         purged = {
             *(survey.private if choices.purge_private else ()),
@@ -90,7 +91,7 @@ class Adoption:
                 honcho_staging.require_free(db, self._source, choices.name)
             # In this order, or a running forwarder would take the workspace for a lost one.
             await self._honcho.claim(workspace)
-            self._write(honcho_staging.hand_over, choices.name, purged)
+            self._write(honcho_staging.hand_over, choices.name, purged, observed)
         return outcome
 
     async def _copy_workspace(self) -> Profile:
@@ -147,6 +148,14 @@ class Adoption:
                 position, done = position + len(drafts), done + len(drafts)
                 self._progress("Messages", done, max(done, total))
         return totals != held
+
+    async def _copy_scopes(self) -> dict[str, list[str]]:
+        """Returns the sessions that each was ever in."""
+        honcho, ever = self._honcho, {}
+        for scope in await honcho.scopes():
+            self._write(honcho_staging.put_scope, scope, await honcho.sessions_in_scope(scope.id))
+            ever[scope.id] = await honcho.sessions_ever_joined(SCOPE_PREFIX + scope.id)
+        return ever
 
     async def _continues(self, session: str, held: int) -> bool:
         """False for a session that was deleted in Honcho and made again since it was copied."""

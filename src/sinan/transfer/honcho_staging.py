@@ -27,12 +27,15 @@ from sinan.access.callers import Caller, is_closed, workspace_id_of
 from sinan.access.keys import Key, Rights
 from sinan.access.rules import Visibility
 from sinan.conversations import membership, messages
+from sinan.conversations import scopes as scoping
 from sinan.conversations import sessions as conversations
 from sinan.conversations.groups import set_group
 from sinan.conversations.membership import Configuration
 from sinan.conversations.workspaces import delete_workspace
 from sinan.errors import Conflict, Invalid, NotFound
-from sinan.honcho.client import MANAGED_TAG, ListedMessage, Profile
+from sinan.honcho.client import MANAGED_TAG, SCOPE_PREFIX, ListedMessage, Profile
+from sinan.honcho.scope_sync import note_observers
+from sinan.repository import upstream_clones
 from sinan.repository.directory import ensure_peers
 from sinan.repository.metadata import RULE_KEYS, declared_entities, stated_sharing
 from sinan.repository.reader import Reader
@@ -47,6 +50,7 @@ from sinan.store.tables import (
     members,
     outbox,
     peers,
+    scopes,
     sessions,
     upstream_members,
     upstream_peers,
@@ -143,6 +147,15 @@ def put_session(db: Connection, caller: Caller, profile: Profile, roster: Roster
     membership.join(writer, session, roster.present)
 
 
+def put_scope(db: Connection, caller: Caller, profile: Profile, inside: Sequence[str]) -> None:
+    writer = import_writer(db, caller)
+    scope, _ = scoping.get_or_create(writer, profile.id, profile.metadata)
+    db.execute(update(scopes).filter_by(id=scope.id), {"created_at": profile.created_at})
+    for name in scoping.sessions_in(writer, [profile.id]).keys() - set(inside):
+        scoping.remove_session(writer, profile.id, name)
+    scoping.add_sessions(writer, profile.id, [s for s in inside if conversations.find(writer, s)])
+
+
 def message_counts(db: Connection, caller: Caller) -> dict[str, int]:
     """For every session of the copy."""
     counts = UnfilteredRecords(db, caller.workspace_id).messages_by_session()
@@ -214,6 +227,7 @@ class Survey:
     departed: list[str]
     #: The sessions whose metadata says `closed`, which has a meaning in Sinan.
     closed: list[str]
+    clones: upstream_clones.Clones
 
 
 _HAS_DEPARTED = exists().where(members.c.session_id == sessions.c.id, ~members.c.present)
@@ -254,11 +268,21 @@ def survey(db: Connection, caller: Caller) -> Survey:
         private={row.name: private[row.id] for row in found if row.id in private},
         departed=[row.name for row in found if row.id in said and row.has_departed],
         closed=[row.name for row in found if is_closed(row.metadata)],
+        clones=upstream_clones.find(db, id_),
     )
 
 
-def hand_over(db: Connection, caller: Caller, name: str, purged: Collection[str]) -> None:
-    """Honcho is noted as told of everything, so the forwarder has nothing to do but the purges."""
+def hand_over(
+    db: Connection,
+    caller: Caller,
+    name: str,
+    purged: Collection[str],
+    observed: Mapping[str, Collection[str]],
+) -> None:
+    """Honcho is noted as told of everything, so the forwarder has nothing to do but the purges.
+
+    `observed` has the sessions that each scope was ever in.
+    """
     id_, source = caller.workspace_id, caller.workspace
     require_free(db, source, name)
     this = workspaces.c.id == id_
@@ -308,6 +332,12 @@ def hand_over(db: Connection, caller: Caller, name: str, purged: Collection[str]
             .where(adopted),
         )
     )
+    for scope, ever in observed.items():
+        inside = scoping.sessions_in(Reader(db, caller), [scope])
+        named = adopted, among(upstream_sessions.c.name, {*ever, *inside})
+        for row in db.execute(select(upstream_sessions).where(*named)).all():
+            note_observers(db, row.id, [SCOPE_PREFIX + scope], row.name in inside)
+    upstream_clones.link(db, upstream_clones.find(db, id_))
     place = select(upstream_sessions.c.id).where(
         upstream_sessions.c.session_id == outbox.c.session_id
     )

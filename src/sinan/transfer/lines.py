@@ -126,6 +126,15 @@ class Member(Part):
     configuration: Document = {}
 
 
+class SessionScope(Part):
+    type: Literal["scope"]
+    id: Name
+    created_at: Time
+    metadata: Document = {}
+    #: In the order in which they were added.
+    sessions: tuple[Name, ...] = ()
+
+
 class Omission(Part):
     start: Count
     stop: Count
@@ -292,6 +301,7 @@ Entry = (
     | Group
     | Session
     | Member
+    | SessionScope
     | Record
     | NamedDocument
     | Strength

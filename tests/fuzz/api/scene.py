@@ -48,6 +48,8 @@ class Scene:
             plan = {"text": "# Plan\n\nHeron ships.", "visibility": "session", "session": "room"}
             ok(alice.v1("PUT", f"/documents/{name}", plan))
 
+        ok(team.app.v3("POST", "/sessions", {"id": "room", "scopes": ["work"]}))
+
         self.callers = [alice, team.app, team.app.naming("alice"), bob.heard_in("pair"), team.admin]
         #: By the name of a parameter or a field.
         self.values = {
@@ -57,7 +59,7 @@ class Scene:
                 "peer peer_id owner target observer observed observer_id observed_id sender_id "
                 "peer_target peer_perspective allowed_peers members speaks_for require_audience "
                 "peers transfer_to about": PEERS,
-                "session session_id audience": SESSIONS,
+                "session session_id session_ids sessions audience": SESSIONS,
                 "group allowed_groups": ["hr"],
                 "name entity entities": ["Heron", "苍鹭"],
                 "message message_id": messages[:2],
@@ -67,7 +69,7 @@ class Scene:
                 "key": [team.key(peer="gus").key_id],
                 "subscription": [subscription],
                 "query search_query claim summary content text": QUESTIONS,
-                "scope": ["env=prod", {"env": "prod", "region": "eu"}],
+                "scope": ["env=prod", {"env": "prod", "region": "eu"}, "work", "work"],
                 "filters": FILTERS,
                 "after Last-Event-ID": [ok(alice.v1("GET", "/inbox?limit=1"))["cursor"]],
                 "metadata configuration": ["{}", '{"visibility": "private"}'],  # in a form

@@ -19,10 +19,13 @@ from sinan.api.honcho.derived_models import (
     honcho_request_of,
 )
 from sinan.api.honcho.models import HonchoRoute, Message
+from sinan.conversations import scopes
 from sinan.conversations.messages import MAX_CONTEXT_TOKENS
 from sinan.errors import Invalid
 from sinan.honcho.derived import queue_status, session_context
+from sinan.honcho.derived.client import MAX_ALLOWLIST
 from sinan.honcho.derived.honcho_request import wait_for_own_writes
+from sinan.honcho.derived.scope_status import wait_for_scope
 from sinan.repository.messages import latest_in
 
 router = AuditedRouter(
@@ -40,17 +43,31 @@ async def get_session_context(
     peer_target: Name | None = None,
     peer_perspective: Name | None = None,
     limit_to_session: bool = False,
+    sessions: Annotated[list[Name] | None, Query(max_length=MAX_ALLOWLIST)] = None,
+    scope: Name | None = None,
     sinan_wait: Wait = DEFAULT_WAIT_SECONDS,
 ) -> SessionContext:
-    if peer_perspective and not peer_target:
-        raise Invalid("peer_perspective needs a peer_target.")
+    if (peer_perspective or sessions or scope) and not peer_target:
+        raise Invalid("peer_perspective, sessions and scope each need a peer_target.")
+    if (scope and peer_perspective) or sum(map(bool, (limit_to_session, sessions, scope))) > 1:
+        raise Invalid(
+            "Give at most one of limit_to_session, sessions and scope, and no peer_perspective "
+            "with a scope."
+        )
+    if sessions and session not in sessions:
+        raise Invalid(f"sessions must include this session, {session}.")
+    if scope:
+        await call.read(scopes.get, scope)
     request = honcho_request_of(call)
     if request is None or not (summary or peer_target):
         latest = await call.read(latest_in, session, tokens)
         return SessionContext(id=session, messages=Message.each(latest, call.workspace))
     await wait_for_own_writes(request, sinan_wait, session)
+    if scope:
+        await wait_for_scope(request, sinan_wait, scope)
     wanted = session_context.ContextOptions(
-        session, tokens, summary, peer_target, peer_perspective, limit_to_session, options
+        *(session, tokens, summary, peer_target, peer_perspective, limit_to_session),
+        *(options, sessions, scope),
     )
     found = await session_context.assemble(request, wanted)
     return SessionContext(

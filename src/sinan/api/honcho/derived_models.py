@@ -15,6 +15,7 @@ from sinan.honcho.derived.chat import MAX_QUESTION_LENGTH
 from sinan.honcho.derived.client import RepresentationOptions, Summaries, Summary, WorkUnits
 from sinan.honcho.derived.conclusions import filter_ids
 from sinan.honcho.derived.honcho_request import HonchoRequest, wait_for_own_writes
+from sinan.honcho.derived.scope_status import wait_for_scope
 
 Count = Annotated[int, Field(ge=1, le=100)]
 Distance = Annotated[float, Field(ge=0, le=1)]
@@ -23,9 +24,12 @@ Distance = Annotated[float, Field(ge=0, le=1)]
 class Scoped(Listing):
     session_id: Name | None = None
     target: Name | None = None
+    scope: Name | Annotated[list[Name], Field(min_length=1, max_length=100)] | None = None
 
     def only(self) -> list[str] | None:
         """The sessions to which `filters` limits the answer."""
+        if self.scope is not None and (self.filters is not None or self.session_id):
+            raise Invalid("`scope` cannot be given with `filters` or session_id.")
         if self.filters is None:
             return None
         if self.filters.keys() != {"session_id"}:
@@ -176,8 +180,12 @@ class HonchoCall:
         credentials = replace(self.request.credentials, named_session=session)
         return replace(self.request, credentials=credentials)
 
-    async def after_own_writes(self, session: str | None = None) -> HonchoRequest:
+    async def after_own_writes(
+        self, session: str | None = None, scope: str | list[str] | None = None
+    ) -> HonchoRequest:
         await wait_for_own_writes(self.request, self.wait)
+        if isinstance(scope, str):
+            await wait_for_scope(self.request, self.wait, scope)
         return self.for_session(session)
 
 

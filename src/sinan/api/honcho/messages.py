@@ -23,6 +23,7 @@ from sinan.api.honcho.models import (
     MessageOptions,
     MessageUpdate,
     SearchRequest,
+    WorkspaceSearch,
 )
 from sinan.api.secrets import screen
 from sinan.conversations import messages
@@ -39,8 +40,8 @@ _INLINE_LENGTH = 300
 
 
 @router.post("/search", tags=["search"])
-async def search_workspace(call: AnyCall, body: SearchRequest) -> list[Message]:
-    return await _search(call, Search(body.query, body.limit, body.filters))
+async def search_workspace(call: AnyCall, body: WorkspaceSearch) -> list[Message]:
+    return await _search(call, Search(body.query, body.limit, body.filters, scope=body.scope))
 
 
 @router.post("/sessions/{session}/search", tags=["search"])

@@ -3,7 +3,7 @@
 Honcho ignores unknown fields. An ignored restriction would fail open, so Sinan refuses it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import datetime
 from typing import Annotated, Any, Self
 
@@ -15,23 +15,23 @@ from sinan.api.fields import MAX_MEMBERS, Metadata, Name, QueryText, Time
 from sinan.conversations.messages import MAX_MESSAGE_LENGTH
 from sinan.conversations.profiles import Edit, Profile
 from sinan.errors import Invalid
+from sinan.honcho.client import MAX_NAME, SCOPE_PREFIX
 from sinan.repository.metadata import RULE_KEYS
 from sinan.repository.models import Record
 
 _ADVICE = {
     **dict.fromkeys(RULE_KEYS, "put it in a message's metadata"),
-    **dict.fromkeys(("scope", "scopes"), "use access rules, groups or an audience"),
-    "sessions": "use the filter session_id, or an audience",
+    **dict.fromkeys(("scope", "scopes", "sessions"), "use the filter session_id, or an audience"),
     "audience": "send the header Sinan-Audience",
 }
 
 
-def _misplaced_restriction(fields: Mapping[str, Any]) -> str | None:
+def _misplaced_restriction(fields: Mapping[str, Any], heeded: Container[str]) -> str | None:
     """An error message if a field asks for a restriction that would have no effect, else None."""
     for name, advice in _ADVICE.items():
         value = fields.get(name)
         # A session put in no scopes asks for nothing, but a search of no scope asks for no hits.
-        if value is not None and (name, value) != ("scopes", []):
+        if value is not None and name not in heeded and (name, value) != ("scopes", []):
             return f"`{name}` has no effect here: {advice}"
     return None
 
@@ -41,9 +41,10 @@ class HonchoRoute(CheckedRoute):
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
+        heeded = {parameter.alias for parameter in self.dependant.query_params}
 
         async def handle_restricted(request: Request) -> Response:
-            if fault := _misplaced_restriction(request.query_params):
+            if fault := _misplaced_restriction(request.query_params, heeded):
                 raise Invalid(f"The query parameter {fault}.")
             if "filters" in request.query_params:
                 raise Invalid("`filters` belongs in the body, and has no effect in the query.")
@@ -55,6 +56,7 @@ class HonchoRoute(CheckedRoute):
 Instructions = Annotated[str, Field(max_length=10_000)]
 # Honcho also takes `name` and `peer_names`, though its OpenAPI document does not say so.
 OwnName = Annotated[Name, Field(validation_alias=AliasChoices("id", "name"))]
+ScopeName = Annotated[Name, Field(max_length=MAX_NAME - len(SCOPE_PREFIX))]
 
 
 class Body(BaseModel):
@@ -63,7 +65,9 @@ class Body(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _restrictions_take_effect(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and (fault := _misplaced_restriction(fields)):
+        if isinstance(fields, dict) and (
+            fault := _misplaced_restriction(fields, cls.__pydantic_fields__)
+        ):
             raise ValueError(fault)
         return fields
 
@@ -160,6 +164,7 @@ class SessionUpdate(_Update):
 class SessionCreate(SessionUpdate):
     id: OwnName
     peers: Members | None = Field(None, validation_alias=AliasChoices("peers", "peer_names"))
+    scopes: list[ScopeName] | None = Field(None, max_length=100)
 
 
 class Listing(Body):
@@ -169,6 +174,10 @@ class Listing(Body):
 class SearchRequest(Listing):
     query: QueryText
     limit: int = Field(10, ge=1, le=100)
+
+
+class WorkspaceSearch(SearchRequest):
+    scope: Name | None = None
 
 
 class MessageUpdate(Body):

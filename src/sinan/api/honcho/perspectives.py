@@ -20,6 +20,7 @@ from sinan.api.honcho.derived_models import (
     ConclusionBatch,
     ConclusionSearch,
     DreamRequest,
+    HonchoCall,
     OptionsInQuery,
     PeerContext,
     Representation,
@@ -32,6 +33,7 @@ from sinan.honcho.client import NewConclusion
 from sinan.honcho.derived import chat, conclusions
 from sinan.honcho.derived.client import Conclusion, Question, RepresentationOptions
 from sinan.honcho.derived.conclusions import single_id
+from sinan.honcho.derived.honcho_request import wait_for_own_writes
 from sinan.honcho.derived.peer_representations import fetch_representation
 from sinan.honcho.derived.upstream_scope import RequestedScope
 
@@ -80,9 +82,23 @@ _ANSWER = {
 async def chat_as_peer(
     honcho: AnyHonchoCall, peer: PathName, body: ChatRequest
 ) -> ChatAnswer | ChatStream:
-    requested = RequestedScope(peer, body.session_id, body.only())
+    requested = RequestedScope(peer, body.session_id, body.only(), scopes=body.scope)
+    return await _chat(honcho, requested, body)
+
+
+@router.post("/chat", response_model=ChatAnswer, responses={200: _ANSWER})
+async def chat_as_workspace(honcho: AnyHonchoCall, body: ChatRequest) -> ChatAnswer | ChatStream:
+    """From every perspective at once, if the upstream has this operation."""
+    only = body.only()
+    requested = RequestedScope(None, body.session_id, only, scopes=body.scope, whole_workspace=True)
+    return await _chat(honcho, requested, body)
+
+
+async def _chat(
+    honcho: HonchoCall, requested: RequestedScope, body: ChatRequest
+) -> ChatAnswer | ChatStream:
     question = Question.model_validate(body, from_attributes=True)
-    request = await honcho.after_own_writes(body.session_id)
+    request = await honcho.after_own_writes(body.session_id, body.scope)
     if not body.stream:
         return ChatAnswer(content=await chat.whole_answer(request, requested, question))
     pieces = chat.answer(request, requested, question, stream=True)
@@ -95,10 +111,10 @@ async def get_representation(
 ) -> Representation:
     only = body.only()
     requested = RequestedScope(
-        peer, body.session_id, [body.session_id] if body.session_id else only
+        peer, body.session_id, [body.session_id] if body.session_id else only, scopes=body.scope
     )
     options = RepresentationOptions.model_validate(body, from_attributes=True)
-    request = await honcho.after_own_writes(body.session_id)
+    request = await honcho.after_own_writes(body.session_id, body.scope)
     found = await fetch_representation(request, requested, body.target or peer, options, card=False)
     return Representation(representation=found.text or "")
 
@@ -163,7 +179,9 @@ async def create_conclusions(honcho: AnyHonchoWrite, body: ConclusionBatch) -> l
     batch = [NewConclusion(**each.model_dump()) for each in body.conclusions]
     named = {each.session_id for each in batch}
     request = honcho.for_session(named.pop() if len(named) == 1 else None)
-    return await request.write(conclusions.create, batch)
+    made = await request.write(conclusions.create, batch)
+    await wait_for_own_writes(request, honcho.wait)  # as in Honcho, the next list should have them
+    return made
 
 
 @_conclusions.post("/list")
@@ -180,6 +198,11 @@ async def query_conclusions(honcho: AnyHonchoCall, body: ConclusionSearch) -> li
     filters = body.filters or {}
     request = await honcho.after_own_writes(single_id(filters, "session_id"))
     return await conclusions.nearest(request, filters, body.query, body.top_k, body.distance)
+
+
+@_conclusions.get("/{conclusion}")
+async def get_conclusion(honcho: AnyHonchoCall, conclusion: PathName) -> Conclusion:
+    return await conclusions.get(await honcho.after_own_writes(), conclusion)
 
 
 @_conclusions.delete("/{conclusion}", status_code=204)

@@ -9,19 +9,9 @@ from sinan.errors import NotServed
 
 router = APIRouter(prefix="/v3", include_in_schema=False)
 
-_SCOPES = "Honcho's scopes are not served. Use access rules, groups or an audience."
 _WEBHOOKS = "Honcho's webhooks are not served: they would tell of sessions hidden from the caller."
 
 REFUSED = {
-    "POST /chat": "Workspace chat mixes every perspective. Use POST /peers/{peer}/chat.",
-    "GET /conclusions/{conclusion}": "Use POST /conclusions/list with the filter `id`.",
-    "POST /scopes": _SCOPES,
-    "POST /scopes/list": _SCOPES,
-    "GET /scopes/{scope}": _SCOPES,
-    "POST /scopes/{scope}/sessions": _SCOPES,
-    "DELETE /scopes/{scope}/sessions/{session}": _SCOPES,
-    "POST /scopes/{scope}/sessions/list": _SCOPES,
-    "GET /scopes/{scope}/status": _SCOPES,
     "POST /webhooks": _WEBHOOKS,
     "GET /webhooks": _WEBHOOKS,
     "DELETE /webhooks/{webhook}": _WEBHOOKS,

@@ -26,8 +26,10 @@ from sinan.api.honcho.models import (
     stated_members,
 )
 from sinan.api.secrets import screen
-from sinan.conversations import cloning, peers, sessions, workspaces
+from sinan.conversations import cloning, peers, scopes, sessions, workspaces
+from sinan.conversations.profiles import Profile
 from sinan.honcho import purge_marks
+from sinan.repository.writer import Writer
 
 _workspaces = APIRouter(prefix="/v3/workspaces", tags=["workspaces"], route_class=HonchoRoute)
 
@@ -118,9 +120,15 @@ async def get_or_create_session(
     call: AnyWriteCall, body: SessionCreate, response: Response
 ) -> Session:
     body, _ = await screen(call, body)
-    profile, created = await call.get_or_create(
-        sessions.get_or_create, body.id, body.edit(), stated_members(body.peers)
-    )
+
+    def write(writer: Writer) -> tuple[Profile, bool]:
+        found = sessions.get_or_create(writer, body.id, body.edit(), stated_members(body.peers))
+        for scope in body.scopes or ():
+            scopes.get_or_create(writer, scope)
+            scopes.add_sessions(writer, scope, [body.id])
+        return found
+
+    profile, created = await call.get_or_create(write)
     response.status_code = 201 if created else 200
     return Session.of(profile, workspace_id=call.workspace)
 

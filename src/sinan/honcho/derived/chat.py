@@ -33,15 +33,20 @@ async def answer(
 ) -> AsyncGenerator[str, None]:
     """Yields the answer, checking the scope for each piece. Raises if the answer is incomplete."""
     scope = await _prepare(request, requested, question.target)
-    assert scope.workspace is not None
-    assert scope.observer is not None
+    if scope.workspace is None or (
+        scope.observer is None and requested.session and not scope.named
+    ):
+        yield ""  # the whole workspace was asked about something of which Honcho has nothing
+        return
     session, allowed = None, scope.allowed
     if scope.named[1:]:  # Honcho searches the messages of one session, or of a list
         allowed = scope.named
     elif scope.named:
         session = scope.named[0]
     client = request.forwarder.derived_client(scope.workspace)
-    pieces = client.chat(scope.observer, question, session, allowed, stream=stream)
+    pieces = client.chat(
+        scope.observer, question, session, allowed, scope=scope.through, stream=stream
+    )
 
     async def authorized(text: str) -> str:
         resolve = partial(peer_scope, requested=requested)
@@ -114,8 +119,15 @@ async def _prepare(
 
     def resolve(db: Connection, caller: Caller) -> tuple[UpstreamScope, dict[str, int]]:
         scope = peer_scope(db, caller, requested)
-        if scope.observer is None:
+        if requested.session:
+            require_membership(db, caller, requested.session, None, None)
+        if scope.observer is None and not requested.whole_workspace:
             raise Forbidden("Chat needs a perspective: name a peer with the Sinan-Peer header.")
+        if scope.observer is not None and requested.whole_workspace:
+            raise Forbidden(
+                "The workspace's chat mixes every perspective, so it takes a workspace key that "
+                "names no peer and no audience. Use POST /peers/{peer}/chat."
+            )
         ids = {name: require_peer(db, caller, name) for name in (scope.observer, target) if name}
         told = select(upstream_peers.c.name).where(
             upstream_peers.c.upstream_workspace_id == caller.workspace_id,

@@ -86,6 +86,16 @@ class WorkUnits(BaseModel):
     pending_work_units: int = 0
 
 
+class Backfill(BaseModel):
+    state: Literal["pending", "completed", "failed"]
+    updated_at: datetime
+    docs_copied: int | None = None
+
+
+class _Backfills(BaseModel):
+    backfill_status: dict[str, Backfill] = {}
+
+
 class _Text(BaseModel):
     content: str | None = None
 
@@ -110,18 +120,29 @@ class DerivedClient:
 
     async def chat(
         self,
-        observer: str,
+        observer: str | None,
         question: Question,
         session: str | None,
         allowed: Sequence[str] | None,
         *,
+        scope: str | None = None,
         stream: bool,
     ) -> AsyncGenerator[str, None]:
-        """Yields the answer, in pieces if streamed. Raises if the answer is incomplete."""
+        """Yields the answer, in pieces if streamed. Raises if the answer is incomplete.
+
+        With no observer it is the whole workspace's.
+        """
         body = _without_nulls(
-            question.model_dump(), session_id=session, filters=_filter_by(allowed), stream=stream
+            question.model_dump(),
+            session_id=session,
+            filters=_filter_by(allowed),
+            scope=scope,
+            stream=stream,
         )
-        path = self._path("POST /peers/*/chat", [observer], body)
+        operation, names = ("POST /peers/*/chat", [observer]) if observer else ("POST /chat", [])
+        path = self._path(operation, names, body)
+        if scope:  # Honcho has not heard of one that has no session yet
+            await self._honcho.put_scope(self._workspace, scope)
         held = b""
         async with aclosing(self._connection.stream_post(path, body)) as chunks:
             async for chunk in chunks:
@@ -143,10 +164,11 @@ class DerivedClient:
         target: str,
         options: RepresentationOptions,
         allowed: Sequence[str] | None,
+        scope: str | None = None,
     ) -> str:
         if allowed is not None and not allowed:
             return ""
-        body = _without_nulls(options.model_dump(), target=target)
+        body = _without_nulls(options.model_dump(), target=target, scope=scope)
         if allowed:
             body |= {"filters": _filter_by(allowed)} if allowed[1:] else {"session_id": allowed[0]}
         operation = "POST /peers/*/representation"
@@ -184,6 +206,11 @@ class DerivedClient:
 
     async def work(self, **query: str | None) -> WorkUnits:
         return await self._ask(WorkUnits, "GET /queue/status", [], None, **query)
+
+    async def backfills(self, scope: str) -> dict[str, Backfill]:
+        with suppress(Missing):
+            return (await self._ask(_Backfills, "GET /scopes/*/status", [scope])).backfill_status
+        return {}
 
     async def dream(self, **request: Any) -> None:
         body = _without_nulls(request)

@@ -29,11 +29,12 @@ from sinan.honcho.derived.upstream_scope import (
     session_names,
 )
 from sinan.honcho.message_sync import SyncState
+from sinan.repository.directory import ensure_peers
 from sinan.store import scrub
 from sinan.store.columns import among, now, random_id
 from sinan.store.filters import MAX_CONDITIONS, MAX_DEPTH
 from sinan.store.paging import Page, Paging
-from sinan.store.tables import peers, sessions, upstream_peers, upstream_sessions, written
+from sinan.store.tables import members, peers, sessions, upstream_peers, upstream_sessions, written
 
 Filters = Mapping[str, Any]
 
@@ -70,6 +71,12 @@ async def page(request: HonchoRequest, filters: Filters, paging: Paging) -> Page
         _EMPTY,
     )
     return Page(await _authorize(request, chosen, found.items), found.total, paging)
+
+
+async def get(request: HonchoRequest, id_: str) -> Conclusion:
+    for found in (await page(request, {"id": id_}, Paging())).items:
+        return found
+    raise NotFound("Conclusion not found.")
 
 
 async def nearest(
@@ -156,6 +163,8 @@ def _with_client_names(
 
 
 def set_card(db: Connection, caller: Caller, observer: str, target: str, lines: list[str]) -> None:
+    if caller.is_manager:  # as in Honcho
+        ensure_peers(db, caller.workspace_id, [observer, target])
     pair = _prepare_pair(db, caller, observer, target)
     same = (written.c[column] == id_ for column, id_ in pair.items())
     client_writes.drop(db, caller.workspace_id, client_writes.IS_CARD, *same)
@@ -164,14 +173,17 @@ def set_card(db: Connection, caller: Caller, observer: str, target: str, lines: 
 
 
 def create(db: Connection, caller: Caller, batch: Sequence[NewConclusion]) -> list[Conclusion]:
-    """Stores a client's conclusions. Each may be tied only to a session that its observer is in."""
+    """Stores a client's conclusions. Each may be tied only to a session that its observer is in.
+    A manager may also name one that the observer was never in."""
     made = []
     for new in batch:
         pair = _prepare_pair(db, caller, new.observer_id, new.observed_id)
         session_id = None
         if new.session_id is not None:
-            observer = new.observer_id, pair["observer_id"]
-            session_id = require_membership(db, caller, new.session_id, *observer)
+            session_id = require_membership(db, caller, new.session_id, None, None)
+            ever = select(members).filter_by(session_id=session_id, peer_id=pair["observer_id"])
+            if not caller.is_manager or db.execute(ever).first():
+                require_membership(db, caller, new.session_id, new.observer_id, pair["observer_id"])
         shown = Conclusion(
             id=random_id(),
             content=new.content,

@@ -25,7 +25,7 @@ Service = Callable[Concatenate[Connection, Caller, P], T]
 ScopeResolver = Callable[[Connection, Caller], UpstreamScope]
 T_co = TypeVar("T_co", covariant=True)
 
-_POLL_SECONDS = 0.03
+POLL_SECONDS = 0.03
 
 
 class RequestStore(Protocol):
@@ -134,7 +134,7 @@ async def wait_for_own_writes(
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             while (message or note) and not await request.forwarder.outage():
-                await asyncio.sleep(_POLL_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
                 message, note = await request.read(_newest_unsent, session, (message, note))
 
 

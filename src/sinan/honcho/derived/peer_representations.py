@@ -6,6 +6,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from sinan.access.callers import Caller
+from sinan.honcho.client import SCOPE_PREFIX
 from sinan.honcho.derived.client import DerivedClient, RepresentationOptions
 from sinan.honcho.derived.honcho_request import HonchoRequest
 from sinan.honcho.derived.upstream_scope import (
@@ -67,7 +68,12 @@ async def fetch_representation(
 
 
 async def fetch_for_context(
-    request: HonchoRequest, scope: UpstreamScope, target: str, options: RepresentationOptions
+    request: HonchoRequest,
+    scope: UpstreamScope,
+    target: str,
+    options: RepresentationOptions,
+    *,
+    card: bool = True,
 ) -> PeerRepresentation:
     """Fetches the representation and card, which the caller must still authorize.
 
@@ -75,8 +81,8 @@ async def fetch_for_context(
     """
 
     async def call(client: DerivedClient) -> PeerRepresentation:
-        if scope.allowed is not None or not scope.named:
-            return await _fetch_separately(client, scope, target, options, card=True)
+        if scope.allowed is not None or scope.through or not scope.named:
+            return await _fetch_separately(client, scope, target, options, card=card)
         found = await client.context(
             scope.named[-1],
             tokens=0,  # the messages are here already
@@ -98,8 +104,11 @@ async def _fetch_separately(
     card: bool,
 ) -> PeerRepresentation:
     assert scope.observer is not None
-    found = PeerRepresentation(card=await client.card(scope.observer, target) if card else None)
+    holder = SCOPE_PREFIX + scope.through if scope.through else scope.observer
+    found = PeerRepresentation(card=await client.card(holder, target) if card else None)
     if options is None:
         return found
-    text = await client.representation(scope.observer, target, options, scope.allowed)
+    text = await client.representation(
+        scope.observer, target, options, scope.allowed, scope.through
+    )
     return replace(found, text=text)

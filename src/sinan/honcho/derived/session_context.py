@@ -54,6 +54,9 @@ class ContextOptions:
     perspective: str | None
     limit_to_session: bool
     options: RepresentationOptions
+    #: The only sessions for the representation to draw on. A card cannot be held to them.
+    sessions: Sequence[str] | None = None
+    scope: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,9 +113,17 @@ async def _representation(
 ) -> ScopedAnswer[PeerRepresentation] | None:
     if wanted.target is None:
         return None
-    only = [wanted.session] if wanted.limit_to_session else None
-    requested = RequestedScope(wanted.perspective, wanted.session, only, otherwise=wanted.target)
-    ask = partial(fetch_for_context, request, target=wanted.target, options=wanted.options)
+    only = [wanted.session] if wanted.limit_to_session else wanted.sessions
+    requested = RequestedScope(
+        wanted.perspective, wanted.session, only, wanted.target, wanted.scope
+    )
+    ask = partial(
+        fetch_for_context,
+        request,
+        target=wanted.target,
+        options=wanted.options,
+        card=wanted.sessions is None,
+    )
     return await _fetch(request, partial(peer_scope, requested=requested), ask)
 
 

@@ -13,13 +13,15 @@ from sqlalchemy import Connection, exists, func, select
 from sinan.access.callers import Caller, load_principal, viewer_of
 from sinan.access.read_policy import Viewer, may_read
 from sinan.access.rules import Grant, Rule, Visibility
+from sinan.conversations import scopes
 from sinan.errors import Forbidden, Invalid, NotFound, Unavailable
-from sinan.honcho import client_writes, purge, purge_marks
+from sinan.honcho import client_writes, purge, purge_marks, scope_sync
 from sinan.honcho.client import MAX_NAME
 from sinan.honcho.derived.client import MAX_ALLOWLIST
 from sinan.honcho.session_mapping import UpstreamSession, find_sessions
 from sinan.repository.directory import find_session, is_member, peer_id_of
 from sinan.repository.outbox import is_under
+from sinan.repository.reader import Reader
 from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store.columns import among
 from sinan.store.tables import (
@@ -54,6 +56,11 @@ class RequestedScope:
     #: The only sessions to draw on.
     only: Sequence[str] | None = None
     otherwise: str | None = None
+    #: One of Honcho's scopes, whose perspective is taken in place of the observer's. Or several,
+    #: whose sessions are the only ones to draw on.
+    scopes: str | Sequence[str] | None = None
+    #: For chat: everyone's perspective is wanted, and no peer's will do in its place.
+    whole_workspace: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +77,8 @@ class UpstreamScope:
     allowed: tuple[str, ...] | None
     #: Grows with each withdrawal from the perspective, so a finished purge still shows.
     withdrawals: int
+    #: One of Honcho's scopes, whose perspective is taken in place of the observer's.
+    through: str | None = None
 
     def confirm(self, later: "UpstreamScope") -> None:
         """Raises unless an answer fetched in this scope may still be served in the later one."""
@@ -110,17 +119,23 @@ def peer_scope(db: Connection, caller: Caller, requested: RequestedScope) -> Ups
     observer = permitted_observer(db, caller, requested.observer) or requested.otherwise
     observer_id = None if observer is None else require_peer(db, caller, observer)
     viewer = Viewer(None if caller.is_manager else load_principal(db, observer_id), frozenset())
+    only, through = requested.only, None
+    if isinstance(requested.scopes, str):
+        _require_scope(db, caller, through := requested.scopes)
+        observer_id = None  # a scope may draw on any session
+    elif requested.scopes is not None:
+        only = list(scopes.sessions_in(Reader(db, caller), requested.scopes))
 
     def sources(session: str) -> tuple[str, ...]:
+        if caller.is_manager and not find_session(db, caller.workspace_id, session):
+            return ()  # as in Honcho, where an unknown session holds nothing
         found = _servable_sessions(db, caller, viewer, session, observer)
         return tuple(upstream.session for upstream in found)
 
     named = sources(requested.session) if requested.session else ()
     allowed = None
-    if requested.only is not None:
-        allowed = tuple(
-            name for session in dict.fromkeys(requested.only) for name in sources(session)
-        )
+    if only is not None:
+        allowed = tuple(name for session in dict.fromkeys(only) for name in sources(session))
         if len(allowed) > MAX_ALLOWLIST:
             raise Invalid(f"Honcho can be held to at most {MAX_ALLOWLIST} sessions; name fewer.")
     elif viewer.principal is not None:
@@ -129,11 +144,21 @@ def peer_scope(db: Connection, caller: Caller, requested: RequestedScope) -> Ups
     if _is_withheld(db, caller, observer_id):
         raise Unavailable(_WITHHELD)
     whose = upstream_peers.c.upstream_workspace_id == caller.workspace_id
-    if observer is not None:
+    if observer_id is not None:
         whose &= upstream_peers.c.name == observer
     withdrawals = db.scalar(select(func.sum(upstream_peers.c.withdrawals)).where(whose)) or 0
     workspace = upstream_workspace(db, caller)
-    return UpstreamScope(caller.workspace_id, workspace, observer, named, allowed, withdrawals)
+    return UpstreamScope(
+        caller.workspace_id, workspace, observer, named, allowed, withdrawals, through
+    )
+
+
+def _require_scope(db: Connection, caller: Caller, name: str) -> None:
+    scopes.get(Reader(db, caller), name)
+    if not caller.is_manager:
+        raise Forbidden("A scope mixes sessions, so its perspective is not served to an audience.")
+    if not all(each.is_wanted for each in scope_sync.differences_in(db, caller.workspace_id, name)):
+        raise Unavailable(_WITHHELD)
 
 
 def session_scope(db: Connection, caller: Caller, session: str) -> UpstreamScope:

@@ -1,0 +1,131 @@
+"""Honcho's scopes, and the other ways of the SDK to choose what an answer draws on."""
+
+import re
+
+import pytest
+
+from tests.support.honcho_view import eventually, require_operation
+from tests.support.team import ok
+
+
+def markers(answer):
+    return set(re.findall(r"MARK[A-Z0-9]+", str(answer)))
+
+
+@pytest.fixture
+def work(scene, honcho):
+    """A scope with the session `s`, beside a session that is outside it."""
+    require_operation(honcho, "/scopes")
+    scene.session("home", "alice")
+    scope = scene.app.sdk().scope("work")
+    scope.add_sessions(["s"])
+    return scope
+
+
+def through(scene, scope):
+    sdk = scene.app.sdk()
+    alice, context = sdk.peer("alice"), sdk.session("s").context(peer_target="alice", scope=scope)
+    told = alice.chat("What do you know?", scope=scope), alice.representation(scope=scope)
+    return markers([*told, context.peer_representation, context.peer_card])
+
+
+def dream_in(scene, scope):
+    scene.settle()
+    body = {"observer": f"scope.{scope}", "observed": "alice", "dream_type": "omni"}
+    ok(scene.honcho.post(f"{scene.view.path}/schedule_dream", json=body))
+    scene.settle()
+
+
+def test_a_scope_knows_its_sessions_and_follows_them(scene, work):
+    inside, outside = scene.tell("s", "alice"), scene.tell("home", "alice")
+    scene.tell("s", "alice", visibility="private")
+    scene.settle()
+    eventually(lambda: markers(scene.app.sdk().peer("alice").representation(scope=work)), 60)
+    assert through(scene, work) == {inside}
+
+    work.add_sessions(["home"])
+    eventually(lambda: getattr(work.status().get("home"), "state", "") == "completed", 60)
+    assert through(scene, work) == {inside, outside}
+
+    work.remove_session("home")
+    eventually(lambda: outside not in scene.app.sdk().peer("alice").representation(scope=work), 60)
+    assert "home" not in work.status()
+
+
+def test_a_deleted_message_is_gone_from_a_scopes_dreams_and_cards(scene, work):
+    kept, secret = scene.tell("s", "alice"), scene.tell("s", "alice")
+    scene.settle()
+    eventually(lambda: secret in scene.app.sdk().peer("alice").representation(scope=work), 60)
+    dream_in(scene, "work")
+    card = scene.view.get("/peers/scope.work/card", target="alice")
+    assert secret in str(card)
+
+    ok(scene.app.v1("DELETE", f"/records/{scene.last}"))
+    at_once = scene.app.v3("POST", "/peers/alice/chat", {"query": "Well?", "scope": "work"})
+    assert secret not in at_once.text
+    scene.settle()
+
+    eventually(lambda: through(scene, work), 60)
+    assert through(scene, work) == {kept}
+    assert secret not in str(scene.view.list("/conclusions"))
+
+
+def test_a_list_of_scopes_or_sessions_holds_an_answer_to_them_on_any_honcho(scene):
+    sdk = scene.app.sdk()
+    words = {name: scene.tell(name, "alice") for name in ("s", "lab", "home")}
+    sdk.session("s", scopes=["work"])
+    sdk.session("lab", scopes=["science"])
+    sdk.scope("empty")
+    scene.dream("alice")
+    alice, both = sdk.peer("alice"), {words["s"], words["lab"]}
+
+    assert markers(alice.representation(scope=["work", "science"])) == both
+    assert alice.representation(scope=["empty"]) == ""
+    for client in (scene.app, scene["alice"]):
+        context = client.sdk().session("s").context(peer_target="alice", sessions=["s", "lab"])
+        assert (markers(context.peer_representation), context.peer_card) == (both, None)
+    outsider = scene["bob"].sdk().session("s").context(peer_target="alice", sessions=["s", "lab"])
+    assert outsider.peer_representation is None
+
+
+def test_the_workspaces_chat_is_for_a_manager_alone(scene, honcho):
+    word = scene.tell("s", "alice")
+    scene.tell("s", "alice", visibility="private")
+    scene.settle()
+    for client in (scene["alice"], scene.app.naming("alice"), scene.app.heard_in("s")):
+        assert client.v3("POST", "/chat", {"query": "Well?"}).status_code == 403
+
+    require_operation(honcho, "/chat")
+    assert markers(scene.app.sdk().chat("What is known?")) == {word}
+
+
+def test_a_manager_files_a_conclusion_under_a_session_that_its_observer_is_not_in(scene):
+    said, sdk = scene.tell("s", "alice"), scene.app.sdk()
+    about_alice = sdk.peer("carol").conclusions_of("alice")
+    (made,) = about_alice.create([{"content": "MARKFILED", "session_id": "s"}])
+    scene.dream("carol", "alice")
+
+    assert about_alice.get(made.id).session_id == "s"
+    assert made.id in [each.id for each in about_alice.list(session="s")]
+    assert scene.everything(scene["carol"], ["carol"]) == {"MARKFILED"}
+    assert said not in scene.ask_honcho("carol")
+
+    ok(scene.app.v1("DELETE", f"/records/{scene.last}"))
+    scene.dream("carol", "alice")
+    assert about_alice.get(made.id).content == "MARKFILED"
+
+    ok(scene.app.v3("DELETE", "/sessions/s"))
+    assert "MARKFILED" not in scene["carol"].v3("GET", "/peers/carol/card?target=alice").text
+    scene.settle()
+    assert scene.everything(scene["carol"], ["carol"], sessions=()) == set()
+
+
+def test_only_a_manager_finds_an_unknown_session_empty_or_makes_a_peer_by_its_card(scene):
+    nowhere = {"observer_id": "alice", "observed_id": "bob", "session_id": "nowhere"}
+    query, card = {"query": "tea", "filters": nowhere}, {"peer_card": ["Likes tea"]}
+
+    assert scene["alice"].v3("POST", "/conclusions/query", query).status_code == 404
+    assert scene["alice"].v3("PUT", "/peers/alice/card?target=new", card).status_code == 404
+    assert ok(scene.app.v3("POST", "/conclusions/query", query)) == []
+    assert ok(scene.app.v3("PUT", "/peers/alice/card?target=new", card)) == card
+    eventually(lambda: scene.app.v3("GET", "/peers/alice/card?target=new").json() == card)

@@ -1,0 +1,99 @@
+"""What Honcho itself copied before the import, into clones and scopes, goes with its original."""
+
+import pytest
+
+from tests.support.honcho_view import drain, eventually, require_operation, status
+from tests.support.team import ok
+from tests.transfer.reading import texts
+
+
+def held(legacy):
+    """All that Honcho has or says."""
+    said = [legacy.list(f"/sessions/{name}/messages") for name in legacy.sessions()]
+    chat = legacy.send("POST", "/peers/bob/chat", {"query": "What do you know?"})
+    return str([said, chat, legacy.list("/conclusions")])
+
+
+@pytest.mark.parametrize("withdraw", ["delete", "narrow", "delete the session"])
+def test_a_withdrawn_message_is_gone_from_honchos_clones(legacy, adopt, withdraw):
+    _, secret, _ = legacy.say("s", "MARKFIRST", "MARKSECRET", "MARKLAST")
+    clone = legacy.send("POST", f"/sessions/s/clone?message_id={secret}")["id"]
+    legacy.say(clone, "MARKOWN")
+    second = legacy.send("POST", f"/sessions/{clone}/clone")["id"]
+    team = adopt()
+    assert texts(team["bob"], second) == ["MARKFIRST", "MARKSECRET", "MARKOWN"]
+
+    if withdraw == "delete":
+        ok(team.app.v1("DELETE", f"/records/{secret}"))
+    elif withdraw == "narrow":
+        ok(team.app.v1("PUT", f"/records/{secret}/access", {"visibility": "private"}))
+    else:
+        ok(team.app.v3("DELETE", "/sessions/s"))
+
+    left = ["MARKOWN"] if withdraw == "delete the session" else ["MARKFIRST", "MARKOWN"]
+    assert texts(team["bob"], clone) == texts(team["bob"], second) == left
+    drain(team)
+    assert ("MARKSECRET" in held(legacy), "MARKOWN" in held(legacy)) == (False, True)
+
+
+def test_what_only_looks_like_a_clone_or_its_source_is_left_alone(legacy, adopt):
+    (greeting,) = legacy.say("s", "Hello, how can I help?")
+    legacy.session(lookalike := "V1StGXR8_Z5jdHi6B-myT", {"alice": {}})
+    legacy.say(lookalike, "Hello, how can I help?")
+    legacy.session("t", {"alice": {}})
+    legacy.say("t", "Tea?")
+    one, other = (legacy.send("POST", "/sessions/t/clone")["id"] for _ in range(2))
+    team = adopt()
+
+    ok(team.app.v1("DELETE", f"/records/{greeting}"))
+    ok(team.app.v3("DELETE", f"/sessions/{one}"))
+
+    assert texts(team.app, lookalike) == ["Hello, how can I help?"]
+    assert texts(team.app, other) == texts(team.app, "t") == ["Tea?"]
+
+
+def test_a_clone_of_one_of_two_like_sessions_is_reported(legacy, run_import):
+    legacy.session("t", {"alice": {}})
+    for session in "st":
+        legacy.say(session, "Hello")
+    unclear = legacy.send("POST", "/sessions/s/clone")["id"]
+    legacy.say("s", "Tea?")
+    linked = legacy.send("POST", "/sessions/s/clone")["id"]
+
+    said = run_import().output
+
+    assert f"deleted or narrowed with the originals: {linked}." in said
+    assert f"will not reach its copy in: {unclear}." in said
+
+
+@pytest.mark.parametrize("still_inside", [True, False])
+def test_a_deleted_message_is_gone_from_a_scope(legacy, adopt, honcho, still_inside):
+    require_operation(honcho, "/scopes")
+
+    def in_scope():
+        filters = {"filters": {"observer_id": "scope.work"}}
+        listed = legacy.send("POST", "/conclusions/list", filters)["items"]
+        return str([each["content"] for each in listed]), str(card()["peer_card"])
+
+    def card():
+        return legacy.get("/peers/scope.work/card", target="alice")
+
+    legacy.send("POST", "/scopes", {"id": "work"})
+    legacy.send("POST", "/scopes/work/sessions", {"session_ids": ["s"]})
+    secret, _ = legacy.say("s", "MARKSECRET", "MARKKEPT")
+    eventually(lambda: "MARKSECRET" in in_scope()[0], 60)
+    dream = {"observer": "scope.work", "observed": "alice", "dream_type": "omni"}
+    legacy.send("POST", "/schedule_dream", dream)
+    eventually(lambda: "MARKSECRET" in in_scope()[1], 60)
+    if not still_inside:
+        legacy.send("DELETE", "/scopes/work/sessions/s")
+    team = adopt()
+    assert [each.id for each in team.app.sdk().scope("work").sessions()] == ["s"] * still_inside
+
+    ok(team.app.v1("DELETE", f"/records/{secret}"))
+    drain(team)
+
+    assert texts(team["bob"]) == ["MARKKEPT"]
+    if still_inside:
+        eventually(lambda: "MARKKEPT" in in_scope()[0], 60)
+    assert ("MARKSECRET" in str(in_scope()), status(team)["health"]) == (False, "ok")
