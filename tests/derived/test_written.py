@@ -84,6 +84,13 @@ def test_nobody_writes_or_deletes_from_anothers_perspective(scene):
     assert alice.v3("POST", "/conclusions", {"conclusions": [new]}).status_code == 403
     assert alice.v3("PUT", "/peers/bob/card", {"peer_card": []}).status_code == 403
     outside = {"conclusions": [new | {"session_id": "aside"}]}
+    assert scene["bob"].v3("POST", "/conclusions", outside).status_code == 403
+    for method in ("POST", "DELETE"):
+        ok(
+            scene.app.v3(
+                method, "/sessions/aside/peers", {"bob": {}} if method == "POST" else ["bob"]
+            )
+        )
     assert scene.app.v3("POST", "/conclusions", outside).status_code == 403
     assert len(bobs) == 3
     for id_ in bobs:

@@ -14,6 +14,8 @@ from honcho.api_types import (
 )
 from honcho.http.exceptions import APIError
 
+from tests.support.team import ok
+
 KEYS = {
     "admin": lambda team: team.admin,
     "workspace": lambda team: team.app,

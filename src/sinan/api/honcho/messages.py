@@ -23,7 +23,6 @@ from sinan.api.honcho.models import (
     MessageOptions,
     MessageUpdate,
     SearchRequest,
-    WorkspaceSearch,
 )
 from sinan.api.secrets import screen
 from sinan.conversations import messages
@@ -40,22 +39,25 @@ _INLINE_LENGTH = 300
 
 
 @router.post("/search", tags=["search"])
-async def search_workspace(call: AnyCall, body: WorkspaceSearch) -> list[Message]:
-    return await _search(call, Search(body.query, body.limit, body.filters, scope=body.scope))
+async def search_workspace(call: AnyCall, body: SearchRequest) -> list[Message]:
+    return await _search(call, body)
 
 
 @router.post("/sessions/{session}/search", tags=["search"])
 async def search_session(call: AnyCall, session: PathName, body: SearchRequest) -> list[Message]:
-    return await _search(call, Search(body.query, body.limit, body.filters, session=session))
+    return await _search(call, body, session=session)
 
 
 @router.post("/peers/{peer}/search", tags=["search"])
 async def search_peer(call: AnyCall, peer: PathName, body: SearchRequest) -> list[Message]:
     """Searches the messages that this peer wrote."""
-    return await _search(call, Search(body.query, body.limit, body.filters, author=peer))
+    return await _search(call, body, author=peer)
 
 
-async def _search(call: Call, search: Search) -> list[Message]:
+async def _search(
+    call: Call, body: SearchRequest, session: str | None = None, author: str | None = None
+) -> list[Message]:
+    search = Search(body.query, body.limit, body.filters, session, author, body.scope)
     found = await call.read(search_messages, call.services.index, search)
     return Message.each(found, call.workspace)
 

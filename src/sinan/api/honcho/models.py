@@ -174,9 +174,6 @@ class Listing(Body):
 class SearchRequest(Listing):
     query: QueryText
     limit: int = Field(10, ge=1, le=100)
-
-
-class WorkspaceSearch(SearchRequest):
     scope: Name | None = None
 
 

@@ -15,7 +15,6 @@ from sinan.api.secrets import screen
 from sinan.conversations import scopes
 from sinan.conversations.profiles import Profile
 from sinan.honcho.derived import scope_status
-from sinan.honcho.derived.client import Backfill
 
 router = APIRouter(
     prefix="/v3/workspaces/{workspace}/scopes", tags=["scopes"], route_class=HonchoRoute
@@ -41,8 +40,14 @@ class SessionScope(BaseModel):
         return cls(id=scope.name, metadata=scope.metadata, created_at=scope.created_at)
 
 
+class SessionBackfill(BaseModel):
+    state: str = Field(description="`pending`, `completed` or `failed`.")
+    updated_at: datetime
+    docs_copied: int | None
+
+
 class ScopeStatus(BaseModel):
-    backfill_status: dict[str, Backfill]
+    backfill_status: dict[str, SessionBackfill]
 
 
 @router.post("", responses={201: {"model": SessionScope}})
@@ -89,4 +94,5 @@ async def get_scope_status(
     if (request := honcho_request_of(call)) is None:
         return ScopeStatus(backfill_status={})
     await scope_status.wait_for_scope(request, sinan_wait, scope)
-    return ScopeStatus(backfill_status=await scope_status.backfills(request, scope))
+    found = await scope_status.backfills(request, scope)
+    return ScopeStatus(backfill_status={s: SessionBackfill(**dict(b)) for s, b in found.items()})

@@ -70,6 +70,7 @@ _TAGS = {
     "messages": "Honcho's API: messages.",
     "search": "Honcho's API: search of messages.",
     "derived": "Honcho's API: what its LLM makes.",
+    "scopes": "Honcho's API: named sets of sessions.",
 }
 _PATH_PARAMETERS = {"workspace": "team", "session": "standup", "peer": "alice", "name": "Heron"}
 _ERRORS = {

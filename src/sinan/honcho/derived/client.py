@@ -87,7 +87,7 @@ class WorkUnits(BaseModel):
 
 
 class Backfill(BaseModel):
-    state: Literal["pending", "completed", "failed"]
+    state: str
     updated_at: datetime
     docs_copied: int | None = None
 

@@ -57,6 +57,7 @@ def _unsent(db: Connection, caller: Caller, scope: str) -> list[scope_sync.Diffe
 
 
 def _as_one(parts: list[Backfill]) -> Backfill:
-    state = min((each.state for each in parts), key=_STATES.index)
+    states = [each.state for each in parts]
+    state = next((each for each in _STATES if each in states), states[0])
     copied = sum(each.docs_copied or 0 for each in parts) if state == "completed" else None
     return Backfill(state=state, updated_at=max(e.updated_at for e in parts), docs_copied=copied)
