@@ -31,7 +31,7 @@ def forget_analyses():
 def another_analysis(folder):
     """A server whose stemmer and synonyms are not today's. It keeps function words too."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(terms, "_term", lambda word: f"{word}x")
+        patch.setattr(terms, "_stem", lambda word: f"{word}x")
         patch.setattr(claims, "index_words", lambda _: ["outdated"])
         forget_analyses()
         try:
