@@ -159,7 +159,12 @@ def test_a_dispute_is_marked_and_ends_when_it_is_settled(alice, bob):
 
 @pytest.mark.parametrize(
     ("subject", "values"),
-    [("Anna allergy", ["peanuts", "shellfish"]), ("TODO", ["renew the lease", "call the bank"])],
+    [
+        ("Anna allergy", ["peanuts", "shellfish"]),
+        ("TODO", ["renew the lease", "call the bank"]),
+        ("user preference", ["dark mode", "short answers"]),
+        ("Anna's preference", ["tea", "window seats"]),
+    ],
 )
 def test_a_list_written_with_arrows_is_kept_and_its_writer_is_asked(alice, subject, values):
     said = [f"{subject} -> {value}" for value in values]
@@ -167,6 +172,16 @@ def test_a_list_written_with_arrows_is_kept_and_its_writer_is_asked(alice, subje
     assert (second["outcome"], ids(second["may_replace"])) == ("new", [first["id"]])
     assert [verdict(alice, text) for text in said] == ["substantiated"] * 2
     assert sorted(served(alice, subject)) == [(text, None) for text in sorted(said)]
+
+
+@pytest.mark.parametrize(
+    "subject", ["seat preference", "Anna's seat preference", "preference for seats"]
+)
+def test_another_preference_in_one_matter_puts_the_earlier_in_doubt(alice, subject):
+    said = [f"{subject} -> {value}" for value in ("window", "aisle")]
+    first, second = (remember(alice, text) for text in said)
+    assert (second["outcome"], fetch(alice, first)["updated_by"]) == ("new", second["id"])
+    assert [verdict(alice, text) for text in said] == ["unsubstantiated", "substantiated"]
 
 
 @pytest.mark.parametrize("form", ["{} lives in {}", "{} city -> {}"])

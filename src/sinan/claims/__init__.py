@@ -7,7 +7,7 @@ from sinan.claims.model import Finding, Relation, Succession
 from sinan.claims.names import full_name, with_name
 from sinan.claims.nli_guards import Pair
 from sinan.claims.remarks import Remark
-from sinan.claims.updates import stands_beside, succession
+from sinan.claims.updates import chooses_anew, stands_beside, succession
 
 __all__ = [
     "Finding",
@@ -16,6 +16,7 @@ __all__ = [
     "Remark",
     "Succession",
     "check",
+    "chooses_anew",
     "full_name",
     "index_words",
     "is_arrow",

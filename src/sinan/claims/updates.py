@@ -20,7 +20,7 @@ from sinan.claims.model import (
     Token,
 )
 from sinan.claims.swaps import swapped
-from sinan.claims.values import Rivalry, adds_a_tool, is_an_entry, rivalry, takes_over
+from sinan.claims.values import Rivalry, adds_a_tool, is_a_choice, is_an_entry, rivalry, takes_over
 from sinan.claims.vocabulary import (
     CLASSES,
     CLASSIFIERS,
@@ -84,6 +84,11 @@ def stands_beside(earlier: str, later: str, *, changed: bool) -> bool:
         return own_values and not all(any(term.measure for term in side) for side in sides)
     # Likes, skills, members and things once done add up.
     return bool(old[0].keys & new[0].keys & _MANY or old[0].marks & new[0].marks & _ADDING)
+
+
+def chooses_anew(earlier: str, later: str) -> bool:
+    """For two arrows of one subject, which names an entry of a list."""
+    return all(any(map(is_a_choice, each.clauses)) for each in read_both(earlier, later))
 
 
 def _lacks_its_main_verb(said: Statement) -> bool:

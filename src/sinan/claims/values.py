@@ -38,6 +38,8 @@ from sinan.text.lexicon import is_everyday
 
 _PORT, _HAVE, _WORK, _USE = map(key_of, ("port", "have", "work", "use"))
 _WORKING = {"in": "place", "on": "task"}  # otherwise the employer
+_PREFERENCE = key_of("preference")
+_WHOSE = frozenset(map(key_of, ("user", "customer", "client", "team", "personal", "general")))
 _HEAD_ROLES = (SUBJECT, ATTRIBUTE, OBJECT)
 _QUALITY = re.compile(
     r"(?:ing|ble|ive|ous|ful|less|al|ic|ent|ant|y|ish|ile|ure|ete|ate|proof|free)$"
@@ -79,6 +81,13 @@ def is_an_entry(clause: Clause) -> bool:
     nouns = [term for term in topic if not term.owner and term.role in _HEAD_ROLES]
     single = "only" in clause.marks or any(term.key in SINGLING for term in topic)
     return bool(nouns) and nouns[-1].key in ENTRIES and not single
+
+
+def is_a_choice(clause: Clause) -> bool:
+    """Whether an arrow gives the preference in one matter, as `seat preference -> aisle` does and
+    `user preference -> tea` does not. It seldom has several values."""
+    words = {t.key for t in clause.terms if t.topical and t.tag is Tag.WORD and not t.owner}
+    return _PREFERENCE in words and bool(words - {_PREFERENCE} - _WHOSE - PEOPLE)
 
 
 def _of_arrows(found: Alignment) -> Rivalry:

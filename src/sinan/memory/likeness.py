@@ -135,7 +135,8 @@ def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
     old, new = gist_of(earlier), gist_of(later)
     if old.subject and new.subject:
         if old.subject.terms == new.subject.terms:  # a list, or it would have been replaced
-            return Doubt.SLIGHT
+            chooses = claims.chooses_anew(earlier, later) and not _ADDITION.search(later.lower())
+            return Doubt.OPEN if chooses else Doubt.SLIGHT
         within = old.subject.terms < new.subject.terms or new.subject.terms < old.subject.terms
         return Doubt.SLIGHT if within else Doubt.NONE
     ours, theirs = weights_of(earlier), weights_of(later)
