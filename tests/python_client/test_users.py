@@ -237,6 +237,25 @@ def test_a_forgotten_user_is_gone_from_every_chat_and_can_come_back(remote, serv
     assert chat["metadata"] == {"closed": True}
 
 
+def test_erasing_a_users_peer_erases_the_replies_too(remote, team):
+    anna = Sinan.peer_of(ANNA)
+    remote.add("Where do I live?", reply="You live in Quuxville.", user=ANNA)
+    remote.add("Where do I live?", reply="You live in Zorbton.", user=BEN)
+    team.session(f"{anna}-bob", anna, "bob", closed=True)
+    team["bob"].say(f"{anna}-bob", "Welcome.")
+
+    preview, done = (
+        ok(team.app.v1("POST", f"/peers/{anna}/erase", {"dry_run": dry})) for dry in (True, False)
+    )
+
+    stored = export(team)
+    assert [word for word in ("Quuxville", "Zorbton", "Welcome") if word not in stored] == [
+        "Quuxville"
+    ]
+    assert preview["records_of_others"] == done["records_of_others"] == 1
+    assert remote.recall("live in Quuxville", user=ANNA) == []
+
+
 def test_nothing_is_stored_in_a_chat_that_has_a_third_member(remote, team):
     team.session(f"{Sinan.peer_of(ANNA)}-agent", "eve")
 

@@ -14,6 +14,7 @@ from typing import Self
 
 from sinan.client.wire import without_none
 from sinan.errors import Invalid
+from sinan.text.assistants import assistant_of
 
 #: `...` is no user. None is refused, since it is most often a user's id that has gone missing.
 User = str | EllipsisType
@@ -27,11 +28,6 @@ def peer_of(user: str) -> str:
         raise Invalid("user is empty.")
     digest = hashlib.sha256(user.encode("utf-8", "surrogatepass")).digest()
     return "user-" + base64.b32encode(digest[:15]).decode().lower()
-
-
-def assistant_of(peer: str) -> str:
-    """The peer that gives this one's replies in its users' chats."""
-    return f"{peer}-assistant"
 
 
 @dataclass(frozen=True)

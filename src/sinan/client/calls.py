@@ -11,12 +11,13 @@ from typing import Any, Self, Unpack
 from urllib.parse import quote
 
 from sinan.client import fields, results, tools
-from sinan.client.actors import Actor, User, assistant_of, peer_of
+from sinan.client.actors import Actor, User, peer_of
 from sinan.client.connection import Connection
 from sinan.client.options import Options
 from sinan.client.transport import Answer, Request, Transport
 from sinan.client.wire import path_segment, without_none
 from sinan.errors import Forbidden, Invalid, NotFound
+from sinan.text.assistants import assistant_of
 
 # The server holds the answer to a large erasure for up to this long.
 _ERASURE_SECONDS = 300

@@ -17,7 +17,7 @@ from sqlalchemy import (
 from sinan.access import audit, keys
 from sinan.access.audit import Action, Subject
 from sinan.access.write_policy import Change
-from sinan.conversations import aliases
+from sinan.conversations import aliases, sessions
 from sinan.errors import (
     Invalid,
     NotFound,
@@ -28,6 +28,7 @@ from sinan.repository.reader import Reader
 from sinan.repository.writer import Writer
 from sinan.store import scrub, signals
 from sinan.store import tables as t
+from sinan.text.assistants import assistant_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,7 @@ class _Plan:
     records: ErasurePlan
     key_ids: list[str]
     entities: list[str]
+    chats: list[str]
     counts: ErasureCounts
 
 
@@ -94,6 +96,8 @@ def erase_person(writer: Writer, request: Request, prepared: Mentions | None) ->
     ids = [each.public_id for each in plan.records.handed_over] + plan.records.documents_handed_over
     handed = [Subject(id_, request.transfer_to) for id_ in ids]
     audit.note(writer.db, writer.caller, Action.TRANSFERRED, handed)
+    for chat in plan.chats:
+        sessions.delete_session(writer, chat)
     for entity in plan.entities:
         aliases.remove_aliases(writer, entity)
     writer.db.execute(delete(t.peers).filter_by(id=plan.records.peer_id))
@@ -125,7 +129,8 @@ def _plan(reader: Reader, request: Request, prepared: Mentions | None = None) ->
         for key in keys.keys_of(reader.db, workspace_id)
         if name in (key.rights.peer, key.rights.require_audience)
     ]
-    lost = records.counts
+    lost, chats = records.counts, _assistant_chats(reader, peer_id, name)
+    replies = peer_records.count_replies(reader.db, records, chats.values())
     concerning = (t.written.c.observer_id == peer_id) | (t.written.c.observed_id == peer_id)
     counts = ErasureCounts(
         names=names,
@@ -133,7 +138,7 @@ def _plan(reader: Reader, request: Request, prepared: Mentions | None = None) ->
         memories=lost.get(("memory", "own"), 0),
         documents=lost.get(("document", "own"), 0),
         memories_about=lost.get(("memory", "about"), 0),
-        records_of_others=sum(count for (_, why), count in lost.items() if why == "other"),
+        records_of_others=replies + sum(n for (_, why), n in lost.items() if why == "other"),
         transferred=len(records.handed_over) + len(records.documents_handed_over),
         keys=len(key_ids),
         sessions=_rows(reader.db, t.members, peer_id=peer_id, present=True),
@@ -145,7 +150,20 @@ def _plan(reader: Reader, request: Request, prepared: Mentions | None = None) ->
         ).scalar_one(),
         honcho_sessions=_rows(reader.db, t.upstream_members, peer_id=peer_id),
     )
-    return _Plan(records, key_ids, list(entities), counts)
+    return _Plan(records, key_ids, list(entities), list(chats), counts)
+
+
+def _assistant_chats(reader: Reader, peer_id: int, name: str) -> dict[str, int]:
+    """The ids of the chats that the Python client opened for this user, by name. Their replies
+    repeat what the user said, and a later user of that name would be given them."""
+    joined = select(t.sessions.c.name, t.sessions.c.id).join(t.members).filter_by(peer_id=peer_id)
+    return {
+        chat: id_
+        for chat, id_ in reader.db.execute(joined).all()
+        if chat.startswith(f"{name}-")
+        and directory.closed_members(reader.db, reader.workspace_id, chat)
+        == {name, assistant_of(chat.removeprefix(f"{name}-"))}
+    }
 
 
 def _spellings(name: str, entities: dict[str, list[str]]) -> list[str]:

@@ -164,6 +164,16 @@ def plan_erasure(
     return ErasurePlan(peer_id, heir_id, doomed, handed_over, staying, shortened, counts)
 
 
+def count_replies(db: Connection, plan: ErasurePlan, session_ids: Collection[int]) -> int:
+    """The messages of these sessions that the plan would leave."""
+    others = select(records.c.id).where(
+        among(records.c.session_id, session_ids),
+        records.c.type == RecordType.MESSAGE,
+        records.c.owner_id != plan.peer_id,
+    )
+    return len(set(db.scalars(others)) - plan.doomed)
+
+
 def erase(writer: Writer, plan: ErasurePlan) -> None:
     """A memory that the peer corrected stays withdrawn, since it may well be out of date. But the
     corrections of a guest or a quarantined peer are undone."""

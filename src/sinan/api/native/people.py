@@ -53,7 +53,7 @@ class Erased(BaseModel):
     records_of_others: int = Field(description="Mentions, and what was made from the rest.")
     transferred: int
     keys: int
-    sessions: int = Field(description="Memberships. The sessions stay.")
+    sessions: int = Field(description="Memberships. Only a client user's chats are deleted.")
     groups: int
     aliases: int
     subscriptions: int
