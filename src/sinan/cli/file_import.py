@@ -12,12 +12,14 @@ from sqlalchemy.exc import OperationalError
 from sinan.access.rules import Sharing, Visibility
 from sinan.cli import jsonl
 from sinan.cli.connection import DEFAULT_PEER, DEFAULT_WORKSPACE
+from sinan.cli.git_repository import repository_of
 from sinan.cli.terminal import Exit, print_json, print_note, progress_bars, say
 from sinan.config import Settings
 from sinan.errors import Invalid, NotFound, SinanError
 from sinan.store.database import Database
 from sinan.store.opening import open_database, place_of
 from sinan.store.sqlite_file import holds_store
+from sinan.text.scope import REPOSITORY
 from sinan.transfer import export_check, export_import
 from sinan.transfer.chat_file import Naming, is_id, is_message
 from sinan.transfer.chat_import import import_chats
@@ -104,10 +106,17 @@ def _import_history(
             owner = DEFAULT_PEER if kind.is_notes else USER
             readers = choices.readers or (() if kind.is_notes else (DEFAULT_PEER,))
             choices = replace(choices, peer=owner, readers=readers)
-        report = import_history(database, read, choices, show)
+        # A path of another system must not be taken for one within the current folder.
+        scopes = {each: f"{REPOSITORY}={repository_of(Path('/', each))}" for each in read.folders}
+        report = import_history(database, read, replace(choices, scopes=scopes), show)
     chats = read.history.chats.values()
     all_public = bool(chats) and all(chat.public for chat in chats)
     notes = [f"This is {kind.title}.", *report.notes]
+    if scopes:
+        notes.append(
+            f"What is from {len(set(scopes.values()))} project(s) stays in its own repository, "
+            "for a host that `sinan setup` connected."
+        )
     if workspace == DEFAULT_WORKSPACE and DEFAULT_PEER in (choices.peer, *choices.readers):
         notes.append(f"`sinan mcp` on this store recalls it, as the peer {DEFAULT_PEER}.")
     elif workspace == DEFAULT_WORKSPACE and not (choices.shared or all_public):

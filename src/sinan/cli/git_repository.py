@@ -25,6 +25,7 @@ def repository_of(folder: Path) -> str:
     seen = set()
     while (root := _root_of(folder)) not in seen:
         seen.add(root)
+        folder = folder if os.path.isdir(folder) else root  # noqa: PTH112
         if chosen := _git(folder, "config", "--local", "--get", "sinan.repository"):
             return name_of(chosen)
         remotes = dict(re.findall(r"(?m)^(\S+)\t(.*) \(fetch\)", _git(folder, "remote", "-v")))
@@ -60,7 +61,11 @@ def _root_of(folder: Path) -> Path:
     if common := _git(folder, "rev-parse", "--git-common-dir"):
         shared = (folder / common).resolve()
         return shared.parent if shared.name == ".git" else shared
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    return next((each for each in (folder, *folder.parents) if _has_git(each)), folder)
+
+
+def _has_git(folder: Path) -> bool:
+    return os.path.exists(folder / ".git")  # noqa: PTH110 (`Path.exists` raises without access)
 
 
 def _git(folder: Path, *arguments: str) -> str:

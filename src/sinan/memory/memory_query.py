@@ -197,7 +197,7 @@ def conflicting(view: View, scope: Scope) -> Mask:
 
 
 def said_within(view: View, scope: Scope) -> View:
-    """The view without the messages of sessions whose scope conflicts with this one."""
+    """The view without the messages and documents of sessions whose scope conflicts with this."""
     elsewhere = []
     for id_, stated in (view.reader.session_scopes() if scope else {}).items():
         with suppress(Invalid):  # metadata is free-form

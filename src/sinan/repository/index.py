@@ -27,8 +27,8 @@ from sinan.repository.postings_cache import (
 )
 from sinan.repository.reader import Reader
 from sinan.repository.record_cache import CachedRows, RecordCache
-from sinan.repository.rows import fingerprint_of
-from sinan.repository.tables import memories, records
+from sinan.repository.rows import fingerprint_of, with_other_versions
+from sinan.repository.tables import documents, memories, records
 from sinan.repository.vector_cache import Selection, VectorCache
 from sinan.repository.visibility_mask import MEMORIES, Access, StatusFilter, VisibilityMask
 from sinan.store import changes, fulltext
@@ -189,9 +189,15 @@ class MaskedIndex:
         return other
 
     def without_sessions(self, ids: Collection[int]) -> Self:
-        """The same records, except the messages of these sessions."""
+        """The same records, except the messages and documents of these sessions."""
         other, columns = copy(self), self._snapshot.columns
         hidden = self.messages & np.isin(columns.session, list(ids))
+        if self.sections.any():
+            named = select(records.c.id, records.c.session_id).join(documents)
+            named = named.where(documents.c.workspace_id == self.reader.workspace_id)
+            unwanted, db = set(ids), self.reader.db
+            firsts = [id_ for id_, session_id in db.execute(named) if session_id in unwanted]
+            hidden |= self.mask_of(with_other_versions(db, firsts))
         other._show(self._mask.without(columns, hidden), self._wanted)
         other.stamp = self.stamp, frozenset(ids)
         return other

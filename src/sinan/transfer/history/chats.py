@@ -20,6 +20,7 @@ from sinan.repository.models import SessionRef
 from sinan.repository.writer import Writer
 from sinan.store import tables
 from sinan.store.columns import batches, microseconds
+from sinan.text.scope import SESSION_SCOPE
 from sinan.transfer.chat_file import session_id
 from sinan.transfer.history.choices import Choices
 from sinan.transfer.history.ledger import Key, Ledger
@@ -116,6 +117,8 @@ class Chats:
             raise Conflict(f"Session {name} was made meanwhile. Run the import again.")
         stated = self.history.chats[id_].metadata
         metadata = {key: screen.label(text) for key, text in stated.items() if text}
+        if scope := self.choices.scopes.get(stated.get("folder", "")):
+            metadata[SESSION_SCOPE] = scope
         edit = Edit(metadata={"imported_from": self.history.product, **metadata})
         return sessions.apply(writer, sessions.create(writer, name, {}), edit).ref
 

@@ -30,6 +30,8 @@ class Choices:
     shared: bool = False
     redact: bool = False
     prefix: str = ""
+    #: The scope of what was said or noted in a folder, by folder.
+    scopes: Mapping[str, str] = field(default_factory=dict)
 
     def writer(self, db: Connection) -> Writer:
         """Locks the workspace, so that two imports cannot both find something to be new."""

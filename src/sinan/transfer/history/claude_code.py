@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ConfigDict
@@ -67,6 +69,15 @@ def is_transcript(file: File) -> bool:
         if "sessionId" in row and "type" in row:
             return True
     return False
+
+
+def folder_of(transcript: Path) -> str:
+    """Where its conversation began. Empty if it does not say."""
+    with suppress(OSError), transcript.open(encoding="utf-8", errors="replace") as lines:
+        for row in map(_parsed, islice(lines, _FIRST_LINES)):
+            if isinstance(row, dict) and isinstance(row.get("cwd"), str):
+                return str(row["cwd"])
+    return ""
 
 
 def read(files: Sequence[File], history: History) -> Iterator[Message]:

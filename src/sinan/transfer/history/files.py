@@ -33,6 +33,8 @@ class File:
     within: PurePosixPath
     size: int
     opener: Callable[[], IO[bytes]]
+    #: Where it is, unless it is in an archive.
+    place: Path | None = None
     #: How far it was read, in bytes, when it was last opened.
     position: int = 0
 
@@ -85,8 +87,8 @@ def single(path: Path, content: IO[bytes]) -> File:
         os.lseek(content.fileno(), 0, os.SEEK_SET)
         return open(content.fileno(), "rb", closefd=False)
 
-    shown = _shown(path)
-    return File(PurePosixPath(shown.name), shown.parent, os.fstat(content.fileno()).st_size, reopen)
+    shown, size = _shown(path), os.fstat(content.fileno()).st_size
+    return File(PurePosixPath(shown.name), shown.parent, size, reopen, path)
 
 
 def in_folder(folder: Path) -> list[File]:
@@ -101,7 +103,7 @@ def in_folder(folder: Path) -> list[File]:
         for path in (Path(parent, name) for name in names if not _is_hidden(name)):
             if path.is_file() and not path.is_symlink():
                 name = _composed(path.relative_to(folder).as_posix())
-                found.append(File(name, within, path.stat().st_size, partial(_open, path)))
+                found.append(File(name, within, path.stat().st_size, partial(_open, path), path))
         _check_count(folder, len(found))
     return sorted(found, key=lambda file: file.path)
 

@@ -74,6 +74,8 @@ class Document:
     owner: str
     name: str
     text: str
+    #: The folder of the project that it is written for, if it is for one only.
+    folder: str = ""
 
 
 Item = Message | Fact | Document

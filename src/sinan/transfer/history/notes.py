@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from sinan.errors import Invalid
 from sinan.text.documents import MAX_FILE_BYTES
+from sinan.transfer.history.claude_code import folder_of
 from sinan.transfer.history.files import File
 from sinan.transfer.history.model import USER, Document, Fact, History, Shape
 
 _EMPTY = "empty file(s)"
+_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", "MEMORY.md")
 
 
 class _Entity(Shape):
@@ -79,6 +82,23 @@ def read_markdown(files: Sequence[File], history: History) -> Iterator[Document]
             if file.size > MAX_FILE_BYTES:
                 raise Invalid(f"It is larger than {MAX_FILE_BYTES:,} bytes. Split it.")
             if (text := file.text()).strip():
-                yield Document(USER, str(file.within / file.path), text)
+                yield Document(USER, str(file.within / file.path), text, _project_of(file))
             else:
                 history.left_out[_EMPTY] += 1
+
+
+def _project_of(file: File) -> str:
+    """The folder for which Claude Code noted it, or the repository whose instructions it is."""
+    if file.place is None:
+        return ""
+    place = file.place.resolve()
+    if place.parent.name == "memory":
+        transcripts = sorted(place.parent.parent.glob("*.jsonl"))
+        if folder := next(filter(None, map(folder_of, transcripts)), ""):
+            return folder
+    root = next((each for each in place.parents if (each / ".git").exists()), None)
+    if root is None or not (place.name in _INSTRUCTIONS or file.suffix == ".mdc"):
+        return ""
+    # People keep their home folder, or a host's settings, in a repository too.
+    is_personal = root == Path.home().resolve() or root.name.startswith(".")
+    return "" if is_personal else str(root)

@@ -11,7 +11,9 @@ from sqlalchemy import Connection
 
 from sinan.access.callers import caller_for
 from sinan.access.rules import Sharing, Visibility
-from sinan.conversations import messages
+from sinan.conversations import messages, sessions
+from sinan.conversations.membership import Configuration
+from sinan.conversations.profiles import Edit
 from sinan.errors import Conflict
 from sinan.repository import directory, documents
 from sinan.repository.documents import NewDocument
@@ -23,6 +25,7 @@ from sinan.store import tables
 from sinan.store.columns import now, random_id
 from sinan.store.database import Database
 from sinan.text.documents import split
+from sinan.text.scope import SESSION_SCOPE
 from sinan.text.sections import document_name
 from sinan.transfer import lines, record_import
 from sinan.transfer.history.chats import Room
@@ -189,8 +192,23 @@ class Records:
         held = documents.named(writer, document.name, documents.Filter(owner))
         if [_number(each.sha256) for each in held] != ([] if new.before is None else [new.before]):
             return False
-        documents.put(writer, document, None if held else self._sharing(), None, None)
+        if held:
+            documents.put(writer, document, None, None, None)
+        else:
+            session = self._session_for(operating, new.item)
+            documents.put(writer, document, self._sharing(), session, None)
         return True
+
+    def _session_for(self, writer: Writer, item: Item) -> str | None:
+        """A document has no scope but its session's, whose members it gives no access."""
+        scope = self.choices.scopes.get(item.folder) if isinstance(item, Document) else None
+        if scope is None:
+            return None
+        owner = self._author(item).name
+        name = "notes-" + hashlib.sha256(f"{owner} {scope}".encode()).hexdigest()[:16]
+        members: dict[str, Configuration] = {each: {} for each in (owner, *self.choices.readers)}
+        sessions.get_or_create(writer, name, Edit(metadata={SESSION_SCOPE: scope}), members)
+        return name
 
 
 def _sha256(document: Document) -> str:

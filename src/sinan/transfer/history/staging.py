@@ -26,6 +26,8 @@ class Staged:
     #: The keys of the conversations that have a message, and of the people who have an item.
     chats: set[str] = field(default_factory=set)
     authors: set[str] = field(default_factory=set)
+    #: The folders of the projects that its items are from.
+    folders: set[str] = field(default_factory=set)
 
     def add(self, item: Item) -> None:
         try:
@@ -36,6 +38,10 @@ class Staged:
         self.authors.add(model.author_of(item))
         if isinstance(item, Message):
             self.chats.add(item.chat)
+            folder = self.history.chats[item.chat].metadata.get("folder", "")
+        else:
+            folder = item.folder if isinstance(item, Document) else ""
+        self.folders |= {_clean(folder)} - {""}
 
     def items(self) -> Iterator[Item]:
         self._file.seek(0)
