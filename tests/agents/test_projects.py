@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import socket
 
 import pytest
 
+from sinan import Sinan
 from tests.agents.test_transports import over_stdio, text_of
 from tests.support.process import run_hook
 from tests.support.stores import sqlite_only
@@ -106,6 +108,31 @@ def test_a_team_shares_and_corrects_a_repositorys_memories(team):
     assert recalled(bob) == ["test command -> bun test"]
 
 
+@pytest.mark.parametrize(
+    ("later", "first_everywhere"),
+    [
+        ("staging password -> hunter3", False),
+        ("I changed the staging password to hunter3", False),
+        ("staging password -> hunter2", False),
+        ("staging password -> hunter2", True),
+    ],
+)
+def test_a_team_is_not_given_what_repeats_or_updates_a_private_memory(
+    team, later, first_everywhere
+):
+    alice, bob = (working_in(team[peer], SHOP, team=True) for peer in ("alice", "bob"))
+    remember(
+        alice, "staging password -> hunter2", visibility="private", everywhere=first_everywhere
+    )
+
+    told = use(alice, "memory_remember", summary=later)
+    remember(alice, "staging port -> 8080")
+
+    assert recalled(bob, "staging password") in ([], ["staging port -> 8080"])
+    assert recalled(bob, "staging port") == ["staging port -> 8080"]
+    assert "not shared with the team" in told
+
+
 def test_a_team_never_widens_the_readers_that_a_key_or_an_audience_chose(team):
     team.group("core", "alice")
     team.session("room", "alice")
@@ -131,6 +158,47 @@ def test_a_sessions_scope_keeps_its_messages_from_other_scopes(team, shop, billi
     for tool, asked in {"recall": "query", "context": "query", "verify": "claim"}.items():
         told = use(billing, f"memory_{tool}", **{asked: "I use the test command"})
         assert ("shop" in told, "plain" in told, "odd" in told) == (False, True, True)
+
+
+def test_a_profile_leaves_out_what_was_said_or_noted_in_another_repository(team, shop, billing):
+    team.session("shop", "alice", sinan_scope=f"repo={SHOP}")
+    team["alice"].say("shop", "I prefer vitest.")
+    remember(shop, "I always deploy on Fridays", about="alice")
+    remember(shop, "I like tabs", about="alice", everywhere=True)
+
+    def shown(client, **more):
+        told = use(client, "memory_profile", **more)
+        return [word for word in ("vitest", "Fridays", "tabs") if word in told]
+
+    assert shown(billing) == ["tabs"]
+    assert shown(shop) == shown(billing, everywhere=True) == ["vitest", "Fridays", "tabs"]
+
+
+def test_the_inbox_leaves_out_another_repositorys_events(team, shop, billing):
+    for repository, command in {SHOP: "pnpm vitest", BILLING: "make test"}.items():
+        bob = working_in(team["bob"], repository)
+        remember(bob, f"test command -> {command}", allowed_peers=["alice"])
+
+    def heard(client, **more):
+        return [each["text"] for each in data(use(client, "memory_inbox", **more))["events"]]
+
+    assert heard(billing) == ["test command -> make test"]
+    assert len(heard(billing, everywhere=True)) == 2
+    assert "There are more" in use(billing, "memory_inbox", limit=1)
+
+
+def test_a_document_does_not_erase_its_namesake_of_another_repository(team, shop, billing):
+    use(team["alice"], "memory_put_document", name="me.md", text="Old habits")
+    use(shop, "memory_put_document", name="notes.md", text="Draft")
+    use(shop, "memory_put_document", name=f"{SHOP}/notes.md", text="Uses vitest")
+    use(billing, "memory_put_document", name="notes.md", text="Uses make")
+    use(billing, "memory_put_document", name="me.md", text="New habits")
+
+    assert "Uses make" in use(billing, "memory_documents", name="notes.md")
+    use(billing, "memory_delete_document", name="notes.md")
+    assert "Uses vitest" in use(shop, "memory_documents", name="notes.md")
+    assert "New habits" in use(shop, "memory_documents", name="me.md")
+    assert ok(shop.v1("GET", "/documents"))["total"] == 2
 
 
 def event(folder, name="UserPromptSubmit", **fields):
@@ -212,3 +280,24 @@ def test_the_hook_opens_the_local_store_whatever_the_environment_says(
     assert hook(event(repository("billing"), prompt="The test command?")) == ({}, "")
     late = ["--setup", "codex", "--timeout", "0.1", "--open-timeout", "0", "--explain"]
     assert "no answer within" in run_hook("The test command?", *late).stderr
+
+
+@sqlite_only
+@pytest.mark.slow
+def test_the_hook_does_not_wait_for_a_suspended_sinan_mcp(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("s")
+    with Sinan(data_dir=folder) as memory:
+        memory.remember("test command -> pnpm vitest")
+    asking = (
+        "The test command?",
+        "--data-dir",
+        str(folder),
+        "--open-timeout",
+        "60",
+        "--timeout",
+        "4",
+    )
+    assert "vitest" in run_hook(*asking).stdout
+
+    with socket.create_server(str(folder / "agents/0.sock"), family=socket.AF_UNIX):
+        assert "vitest" in run_hook(*asking).stdout

@@ -5,6 +5,7 @@ Only the last needs more than the standard library.
 
 import argparse
 import json
+import select
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -86,14 +87,28 @@ class HookClient:
 
     def _local(self) -> tuple[_Send, str]:
         key_file = self._files.key_file(self.workspace, self._options.peer or DEFAULT_PEER)
-        for path in self._files.sockets() if key_file.exists() else ():
+        if key_file.exists() and (connection := self._first_to_answer()):
+            return partial(_send, connection, ""), key_file.read_text()
+        return self._opened()
+
+    def _first_to_answer(self) -> HTTPConnection | None:
+        """A `sinan mcp` whose host is suspended takes connections, and answers none."""
+        asked = {}
+        for path in self._files.sockets():
             line = self._stack.enter_context(socket.socket(socket.AF_UNIX))
             with suppress(OSError):
+                line.setblocking(False)
                 line.connect(str(path))
+                line.setblocking(True)
                 connection = HTTPConnection("localhost")
                 connection.sock, connection.auto_open = line, False
-                return partial(_send, connection, ""), key_file.read_text()
-        return self._opened()
+                connection.request("GET", "/health")
+                asked[line] = connection
+        for line in select.select(asked, [], [], self._options.timeout / 3)[0] if asked else ():
+            with suppress(OSError, HTTPException):
+                asked[line].getresponse().read()
+                return asked[line]
+        return None
 
     def _opened(self) -> tuple[_Send, str]:
         if not (self._creates or (self._files.data_dir / "sinan.db").exists()):

@@ -6,12 +6,14 @@ from pydantic import Field, model_validator
 
 from sinan.api.fields import Name
 from sinan.api.mcp import results
+from sinan.api.mcp.project import EVERYWHERE
 from sinan.api.mcp.tool import Effect, ToolCall, tool
 from sinan.api.native import profile
 from sinan.api.native.base import Body
 from sinan.api.native.memory_models import Sentence
 from sinan.errors import Invalid
 from sinan.repository.reader import Reader
+from sinan.text.scope import Scope
 
 _PAGE_SIZE = 30
 
@@ -20,6 +22,7 @@ class _Reading(Body):
     peer: Name | None = None
     page: int = Field(1, ge=1, le=1000)
     audience: Name | None = None
+    everywhere: bool = False
 
 
 class _Editing(Body):
@@ -45,13 +48,15 @@ def _default_peer(reader: Reader) -> str:
     Effect.READS,
     peer="Whose it is. Default the other member of a direct chat, or else you.",
     page="The page, from 1.",
+    everywhere=EVERYWHERE,
     audience="The id of the Sinan session where the answer will be said, if there is one.",
 )
 async def memory_profile(call: ToolCall, body: _Reading) -> str:
     """Read what is known about a person that lasts: their own words, and memories about them.
     The later come first, and outdate the earlier where they differ."""
     peer = body.peer or await call.heard_in(body.audience).read(_default_peer)
-    found = await profile.get_profile(call, peer, body.page, _PAGE_SIZE, body.audience)
+    scope = Scope() if body.everywhere else call.project.scope
+    found = await profile.profile_within(call, scope, peer, body.page, _PAGE_SIZE, body.audience)
     advice = f"There are more: call again with `page` {body.page + 1}." if found.more else ""
     return results.brief(found, advice if found.items else "It has no items.", without=["more"])
 

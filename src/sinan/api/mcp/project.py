@@ -9,13 +9,25 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from sinan import claims
 from sinan.access.rules import Visibility
 from sinan.api.calls import Call
 from sinan.api.native.memories import Remembered
 from sinan.api.native.memory_models import NewMemory, StatedScope, scope_of
 from sinan.errors import Invalid
+from sinan.memory.likeness import Doubt, doubt
+from sinan.memory.memory_query import MemoryQuery, conflicting
+from sinan.repository import documents
+from sinan.repository.documents import Filter
 from sinan.repository.models import Editors
+from sinan.repository.reader import Reader
+from sinan.repository.visibility_mask import MEMORIES
+from sinan.search.view import Index
 from sinan.text.scope import REPOSITORY, Scope, parse_scope
+from sinan.text.sections import document_name
+
+EVERYWHERE = "True looks in every repository, and not only in the one that you work in."
+_NEAR = 10  # from each search
 
 
 class Scoped(BaseModel):
@@ -24,7 +36,12 @@ class Scoped(BaseModel):
 
 
 class Remembering(NewMemory, Scoped):
-    pass
+    _withheld: bool = False
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether the team would read it, but for an earlier memory that it follows."""
+        return self._withheld
 
 
 S = TypeVar("S", bound=Scoped)
@@ -54,9 +71,30 @@ class Project:
             return body
         if body.supersedes or body.retracts:
             return await self._correcting(call, body)
-        if self.is_teams and not body.everywhere:
-            body = self._shared(call, body)
-        return self.scoped(body)
+        body = self.scoped(body)
+        if not self.is_teams or body.everywhere or body.draft().sharing:
+            return body
+        if await call.read(self._follows_an_unshared, call.services.index, body.summary):
+            body._withheld = True
+            return body
+        return self._shared(call, body)
+
+    async def document_name(self, call: Call, stated: str, *, own: bool) -> str:
+        """A document that is written here is named within the repository, so that it erases no
+        other repository's. One that already has the stated name is meant by it."""
+        name = document_name(stated)
+        folder = "".join(f"{repository}/" for _, repository in self.scope.premises)
+
+        def meant(reader: Reader) -> str:
+            owner = reader.caller.peer if own else None
+            inside = document_name(folder + name.removeprefix(folder))
+            held = (each for each in (inside, name) if documents.named(reader, each, Filter(owner)))
+            return next(held, inside)
+
+        return await call.read(meant) if folder else name
+
+    def admits(self, scope: str | None) -> bool:
+        return not parse_scope(scope or "").conflict(self.scope)
 
     async def check_settling(self, call: Call, id_: str, replaces: list[str]) -> None:
         """One repository's memory may not retire a memory that holds outside it."""
@@ -75,19 +113,30 @@ class Project:
     def without_others(self, stored: Remembered) -> Remembered:
         """The answer without the near memories of other repositories."""
         kept = {
-            name: [
-                each
-                for each in getattr(stored, name)
-                if not parse_scope(each.scope or "").conflict(self.scope)
-            ]
+            name: [each for each in getattr(stored, name) if self.admits(each.scope)]
             for name in ("neighbours", "scope_only_matches")
         }
         return stored.model_copy(update=kept)
 
+    def _follows_an_unshared(self, reader: Reader, index: Index, summary: str) -> bool:
+        """Whether it repeats a memory of the caller's that the team cannot read, or may update
+        such a memory of this repository."""
+        view = index.view(reader, MEMORIES)
+        own = view.holding_at(None) & view.owner.equals(reader.caller.peer_id)
+        own &= ~conflicting(view, self.scope)
+        query = MemoryQuery.read(view, summary)
+        searches = query.by_words(view), query.by_topic(view)
+        return any(
+            claims.succession(old.summary, summary) is claims.Succession.RESTATES
+            or (old.scope.names(REPOSITORY) and doubt(old.summary, summary) >= Doubt.OPEN)
+            for old in view.load_memories({n for each in searches for n in each.best(own, _NEAR)})
+            if old.record.rule.grant.visibility is not Visibility.WORKSPACE
+        )
+
     def _shared(self, call: Call, body: Remembering) -> Remembering:
-        """Readers that the call, its audience or its key chose are never widened."""
+        """Readers that its audience or its key chose are never widened."""
         update: dict[str, object] = {}
-        stated = body.draft().sharing or call.credentials.audiences
+        stated = call.credentials.audiences
         if not (stated or self.key_defaults.keys() & {"visibility", "allowed_groups"}):
             update["visibility"] = Visibility.WORKSPACE
         if not (stated or body.editable_by or "editable_by" in self.key_defaults):

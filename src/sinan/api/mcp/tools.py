@@ -8,7 +8,7 @@ from sinan.api.mcp import results
 from sinan.api.mcp.arguments import NOBODY
 from sinan.api.mcp.maintain_tool import MAINTAIN
 from sinan.api.mcp.profile_tools import memory_edit_profile, memory_profile
-from sinan.api.mcp.project import Remembering, Scoped
+from sinan.api.mcp.project import EVERYWHERE, Remembering, Scoped
 from sinan.api.mcp.tool import Effect, ToolCall, tool
 from sinan.api.native import context, documents, inbox, memories, recall, records, subscriptions
 from sinan.api.native.base import Body
@@ -18,13 +18,15 @@ from sinan.memory.verify import Verdict
 from sinan.repository.documents import Filter
 from sinan.store.paging import Paging
 from sinan.text.documents import split
-from sinan.text.sections import document_name
 
 _NO_RECORD = "Memory has no record of this. Say so, and do not guess."
 _JUDGE = "Read `evidence`, oldest first: a later memory outdates an earlier. If none says it:"
 _UPDATED = "A hit with `updated_by` may be out of date: where the two differ, go by that later one."
 _SCOPE = "Your premises, such as `env=prod; region=eu`. Memories under others do not apply."
-_EVERYWHERE = "True looks in every repository, and not only in the one that you work in."
+_WITHHELD = (
+    "It is not shared with the team, since it repeats or updates a memory that is not. If the "
+    "user wants it shared, call memory_share."
+)
 _AS_OF = "An ISO 8601 time: answer with what held then."
 _AUDIENCE = "The id of the Sinan session where the answer will be said, if there is one."
 _WHICH = {
@@ -94,6 +96,7 @@ class _Interest(Body):
 class _Reading(Body):
     after: str | None = Field(None, max_length=100)
     limit: int = Field(20, ge=1, le=100)
+    everywhere: bool = False
 
 
 @tool(
@@ -140,7 +143,8 @@ async def memory_remember(call: ToolCall, body: Remembering) -> str:
         f"now, with `id` {stored.id} and in `replaces` the ids of those that are no longer true, "
         "or [] if all still are. Until then readers are warned off them."
     )
-    return results.brief(stored, advice if stored.may_replace else "")
+    notes = [advice] * bool(stored.may_replace) + [_WITHHELD] * body.is_withheld
+    return results.brief(stored, " ".join(notes))
 
 
 @tool(
@@ -163,7 +167,7 @@ async def memory_settle(call: ToolCall, body: _Settling) -> str:
     entities="A list of names: only records that mention one of them.",
     kind="Only memories of this kind, and no messages.",
     scope=_SCOPE,
-    everywhere=_EVERYWHERE,
+    everywhere=EVERYWHERE,
     since="An ISO 8601 time: only what happened from then on.",
     until="An ISO 8601 time: only what happened up to then. A date means that whole day.",
     owner="Only this peer's records.",
@@ -189,7 +193,7 @@ async def memory_recall(call: ToolCall, body: _Recalling) -> str:
     claim="One statement, such as `The billing port is 8080`. Not a question.",
     about="The peer that the claim concerns. Memories about others do not count.",
     scope=_SCOPE,
-    everywhere=_EVERYWHERE,
+    everywhere=EVERYWHERE,
     as_of=_AS_OF,
     audience=_AUDIENCE,
 )
@@ -212,7 +216,7 @@ async def memory_verify(call: ToolCall, body: _Verifying) -> str:
     limit="The most memories.",
     about=f"Whose profile it brings, or `{NOBODY}`. Default as in memory_profile.",
     scope=_SCOPE,
-    everywhere=_EVERYWHERE,
+    everywhere=EVERYWHERE,
     conversation="Any name for this conversation, the same each time. Each is told a correction "
     "once.",
     audience=_AUDIENCE,
@@ -273,7 +277,8 @@ async def memory_documents(call: ToolCall, body: _Browsing) -> str:
     which = Filter(body.owner, body.session)
     if not body.name:
         return results.brief(await documents.list_documents(call, which, Paging(body.page, 50)))
-    found = await documents.get_document(call, document_name(body.name), which)
+    name = await call.project.document_name(call, body.name, own=False)
+    found = await documents.get_document(call, name, which)
     pages = split(found.text, _PAGE_LENGTH)
     shown = found.model_copy(update={"text": "".join(pages[body.page - 1 : body.page])})
     place = f"\nThis is page {body.page} of {len(pages)}." * (max(len(pages), body.page) > 1)
@@ -290,14 +295,15 @@ async def memory_documents(call: ToolCall, body: _Browsing) -> str:
 async def memory_put_document(call: ToolCall, body: _Storing) -> str:
     """Store a long text under a name. It erases your earlier document of that name, and keeps that
     one's readers unless you state some. For one fact, use memory_remember."""
-    return results.brief(await documents.put_text(call, document_name(body.name), body))
+    name = await call.project.document_name(call, body.name, own=True)
+    return results.brief(await documents.put_text(call, name, body))
 
 
 @tool(Effect.DESTROYS, name="The name of a document of your own.", **_WHICH)
 async def memory_delete_document(call: ToolCall, body: _Named) -> str:
     """Erase a document for good."""
-    which = Filter(body.owner, body.session)
-    await documents.delete_document(call, document_name(body.name), which)
+    name = await call.project.document_name(call, body.name, own=False)
+    await documents.delete_document(call, name, Filter(body.owner, body.session))
     return "The document is erased."
 
 
@@ -327,14 +333,17 @@ async def memory_unsubscribe(call: ToolCall, body: _OneId) -> str:
     Effect.READS,
     after="The `cursor` of your last call, to get only what came later.",
     limit="The most events. Default 20.",
+    everywhere=EVERYWHERE,
 )
 async def memory_inbox(call: ToolCall, body: _Reading) -> str:
     """Read your events, oldest first: records that were `shared` with you or `matched` a
     subscription, and memories that you were given and are now `corrected`, `disputed` or
     `withdrawn`. Reading consumes nothing."""
     found = await inbox.read_inbox(call, body.after, body.limit)
-    more = "There are more: call again with `after` set to this cursor." if found.more else ""
-    return results.brief(found, more if found.events else "There are no new events.")
+    found.events = [e for e in found.events if body.everywhere or call.project.admits(e.scope)]
+    if found.more:
+        return results.brief(found, "There are more: call again with `after` set to this cursor.")
+    return results.brief(found, "" if found.events else "There are no new events.")
 
 
 TOOLS = {

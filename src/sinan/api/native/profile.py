@@ -7,17 +7,19 @@ from fastapi import Path, Query
 from pydantic import BaseModel, Field
 
 from sinan.api import secrets
-from sinan.api.calls import AnyCall, AnyWriteCall
+from sinan.api.calls import AnyCall, AnyWriteCall, Call
 from sinan.api.fields import Name, PathName
 from sinan.api.native.base import Body, workspace_router
 from sinan.api.native.memories import Remembered, remember_drafts
 from sinan.api.native.memory_models import Sentence
 from sinan.context import profile, profile_edits
+from sinan.memory.memory_query import conflicting, said_within
 from sinan.memory.updates import Updates
 from sinan.repository import quotes
 from sinan.repository.models import Record, RecordType
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
+from sinan.text.scope import Scope
 
 router = workspace_router("people")
 
@@ -86,10 +88,17 @@ async def get_profile(
     audience: Annotated[Name | None, Query(description="Where it will be said.")] = None,
 ) -> Profile:
     """What the caller may read about the peer that lasts. An unknown peer has an empty one."""
+    return await profile_within(call, Scope(), peer, page, size, audience)
+
+
+async def profile_within(
+    call: Call, scope: Scope, peer: str, page: int, size: int, audience: str | None
+) -> Profile:
+    """Without the memories and messages whose scope conflicts with this one."""
 
     def read(reader: Reader) -> Profile:
-        view = call.services.index.view(reader)
-        every = profile.every_item(view, peer, view.visible)
+        view = said_within(call.services.index.view(reader), scope)
+        every = profile.every_item(view, peer, view.visible & ~conflicting(view, scope))
         found, updates = (
             list(islice(every, (page - 1) * size, page * size + 1)),
             Updates(view.on(MEMORIES)),
