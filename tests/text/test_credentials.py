@@ -127,6 +127,20 @@ def test_text_between_two_private_keys_is_kept():
     assert redact(f"{key} and {key}") == "[redacted] and [redacted]"
 
 
+@pytest.mark.parametrize("form", ["DB_PASSWORD={} x", '"passwd": "{}"', "密码 password = '{}'"])
+def test_a_password_is_known_by_being_assigned(form):
+    assert redact(form.format("hunter2!hunter.xZ9")) == form.format("[redacted]")
+    for other in (
+        "required",
+        "12345678",
+        "$DB_PASS_1",
+        "/run/secrets/db1",
+        "base64.decode(x)",
+        "a1",
+    ):
+        assert kinds_in(form.format(other)) == []
+
+
 def test_kinds_are_distinct_and_in_order():
     assert kinds_in(f"{GITHUB} {AWS_ID} {GITHUB}") == ["github token", "aws access key"]
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sinan.transfer import honcho_staging
 from tests.support.honcho_view import drain, eventually, require_operation, status
 from tests.support.team import ok
 from tests.transfer.reading import texts
@@ -97,3 +98,23 @@ def test_a_deleted_message_is_gone_from_a_scope(legacy, adopt, honcho, still_ins
     if still_inside:
         eventually(lambda: "MARKKEPT" in in_scope()[0], 60)
     assert ("MARKSECRET" in str(in_scope()), status(team)["health"]) == (False, "ok")
+
+
+def test_a_second_run_completes_an_import_that_knew_no_clones_or_scopes(
+    legacy, adopt, honcho, monkeypatch
+):
+    require_operation(honcho, "/scopes")
+    (secret,) = legacy.say("s", "MARKSECRET")
+    clone = legacy.send("POST", "/sessions/s/clone")["id"]
+    with monkeypatch.context() as patch:
+        patch.setattr(honcho_staging, "note_copies", lambda *_: None)
+        adopt()
+    legacy.send("POST", "/scopes", {"id": "work"})
+    legacy.send("POST", "/scopes/work/sessions", {"session_ids": ["s"]})
+
+    adopt()
+    team = adopt()
+    ok(team.app.v1("DELETE", f"/records/{secret}"))
+
+    assert texts(team.app, clone) == []
+    assert [each.id for each in team.app.sdk().scope("work").sessions()] == ["s"]

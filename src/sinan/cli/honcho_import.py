@@ -13,6 +13,7 @@ from sinan.errors import Conflict, NotFound, SetupError
 from sinan.honcho.client import HonchoClient, WorkspaceReader
 from sinan.honcho.connection import Connection, HonchoError, Refused
 from sinan.repository.metadata import MAX_NAME_LENGTH, NAME_PATTERN
+from sinan.repository.upstream_clones import Clones
 from sinan.store.database import Database
 from sinan.store.opening import open_database
 from sinan.transfer import honcho_staging
@@ -62,6 +63,8 @@ async def _import(settings: Settings, database: Database, source: str, choices: 
         honcho = WorkspaceReader(connection, source)
         if earlier:
             print(f"Workspace {source} is already adopted, as {earlier}. Nothing was added.")
+            survey = await Adoption(database, honcho, lambda *_: None).complete(earlier)
+            print(*_copies(survey.clones), sep="\n")
             if strays := await sessions_written_past_sinan(database, honcho):
                 raise Conflict(
                     f"Something has written to Honcho past Sinan, in: {_list_names(strays)}. "
@@ -115,22 +118,28 @@ def _summary(outcome: Outcome) -> str:
             "Sinan takes `closed: true` to mean that only a session's members hear what is said "
             f"there. Check that this holds for: {_list_names(survey.closed)}."
         )
-    if survey.clones.linked:
+    lines += _copies(survey.clones)
+    lines.append("From now on, write to it only through Sinan.")
+    return "\n".join(lines)
+
+
+def _copies(clones: Clones) -> list[str]:
+    lines = []
+    if clones.linked:
         lines.append(
             "Honcho cloned these sessions. Their copied messages will be deleted or narrowed with "
-            f"the originals: {_list_names(survey.clones.linked)}."
+            f"the originals: {_list_names(clones.linked)}."
         )
-    if survey.clones.unclear:
+    if clones.unclear:
         lines.append(
             "Honcho cloned these sessions, but it is not clear from which. Deleting a message "
-            f"elsewhere will not reach its copy in: {_list_names(survey.clones.unclear)}."
+            f"elsewhere will not reach its copy in: {_list_names(clones.unclear)}."
         )
     lines.append(
         "A purge will not reach text that your application itself copied into another session, "
         "or into a conclusion or card of a peer outside the session."
     )
-    lines.append("From now on, write to it only through Sinan.")
-    return "\n".join(lines)
+    return lines
 
 
 def _list_names(names: Collection[str]) -> str:

@@ -103,7 +103,8 @@ _CHANGE = re.compile(
     r"|(?:taken?|took|takes|handed|hands) over|cut|left|gone|withdr[ae]wn?|shut|old|former"
     r"|(?:mov|chang|switch|migrat|replac|renam|reschedul|postpon|push|bump|rais|lower|increas"
     r"|decreas|reduc|shorten|extend|upgrad|downgrad|updat|revis|correct|revert|roll|cancell?|scrapp"
-    r"|dropp|remov|retir|deprecat|stopp|clos|end|lift|fix|patch|resolv|resum|reopen|restor)ed)\b"
+    r"|dropp|remov|retir|deprecat|stopp|clos|end|lift|fix|patch|resolv|resum|reopen|restor"
+    r"|repair|mend)ed)\b"
     r"|不再|[改换][为成到用由了]|调[整到为]|[上下]调|[迁搬撤已]|取消|恢复|现在|离职|接[任手替]"
     r"|修[复好]|解除|升级|延[期长到]|提前到|推迟"
 )

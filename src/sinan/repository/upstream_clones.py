@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, insert, select
 
+from sinan.repository import rows
 from sinan.repository.tables import records, sources
 from sinan.store.tables import sessions
 
@@ -58,8 +59,10 @@ def find(db: Connection, workspace_id: int) -> Clones:
 
 def link(db: Connection, clones: Clones) -> None:
     """From now on each copy is erased and narrowed with its original."""
-    if rows := [{"record_id": a, "source_id": b} for a, b in clones.originals.items()]:
-        db.execute(insert(sources), rows)
+    known = rows.sources_of(db, clones.originals)
+    pairs = clones.originals.items()
+    if new := [{"record_id": a, "source_id": b} for a, b in pairs if not known[a]]:
+        db.execute(insert(sources), new)
 
 
 class _Said(NamedTuple):
@@ -71,8 +74,8 @@ class _Said(NamedTuple):
 
 def _said(db: Connection, session_id: int, most: int | None = None) -> list[_Said]:
     query = select(*records.c["id", "occurred_at", "owner_id", "text"])
-    rows = db.execute(query.filter_by(session_id=session_id).order_by(records.c.id).limit(most))
-    return [_Said(id_, at, (owner_id, hash(text))) for id_, at, owner_id, text in rows]
+    found = db.execute(query.filter_by(session_id=session_id).order_by(records.c.id).limit(most))
+    return [_Said(id_, at, (owner_id, hash(text))) for id_, at, owner_id, text in found]
 
 
 def _copies_in(db: Connection, session_id: int, made_at: datetime) -> list[_Said]:

@@ -1,8 +1,8 @@
-"""Finds API keys, tokens, private keys and URL passwords in text, and redacts them.
+"""Finds API keys, tokens, private keys and passwords in text, and redacts them.
 
-A credential is known by its format, never by its entropy or by a word such as "password", so one
-with no format of its own is missed. Token formats come from bc-detect-secrets. Only its patterns
-are used: its scanner, which can send a token to its issuer to check it, is never called.
+A credential is known by its format or by being assigned to "password", and never by its entropy. So
+one in prose with no format of its own is missed. Token formats come from bc-detect-secrets. Only
+its patterns are used: its scanner, which can send a token to its issuer, is never called.
 """
 
 import re
@@ -101,12 +101,18 @@ _URL_PASSWORD = re.compile(
     r"""://[^\s:/?#"'`\[]*+:(?!\d++[,;?#|)\]>])([^\s/"'`\\\u2000-\U0010ffff]+)@"""
     r"(?!sha256:)"  # not the tag and digest of an image
 )
+# As in DB_PASSWORD=..., with a value of letters and digits that is no path, variable or call.
+_ASSIGNED_PASSWORD = re.compile(
+    r"""(?i:passw(?:or)?d)["']? {0,3}[=:] {0,3}["']?(?![/$~])"""
+    r"([\w!#$%*+./?@^~-]{8,100}+)(?![(\[])",
+    re.ASCII,
+)
 _PLACEHOLDER = re.compile(
     r"[^{]*+\{.*\}|\$\(.*\)|<.*>|\[.*\]|\$(?:[A-Z0-9_]++|[A-Za-z_]++)|%s|%\(\w++\)s|%[A-Z_]++%"
     r"|[*xX.]++|(?i:(?:your|my|db)?[_-]?(?:password|passwd|pass|pwd|pw|token))"
 )
 
-# Every credential but a URL's password has such a run, and most text has none.
+# Every credential but a password has such a run, and most text has none.
 _LONG_RUN = re.compile(r"[A-Za-z0-9_+/-]{16}")
 # Escapes of JSON and URLs, whose last letter or digit would hide the start of a token.
 _ESCAPE = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}|%(?:2[027C]|3[AD])")
@@ -146,6 +152,9 @@ def _find(text: str) -> Iterator[_Found]:
     for match in _URL_PASSWORD.finditer(text):
         if not _PLACEHOLDER.fullmatch(match[1]):
             yield _Found(*match.span(1), "password in a url")
+    for match in _ASSIGNED_PASSWORD.finditer(text):
+        if any(map(str.isdigit, match[1])) and any(map(str.isalpha, match[1])):
+            yield _Found(*match.span(1), "password")
     if not _LONG_RUN.search(text):
         return
     text = _ESCAPE.sub(lambda escape: "\n" * len(escape[0]), text)

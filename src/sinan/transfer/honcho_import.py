@@ -59,6 +59,7 @@ class Adoption:
         self._database, self._honcho, self._progress = database, honcho, progress
         self._source = honcho.name
         self._renumbered = 0
+        self._adopted: str | None = None
 
     async def run(self, choices: Choices) -> Outcome:
         """Changes nothing in Honcho, and shows clients nothing, unless the outcome is `adopted`."""
@@ -93,6 +94,13 @@ class Adoption:
             await self._honcho.claim(workspace)
             self._write(honcho_staging.hand_over, choices.name, purged, observed)
         return outcome
+
+    async def complete(self, adopted: str) -> Survey:
+        """Takes in the scopes and clones of a workspace that was adopted without them."""
+        self._adopted = adopted
+        observed = await self._copy_scopes(but=self._read(honcho_staging.scope_names))
+        self._write(honcho_staging.note_copies, observed)
+        return self._read(honcho_staging.survey)
 
     async def _copy_workspace(self) -> Profile:
         workspace = await self._honcho.workspace()
@@ -149,10 +157,10 @@ class Adoption:
                 self._progress("Messages", done, max(done, total))
         return totals != held
 
-    async def _copy_scopes(self) -> dict[str, list[str]]:
+    async def _copy_scopes(self, but: Collection[str] = ()) -> dict[str, list[str]]:
         """Returns the sessions that each was ever in."""
         honcho, ever = self._honcho, {}
-        for scope in await honcho.scopes():
+        for scope in [each for each in await honcho.scopes() if each.id not in but]:
             self._write(honcho_staging.put_scope, scope, await honcho.sessions_in_scope(scope.id))
             ever[scope.id] = await honcho.sessions_ever_joined(SCOPE_PREFIX + scope.id)
         return ever
@@ -168,13 +176,15 @@ class Adoption:
         self, job: Callable[Concatenate[Connection, Caller, P], T], *args: P.args, **kw: P.kwargs
     ) -> T:
         with self._database.read() as db:
-            return job(db, honcho_staging.importer(db, self._source), *args, **kw)
+            return job(db, honcho_staging.importer(db, self._source, self._adopted), *args, **kw)
 
     def _write(
         self, job: Callable[Concatenate[Connection, Caller, P], T], *args: P.args, **kw: P.kwargs
     ) -> T:
         return self._database.write(
-            lambda db: job(db, honcho_staging.importer(db, self._source), *args, **kw)
+            lambda db: job(
+                db, honcho_staging.importer(db, self._source, self._adopted), *args, **kw
+            )
         )
 
 

@@ -107,9 +107,9 @@ def is_staged(db: Connection, source: str) -> bool:
     return workspace_id_of(db, _staged_name(source)) is not None
 
 
-def importer(db: Connection, source: str) -> Caller:
-    """Who writes the copy. The audit log shows it as the key `import`."""
-    id_ = workspace_id_of(db, _staged_name(source))
+def importer(db: Connection, source: str, adopted: str | None = None) -> Caller:
+    """Who writes the copy, or the workspace that it became. The audit log calls it `import`."""
+    id_ = workspace_id_of(db, adopted or _staged_name(source))
     if id_ is None:
         raise Conflict(_OVERTAKEN)
     key = Key("import", id_, source, now(), Rights())
@@ -145,6 +145,10 @@ def put_session(db: Connection, caller: Caller, profile: Profile, roster: Roster
     staying = {name: each for name, each in roster.present.items() if name in here}
     membership.configure(writer, session, staying)
     membership.join(writer, session, roster.present)
+
+
+def scope_names(db: Connection, caller: Caller) -> set[str]:
+    return set(db.scalars(select(scopes.c.name).filter_by(workspace_id=caller.workspace_id)))
 
 
 def put_scope(db: Connection, caller: Caller, profile: Profile, inside: Sequence[str]) -> None:
@@ -332,12 +336,7 @@ def hand_over(
             .where(adopted),
         )
     )
-    for scope, ever in observed.items():
-        inside = scoping.sessions_in(Reader(db, caller), [scope])
-        named = adopted, among(upstream_sessions.c.name, {*ever, *inside})
-        for row in db.execute(select(upstream_sessions).where(*named)).all():
-            note_observers(db, row.id, [SCOPE_PREFIX + scope], row.name in inside)
-    upstream_clones.link(db, upstream_clones.find(db, id_))
+    note_copies(db, caller, observed)
     place = select(upstream_sessions.c.id).where(
         upstream_sessions.c.session_id == outbox.c.session_id
     )
@@ -351,3 +350,13 @@ def hand_over(
         .where(adopted, among(upstream_sessions.c.name, purged))
         .values(withdrawn_at=now())
     )
+
+
+def note_copies(db: Connection, caller: Caller, observed: Mapping[str, Collection[str]]) -> None:
+    """Notes where Honcho has copied text to, in scopes and clones, so that purges follow it."""
+    for scope, ever in observed.items():
+        inside = scoping.sessions_in(Reader(db, caller), [scope])
+        own = select(upstream_sessions).filter_by(workspace_id=caller.workspace_id)
+        for row in db.execute(own.where(among(upstream_sessions.c.name, {*ever, *inside}))).all():
+            note_observers(db, row.id, [SCOPE_PREFIX + scope], row.name in inside)
+    upstream_clones.link(db, upstream_clones.find(db, caller.workspace_id))
