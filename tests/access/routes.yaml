@@ -232,7 +232,6 @@ derived_writes:
 derived_reads:
   POST V3/peers/{peer}/chat:
     - {body: {query: tea}, may: [*as_alice, *read_only]}
-    - {body: {query: tea, scope: "{scope}"}, may: [*managers, viewer]}
     - {body: {query: tea, scope: ["{scope}"]}, may: [*managers, viewer]}
   POST V3/chat: {body: {query: tea}, may: [*managers, viewer]}
   GET V3/conclusions/{conclusion}: {may: [*as_alice, *read_only], hidden: *others}

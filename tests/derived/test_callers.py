@@ -3,7 +3,7 @@
 import pytest
 
 from tests.access.route_cases import Callers, cases
-from tests.support.honcho_view import drain
+from tests.support.honcho_view import drain, require_operation
 
 CASES = cases("derived_reads") + cases("derived_writes")
 
@@ -14,7 +14,9 @@ def callers(server):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.route)
-def test_only_the_listed_callers_may_use_a_route(callers, case):
+def test_only_the_listed_callers_may_use_a_route(callers, case, honcho):
+    if case.route.endswith("{workspace}/chat"):
+        require_operation(honcho, "/chat")
     callers.check(case)
 
 

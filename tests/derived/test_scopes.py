@@ -42,6 +42,9 @@ def test_a_scope_knows_its_sessions_and_follows_them(scene, work):
     scene.settle()
     eventually(lambda: markers(scene.app.sdk().peer("alice").representation(scope=work)), 60)
     assert through(scene, work) == {inside}
+    for client in (scene["alice"], scene.app.naming("alice"), scene.app.heard_in("s")):
+        body = {"query": "Well?", "scope": "work"}
+        assert client.v3("POST", "/peers/alice/chat", body).status_code == 403
 
     work.add_sessions(["home"])
     eventually(lambda: getattr(work.status().get("home"), "state", "") == "completed", 60)
@@ -50,6 +53,15 @@ def test_a_scope_knows_its_sessions_and_follows_them(scene, work):
     work.remove_session("home")
     eventually(lambda: outside not in scene.app.sdk().peer("alice").representation(scope=work), 60)
     assert "home" not in work.status()
+
+
+def test_a_session_joins_its_scope_before_its_messages_are_sent(scene, work, gateway):
+    scene.tell("s", "alice")
+    scene.settle()
+
+    sent = [request.path.split("/")[4:] for request in gateway.requests]
+    posts = [path for path in sent if path[-1:] in (["sessions"], ["messages"])]
+    assert [path[0] for path in posts if len(path) == 3] == ["scopes", "sessions"]
 
 
 def test_a_deleted_message_is_gone_from_a_scopes_dreams_and_cards(scene, work):

@@ -8,6 +8,13 @@ from tests.support.team import ok
 from tests.transfer.reading import texts
 
 
+@pytest.fixture
+def s(legacy):
+    """A session to clone. Honcho would also copy from its namesakes in other workspaces."""
+    legacy.session(legacy.workspace, {"alice": {}, "bob": {"observe_others": True}})
+    return legacy.workspace
+
+
 def held(legacy):
     """All that Honcho has or says."""
     said = [legacy.list(f"/sessions/{name}/messages") for name in legacy.sessions()]
@@ -16,9 +23,9 @@ def held(legacy):
 
 
 @pytest.mark.parametrize("withdraw", ["delete", "narrow", "delete the session"])
-def test_a_withdrawn_message_is_gone_from_honchos_clones(legacy, adopt, withdraw):
-    _, secret, _ = legacy.say("s", "MARKFIRST", "MARKSECRET", "MARKLAST")
-    clone = legacy.send("POST", f"/sessions/s/clone?message_id={secret}")["id"]
+def test_a_withdrawn_message_is_gone_from_honchos_clones(legacy, adopt, s, withdraw):
+    _, secret, _ = legacy.say(s, "MARKFIRST", "MARKSECRET", "MARKLAST")
+    clone = legacy.send("POST", f"/sessions/{s}/clone?message_id={secret}")["id"]
     legacy.say(clone, "MARKOWN")
     second = legacy.send("POST", f"/sessions/{clone}/clone")["id"]
     team = adopt()
@@ -29,7 +36,7 @@ def test_a_withdrawn_message_is_gone_from_honchos_clones(legacy, adopt, withdraw
     elif withdraw == "narrow":
         ok(team.app.v1("PUT", f"/records/{secret}/access", {"visibility": "private"}))
     else:
-        ok(team.app.v3("DELETE", "/sessions/s"))
+        ok(team.app.v3("DELETE", f"/sessions/{s}"))
 
     left = ["MARKOWN"] if withdraw == "delete the session" else ["MARKFIRST", "MARKOWN"]
     assert texts(team["bob"], clone) == texts(team["bob"], second) == left
@@ -37,29 +44,29 @@ def test_a_withdrawn_message_is_gone_from_honchos_clones(legacy, adopt, withdraw
     assert ("MARKSECRET" in held(legacy), "MARKOWN" in held(legacy)) == (False, True)
 
 
-def test_what_only_looks_like_a_clone_or_its_source_is_left_alone(legacy, adopt):
-    (greeting,) = legacy.say("s", "Hello, how can I help?")
+def test_what_only_looks_like_a_clone_or_its_source_is_left_alone(legacy, adopt, s):
+    (greeting,) = legacy.say(s, "Hello, how can I help?")
     legacy.session(lookalike := "V1StGXR8_Z5jdHi6B-myT", {"alice": {}})
     legacy.say(lookalike, "Hello, how can I help?")
-    legacy.session("t", {"alice": {}})
-    legacy.say("t", "Tea?")
-    one, other = (legacy.send("POST", "/sessions/t/clone")["id"] for _ in range(2))
+    legacy.session(t := f"{s}t", {"alice": {}})
+    legacy.say(t, "Tea?")
+    one, other = (legacy.send("POST", f"/sessions/{t}/clone")["id"] for _ in range(2))
     team = adopt()
 
     ok(team.app.v1("DELETE", f"/records/{greeting}"))
     ok(team.app.v3("DELETE", f"/sessions/{one}"))
 
     assert texts(team.app, lookalike) == ["Hello, how can I help?"]
-    assert texts(team.app, other) == texts(team.app, "t") == ["Tea?"]
+    assert texts(team.app, other) == texts(team.app, t) == ["Tea?"]
 
 
-def test_a_clone_of_one_of_two_like_sessions_is_reported(legacy, run_import):
+def test_a_clone_of_one_of_two_like_sessions_is_reported(legacy, run_import, s):
     legacy.session("t", {"alice": {}})
-    for session in "st":
+    for session in (s, "t"):
         legacy.say(session, "Hello")
-    unclear = legacy.send("POST", "/sessions/s/clone")["id"]
-    legacy.say("s", "Tea?")
-    linked = legacy.send("POST", "/sessions/s/clone")["id"]
+    unclear = legacy.send("POST", f"/sessions/{s}/clone")["id"]
+    legacy.say(s, "Tea?")
+    linked = legacy.send("POST", f"/sessions/{s}/clone")["id"]
 
     said = run_import().output
 
@@ -101,20 +108,20 @@ def test_a_deleted_message_is_gone_from_a_scope(legacy, adopt, honcho, still_ins
 
 
 def test_a_second_run_completes_an_import_that_knew_no_clones_or_scopes(
-    legacy, adopt, honcho, monkeypatch
+    legacy, adopt, s, honcho, monkeypatch
 ):
     require_operation(honcho, "/scopes")
-    (secret,) = legacy.say("s", "MARKSECRET")
-    clone = legacy.send("POST", "/sessions/s/clone")["id"]
+    (secret,) = legacy.say(s, "MARKSECRET")
+    clone = legacy.send("POST", f"/sessions/{s}/clone")["id"]
     with monkeypatch.context() as patch:
         patch.setattr(honcho_staging, "note_copies", lambda *_: None)
         adopt()
     legacy.send("POST", "/scopes", {"id": "work"})
-    legacy.send("POST", "/scopes/work/sessions", {"session_ids": ["s"]})
+    legacy.send("POST", "/scopes/work/sessions", {"session_ids": [s]})
 
     adopt()
     team = adopt()
     ok(team.app.v1("DELETE", f"/records/{secret}"))
 
     assert texts(team.app, clone) == []
-    assert [each.id for each in team.app.sdk().scope("work").sessions()] == ["s"]
+    assert [each.id for each in team.app.sdk().scope("work").sessions()] == [s]

@@ -8,6 +8,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -16,7 +17,7 @@ from itertools import takewhile
 from sqlalchemy import ColumnElement, Connection, func, literal_column, select, update
 
 from sinan.access.rules import Visibility
-from sinan.honcho import config_sync, session_mapping
+from sinan.honcho import config_sync, scope_sync, session_mapping
 from sinan.honcho.client import MAX_BATCH, Message
 from sinan.honcho.connection import Crashed, Refused, Unusable
 from sinan.honcho.session_mapping import UpstreamSession, find_sessions
@@ -177,6 +178,9 @@ class MessageSync:
             count = await io.honcho.count_messages(upstream.workspace, upstream.session)
             await io.write(_recount, upstream, count)
         for _ in range(_BATCHES_PER_RUN):
+            # A scope misses what Honcho has been sent but has yet to derive when it is added.
+            with suppress(Refused):  # which is reported after this run, and holds no message up
+                await scope_sync.sync_session(io, self._session_id)
             batch = await io.write(_claim, self._session_id, self._limit)
             if batch is None:
                 await self._sync_config()
