@@ -41,6 +41,20 @@ def test_an_inbox_has_them_at_once_and_only_for_readers(team, stalled):
     assert (heard(team["bob"]), heard(team["dave"])) == (SHARED, [])
 
 
+def test_a_write_is_refused_whole_while_too_many_events_wait(team, stalled, monkeypatch):
+    monkeypatch.setattr(fanout, "_MOST_ROWS", len(MEMBERS) - 1)
+    post_to_all(team)
+    rule = {"visibility": "private", "allowed_peers": ["bob"]}
+    more = {"messages": [{"peer_id": "alice", "content": "One more", "metadata": rule}]}
+
+    refused = team.app.v3("POST", "/sessions/news/messages", more)
+    assert (refused.status_code, refused.headers["Retry-After"]) == (429, "5")
+    assert heard(team["carol"]) == SHARED
+
+    ok(team.app.v3("POST", "/sessions/news/messages", more))
+    assert heard(team["bob"]) == [*SHARED, ("shared", "One more")]
+
+
 def test_later_events_come_after_them(team, stalled):
     post_to_all(team)
     team["alice"].say("news", "A word for Bob", visibility="private", allowed_peers=["bob"])

@@ -188,6 +188,7 @@ def test_hidden_records_change_no_bit_of_a_ranking(server):
         ("postings_cache._TERMS_IN_A_SNAPSHOT", 1),
         ("record_cache._BYTES", 5000),
         ("index._VIEWS_BYTES", 1500),
+        ("index._CATALOGS_BYTES", 1000),
     ],
 )
 def test_an_index_that_outgrows_its_room_still_agrees(server, team, monkeypatch, room, size):
@@ -199,3 +200,17 @@ def test_an_index_that_outgrows_its_room_still_agrees(server, team, monkeypatch,
         post(team, "one", [message(chance) for _ in range(count)])
         with server.database.read() as db:
             assert seen(view_of(db, team, index)) == seen(view_of(db, team, Index()))
+
+
+def test_a_workspace_that_grows_takes_the_room_of_another(server, team, monkeypatch):
+    monkeypatch.setattr("sinan.repository.index._CATALOGS_BYTES", 50_000)
+    chance, index, other = random.Random(0), Index(), Team(server.http)
+
+    def read(each, count):
+        post(each, "one", [message(chance) for _ in range(count)])
+        each["bob"]
+        with server.database.read() as db:
+            view_of(db, each, index)
+        return len(index.cache._catalogs)
+
+    assert [read(other, 1), read(team, 1), read(team, 100)] == [1, 2, 1]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
+from sinan.errors import TooMany
 from sinan.events import storage
 from sinan.events.storage import EventType, Notice, Reading
 from sinan.store import signals
@@ -17,6 +18,8 @@ from sinan.store.columns import among
 from sinan.store.tables import fanouts
 
 _EVENTS_AT_ONCE = 300
+# A write that finds so many rows of its workspace waiting is refused, if it would add more.
+_MOST_ROWS = 20_000
 
 _ROWS = select(fanouts).order_by(fanouts.c.id)
 _OF_PEERS = _ROWS.where(among(fanouts.c.peer_id, "peers"))
@@ -48,6 +51,12 @@ def announce(db: Connection, workspace_id: int, news: Iterable[Mapping[int, Anno
         for peer_id, each in recipients.items():
             by_peer.setdefault(peer_id, []).append(each)
     if sum(map(len, by_peer.values())) > _EVENTS_AT_ONCE or waits_for(db, by_peer):
+        if db.scalar(_OLDEST.offset(_MOST_ROWS).limit(1), {"workspace": workspace_id}):
+            raise TooMany(
+                "The events of this workspace's earlier messages are still being made. "
+                "Nothing was stored.",
+                seconds=5,
+            )
         rows = [
             {"workspace_id": workspace_id, "peer_id": peer_id, "announcements": own}
             for peer_id, own in by_peer.items()

@@ -37,6 +37,7 @@ from sinan.store.places import OFFSET_BITS
 _RECENT_RECORDS = 10_000
 _RECENT_TERMS = 1_000_000
 _ROWS_AT_ONCE = 20_000
+_BYTES_AROUND_A_CATALOG, _BYTES_A_RECORD, _BYTES_A_PLACE, _BYTES_A_TERM = 5000, 53, 40, 200
 
 
 #: A record's status as a number. A memory's follows the order of `State`, and 0 is hidden.
@@ -164,6 +165,15 @@ class Catalog:
         self._recent_terms = 0
         # The last change at which some new records were found to be erased already.
         self._last_gap = 0
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly. It needs no lock."""
+        arrays = (
+            _BYTES_A_RECORD * len(self._last_changed) + len(Links._fields) * self._links.at.nbytes
+        )
+        recent = _BYTES_A_PLACE * self._recent_terms + _BYTES_A_TERM * len(self.recent)
+        return _BYTES_AROUND_A_CATALOG + arrays + recent + self.rules.nbytes
 
     def can_serve(self, head: Head) -> bool:
         return (

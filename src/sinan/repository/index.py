@@ -35,7 +35,7 @@ from sinan.store import changes, fulltext
 from sinan.store.columns import microseconds
 from sinan.store.places import BREAK
 
-_WORKSPACES_KEPT = 1000
+_CATALOGS_BYTES = 256 * 2**20
 _VIEWS_BYTES = 64 * 2**20
 _BYTES_AROUND_A_VIEW = 1000
 
@@ -63,7 +63,9 @@ class IndexCache:
     def __init__(self) -> None:
         self.postings, self.records = PostingsCache(), RecordCache()
         self._lock = threading.Lock()
-        self._catalogs: LRUCache[int, Catalog] = LRUCache(_WORKSPACES_KEPT)
+        self._catalogs: LRUCache[int, Catalog] = LRUCache(
+            _CATALOGS_BYTES, lambda catalog: min(catalog.nbytes, _CATALOGS_BYTES)
+        )
         # For each viewer its masks, its counts and, under None, the rules that it may read.
         self._views: LRUCache[_Key, Any] = LRUCache(
             _VIEWS_BYTES, lambda view: min(view.nbytes + _BYTES_AROUND_A_VIEW, _VIEWS_BYTES)
@@ -75,6 +77,12 @@ class IndexCache:
             if catalog is None or not catalog.can_serve(head):
                 catalog = self._catalogs[workspace_id] = Catalog(workspace_id, head.last_change)
             return catalog
+
+    def weigh_again(self, catalog: Catalog) -> None:
+        """After it has caught up."""
+        with self._lock:
+            if self._catalogs.get(catalog.workspace_id) is catalog:
+                self._catalogs[catalog.workspace_id] = catalog
 
     def renewed(self, key: _Key, renew: Callable[[T | None], T]) -> T:
         """`renew` is given the view that is kept under the key, and returns the one to keep."""
@@ -99,6 +107,7 @@ class Snapshot(CachedRows):
         super().__init__(cache.records, db, catalog, self.head)
         with catalog.lock:
             self.columns = catalog.columns_at(db, self.head)
+        cache.weigh_again(catalog)
         self.postings = SnapshotPostings(cache.postings, db, catalog, self.head, self.columns)
 
     @classmethod

@@ -15,6 +15,7 @@ from sinan.repository.models import Mask
 
 # Judging this many takes less time than looking them up.
 _FEW_RULES = 20
+_BYTES_A_RULE, _BYTES_A_READER = 700, 100
 
 _Key = tuple[str, int | None]
 _EVERYONE: _Key = ("workspace", None)
@@ -24,6 +25,7 @@ class RuleIndex:
     def __init__(self) -> None:
         self._rules: list[Rule] = []
         self._admitting: dict[_Key, list[int]] = defaultdict(list)
+        self.nbytes = 0
 
     def __len__(self) -> int:
         return len(self._rules)
@@ -31,6 +33,8 @@ class RuleIndex:
     def extend(self, rules: Iterable[Rule]) -> None:
         for rule in rules:
             self._rules.append(rule)
+            named = sum(len(each.peers) + len(each.groups) for each in (rule.grant, *rule.limits))
+            self.nbytes += _BYTES_A_RULE + _BYTES_A_READER * named
             for key in _admitted_by(rule.grant):
                 self._admitting[key].append(len(self._rules))
 
