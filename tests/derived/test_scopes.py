@@ -132,6 +132,33 @@ def test_a_manager_files_a_conclusion_under_a_session_that_its_observer_is_not_i
     assert scene.everything(scene["carol"], ["carol"], sessions=()) == set()
 
 
+def test_a_dream_that_honcho_starts_does_not_read_a_session_that_its_observer_is_not_in(scene):
+    scene.tell("s", "alice")
+    scene["carol"]
+    filed = [
+        {"observer_id": observer, "observed_id": "alice", "session_id": "s", "content": "MARKFILED"}
+        for observer in ("bob", "carol")
+    ]
+    ok(scene.app.v3("POST", "/conclusions", {"conclusions": filed}))
+    scene.settle()
+
+    # Honcho gives such a dream the session of the pair's newest conclusion.
+    (newest,) = [c for c in scene.view.list("/conclusions") if c["observer_id"] == "carol"]
+    body = {"observer": "carol", "observed": "alice", "session_id": newest["session_id"]}
+    ok(scene.honcho.post(f"{scene.view.path}/schedule_dream", json=body | {"dream_type": "omni"}))
+    scene.settle()
+
+    assert scene.everything(scene["carol"], ["carol"]) == {"MARKFILED"}
+    for observer in map(scene.app.sdk().peer, ("bob", "carol")):
+        assert "MARKFILED" in observer.representation(session="s", target="alice")
+
+    card = scene["carol"].v3("GET", "/peers/carol/card?target=alice").text
+    ok(scene.app.v1("DELETE", f"/records/{scene.last}"))
+    scene.settle()
+    assert "MARKFILED" in card
+    assert scene["carol"].v3("GET", "/peers/carol/card?target=alice").text == card
+
+
 def test_only_a_manager_finds_an_unknown_session_empty_or_makes_a_peer_by_its_card(scene):
     nowhere = {"observer_id": "alice", "observed_id": "bob", "session_id": "nowhere"}
     query, card = {"query": "tea", "filters": nowhere}, {"peer_card": ["Likes tea"]}

@@ -210,12 +210,18 @@ class ClientWriteSync:
         rows, upstream = self._rows(db, _SENDABLE, ~IS_CARD, ~IS_DELETED), None
         if rows and self._session_id is not None:
             readers = session_mapping.present_members(db, self._session_id)
-            upstream = session_mapping.choose_session(db, self._session_id, readers)
-            session_mapping.register_members(db, upstream, readers, {})
+            inside = {reader.id for reader in readers}
+            by_members = rows[0].observer_id in inside
+            rows = [row for row in rows if (row.observer_id in inside) == by_members]
+            if by_members:
+                upstream = session_mapping.choose_session(db, self._session_id, readers)
+                session_mapping.register_members(db, upstream, readers, {})
+            else:
+                upstream = session_mapping.annex_of(db, self._session_id)
+                observers = sorted({row.observer for row in rows})
+                scope_sync.note_observers(db, upstream.id, observers, False)
             if not config_sync.is_synced(db, upstream):
                 return []
-            outside = {row.observer for row in rows} - {reader.name for reader in readers}
-            scope_sync.note_observers(db, upstream.id, sorted(outside), False)
         _update(
             db, rows, state=SyncState.SENDING, upstream_session_id=upstream.id if upstream else None
         )

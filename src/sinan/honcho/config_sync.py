@@ -24,7 +24,7 @@ from sqlalchemy import (
 
 from sinan.honcho.client import Configuration
 from sinan.honcho.connection import Crashed, Refused
-from sinan.honcho.session_mapping import UpstreamSession, find_sessions
+from sinan.honcho.session_mapping import IS_ANNEX, UpstreamSession, find_sessions
 from sinan.honcho.sync_io import SyncIO
 from sinan.store.tables import (
     members,
@@ -50,7 +50,7 @@ def _differs(upstream: Table, own: Table) -> ColumnElement[bool]:
     return upstream.c.told.is_distinct_from(_wanted(own))
 
 
-_OPEN = ~upstream_sessions.c.sealed & upstream_sessions.c.withdrawn_at.is_(None)
+_OPEN = (~upstream_sessions.c.sealed | IS_ANNEX) & upstream_sessions.c.withdrawn_at.is_(None)
 _WORKSPACES = (
     select(upstream_workspaces.c.id, upstream_workspaces.c.name, _wanted(workspaces))
     .join(workspaces, workspaces.c.id == upstream_workspaces.c.id)

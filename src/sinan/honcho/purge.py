@@ -25,7 +25,7 @@ from sinan.honcho import client_writes
 from sinan.honcho.client import EXPLICIT, HonchoClient
 from sinan.honcho.connection import HonchoError
 from sinan.honcho.message_sync import SyncState
-from sinan.honcho.session_mapping import UpstreamSession, find_sessions
+from sinan.honcho.session_mapping import IS_ANNEX, UpstreamSession, find_sessions
 from sinan.honcho.sync_io import SyncIO
 from sinan.repository.outbox import holds_message, withdraw_sessions_of
 from sinan.store import scrub
@@ -106,6 +106,7 @@ def _begin(db: Connection, session_ids: Sequence[int]) -> None:
     for session_id, first, since in earliest.all():
         # Later upstream sessions are purged too and earlier ones sealed, to resend in order.
         of_session = update(upstream_sessions).where(_UPSTREAM.session_id == session_id)
+        of_session = of_session.where(~IS_ANNEX | _UPSTREAM.withdrawn_at.is_not(None))
         if not _concerns_guests(db, session_id, first):
             of_session = of_session.where(~_UPSTREAM.for_guests)
         db.execute(of_session.values(sealed=True))

@@ -8,7 +8,7 @@ member is replaced by a stand-in: a peer name that no client can act as.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, exists, insert, or_, select, update
 
 from sinan.access.rules import Visibility
 from sinan.honcho.client import MAX_NAME
@@ -26,6 +26,11 @@ from sinan.store.tables import (
 )
 
 _SUFFIX = 12
+
+#: An annex is an upstream session that never has a member or a message. See `annex_of`.
+IS_ANNEX = upstream_sessions.c.sealed & ~exists().where(
+    upstream_members.c.upstream_session_id == upstream_sessions.c.id
+).correlate(upstream_sessions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +105,23 @@ def choose_session(db: Connection, session_id: int, readers: Collection[Member])
         if set(ever) <= {reader.id for reader in readers}:
             return upstream
     db.execute(update(upstream_sessions).where(*is_open).values(sealed=True))
+    _add_session(db, session_id, for_guests=for_guests)
+    return find_sessions(db, *is_open)[0]
+
+
+def annex_of(db: Connection, session_id: int) -> UpstreamSession:
+    """Where a conclusion goes whose observer is not in the session that it is filed under.
+
+    A dream that Honcho starts by itself reads the session of the newest conclusion, whether or not
+    the observer is a member. So that session must have nothing to read.
+    """
+    here = upstream_sessions.c.session_id == session_id, IS_ANNEX
+    if not find_sessions(db, *here):
+        _add_session(db, session_id, for_guests=False, sealed=True)
+    return find_sessions(db, *here)[0]
+
+
+def _add_session(db: Connection, session_id: int, **values: bool) -> None:
     session = db.execute(select(sessions).where(sessions.c.id == session_id)).one()
     _ensure_workspace(db, session.workspace_id)
     db.execute(
@@ -107,10 +129,9 @@ def choose_session(db: Connection, session_id: int, readers: Collection[Member])
             workspace_id=session.workspace_id,
             session_id=session_id,
             name=_fresh_name(session.name),
-            for_guests=for_guests,
+            **values,
         )
     )
-    return find_sessions(db, *is_open)[0]
 
 
 def register_members(

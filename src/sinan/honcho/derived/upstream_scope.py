@@ -18,7 +18,7 @@ from sinan.errors import Forbidden, Invalid, NotFound, Unavailable
 from sinan.honcho import client_writes, purge, purge_marks, scope_sync
 from sinan.honcho.client import MAX_NAME
 from sinan.honcho.derived.client import MAX_ALLOWLIST
-from sinan.honcho.session_mapping import UpstreamSession, find_sessions
+from sinan.honcho.session_mapping import IS_ANNEX, UpstreamSession, find_sessions
 from sinan.repository.directory import find_session, is_member, peer_id_of
 from sinan.repository.outbox import is_under
 from sinan.repository.reader import Reader
@@ -30,6 +30,7 @@ from sinan.store.tables import (
     peers,
     sessions,
     upstream_members,
+    upstream_observers,
     upstream_peers,
     upstream_sessions,
     upstream_workspaces,
@@ -216,13 +217,16 @@ def _servable_sessions(
     parts = [] if reads(Visibility.WORKSPACE) else [upstream_sessions.c.for_guests]
     if reads(Visibility.SESSION) and purge_marks.session_is_withheld(db, id_, *parts):
         raise Unavailable(_WITHHELD)
-    return readable_sessions(db, caller, viewer, id_)
+    return readable_sessions(db, caller, viewer, id_, peer)
 
 
 def readable_sessions(
-    db: Connection, caller: Caller, viewer: Viewer, session_id: int
+    db: Connection, caller: Caller, viewer: Viewer, session_id: int, observer: str | None = None
 ) -> list[UpstreamSession]:
-    """The session's upstream sessions that need no purge and that the viewer may read in full."""
+    """The session's upstream sessions that need no purge and that the viewer may read in full.
+
+    Its annex is among them only for an observer that has conclusions there.
+    """
     barred = [
         number
         for number, rule in UnfilteredRecords(db, caller.workspace_id).rules_in(session_id).items()
@@ -230,6 +234,8 @@ def readable_sessions(
         and not may_read(viewer, rule, rule.grant.owner)
     ]
     here = (upstream_sessions.c.session_id == session_id) & ~purge_marks.NEEDS_PURGE
+    observed = select(upstream_observers.c.upstream_session_id).filter_by(name=observer)
+    here &= ~IS_ANNEX | upstream_sessions.c.id.in_(observed)
     holds_barred = exists().where(
         outbox.c.upstream_session_id == upstream_sessions.c.id,
         is_under(barred),
