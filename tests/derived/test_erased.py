@@ -1,8 +1,11 @@
 """What Honcho keeps of a person who has been erased."""
 
+import threading
+
 import pytest
 
 from tests.support.honcho_scene import marker
+from tests.support.honcho_view import drain, eventually
 from tests.support.team import ok
 
 pytestmark = pytest.mark.usefixtures("either_way_of_erasing")
@@ -47,6 +50,34 @@ def test_what_clients_wrote_goes_too_though_the_person_was_in_no_session(scene):
     assert words[0] not in scene["bob"].v3("POST", "/conclusions/list").text
     scene.settle()
     assert [word for word in words if word in scene.view.derived()] == [words[2]]
+
+
+@pytest.mark.slow
+def test_a_conclusion_about_the_person_that_was_on_its_way_goes_too(scene, gateway):
+    scene["carol"]
+    on_its_way, looked, arrived = (threading.Event() for _ in range(3))
+
+    def delay(request, forward):
+        if request.path.partition("?")[0].endswith("/carol/card"):  # a purge's last question
+            looked.set()
+        if not request.path.endswith("/conclusions"):
+            return None
+        on_its_way.set()
+        looked.wait(2)
+        answer = forward()
+        arrived.set()
+        return answer
+
+    gateway.fault = delay
+    new = {"observer_id": "bob", "observed_id": "carol", "session_id": "s", "content": "MARKLATE"}
+    ok(scene.app.v3("POST", "/conclusions", {"conclusions": [new]}, headers={"Sinan-Wait": "0"}))
+    eventually(on_its_way.is_set)
+
+    erase(scene, "carol")
+    drain(scene.team)
+    eventually(arrived.is_set)
+
+    assert "MARKLATE" not in scene.view.derived()
 
 
 def test_a_namesake_who_comes_during_an_outage_gets_only_its_own(scene, gateway):

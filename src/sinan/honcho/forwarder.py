@@ -243,9 +243,7 @@ class Forwarder:
         config_lock = self._config_lock(job.workspace_id)
         try:
             if job.purge:
-                await purge.run(
-                    io, job.workspace_id, lambda id_: _Job(job.workspace_id, id_) in self._running
-                )
+                await purge.run(io, job.workspace_id, lambda: self._syncs_in(job.workspace_id))
             elif job.session_id is None:
                 await self.sync_config(job.workspace_id)
             else:
@@ -263,6 +261,13 @@ class Forwarder:
         finally:
             del self._running[job]
             self._wake.set()
+
+    def _syncs_in(self, workspace_id: int) -> dict[int, asyncio.Task[None]]:
+        return {
+            job.session_id: task
+            for job, task in self._running.items()
+            if job.workspace_id == workspace_id and job.session_id is not None
+        }
 
     def _back_off(self, last: _Backoff | None, error: Exception) -> _Backoff:
         """Doubles the delay, and logs the problem if it is a new one."""

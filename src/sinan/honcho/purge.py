@@ -12,7 +12,7 @@ empty one stays there under its name.
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -46,6 +46,10 @@ from sinan.store.tables import (
 _POLLS = 10
 
 
+#: Gives the workspace's session syncs that are under way, by session id.
+Syncs = Callable[[], Mapping[int, asyncio.Task[None]]]
+
+
 class Stage(StrEnum):
     DELETING = "deleting"
     CLEARING = "clearing"
@@ -75,7 +79,7 @@ def due(db: Connection, marked_before: datetime) -> set[int]:
     return {*db.scalars(marked), *db.scalars(_PEERS_TO_CLEAR), *db.scalars(_DELETED_WORKSPACES)}
 
 
-async def run(io: SyncIO, workspace_id: int, is_syncing: Callable[[int], bool]) -> None:
+async def run(io: SyncIO, workspace_id: int, syncs: Syncs) -> None:
     """Purges all that is marked in the workspace, and the workspace itself if it was deleted.
 
     A session is left for the next run while a sync that may not have seen its mark is under way.
@@ -83,7 +87,7 @@ async def run(io: SyncIO, workspace_id: int, is_syncing: Callable[[int], bool]) 
     inside = _UPSTREAM.workspace_id == workspace_id
     marked = select(_UPSTREAM.session_id).where(inside, _READY)
     ready = await io.read(lambda db: set(db.scalars(marked)))
-    await io.write(_begin, [id_ for id_ in ready if not is_syncing(id_)])
+    await io.write(_begin, sorted(ready - syncs().keys()))
     if to_delete := await io.read(find_sessions, inside, _UPSTREAM.purge_stage == Stage.DELETING):
         await _delete(io, to_delete)
         await io.write(_advance, to_delete)
@@ -91,10 +95,11 @@ async def run(io: SyncIO, workspace_id: int, is_syncing: Callable[[int], bool]) 
         await _clear(io, deleted)
         await io.write(_finish, deleted)
     if erased := await io.read(_erased_peers, workspace_id):
+        await _wait_for_syncs(syncs)
         await _wait_for_dreams(io, erased[0].workspace)
         await _poll_while(io, partial(_clear_erased_peers, io.honcho, erased), "forget a peer.")
         await io.write(_finish_erased_peers, erased)
-    await _delete_workspace_if_gone(io, workspace_id)
+    await _delete_workspace_if_gone(io, workspace_id, syncs)
 
 
 def _begin(db: Connection, session_ids: Sequence[int]) -> None:
@@ -208,13 +213,20 @@ def _finish(db: Connection, deleted: Sequence[UpstreamSession]) -> None:
     db.execute(delete(upstream_sessions).where(among(_UPSTREAM.id, ids)))
 
 
-async def _delete_workspace_if_gone(io: SyncIO, workspace_id: int) -> None:
+async def _delete_workspace_if_gone(io: SyncIO, workspace_id: int, syncs: Syncs) -> None:
     here = upstream_workspaces.c.id == workspace_id
     if row := await io.read(lambda db: db.execute(_DELETED_WORKSPACES.where(here)).first()):
+        await _wait_for_syncs(syncs)
         await io.honcho.delete_workspace(row.name)
         remains = partial(io.honcho.intact_workspaces, [row.name])
         await _poll_while(io, remains, "delete a workspace; is its deriver running?")
         await io.write(lambda db: db.execute(delete(upstream_workspaces).where(here)).close())
+
+
+async def _wait_for_syncs(syncs: Syncs) -> None:
+    """Any sync may still be sending what it read before the erasure. Later ones cannot."""
+    if running := list(syncs().values()):
+        await asyncio.wait(running)
 
 
 async def _wait_for_dreams(io: SyncIO, workspace: str) -> None:
