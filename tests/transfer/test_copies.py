@@ -125,3 +125,64 @@ def test_a_second_run_completes_an_import_that_knew_no_clones_or_scopes(
 
     assert texts(team.app, clone) == []
     assert [each.id for each in team.app.sdk().scope("work").sessions()] == [s]
+
+
+def test_a_second_run_takes_in_a_scope_that_the_application_has_named_meanwhile(
+    legacy, adopt, honcho
+):
+    require_operation(honcho, "/scopes")
+    (secret,) = legacy.say("s", "MARKSECRET")
+    team = adopt()
+    legacy.send("POST", "/scopes", {"id": "work"})
+    legacy.send("POST", "/scopes/work/sessions", {"session_ids": ["s"]})
+    legacy.send("PUT", "/peers/scope.work/card?target=alice", {"peer_card": ["MARKSECRET"]})
+    scope = team.app.sdk().scope("work", metadata={"made": "here"})
+
+    adopt()
+    ok(team.app.v1("DELETE", f"/records/{secret}"))
+    drain(team)
+
+    assert "MARKSECRET" not in str(legacy.get("/peers/scope.work/card", target="alice"))
+    assert [each.id for each in scope.sessions()] == ["s"]
+    assert ok(team.app.v3("GET", "/scopes/work"))["metadata"] == {"made": "here"}
+
+
+def test_a_second_run_leaves_a_session_out_of_the_scope_that_it_was_taken_from(
+    legacy, adopt, honcho, gateway
+):
+    require_operation(honcho, "/scopes")
+    legacy.send("POST", "/scopes", {"id": "work"})
+    legacy.send("POST", "/scopes/work/sessions", {"session_ids": ["s"]})
+    scope = adopt().app.sdk().scope("work")
+    gateway.fault = lambda request, _: (409, b"{}") if request.method == "DELETE" else None
+    scope.remove_session("s")
+
+    adopt()
+
+    assert list(scope.sessions()) == []
+
+
+@pytest.mark.parametrize("deleted", [0, 1])
+def test_a_second_run_names_a_clone_that_no_longer_matches_its_source(
+    legacy, adopt, run_import, s, monkeypatch, deleted
+):
+    said = legacy.say(s, "one", "two", "three")
+    clone = legacy.send("POST", f"/sessions/{s}/clone")["id"]
+    with monkeypatch.context() as patch:
+        patch.setattr(honcho_staging, "note_copies", lambda *_: None)
+        team = adopt()
+    ok(team.app.v1("DELETE", f"/records/{said[deleted]}"))
+    drain(team)
+
+    assert f"will not reach its copy in: {clone}." in run_import().output
+
+
+def test_a_second_run_knows_a_linked_clone_that_has_lost_a_message(legacy, adopt, run_import, s):
+    legacy.say(s, "one", "two", "three")
+    clone = legacy.send("POST", f"/sessions/{s}/clone")["id"]
+    first = legacy.list(f"/sessions/{clone}/messages")[0]["id"]
+    team = adopt()
+    ok(team.app.v1("DELETE", f"/records/{first}"))
+    drain(team)
+
+    assert f"deleted or narrowed with the originals: {clone}." in run_import().output

@@ -24,7 +24,7 @@ class Clones:
     #: For each copy's record, that of the message which was first said.
     originals: dict[int, int] = field(default_factory=dict)
     linked: list[str] = field(default_factory=list)
-    #: Those that start as several unrelated sessions do, or as another clone of a deleted one.
+    #: The rest: they start as several unrelated sessions do, or their source is gone or changed.
     unclear: list[str] = field(default_factory=list)
 
 
@@ -47,12 +47,16 @@ def find(db: Connection, workspace_id: int) -> Clones:
                 for start in (_said(db, other, len(copies)) for other in alike[fingerprint])
                 if [each.words for each in start] == [each.words for each in copies]
             }
-            if len(choices) == 1 and orphans.isdisjoint(*choices):
+            known = rows.sources_of(db, [each.id for each in copies])
+            if all(known[each.id] for each in copies):  # by an earlier run
+                found.originals.update((each.id, known[each.id][0]) for each in copies)
+                found.linked.append(name)
+            elif len(choices) == 1 and orphans.isdisjoint(*choices):
                 found.originals.update(zip((each.id for each in copies), *choices, strict=True))
                 found.linked.append(name)
             else:
                 orphans.update(each.id for each in copies)
-                found.unclear.extend([name] if choices else [])
+                found.unclear.append(name)
         alike[fingerprint].append(id_)
     return found
 

@@ -98,8 +98,11 @@ class Adoption:
     async def complete(self, adopted: str) -> Survey:
         """Takes in the scopes and clones of a workspace that was adopted without them."""
         self._adopted = adopted
-        observed = await self._copy_scopes(but=self._read(honcho_staging.scope_names))
-        self._write(honcho_staging.note_copies, observed)
+        for scope in await self._honcho.scopes():
+            inside = await self._honcho.sessions_in_scope(scope.id)
+            ever = await self._honcho.sessions_ever_joined(SCOPE_PREFIX + scope.id)
+            self._write(honcho_staging.complete_scope, scope, inside, ever)
+        self._write(honcho_staging.note_copies, {})
         return self._read(honcho_staging.survey)
 
     async def _copy_workspace(self) -> Profile:
@@ -157,10 +160,10 @@ class Adoption:
                 self._progress("Messages", done, max(done, total))
         return totals != held
 
-    async def _copy_scopes(self, but: Collection[str] = ()) -> dict[str, list[str]]:
+    async def _copy_scopes(self) -> dict[str, list[str]]:
         """Returns the sessions that each was ever in."""
         honcho, ever = self._honcho, {}
-        for scope in [each for each in await honcho.scopes() if each.id not in but]:
+        for scope in await honcho.scopes():
             self._write(honcho_staging.put_scope, scope, await honcho.sessions_in_scope(scope.id))
             ever[scope.id] = await honcho.sessions_ever_joined(SCOPE_PREFIX + scope.id)
         return ever

@@ -53,6 +53,7 @@ from sinan.store.tables import (
     scopes,
     sessions,
     upstream_members,
+    upstream_observers,
     upstream_peers,
     upstream_sessions,
     upstream_workspaces,
@@ -147,10 +148,6 @@ def put_session(db: Connection, caller: Caller, profile: Profile, roster: Roster
     membership.join(writer, session, roster.present)
 
 
-def scope_names(db: Connection, caller: Caller) -> set[str]:
-    return set(db.scalars(select(scopes.c.name).filter_by(workspace_id=caller.workspace_id)))
-
-
 def put_scope(db: Connection, caller: Caller, profile: Profile, inside: Sequence[str]) -> None:
     writer = import_writer(db, caller)
     scope, _ = scoping.get_or_create(writer, profile.id, profile.metadata)
@@ -158,6 +155,28 @@ def put_scope(db: Connection, caller: Caller, profile: Profile, inside: Sequence
     for name in scoping.sessions_in(writer, [profile.id]).keys() - set(inside):
         scoping.remove_session(writer, profile.id, name)
     scoping.add_sessions(writer, profile.id, [s for s in inside if conversations.find(writer, s)])
+
+
+def complete_scope(
+    db: Connection, caller: Caller, profile: Profile, inside: Sequence[str], ever: Sequence[str]
+) -> None:
+    """Adds what only Honcho knows of a scope to an adopted workspace, which may have it by now."""
+    own = select(scopes).filter_by(workspace_id=caller.workspace_id, name=profile.id)
+    if db.execute(own).first() is None:
+        put_scope(db, caller, profile, [])
+    observer, sent = SCOPE_PREFIX + profile.id, upstream_sessions.c
+    noted = select(upstream_observers.c.upstream_session_id).filter_by(name=observer)
+    unnoted = db.execute(
+        select(sent.id, sent.name, sessions.c.name)
+        .outerjoin(sessions, sessions.c.id == sent.session_id)
+        .where(sent.workspace_id == caller.workspace_id, sent.id.not_in(noted))
+        .where(among(sent.name, {*ever, *inside}))
+        .order_by(sent.id)
+    ).all()
+    for id_, upstream, _ in unnoted:
+        note_observers(db, id_, [observer], upstream in inside)
+    added = [name for _, upstream, name in unnoted if name and upstream in inside]
+    scoping.add_sessions(import_writer(db, caller), profile.id, added)
 
 
 def message_counts(db: Connection, caller: Caller) -> dict[str, int]:
