@@ -97,3 +97,22 @@ def test_a_namesake_who_comes_during_an_outage_gets_only_its_own(scene, gateway)
     for about in ("alice", "bob"):
         assert scene.everything(namesake, ["alice"], ["fresh"], of=about) <= {own}
     assert own in namesake.sdk().peer("alice").representation()
+
+
+@pytest.mark.slow
+def test_a_namesake_who_keeps_talking_does_not_hold_the_purge_up(scene, gateway):
+    scene.tell("s", "alice")
+    scene.dream("alice")
+    gateway.fault = lambda request, forward: (503, b"{}")
+    erase(scene, "alice")
+    scene.session("fresh", "alice")
+    scene.tell("fresh", "alice")
+
+    def talk_before_each_look(request, _):
+        if '"observed_id"' in request.body and (names := scene.upstream("fresh")):
+            said = {"observer_id": "alice", "observed_id": "alice", "session_id": names[-1]}
+            body = {"conclusions": [said | {"content": "As the deriver would"}]}
+            scene.honcho.post(f"{scene.view.path}/conclusions", json=body)
+
+    gateway.fault = talk_before_each_look
+    eventually(lambda: scene["bob"].v3("GET", "/peers/bob/card").status_code == 200)

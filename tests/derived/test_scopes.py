@@ -132,6 +132,7 @@ def test_a_manager_files_a_conclusion_under_a_session_that_its_observer_is_not_i
     assert scene.everything(scene["carol"], ["carol"], sessions=()) == set()
 
 
+@pytest.mark.slow
 def test_a_dream_that_honcho_starts_does_not_read_a_session_that_its_observer_is_not_in(scene):
     scene.tell("s", "alice")
     scene["carol"]

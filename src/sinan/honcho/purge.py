@@ -22,7 +22,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, 
 
 from sinan.access.rules import Visibility
 from sinan.honcho import client_writes
-from sinan.honcho.client import EXPLICIT, HonchoClient
+from sinan.honcho.client import EXPLICIT
 from sinan.honcho.connection import HonchoError
 from sinan.honcho.message_sync import SyncState
 from sinan.honcho.session_mapping import IS_ANNEX, UpstreamSession, find_sessions
@@ -97,7 +97,7 @@ async def run(io: SyncIO, workspace_id: int, syncs: Syncs) -> None:
     if erased := await io.read(_erased_peers, workspace_id):
         await _wait_for_syncs(syncs)
         await _wait_for_dreams(io, erased[0].workspace)
-        await _poll_while(io, partial(_clear_erased_peers, io.honcho, erased), "forget a peer.")
+        await _poll_while(io, partial(_clear_erased_peers, io, erased), "forget a peer.")
         await io.write(_finish_erased_peers, erased)
     await _delete_workspace_if_gone(io, workspace_id, syncs)
 
@@ -285,14 +285,20 @@ def _erased_peers(db: Connection, workspace_id: int) -> list[_ErasedPeer]:
     return found
 
 
-async def _clear_erased_peers(honcho: HonchoClient, erased: Sequence[_ErasedPeer]) -> bool:
-    """Deletes the conclusions and cards by or about the peers. Returns whether there were any."""
-    found = False
+async def _clear_erased_peers(io: SyncIO, erased: Sequence[_ErasedPeer]) -> bool:
+    """Deletes the conclusions and cards by or about the peers. Returns whether there were any.
+
+    What is derived meanwhile in a namesake's sessions does not count: those are purged next.
+    """
+    honcho, found = io.honcho, False
     for peer in erased:
+        joined = select(upstream_members.c.upstream_session_id).filter_by(name=peer.name)
+        of_namesake = _UPSTREAM.workspace_id == peer.workspace_id, _UPSTREAM.id.in_(joined)
+        live = {upstream.session for upstream in await io.read(find_sessions, *of_namesake)}
         for listed in (honcho.conclusions_of, honcho.conclusions_about):
             for conclusion in await listed(peer.workspace, peer.name):
                 await honcho.delete_conclusion(peer.workspace, conclusion.id)
-                found = True
+                found |= conclusion.level != EXPLICIT or conclusion.session_id not in live
         for observer, observed in peer.cards:
             if await honcho.has_card(peer.workspace, observer, observed):
                 await honcho.put_card(peer.workspace, observer, observed, [])

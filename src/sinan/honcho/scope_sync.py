@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select, update
 
 from sinan.honcho.client import SCOPE_PREFIX
+from sinan.honcho.session_mapping import IS_ANNEX
 from sinan.honcho.sync_io import SyncIO
 from sinan.store.tables import (
     scope_sessions,
@@ -48,6 +49,7 @@ _IN_HONCHO = (
     )
     .join(scopes, scopes.c.workspace_id == _UPSTREAM.workspace_id)
     .where(_UPSTREAM.withdrawn_at.is_(None), _UPSTREAM.sealed | _UPSTREAM.told.is_not(None))
+    .where(~IS_ANNEX)
 )
 _TO_ADD = _IN_HONCHO.join(scope_sessions, _WANTED).where(
     ~exists().where(_NOTED, _OBSERVERS.observing)
