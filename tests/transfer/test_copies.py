@@ -44,6 +44,19 @@ def test_a_withdrawn_message_is_gone_from_honchos_clones(legacy, adopt, s, withd
     assert ("MARKSECRET" in held(legacy), "MARKOWN" in held(legacy)) == (False, True)
 
 
+def test_giving_an_original_another_reader_takes_none_from_its_copy(legacy, adopt, s):
+    (said,) = legacy.say(s, "Tea?")
+    clone = legacy.send("POST", f"/sessions/{s}/clone")["id"]
+    legacy.session(clone, {"alice": {}, "bob": {}, "carol": {}})
+    team = adopt()
+
+    wider = {"visibility": "session", "allowed_peers": ["bob"]}
+    ok(team.app.v1("PUT", f"/records/{said}/access", wider))
+    drain(team)
+
+    assert (texts(team["carol"], clone), legacy.texts()) == (["Tea?"], ["Tea?", "Tea?"])
+
+
 def test_what_only_looks_like_a_clone_or_its_source_is_left_alone(legacy, adopt, s):
     (greeting,) = legacy.say(s, "Hello, how can I help?")
     legacy.session(lookalike := "V1StGXR8_Z5jdHi6B-myT", {"alice": {}})
@@ -127,6 +140,7 @@ def test_a_second_run_completes_an_import_that_knew_no_clones_or_scopes(
     assert [each.id for each in team.app.sdk().scope("work").sessions()] == [s]
 
 
+@pytest.mark.slow
 def test_a_second_run_takes_in_a_scope_that_the_application_has_named_meanwhile(
     legacy, adopt, honcho
 ):
@@ -163,6 +177,7 @@ def test_a_second_run_leaves_a_session_out_of_the_scope_that_it_was_taken_from(
 
 
 @pytest.mark.parametrize("deleted", [0, 1])
+@pytest.mark.slow
 def test_a_second_run_names_a_clone_that_no_longer_matches_its_source(
     legacy, adopt, run_import, s, monkeypatch, deleted
 ):
@@ -177,6 +192,7 @@ def test_a_second_run_names_a_clone_that_no_longer_matches_its_source(
     assert f"will not reach its copy in: {clone}." in run_import().output
 
 
+@pytest.mark.slow
 def test_a_second_run_knows_a_linked_clone_that_has_lost_a_message(legacy, adopt, run_import, s):
     legacy.say(s, "one", "two", "three")
     clone = legacy.send("POST", f"/sessions/{s}/clone")["id"]

@@ -56,7 +56,7 @@ def _change(
         same = {"rule": changed.rule_number}
         db.execute(update(records).where(among(records.c.id, following)).values(same))
     else:
-        widened |= _follow(db, record, following, bound)
+        widened |= _follow(db, record, following, bound, narrows=not rule.covers(record.rule))
     affected = sorted({record.id, *following})
     changes.log(db, caller.workspace_id, affected)
 
@@ -90,7 +90,9 @@ def _change(
     return record.id in unscoped
 
 
-def _follow(db: Connection, record: Record, ids: Set[int], bound: Grant) -> dict[int, Rule]:
+def _follow(
+    db: Connection, record: Record, ids: Set[int], bound: Grant, *, narrows: bool
+) -> dict[int, Rule]:
     """Oldest first, so that a source comes before what was made from it. Returns the new rules of
     those that may have gained readers."""
     derived = rows.made_from(db, {record.id, *ids})
@@ -99,6 +101,8 @@ def _follow(db: Connection, record: Record, ids: Set[int], bound: Grant) -> dict
     retired, widened = _retired_among(db, ids), {}
     for batch in batches(sorted(ids)):
         for id_, other in sorted(rows.load(db, batch).items()):
+            if outbox.may_forward(other) and not narrows:
+                continue  # a copy that Honcho itself had made loses readers only with its original
             rule = other.rule.narrowed_to(bound) if id_ in narrowing else other.rule
             if id_ in derived:
                 keeps_limits = id_ in retired or id_ in narrowing
