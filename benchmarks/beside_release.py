@@ -2,7 +2,7 @@
 
 The text is LoCoMo's: its turns are the messages, its observations the memories and claims, and its
 questions the queries. With --terse it is the soak test's: tickets, and one-line facts about them.
-No request is sent twice.
+No request is sent twice, and each timed write has new text.
 """
 
 import json
@@ -87,7 +87,7 @@ def fill(http: Lean, texts: Texts) -> None:
 def requests(texts: Texts, turn: int) -> dict[str, tuple[str, object, str | None]]:
     """By name: a path, a body and a peer. Half of the claims were remembered."""
     peer, asked = PEERS[turn % 4], texts.questions[3 * turn : 3 * turn + 3]
-    turns = islice(cycle(texts.turns), 37 * turn, None)
+    turns = (f"{text} ({turn})" for text in islice(cycle(texts.turns), 37 * turn, None))
     new = {"summary": texts.facts[_MEMORIES + turn], "visibility": "workspace"}
     return {
         "context": (f"{V1}/context", {"query": asked[0]}, peer),

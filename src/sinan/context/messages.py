@@ -226,7 +226,7 @@ def _numbers(hits: list[Hit]) -> Numbers:
 def _why(plan: Plan, forms: WordForms, hit: Hit, record: Record, text: str) -> str:
     named = [mention.name for mention in plan.mentions if hit.number in mention.numbers]
     reasons = [f"mentions {', '.join(named)}"] if named else []
-    if words := _shared_words(plan, forms, text, named):
+    if Signal.WORDS in hit.signals and (words := _shared_words(plan, forms, text, named)):
         reasons.append(f"matches {', '.join(words[:_WORDS_CITED])}")
     if Signal.MEANING in hit.signals and not reasons:
         reasons.append("near the query in meaning")

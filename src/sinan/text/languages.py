@@ -4,14 +4,17 @@ The evidence is a word's script and letters, and whether it is a function word o
 few words often leave several languages open. All of those are given, and none is guessed at.
 """
 
+import sys
 import threading
 import tomllib
 import unicodedata
-from collections.abc import Collection
+from array import array
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import compress
 from string import ascii_lowercase, punctuation
 from typing import NamedTuple
 
@@ -127,8 +130,12 @@ class _Kind(Enum):
 class _Evidence(NamedTuple):
     kind: _Kind
     for_english: int
-    #: For each language of its script.
-    for_others: tuple[int, ...]
+    #: For each language of its script, in 32 bits of one number, so that they add up at once.
+    for_others: int
+
+
+def _packed(counts: Iterable[int]) -> int:
+    return int.from_bytes(array("I", counts), sys.byteorder)
 
 
 @lru_cache(maxsize=20_000)
@@ -143,16 +150,16 @@ def _evidence(word: str) -> _Evidence:
             kind = _Kind.AMBIGUOUS
         else:
             kind = _Kind.FOREIGN_FUNCTION_WORD
-        counts = tuple(_CLUE * (lower in each.function_words) for each in languages)
+        counts = _packed(_CLUE * (lower in each.function_words) for each in languages)
         return _Evidence(kind, _CLUE * (kind is not _Kind.FOREIGN_FUNCTION_WORD), counts)
     if lower.isascii() and is_ordinary(lower):
-        return _Evidence(_Kind.ENGLISH, _POSSIBLE, (0,) * len(languages))
+        return _Evidence(_Kind.ENGLISH, _POSSIBLE, 0)
     letters = set(filter(str.isalpha, lower))
     count = _POSSIBLE if lower.isascii() else _CLUE
-    return _Evidence(_Kind.UNKNOWN, 0, tuple(count * (letters <= e.letters) for e in languages))
+    return _Evidence(_Kind.UNKNOWN, 0, _packed(count * (letters <= e.letters) for e in languages))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False, slots=True)
 class Detected:
     """For the words of one script in one text."""
 
@@ -169,6 +176,10 @@ class Detected:
         return bool(self.likeliest) or _evidence(word).kind is _Kind.UNKNOWN
 
 
+# One object for each, which is quick to look up by.
+_detected = lru_cache(maxsize=2000)(Detected)
+
+
 def detect(distinct: Collection[str], script: str) -> Detected | None:
     """Of words as they are written, all in one script. None if they are English."""
     kinds, for_english, for_others = zip(*map(_evidence, distinct), strict=True)
@@ -176,22 +187,22 @@ def detect(distinct: Collection[str], script: str) -> Detected | None:
     if script == LATIN and not clues and (not unknown or _Kind.ENGLISH_FUNCTION_WORD in kinds):
         return None
     languages = _by_script().get(script, ())
-    scores = dict(zip(languages, map(sum, zip(*for_others, strict=True)), strict=True))
-    best, english = max(scores.values(), default=0), sum(for_english)
-    likeliest = tuple(language for language, score in scores.items() if score == best)
+    scores = array("I", sum(for_others).to_bytes(4 * len(languages), sys.byteorder))
+    best, english = max(scores, default=0), sum(for_english)
+    likeliest = tuple(compress(languages, [score == best for score in scores]))
     # One clue may mislead: a word is missing from a list, or is a name from elsewhere.
-    least = min(scores.values(), default=0)
-    near = tuple(each for each in languages if least < scores[each] >= best - _CLUE) or likeliest
+    least = min(scores, default=0)
+    near = tuple(compress(languages, [least < s >= best - _CLUE for s in scores])) or likeliest
     if script != LATIN:
-        return Detected(near, likeliest)
+        return _detected(near, likeliest)
     listed = clues + kinds.count(_Kind.AMBIGUOUS) + kinds.count(_Kind.SHARED_FUNCTION_WORD)
     accented = not all(map(str.isascii, distinct))
     if best > english and (listed > 1 or (clues and unknown) or (listed and accented)):
-        return Detected(near, likeliest)
+        return _detected(near, likeliest)
     if best >= english and not (accented or clues):
-        return Detected(languages, ())
+        return _detected(languages, ())
     # English with a sentence of another language in it, or too few words to tell.
-    return Detected(near, ()) if best >= english or _has_foreign_sentence(distinct) else None
+    return _detected(near, ()) if best >= english or _has_foreign_sentence(distinct) else None
 
 
 def is_foreign_function_word(word: str) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 from sinan.text.caching import text_cache
 from sinan.text.lexicon import is_everyday
@@ -19,23 +20,36 @@ _SUBJECT_ALONE = 0.65
 _ARROW = re.compile("->|=>|→")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Gist:
     """A text's terms, weighted for comparison."""
 
+    text: str
     #: The terms that carry its meaning, with how much each does.
     weights: Mapping[str, float]
     terms: frozenset[str]
-    #: For finding: `weights` without other languages' function words. Those stay in `weights`,
-    #: since little else shows two short statements in such a language to be of one pattern.
-    topical: Mapping[str, float]
-    #: The terms that a query finds it by: with other forms of its words, and no function words.
-    found_by: frozenset[str]
-    forms: WordForms
     #: For `subject -> value`, the subject: a query that holds all of it asks for the value.
     subject: "Gist | None" = None
-    #: The text's length. It counts towards the cache's size, since the text is the key.
-    length: int = field(default=0, compare=False)
+
+    @cached_property
+    def forms(self) -> WordForms:
+        return word_forms(self.text)
+
+    @cached_property
+    def topical(self) -> Mapping[str, float]:
+        """For finding: `weights` without other languages' function words. Those stay in `weights`,
+        since little else shows two short statements in such a language to be of one pattern."""
+        if not (function_words := self.forms.function_words):
+            return self.weights
+        return {t: w for t, w in self.weights.items() if t not in function_words} or self.weights
+
+    @cached_property
+    def found_by(self) -> frozenset[str]:
+        """The terms that a query finds it by: with other forms of words, and no function words."""
+        forms = self.forms
+        if not (forms.further or forms.function_words):
+            return self.terms
+        return (self.terms - forms.function_words).union(self.topical, forms.further)
 
     def share_in(self, other: Collection[str]) -> float:
         """How much of this text the other's terms cover, word for word."""
@@ -51,8 +65,7 @@ class Gist:
 
 @text_cache(1_200_000)
 def gist_of(text: str) -> Gist:
-    found, forms = terms(text), word_forms(text)
-    runs = unspaced_runs(text)
+    found, runs = terms(text), unspaced_runs(text)
     unspaced = set(terms(" ".join(runs)) if runs else ())
     everyday = set(map(term_of, filter(is_everyday, segments(text))))
     weights = {term: _weight(term, everyday) for term in found if term not in unspaced}
@@ -62,14 +75,7 @@ def gist_of(text: str) -> Gist:
     if not weights:  # function words or symbols are all that there is to go by
         weights = dict.fromkeys(found or segments(text) or fold(text).split(), 1.0)
     subject, *value = _ARROW.split(text, maxsplit=1)
-    held = frozenset(found).union(weights)
-    topical, found_by = weights, held
-    if forms.further or forms.function_words:
-        topical = {t: w for t, w in weights.items() if t not in forms.function_words} or weights
-        found_by = (held - forms.function_words).union(topical, forms.further)
-    return Gist(
-        weights, held, topical, found_by, forms, gist_of(subject) if value else None, len(text)
-    )
+    return Gist(text, weights, frozenset(found).union(weights), gist_of(subject) if value else None)
 
 
 def similarity(cue: Gist, text: Gist, also: Collection[str] = frozenset()) -> float:
