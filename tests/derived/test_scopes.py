@@ -51,8 +51,14 @@ def test_a_scope_knows_its_sessions_and_follows_them(scene, work):
     assert through(scene, work) == {inside, outside}
 
     work.remove_session("home")
-    eventually(lambda: outside not in scene.app.sdk().peer("alice").representation(scope=work), 60)
     assert "home" not in work.status()
+    assert [each["id"] for each in scene.view.list("/scopes/work/sessions")] == scene.upstream("s")
+    dream_in(scene, "work")
+    assert outside in through(scene, work)  # a dream reads whatever the scope was ever in
+
+    ok(scene.app.v3("DELETE", "/scopes/work/sessions/home?purge=true"))
+    dream_in(scene, "work")
+    assert through(scene, work) == {inside}
 
 
 def test_a_session_joins_its_scope_before_its_messages_are_sent(scene, work, gateway):

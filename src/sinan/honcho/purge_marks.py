@@ -9,11 +9,13 @@ from collections.abc import Collection, Mapping, Sequence
 from sqlalchemy import ColumnElement, Connection, exists, select, update
 
 from sinan.access.rules import Visibility
+from sinan.conversations import scopes
 from sinan.conversations.membership import Configuration, members_of
 from sinan.conversations.profiles import Profile
 from sinan.conversations.sessions import get as get_session
 from sinan.conversations.sessions import remove_members, set_members
 from sinan.honcho import client_writes
+from sinan.honcho.client import SCOPE_PREFIX
 from sinan.repository.outbox import holds_message
 from sinan.repository.writer import Writer
 from sinan.store.columns import among, now
@@ -122,3 +124,15 @@ def set_members_and_purge(
     profile = set_members(writer, name, wanted)
     _mark_sessions_of(writer.db, profile.id, before.keys() - wanted.keys())
     return profile
+
+
+def remove_from_scope_and_purge(writer: Writer, scope: str, name: str) -> None:
+    """Also works for a session that was removed earlier."""
+    scopes.remove_session(writer, scope, name)
+    observed = (
+        select(upstream_sessions.c.id)
+        .join(upstream_observers)
+        .where(upstream_observers.c.name == SCOPE_PREFIX + scope)
+    )
+    here = upstream_sessions.c.session_id == get_session(writer, name).profile.id
+    mark(writer.db, writer.db.scalars(observed.where(here)).all())

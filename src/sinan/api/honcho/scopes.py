@@ -2,9 +2,9 @@
 
 from datetime import datetime
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from sinan.api.calls import AnyCall, AnyWriteCall
@@ -15,6 +15,7 @@ from sinan.api.secrets import screen
 from sinan.conversations import scopes
 from sinan.conversations.profiles import Profile
 from sinan.honcho.derived import scope_status
+from sinan.honcho.purge_marks import remove_from_scope_and_purge
 
 router = APIRouter(
     prefix="/v3/workspaces/{workspace}/scopes", tags=["scopes"], route_class=HonchoRoute
@@ -76,8 +77,17 @@ async def add_to_scope(call: AnyWriteCall, scope: PathName, body: ScopeSessions)
 
 
 @router.delete("/{scope}/sessions/{session}", status_code=204)
-async def remove_from_scope(call: AnyWriteCall, scope: PathName, session: PathName) -> None:
-    await call.write(scopes.remove_session, scope, session)
+async def remove_from_scope(
+    call: AnyWriteCall,
+    scope: PathName,
+    session: PathName,
+    purge: Annotated[
+        bool, Query(description="Also has Honcho forget that the scope observed it.")
+    ] = False,
+) -> None:
+    await call.write(
+        remove_from_scope_and_purge if purge else scopes.remove_session, scope, session
+    )
 
 
 @router.post("/{scope}/sessions/list")
