@@ -4,6 +4,7 @@ from collections import Counter
 
 from tests.access.memory_surfaces import among, current, same
 from tests.access.surfaces import V1, Probe, by_id, surface
+from tests.access.world import TOPIC
 
 
 @surface(f"GET {V1}/records")
@@ -42,6 +43,26 @@ def knowledge(scene):
             assert {each["id"]: each["records"] for each in topic[holders]} == Counter(places)
 
     yield Probe(check, params={"size": scene.limit})
+
+
+@surface(f"GET {V1}/knowledge/{{name}}")
+def whole_knowledge(scene):
+    def check(found, notes):
+        authors = Counter(note.author or note.owner for note in notes)
+        assert {each["id"]: each["records"] for each in found["peers"]} == authors
+        assert found["count"] == len(notes)
+
+    yield Probe(check, path={"name": TOPIC})
+
+
+@surface(f"GET {V1}/questions")
+def open_questions(scene):
+    def check(found, notes):
+        among([m for each in found["items"] for m in (each["later"], *each["earlier"])], notes)
+        assert found["examined"] == len(notes)
+
+    if scene.memories:
+        yield Probe(check, scope=current)
 
 
 @surface(f"GET {V1}/disputes")

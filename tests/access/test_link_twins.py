@@ -58,8 +58,9 @@ class Links(Twin):
         self.ask("POST", "/context", {"query": MARKED})
         for query in (MARKED, "Heron", self.random.choice(subjects)):
             self.ask("POST", "/recall", {"query": query, "limit": 100, "include_demoted": True})
+        self.ask("POST", "/recall", {"query": "Heron", "limit": 100, "include_retired": True})
         self.ask("POST", "/recall", {"query": "Heron", "as_of": "2024-02-15T00:00:00Z"})
-        for path in ("/records?include_past=true&size=100", "/entities", "/disputes"):
+        for path in ("/records?include_past=true&size=100", "/entities", "/disputes", "/questions"):
             self.ask("GET", path)
         for action in ("stats", "override-audit"):
             self.ask("POST", f"/maintain/{action}")

@@ -187,7 +187,7 @@ class Script(Twin):
     def maintain(self):
         self.ask("GET", "/memories")
         self.ask("GET", "/entities")
-        for path in ("/records?include_past=true", "/knowledge", "/disputes"):
+        for path in ("/records?include_past=true", "/knowledge", "/disputes", "/questions"):
             self.ask("GET", path)
         for action in LOOKING:
             self.ask("POST", f"/maintain/{action}")

@@ -11,7 +11,9 @@ from tests.support.team import Client, Team, ok, serving
 
 def test_a_key_is_made_listed_and_revoked(sinan, team):
     rights = ["--speaks-for", "alice", "--expires-at", "2999-01-01", "--default-scope", "env=prod"]
-    made = sinan("keys", "create", "relay", *rights, by=team.app, SINAN_PEER="bob")
+    made = sinan(
+        "keys", "create", "relay", "--name", "laptop", *rights, by=team.app, SINAN_PEER="bob"
+    )
     relay = Client(team.http, team.workspace, made.stdout.rstrip("\n"))
     me = ok(relay.request("GET", "/v1/me"))
     assert (me["peer"], me["expires_at"]) == ("relay", "2999-01-01T00:00:00Z")
@@ -19,7 +21,7 @@ def test_a_key_is_made_listed_and_revoked(sinan, team):
 
     _, own, listed = sinan("keys", "list", by=team.app).stdout.splitlines()
     assert own.endswith("workspace key")
-    assert listed.split()[:2] == [me["id"], "relay"]
+    assert listed.split()[:3] == [me["id"], "relay", "laptop"]
     assert listed.endswith("speaks for alice")
 
     assert sinan("keys", "revoke", me["id"], by=team.app).exit_code == 0

@@ -139,3 +139,73 @@ def test_browsing_does_not_count_as_being_served(team):
     remember(team["alice"], "billing port -> 9090", **SHARED)
 
     assert ok(team["bob"].v1("GET", "/inbox"))["events"] == []
+
+
+def holders(found):
+    return {each["id"]: each["records"] for each in found}
+
+
+@pytest.mark.parametrize(
+    ("search", "names"), [("THWIN", ["Northwind"]), ("苍鹭", ["Heron"]), ("***", [])]
+)
+def test_knowledge_is_searched_by_part_of_a_name_or_by_an_alias(sample, search, names):
+    found = ok(sample["planner"].v1("GET", "/knowledge", params={"search": search}))
+
+    assert [item["name"] for item in found["items"]] == names
+
+
+def test_one_entity_has_all_its_writers_and_the_readers_of_what_the_caller_reads(team):
+    writers = [f"peer{number}" for number in range(22)]
+    said = [
+        {"peer_id": peer, "content": "hm", "metadata": {"entities": ["Ops-Bot"]}}
+        for peer in writers
+    ]
+    ok(team.app.v3("POST", "/sessions/room/messages", {"messages": said}))
+    remember(team["alice"], "It is down", entities=["ops bot"], allowed_peers=["peer0"])
+
+    def known(client):
+        return ok(client.v1("GET", "/knowledge/OPS_BOT", params={"readers": True}))
+
+    assert holders(known(team.app)["peers"]) == dict.fromkeys(writers, 1)
+    assert holders(known(team.app)["readers"]) == dict.fromkeys(writers, 22)
+    assert holders(known(team.app.naming("alice"))["readers"]) == {"alice": 1, "peer0": 1}
+    bot = team.key(require_audience="peer0").heard_in("room")
+    for client in (team["alice"], bot):
+        assert client.v1("GET", "/knowledge/Ops-Bot?readers=true").status_code == 403
+
+
+def test_an_open_question_is_listed_until_it_is_settled_on_the_versions_that_were_read(team):
+    earlier = remember(team["alice"], "The web app uses npm", **SHARED)
+    later = remember(team["alice"], "Migrated the web app to yarn")
+    (question,) = ok(team["alice"].v1("GET", "/questions"))["items"]
+    assert (question["later"]["id"], [m["id"] for m in question["earlier"]]) == (later, [earlier])
+    assert ok(team["bob"].v1("GET", "/questions"))["items"] == []
+
+    def settle(version):
+        body = {"replaces": [earlier], "if_versions": {earlier: version}}
+        return team.app.naming("alice").v1("POST", f"/memories/{later}/settle", body).status_code
+
+    assert (settle(2), settle(1)) == (409, 200)
+    assert ok(team["alice"].v1("GET", "/questions"))["items"] == []
+    (entry,) = ok(team.app.v1("GET", "/audit?action=corrected"))["items"]
+    assert (entry["record"], entry["key_id"]) == (earlier, team.app.key_id)
+
+
+def test_recall_finds_retired_or_only_pinned_memories_when_asked(team):
+    alice = team["alice"]
+    old = remember(alice, "deploy day -> Monday")
+    remember(alice, "deploy day -> Friday", supersedes=old)
+    remember(alice, "Never deploy at night", pinned=True)
+
+    def found(**asked):
+        hits = ok(alice.v1("POST", "/recall", {"query": "deploy", **asked}))["hits"]
+        return {hit["id"]: hit for hit in hits}
+
+    assert old not in found()
+    found(include_retired=True)
+    assert [found(include_retired=True)[old][name] for name in ("state", "strength")] == [
+        "superseded",
+        0,
+    ]
+    assert texts(found(pinned=True).values()) == ["Never deploy at night"]
+    assert texts(records(alice, pinned=True)) == ["Never deploy at night"]

@@ -27,6 +27,8 @@ def contents(server, but=()):
             query = select(table)
             if name == "audit":
                 query = query.where(table.c.action.not_in(["served", "exported"]))
+            if name == "keys":
+                query = select(*(column for column in table.c if column.name != "last_used_at"))
             if name not in but and not name.startswith(_WORKERS):
                 found.update((name, repr(row)) for row in db.execute(query))
     return found

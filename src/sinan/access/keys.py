@@ -37,6 +37,8 @@ class Key:
     workspace: str | None
     created_at: datetime
     rights: Rights
+    name: str | None = None
+    last_used_at: datetime | None = None
 
     @property
     def is_admin(self) -> bool:
@@ -80,7 +82,7 @@ def with_digest(db: Connection, digest: str) -> Key:
 
 
 def issue(
-    db: Connection, workspace_id: int, peer_id: int | None, rights: Rights
+    db: Connection, workspace_id: int, peer_id: int | None, rights: Rights, name: str | None
 ) -> tuple[str, str]:
     """The new key's id and its secret, which cannot be had again."""
     key_id, secret = random_id(), new_secret()
@@ -97,6 +99,7 @@ def issue(
             created_at=now(),
             expires_at=rights.expires_at,
             read_only=rights.read_only,
+            name=name,
         )
     )
     return key_id, secret
@@ -154,4 +157,6 @@ def _key(row: Row[Any]) -> Key:
         row.expires_at,
         row.read_only,
     )
-    return Key(row.id, row.workspace_id, row.workspace, row.created_at, rights)
+    return Key(
+        row.id, row.workspace_id, row.workspace, row.created_at, rights, row.name, row.last_used_at
+    )

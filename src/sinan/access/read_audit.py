@@ -18,6 +18,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from sinan.access.audit import Action
 from sinan.access.callers import Caller
+from sinan.access.key_uses import KeyUses
 from sinan.store.columns import batches, now
 from sinan.store.database import Database
 from sinan.store.tables import audit, workspaces
@@ -25,6 +26,7 @@ from sinan.store.tables import audit, workspaces
 log = logging.getLogger(__name__)
 
 _FLUSH_SECONDS = 1.0
+_KEY_USES_SECONDS = 60
 _EXPIRE_SECONDS = 3600
 # While the database cannot be written, the entries past this many are dropped and counted.
 _MOST_WAITING = 200_000
@@ -48,6 +50,8 @@ class ReadAudit:
         self._waiting: dict[Serving, datetime] = {}
         self._lock, self._flushing = threading.Lock(), threading.Lock()
         self.dropped = 0
+        #: Stored by the same thread, once a minute.
+        self.key_uses = KeyUses(database)
 
     def note(self, caller: Caller, record_ids: Iterable[str], via: str) -> None:
         """Repeats within one second are one entry."""
@@ -100,10 +104,14 @@ class ReadAudit:
 
     def _work(self, stopping: threading.Event) -> None:
         expire_at, last, failing = 0.0, False, False
+        key_uses_at = time.monotonic() + _KEY_USES_SECONDS
         while not last:
             last = stopping.wait(_FLUSH_SECONDS)
             try:
                 self.flush()
+                if time.monotonic() >= key_uses_at or last:
+                    key_uses_at = time.monotonic() + _KEY_USES_SECONDS
+                    self.key_uses.flush()
                 if time.monotonic() >= expire_at and not last:
                     self.expire()
                     expire_at = time.monotonic() + _EXPIRE_SECONDS

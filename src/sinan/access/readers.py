@@ -2,13 +2,15 @@
 
 Only a manager may know who is in a group, a guest, expired or quarantined, and only a member who
 is in a session. Anyone else is answered from the rule and from what it could look up for itself.
+A workspace key that names a peer may still ask how much each peer reads: see `every_viewer`.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from sinan.access.callers import Caller, load_principal, load_principals, quarantined_in
+from sinan.access.callers import Caller, load_principal, load_principals, quarantined_in, viewers_of
 from sinan.access.read_policy import Principal, Reason, Viewer, decide
 from sinan.access.rules import Rule
 from sinan.errors import Forbidden
@@ -41,6 +43,17 @@ def readers(db: Connection, caller: Caller, rule: Rule, author: int) -> dict[str
             if (reason := disclosure.reason(loaded[peer.id])) and reason.allows:
                 found[peer.name] = reason
     return found
+
+
+def every_viewer(db: Connection, caller: Caller) -> Iterator[tuple[str, Viewer]]:
+    """Each peer by name, for a key that could ask as each of them anyway."""
+    caller.require_workspace_key("count each peer's readable records")
+    if caller.key.rights.require_audience:
+        raise Forbidden("A key that requires an audience may not count what peers read.")
+    everyone = select(peers.c.id, peers.c.name).filter_by(workspace_id=caller.workspace_id)
+    for batch in batches(db.execute(everyone.where(peers.c.listed)).all()):
+        viewers = viewers_of(db, caller.workspace_id, [peer.id for peer in batch])
+        yield from ((peer.name, viewers[peer.id]) for peer in batch)
 
 
 class _Disclosure:

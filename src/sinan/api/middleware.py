@@ -221,6 +221,7 @@ class AdmissionMiddleware:
         except Unauthenticated:
             self._known.pop(digest, None)
             raise
+        self._services.read_audit.key_uses.note(key)
         known = _KnownKey(key.workspace_id, key.workspace, time.monotonic() + _RECHECK_SECONDS)
         self._known[digest] = known
         return known

@@ -26,12 +26,16 @@ async def unreadiness(services: "Services") -> str | None:
     return None
 
 
+async def forwarding_problem(services: "Services", workspace_id: int) -> str | None:
+    return await services.forwarder.problem(workspace_id) if services.forwarder else None
+
+
 async def problem(services: "Services", workspace_id: int) -> str | None:
     """Only the worker that forwards, or embeds, knows what holds a workspace up."""
-    forwarder, embedder = services.forwarder, services.index.embedder
+    embedder = services.index.embedder
     return (
         _damage(services)
-        or (await forwarder.problem(workspace_id) if forwarder else None)
+        or await forwarding_problem(services, workspace_id)
         or (embedder.stalled.get(workspace_id) if embedder and not embedder.failure else None)
     )
 
@@ -39,6 +43,10 @@ async def problem(services: "Services", workspace_id: int) -> str | None:
 async def flush_audit(services: "Services") -> None:
     with suppress(*DATABASE_FAULTS):  # the log can be read on a full disk
         await services.compute(services.read_audit.flush)
+
+
+async def key_uses(services: "Services", key_ids: list[str]) -> dict[str, int]:
+    return services.read_audit.key_uses.of(key_ids)
 
 
 async def metric_families(services: "Services") -> list[Family]:
@@ -54,7 +62,14 @@ async def metric_families(services: "Services") -> list[Family]:
 
 
 def answers(services: "Services") -> dict[str, Answer]:
-    questions: list[Answer] = [unreadiness, problem, flush_audit, metric_families]
+    questions: list[Answer] = [
+        unreadiness,
+        forwarding_problem,
+        problem,
+        flush_audit,
+        key_uses,
+        metric_families,
+    ]
     return {question.__name__: partial(question, services) for question in questions}
 
 

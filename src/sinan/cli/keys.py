@@ -32,6 +32,7 @@ def create(
     workspace_key: Annotated[
         bool, typer.Option("--workspace-key", help="No peer: it manages, and may act as anyone.")
     ] = False,
+    name: Annotated[str | None, typer.Option(help="To tell it from other keys.")] = None,
     speaks_for: Annotated[
         list[str] | None, typer.Option(help="A peer whose messages it may post.")
     ] = None,
@@ -58,6 +59,7 @@ def create(
     if (peer is None) != workspace_key:
         raise typer.BadParameter("name a peer, or give --workspace-key, but not both.")
     body = without_none(
+        name=name,
         peer=peer,
         speaks_for=speaks_for,
         create_sessions=create_sessions,
@@ -89,12 +91,14 @@ def list_keys(remote: Remote, json: Json = False) -> None:
         print_json(keys)
         return
     print_table(
-        ("ID", "PEER", "CREATED", "EXPIRES", "RIGHTS"),
+        ("ID", "PEER", "NAME", "CREATED", "LAST USED", "EXPIRES", "RIGHTS"),
         (
             (
                 k["id"],
                 k["peer"],
+                k.get("name"),
                 local_time(k["created_at"]),
+                local_time(k.get("last_used_at")),
                 local_time(k["expires_at"]),
                 _rights(k),
             )

@@ -176,6 +176,8 @@ def recall(
     about: Annotated[str | None, _about(help="Only memories about it, and its messages.")] = None,
     as_of: _Time = None,
     include_demoted: Annotated[bool, typer.Option("--include-demoted")] = False,
+    include_retired: Annotated[bool, typer.Option("--include-retired")] = False,
+    pinned: Annotated[bool, typer.Option("--pinned", help="Only pinned memories.")] = False,
     reinforce: Annotated[bool, typer.Option(help="Whether it strengthens what it finds.")] = True,
     json: Json = False,
 ) -> None:
@@ -194,6 +196,8 @@ def recall(
         about=about,
         as_of=as_of,
         include_demoted=include_demoted,
+        include_retired=include_retired or None,
+        pinned=pinned or None,
         reinforce=reinforce,
     )
     answer = remote.call("POST", "/recall", body)

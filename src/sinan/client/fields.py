@@ -76,4 +76,6 @@ class ForRecall(ForVerify, total=False):
     owner: str
     session: str
     include_demoted: bool
+    include_retired: bool
+    pinned: bool
     reinforce: bool

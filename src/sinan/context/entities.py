@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sinan.repository.analysis import short_term
+from sinan.access.readers import every_viewer
+from sinan.repository.analysis import analyse, short_term
 from sinan.repository.models import (
     Numbers,
 )
@@ -38,10 +39,15 @@ class Mention:
     numbers: Numbers
 
 
-def list_entities(reader: Reader, index: Index, paging: Paging) -> Page[EntityCount]:
-    """The most often mentioned first."""
+def list_entities(
+    reader: Reader, index: Index, paging: Paging, search: str | None = None
+) -> Page[EntityCount]:
+    """The most often mentioned first. `search` is a part of a name, or a whole alias."""
     view = index.view(reader)
     counted = [(t, len(seen), int(seen.max())) for t, seen in view.terms_starting(entity_term(""))]
+    if search:
+        part, whole = entity_key(search), entity_term(_named(reader, search))
+        counted = [each for each in counted if (part and part in each[0]) or each[0] == whole]
     counted.sort(key=lambda entry: -entry[1])
     page = slice_of(counted, paging)
     names = _spellings(view, [(term, latest) for term, _, latest in page.items])
@@ -51,6 +57,10 @@ def list_entities(reader: Reader, index: Index, paging: Paging) -> Page[EntityCo
         for name, (_, count, _) in zip(names, page.items, strict=True)
     ]
     return Page(items, page.total, paging)
+
+
+def _named(reader: Reader, name_or_alias: str) -> str:
+    return reader.names_in(analyse(name_or_alias)).entity_for(name_or_alias)
 
 
 def mentions_in(view: View, query: Query) -> list[Mention]:
@@ -121,23 +131,51 @@ class Knowledge:
     sessions: list[Holder]
 
 
-def who_knows(reader: Reader, index: Index, paging: Paging) -> Page[Knowledge]:
-    """For each entity, who wrote of it and where. The most often mentioned first."""
+def who_knows(
+    reader: Reader, index: Index, paging: Paging, search: str | None = None
+) -> Page[Knowledge]:
+    """For each entity, who wrote most of it and where. The most often mentioned first."""
+    view, page = index.view(reader), list_entities(reader, index, paging, search)
+    return Page([_knowledge(view, each, MOST_HOLDERS) for each in page.items], page.total, paging)
+
+
+def all_who_know(reader: Reader, index: Index, name: str) -> Knowledge:
+    """Of one entity. One that no readable record mentions has a count of 0."""
     view = index.view(reader)
-    page, items = list_entities(reader, index, paging), []
-    for entity in page.items:
-        numbers = view.holders(entity_term(entity.name))
-        peers = _holders(reader.peer_names, view.author.take(numbers))
-        sessions = _holders(reader.session_names, view.session.take(numbers))
-        items.append(Knowledge(entity.name, entity.count, entity.aliases, peers, sessions))
-    return Page(items, page.total, paging)
+    term = entity_term(_named(reader, name))
+    if not len(numbers := view.holders(term)):
+        return Knowledge(name, 0, [], [], [])
+    (name,) = _spellings(view, [(term, int(numbers[-1]))])
+    aliases = reader.aliases_of([name]).get(entity_key(name), [])
+    return _knowledge(view, EntityCount(name, len(numbers), aliases), None)
+
+
+def who_may_read(reader: Reader, index: Index, name: str) -> list[Holder]:
+    """Of the entity's records that the caller may read, how many each peer may."""
+    view = index.view(reader)
+    numbers = view.holders(entity_term(_named(reader, name)))
+    return _most_first(
+        Holder(peer, count)
+        for peer, viewer in every_viewer(reader.db, reader.caller)
+        if (count := view.count_readable_by(viewer, numbers))
+    )
+
+
+def _knowledge(view: View, entity: EntityCount, most: int | None) -> Knowledge:
+    numbers = view.holders(entity_term(entity.name))
+    peers = _holders(view.reader.peer_names, view.author.take(numbers))
+    sessions = _holders(view.reader.session_names, view.session.take(numbers))
+    return Knowledge(entity.name, entity.count, entity.aliases, peers[:most], sessions[:most])
 
 
 def _holders(
     names_of: Callable[[Iterable[int]], dict[int, str]], places: NDArray[np.int32]
 ) -> list[Holder]:
-    """Ties go by name, since the order of internal ids can depend on hidden records."""
     ids, counts = np.unique(places, return_counts=True)
     count_of = dict(zip(ids.tolist(), counts.tolist(), strict=True))
-    holders = [Holder(name, count_of[id_]) for id_, name in names_of(count_of).items()]
-    return sorted(holders, key=lambda holder: (-holder.records, holder.id))[:MOST_HOLDERS]
+    return _most_first(Holder(name, count_of[id_]) for id_, name in names_of(count_of).items())
+
+
+def _most_first(holders: Iterable[Holder]) -> list[Holder]:
+    """Ties go by name, since the order of internal ids can depend on hidden records."""
+    return sorted(holders, key=lambda holder: (-holder.records, holder.id))

@@ -11,7 +11,7 @@ from sinan.store.columns import now
 from sinan.store.paging import Page, Paging, slice_of
 
 
-def create_key(writer: Writer, rights: Rights) -> tuple[str, str]:
+def create_key(writer: Writer, rights: Rights, name: str | None = None) -> tuple[str, str]:
     """The key's id and secret. The peers that it names are created."""
     writer.authorize(Change.CREATE_KEY)
     if rights.expires_at is not None and rights.expires_at <= now():
@@ -23,7 +23,7 @@ def create_key(writer: Writer, rights: Rights) -> tuple[str, str]:
     named = filter(None, (rights.peer, *rights.speaks_for, rights.require_audience))
     ids = writer.ensure_peers(named)
     peer_id = ids[rights.peer] if rights.peer else None
-    key_id, secret = keys.issue(writer.db, writer.workspace_id, peer_id, rights)
+    key_id, secret = keys.issue(writer.db, writer.workspace_id, peer_id, rights, name)
     audit.note(
         writer.db,
         writer.caller,

@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from sinan.access.callers import viewers_of
+from sinan.access.read_policy import Viewer
 from sinan.events import fanout, storage
 from sinan.events.storage import EventType, Known, Notice, Reading
 from sinan.repository import directory
@@ -181,9 +182,12 @@ def unfold(db: Connection, duplicate: Record) -> None:
 
 
 def withdraw_unreadable(store: UnfilteredRecords, reliances: Sequence[Reliance]) -> None:
+    """An end date withdraws nothing. The peer hears nothing while it holds, and if it is lifted,
+    what the peer was served still stands."""
     lost = []
     for batch in batches(reliances):
         viewers = viewers_of(store.db, store.workspace_id, {each.peer_id for each in batch})
+        viewers = {id_: _with_no_end_date(viewer) for id_, viewer in viewers.items()}
         records = store.load({each.record_id for each in batch})
         for each in batch:  # a record that does not load is one whose erasure is unfinished
             record = records.get(each.record_id)
@@ -286,6 +290,13 @@ def _resting(reader: Reader, known: Known, memory: Memory) -> Iterator[Given]:
         known = known._replace(rules=sorted({*known.rules, memory.record.rule_number}))
         if memory.state.holds and memory.record.id != known.record_id:
             yield Given(*known, memory.record.id)
+
+
+def _with_no_end_date(viewer: Viewer) -> Viewer:
+    peer = viewer.principal
+    return (
+        replace(viewer, principal=replace(peer, expired=False)) if peer and peer.expired else viewer
+    )
 
 
 def _with_no_audience(reader: Reader) -> Reader:

@@ -31,6 +31,7 @@ from sinan.memory.updates import Updates
 from sinan.repository import analysis
 from sinan.repository.analysis import analyse, short_term
 from sinan.repository.models import (
+    RETIRED,
     Kind,
     Mask,
     Memory,
@@ -97,6 +98,8 @@ class Request:
     owner: str | None = None
     session: str | None = None
     about: str | None = None
+    include_retired: bool = False
+    pinned: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,10 +146,10 @@ def recall(reader: Reader, index: Index, request: Request) -> Recalled:
     if RecordType.MEMORY in request.types and not settings.memory_enabled:
         warnings.append("memory_off: memory is switched off in this workspace")
     elif RecordType.MEMORY in request.types:
-        within = _filtered(view, request) & view.holding_at(
-            request.as_of, demoted=request.include_demoted
-        )
-        within &= ~not_meant(view, request.about)
+        within = view.holding_at(request.as_of, demoted=request.include_demoted)
+        if request.include_retired:
+            within |= view.in_state(*RETIRED)
+        within &= _filtered(view, request) & ~not_meant(view, request.about)
         elsewhere = within & conflicting(view, scope_for(caller, request.scope))
         excluded = int(np.count_nonzero(elsewhere))
         eligible = int(np.count_nonzero(within)) - excluded
@@ -363,6 +366,8 @@ def _filtered(view: View, request: Request) -> Mask:
         within &= view.holding(analysis.about_term(request.about)) | said
     if request.kind is not None:
         within &= view.holding(analysis.kind_term(request.kind))
+    if request.pinned:
+        within &= view.holding(analysis.PINNED)
     if request.entities:
         asked = analyse("", list(request.entities))
         names = map(view.reader.names_in(asked).entity_for, asked.declared)

@@ -150,6 +150,11 @@ class Updates:
         ]
         return list({memory.id: memory for memory in offered}.values())[:MOST_OFFERED]
 
+    def put_in_doubt_by(self, later: Memory) -> list[Memory]:
+        """The earlier memories that are served as updated by it, with the question still open."""
+        doubted = (memory for memory in self._earlier(later) if self._doubt(memory, later))
+        return [memory for memory in doubted if self.of(memory) == Update(later, settled=False)]
+
     def to_judge(self, memory: Memory) -> list[tuple[Memory, Memory]]:
         """The pairs, earlier and later, that a new memory gives the LLM to answer for.
 

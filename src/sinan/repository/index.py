@@ -348,6 +348,13 @@ class MaskedIndex:
         held: Mask = holders.take(holders.searchsorted(numbers), mode="clip") == numbers
         return held & self.visible.take(numbers)
 
+    def count_readable_by(self, other: Viewer, numbers: Numbers) -> int:
+        """How many of these visible records another viewer may read too."""
+        theirs = self._snapshot.access(other).to_records(
+            self._snapshot.columns, numbers.astype(np.int64)
+        )
+        return int(np.count_nonzero(theirs & self.visible.take(numbers)))
+
     def count_holders(self, terms: Collection[str], among: Mask) -> list[int]:
         """For each term, how many of the visible records in the mask hold it."""
         found = self.postings(terms, among)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sinan.repository.analysis import analyse
+from sinan.repository.analysis import PINNED, analyse
 from sinan.repository.models import (
     Mask,
     Record,
@@ -27,6 +27,7 @@ class Selection:
     entity: str | None = None
     #: Superseded, retracted, folded and forgotten memories too. Never earlier versions.
     include_past: bool = False
+    pinned: bool = False
 
 
 def list_records(
@@ -53,6 +54,8 @@ def _selected(view: View, selection: Selection) -> Mask:
         within &= view.owner.equals(reader.peer_id(selection.owner))
     if selection.session:
         within &= view.session.equals(reader.session_id(selection.session))
+    if selection.pinned:
+        within &= view.holding(PINNED)
     if selection.entity:
         name = reader.names_in(analyse(selection.entity)).entity_for(selection.entity)
         within &= view.holding(entity_term(name))

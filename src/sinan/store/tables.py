@@ -147,6 +147,8 @@ keys = Table(
     required("created_at", Moment),
     Column("expires_at", Moment),
     required("read_only", Boolean, server_default=false()),
+    Column("name", Text),
+    Column("last_used_at", Moment),
 )
 
 # These two can be rebuilt from the records: see repository.vectors.

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from itertools import chain
 from typing import Annotated, Literal
 
-from fastapi import Depends, Query
+from fastapi import Depends, Path, Query
 from pydantic import BaseModel, Field
 
 from sinan.api.calls import AnyCall
@@ -15,6 +15,7 @@ from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import Text
 from sinan.context import entities
 from sinan.memory import reports
+from sinan.memory.open_questions import find_open_questions
 from sinan.repository.models import RecordType
 from sinan.repository.reader import Reader
 from sinan.search import listing
@@ -48,6 +49,25 @@ class Knowledge(EntityCount):
     sessions: list[Holder] = Field(description="The 20 with the most messages about it.")
 
 
+class WholeKnowledge(EntityCount):
+    peers: list[Holder] = Field(description="All who wrote about it.")
+    sessions: list[Holder] = Field(description="All with messages about it.")
+    readers: list[Holder] | None = Field(
+        description="If asked for: each peer that may read any of these records, and how many."
+    )
+
+
+class OpenQuestion(BaseModel):
+    later: Memory
+    earlier: list[Memory] = Field(description="What it may replace. Answer with `settle`.")
+
+
+class OpenQuestions(BaseModel):
+    items: list[OpenQuestion] = Field(description="The latest 50.")
+    total: int
+    examined: int = Field(description="How many memories were looked at, from the newest back.")
+
+
 class Dispute(BaseModel):
     earlier: Memory
     later: Memory
@@ -68,8 +88,9 @@ async def _selection(
         bool,
         Query(description="Adds superseded, retracted, folded and forgotten memories, and notes."),
     ] = False,
+    pinned: Annotated[bool, Query(description="Only pinned memories.")] = False,
 ) -> listing.Selection:
-    return listing.Selection(type_, owner, session, entity, include_past)
+    return listing.Selection(type_, owner, session, entity, include_past, pinned)
 
 
 @router.get("/records")
@@ -103,10 +124,48 @@ async def get_chain(call: AnyCall, record: str) -> Chain:
 
 
 @router.get("/knowledge")
-async def list_knowledge(call: AnyCall, paging: Paging) -> Page[Knowledge]:
+async def list_knowledge(
+    call: AnyCall,
+    paging: Paging,
+    search: Annotated[
+        EntityName | None, Query(description="A part of a name, or a whole alias.")
+    ] = None,
+) -> Page[Knowledge]:
     """Each entity, with who wrote about it and where."""
-    found = await call.read(entities.who_knows, call.services.index, paging)
+    found = await call.read(entities.who_knows, call.services.index, paging, search)
     return Page[Knowledge].of(found, lambda entity: Knowledge(**asdict(entity)))
+
+
+@router.get("/knowledge/{name:path}")
+async def get_knowledge(
+    call: AnyCall,
+    name: Annotated[EntityName, Path()],
+    readers: Annotated[bool, Query(description="It takes a workspace key.")] = False,
+) -> WholeKnowledge:
+    """One entity, with everyone who wrote about it. An unknown one has a count of 0."""
+
+    def read(reader: Reader) -> WholeKnowledge:
+        index = call.services.index
+        able = list(map(asdict, entities.who_may_read(reader, index, name))) if readers else None
+        return WholeKnowledge(
+            **asdict(entities.all_who_know(reader, index, name)) | {"readers": able}
+        )
+
+    return await call.read(read)
+
+
+@router.get("/questions")
+async def list_open_questions(call: AnyCall) -> OpenQuestions:
+    """Memories that may replace earlier ones, where nobody has said whether they do."""
+
+    def read(reader: Reader) -> OpenQuestions:
+        found, items = find_open_questions(reader, call.services.index), []
+        for later, earlier in found.items:
+            first, *rest = Memory.marked(reader, call.services.index, [later, *earlier])
+            items.append(OpenQuestion(later=first, earlier=rest))
+        return OpenQuestions(items=items, total=found.total, examined=found.examined)
+
+    return await call.read(read)
 
 
 @router.get("/disputes")

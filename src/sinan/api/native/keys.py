@@ -1,11 +1,12 @@
 from dataclasses import asdict
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 
 from sinan.access.keys import Key, Rights
 from sinan.access.rules import Visibility
+from sinan.api import worker_state
 from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, Time
 from sinan.api.native.base import Body, workspace_router
@@ -14,8 +15,16 @@ from sinan.api.native.record_models import Readers
 from sinan.api.secrets import screen
 from sinan.conversations import api_keys
 from sinan.repository.models import Editors
+from sinan.store.columns import moment_at
 
 router = workspace_router("keys")
+
+KeyName = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"
+    ),
+]
 
 
 class Defaults(Body):
@@ -28,6 +37,7 @@ class Defaults(Body):
 
 
 class KeyRequest(Body):
+    name: KeyName | None = Field(None, description="To tell it from other keys. It grants nothing.")
     peer: Name | None = Field(None, description="With none, the key is a workspace key.")
     speaks_for: list[Name] = Field([], max_length=MAX_MEMBERS)
     create_sessions: bool = False
@@ -56,26 +66,43 @@ class NewKey(BaseModel):
     key: str = Field(description="Shown this once: only its hash is stored.")
 
 
-class KeyInfo(KeyRequest, extra="ignore"):
+class StoredKey(KeyRequest, extra="ignore"):
     id: str
     created_at: datetime
 
     @classmethod
-    def of(cls, key: Key) -> Self:
-        return cls(id=key.id, created_at=key.created_at, **asdict(key.rights))
+    def of(cls, key: Key, **rest: Any) -> Self:
+        return cls(
+            id=key.id, name=key.name, created_at=key.created_at, **asdict(key.rights), **rest
+        )
+
+
+class KeyInfo(StoredKey):
+    last_used_at: datetime | None = Field(
+        None, description="To within a minute. Null if no use is on record."
+    )
 
 
 @router.post("/keys", status_code=201)
 async def create_key(call: AnyWriteCall, body: KeyRequest) -> NewKey:
     """Creates the peer too, and under the admin key the workspace."""
     body, _ = await screen(call, body)
-    key_id, secret = await call.create(api_keys.create_key, body.rights())
+    key_id, secret = await call.create(api_keys.create_key, body.rights(), body.name)
     return NewKey(id=key_id, key=secret)
 
 
 @router.get("/keys")
 async def list_keys(call: AnyCall, paging: Paging) -> Page[KeyInfo]:
-    return Page[KeyInfo].of(await call.read(api_keys.list_keys, paging), KeyInfo.of)
+    found = await call.read(api_keys.list_keys, paging)
+    ids = [key.id for key in found.items]
+    by_worker = await worker_state.from_all(call.services, worker_state.key_uses, ids)
+
+    def shown(key: Key) -> KeyInfo:
+        seen = (moment_at(uses[key.id]) for uses in by_worker.values() if key.id in uses)
+        last = max(filter(None, (key.last_used_at, *seen)), default=None)
+        return KeyInfo.of(key, last_used_at=last)
+
+    return Page[KeyInfo].of(found, shown)
 
 
 @router.delete("/keys/{key}", status_code=204)

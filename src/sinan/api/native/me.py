@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from enum import StrEnum
 
 from fastapi import APIRouter
@@ -7,7 +6,7 @@ from pydantic import Field
 from sinan.access.callers import usable_key
 from sinan.api.bodies import StrictRoute
 from sinan.api.calls import AnyVisit
-from sinan.api.native.keys import KeyInfo
+from sinan.api.native.keys import StoredKey
 
 router = APIRouter(prefix="/v1", tags=["keys"], route_class=StrictRoute)
 
@@ -18,7 +17,7 @@ class KeyKind(StrEnum):
     PEER = "peer"
 
 
-class Me(KeyInfo):
+class Me(StoredKey):
     kind: KeyKind
     workspace: str | None = Field(description="Null for the admin key.")
 
@@ -28,10 +27,4 @@ async def get_me(visit: AnyVisit) -> Me:
     """The calling key: its kind, its workspace, its own peer and its rights."""
     key = await visit.services.read(lambda db: usable_key(db, visit.credentials))
     kind = KeyKind.ADMIN if key.is_admin else KeyKind.PEER if key.rights.peer else KeyKind.WORKSPACE
-    return Me(
-        id=key.id,
-        kind=kind,
-        workspace=key.workspace,
-        created_at=key.created_at,
-        **asdict(key.rights),
-    )
+    return Me.of(key, kind=kind, workspace=key.workspace)

@@ -20,12 +20,12 @@ from sinan.api.calls import (
 )
 from sinan.api.fields import Name, Page, Paging
 from sinan.api.native.base import Body, workspace_router
-from sinan.api.native.memory_models import Memory, NewMemory, OneOrMoreIds
+from sinan.api.native.memory_models import Memory, NewMemory, OneOrMoreIds, SeenVersions
 from sinan.errors import Invalid, NotFound, SinanError
 from sinan.events import duplicate_candidates
 from sinan.memory import corrections, drafts, reports
 from sinan.memory import remember as remembering
-from sinan.memory.drafts import Nearby, Outcome
+from sinan.memory.drafts import Nearby, Outcome, require_versions
 from sinan.memory.reports import Listing
 from sinan.memory.updates import Updates
 from sinan.repository import idempotency
@@ -82,6 +82,7 @@ class RememberedBatch(BaseModel):
 
 class SettleRequest(Body):
     replaces: OneOrMoreIds = Field(description="What it puts out of date. The others stand.")
+    if_versions: SeenVersions | None = None
 
 
 class SettledMemory(BaseModel):
@@ -123,7 +124,12 @@ async def remember_batch(
 @router.post("/memories/{memory}/settle")
 async def settle_memory(call: AnyWriteCall, memory: str, body: SettleRequest) -> SettledMemory:
     """Says which earlier memories one of the caller's replaces, in answer to `may_replace`."""
-    return SettledMemory(**asdict(await call.write(corrections.settle, memory, body.replaces)))
+
+    def write(writer: Writer) -> corrections.Settled:
+        require_versions(writer, body.if_versions or {})
+        return corrections.settle(writer, memory, body.replaces)
+
+    return SettledMemory(**asdict(await call.write(write)))
 
 
 @router.post("/memories/{memory}/restore")

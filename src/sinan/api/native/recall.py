@@ -16,7 +16,7 @@ from sinan.memory import recall as recalling
 from sinan.memory import verify as verifying
 from sinan.memory.memory_query import scope_for
 from sinan.memory.updates import Updates
-from sinan.repository.models import Kind, RecordType
+from sinan.repository.models import RETIRED, Kind, RecordType
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
 
@@ -43,6 +43,10 @@ class RecallRequest(Asking):
         None, description="Only memories about this peer, and its own messages."
     )
     include_demoted: bool = False
+    include_retired: bool = Field(
+        False, description="Adds memories that no longer hold, and notes."
+    )
+    pinned: bool = Field(False, description="Only pinned memories.")
     reinforce: bool = Field(True, description="False reads without strengthening.")
 
 
@@ -120,6 +124,8 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
         owner=body.owner,
         session=body.session,
         about=body.about,
+        include_retired=body.include_retired,
+        pinned=body.pinned,
     )
 
     traces = Traces()
@@ -137,7 +143,11 @@ async def recall(call: AnyCall, body: RecallRequest) -> Recalled:
             warnings=found.warnings,
         )
         if body.reinforce and not reader.caller.key.rights.read_only:
-            traces.recalled = [hit.memory for hit in found.hits if hit.memory]
+            traces.recalled = [
+                hit.memory
+                for hit in found.hits
+                if hit.memory and not (body.include_retired and hit.memory.state in RETIRED)
+            ]
         return answer
 
     return await call.serve(read, traces)

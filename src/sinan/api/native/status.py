@@ -40,6 +40,9 @@ class Parked(BaseModel):
 
 
 class Forwarding(BaseModel):
+    problem: str | None = Field(
+        None, description="What holds it up. Messages are kept meanwhile, and Sinan retries."
+    )
     unsent: int
     purges: int
     parked: list[Parked] = Field(description="Messages that Honcho refuses. They are not pending.")
@@ -85,13 +88,22 @@ async def get_status(call: AnyCall) -> Status:
     unposted, failed = await call.read(webhooks.backlog)
     workspace_id = await call.read(lambda reader: reader.workspace_id)
     problem = await worker_state.first(call.services, worker_state.problem, workspace_id)
-    honcho = None
+    honcho, behind = None, await call.read(backlog.measure)
     if call.services.forwarder:
-        behind = await call.read(backlog.measure)
+        held_up = await worker_state.first(
+            call.services, worker_state.forwarding_problem, workspace_id
+        )
         parked = [Parked(cause=cause, messages=count) for cause, count in behind.parked.items()]
-        honcho = Forwarding(unsent=behind.unsent, purges=behind.purges, parked=parked)
+        honcho = Forwarding(
+            problem=held_up, unsent=behind.unsent, purges=behind.purges, parked=parked
+        )
         if parked and not problem:
             problem = f"Honcho refused {sum(behind.parked.values())} message(s), which are parked."
+    elif behind.purges and not problem:
+        problem = (
+            f"{behind.purges} purge(s) are waiting, but honcho.url is not set. "
+            "Honcho keeps what was withdrawn until it is set again."
+        )
     embedder, unembedded = None, 0
     if call.services.index.embedder:
         report = await call.read(call.services.index.embedder.report)
@@ -123,7 +135,7 @@ async def get_status(call: AnyCall) -> Status:
             webhooks=unposted,
             llm=unjudged,
             erasures=counted.unscrubbed,
-            honcho=honcho.unsent + honcho.purges if honcho else 0,
+            honcho=behind.purges + (honcho.unsent if honcho else 0),
         ),
         counts=Counts(
             peers=counted.peers,
