@@ -45,7 +45,7 @@ def knowledge(scene):
     yield Probe(check, params={"size": scene.limit})
 
 
-@surface(f"GET {V1}/knowledge/{{name}}")
+@surface(f"GET {V1}/knowledge/{{name:path}}")
 def whole_knowledge(scene):
     def check(found, notes):
         authors = Counter(note.author or note.owner for note in notes)

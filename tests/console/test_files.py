@@ -12,6 +12,7 @@ from sinan.access.rules import Visibility
 from sinan.api import console
 from sinan.api.native.maintain_models import Blocked
 from sinan.api.native.me import KeyKind
+from sinan.api.native.people import Erased
 from sinan.api.native.settings import Settings
 from sinan.api.native.status import Counts, Pending
 from sinan.context.blocks import BlockType
@@ -78,7 +79,9 @@ def test_both_languages_have_every_string_with_the_same_blanks():
 
 
 def test_every_string_that_a_script_names_exists():
-    named = set(re.findall(r'(?:\bt\(\s*"|"(?=why\.))([\w.]+)"', "".join(SCRIPTS.values())))
+    named = set(
+        re.findall(r'(?:\bt\(\s*"|"(?=(?:why|said|health)\.))([\w.]+)"', "".join(SCRIPTS.values()))
+    )
 
     assert len(named) > 100
     assert named - ENGLISH.keys() == set()
@@ -90,6 +93,7 @@ def test_every_value_of_the_api_that_is_shown_has_a_name():
         "confidence": Confidence,
         "count": Counts.model_fields,
         "embedder": embedder.State,
+        "erased": Erased.model_fields.keys() - {"dry_run", "names"},
         "key": KeyKind,
         "kind": Kind,
         "pending": Pending.model_fields,

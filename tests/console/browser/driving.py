@@ -4,6 +4,31 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.team import ok
+
+SHARED = {"visibility": "workspace"}
+
+
+def remember(client, summary, **fields):
+    return ok(client.v1("POST", "/memories", {"summary": summary, **fields}))["id"]
+
+
+def record(client, id_):
+    """None if the client cannot read it."""
+    answer = client.v1("GET", f"/records/{id_}")
+    return None if answer.status_code == 404 else ok(answer)
+
+
+def post(team, said, session="room"):
+    """`said` has each message's peer, its text and the entities that it declares."""
+    messages = [
+        {"peer_id": peer, "content": text, "metadata": {"entities": entities}}
+        for peer, text, *entities in said
+    ]
+    for start in range(0, len(messages), 100):
+        body = {"messages": messages[start : start + 100]}
+        ok(team.app.v3("POST", f"/sessions/{session}/messages", body))
+
 
 class Console:
     def __init__(self, page, url):
@@ -46,6 +71,10 @@ class Console:
         self.page.get_by_label("Question").fill(question)
         self.press("Ask")
 
+    def search(self, words):
+        self.page.get_by_role("searchbox").fill(words)
+        self.press("Search")
+
     def settle(self):
         expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
 
@@ -58,6 +87,10 @@ class Console:
 
     def card(self, text):
         return self.main.locator(".record", has_text=text)
+
+    @property
+    def alert(self):
+        return self.page.get_by_role("alert")
 
     @property
     def main(self):

@@ -85,7 +85,7 @@ def test_language_and_theme_follow_the_system_until_they_are_chosen(console, tea
 def test_every_page_fits_a_phone_and_names_every_control(console, sample, language, title):
     page, long = console.page, "W" * 300
     sample.group(long, long)
-    sample.key(peer=long)
+    sample.key(peer=long, name=long[:100])
     sample.app.say(long, f"Orion {long}", by=long, entities=[long[:200]], visibility="workspace")
     page.set_viewport_size({"width": 340, "height": 700})
     console.sign_in(sample.app, viewer=long)
@@ -93,11 +93,12 @@ def test_every_page_fits_a_phone_and_names_every_control(console, sample, langua
     page.get_by_label(language).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(title)
 
-    for link in page.get_by_role("link").all():
+    links = page.get_by_role("navigation").get_by_role("link").all()
+    for link in [*links, links[6], console.main.get_by_role("link", name=long)]:
+        where = link.inner_text().split("\n")[-1]
         link.click()
-        expect(page.get_by_role("heading", level=1)).to_have_text(link.inner_text())
+        expect(page.get_by_role("heading", level=1)).to_have_text(where)
         console.settle()
-        where = link.inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") == 340, where
         unnamed = r"- (button|textbox|searchbox|combobox|checkbox|radio|switch|spinbutton)(?! \")"
         assert not re.search(unnamed + r"\b", page.locator("body").aria_snapshot()), where

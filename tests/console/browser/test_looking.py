@@ -18,13 +18,13 @@ def test_two_peers_side_by_side_get_their_own_plans_blocks_and_reasons(console, 
     planner, marketer = console.answer("planner"), console.answer("marketer")
 
     secret = planner.locator(".record", has_text="security hole")
-    for said in ("Named as a reader", "Only here", "mentions Orion"):
+    for said in ("Named as a reader", "Hidden from marketer", "mentions Orion"):
         expect(secret).to_contain_text(said)
     expect(planner).not_to_contain_text("operator")
     expect(planner.locator(".plan")).to_contain_text("#launch")
     expect(marketer.locator(".plan")).to_contain_text("#press")
     expect(marketer).not_to_contain_text("security hole")
-    expect(planner.locator(".record", has_text="17 March")).not_to_contain_text("Only here")
+    expect(planner.locator(".record", has_text="17 March")).not_to_contain_text("Hidden")
 
     console.choose("To be said in", "launch")
     expect(planner).not_to_contain_text("security hole")
@@ -38,6 +38,7 @@ def test_a_memory_that_may_be_outdated_is_marked_wherever_it_is_shown(console, t
     console.sign_in(team.app, viewer="bob")
     console.ask("What does the web app use?")
     expect(console.card("npm")).to_contain_text("May be outdated")
+    expect(console.card("npm")).to_contain_text("Later word: Migrated the web app to yarn")
     console.go("Records")
     expect(console.card("npm")).to_contain_text("May be outdated")
     expect(console.card("yarn")).not_to_contain_text("May be outdated")

@@ -22,7 +22,7 @@ def test_a_change_of_access_holds_at_once_and_a_refused_one_keeps_the_form(conso
     others.fill("on-call")
     console.confirm("Save")
 
-    expect(console.drawer).to_contain_text("Not readable")
+    expect(console.drawer).to_contain_text("planner may not read this")
     console.press("Close")
     expect(console.card("security hole")).to_have_count(0)
     assert "security hole" in sample["ops"].context("Orion security")["text"]

@@ -123,6 +123,7 @@ def test_a_peer_key_is_offered_only_what_its_peer_may_do(console, sample):
     console.go("Review")
     expect(console.main.get_by_role("button", name="Keep this one")).to_have_count(2)
     expect(console.main.get_by_role("button", name="Retract")).to_have_count(0)
+    expect(console.main.get_by_role("button", name="This one holds")).to_have_count(0)
     console.go("Map")
     expect(console.main.get_by_role("table")).to_contain_text("Orion")
     console.go("Settings")

@@ -3,20 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.console.browser.driving import SHARED, record, remember
 from tests.support.team import Client, ok
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
-SHARED = {"visibility": "workspace"}
-
-
-def remember(client, summary, **fields):
-    return ok(client.v1("POST", "/memories", {"summary": summary, **fields}))["id"]
-
-
-def record(client, id_):
-    """None if the client cannot read it."""
-    answer = client.v1("GET", f"/records/{id_}")
-    return None if answer.status_code == 404 else ok(answer)
 
 
 def open_record(console, client, text, viewer=None):
@@ -290,7 +280,7 @@ def test_the_secrets_setting_is_saved_and_a_writes_warnings_are_shown(console, t
     console.press("Correct")
     console.modal.get_by_label("What holds now").fill(f"deploy token -> {TOKEN}")
     console.confirm("Correct")
-    expect(console.modal).to_contain_text("secret: it holds a credential")
+    expect(console.modal).to_contain_text("It held a credential")
     console.confirm("Done")
     expect(console.drawer.locator(".lead")).to_contain_text("deploy token -> [redacted]")
 
@@ -298,7 +288,7 @@ def test_the_secrets_setting_is_saved_and_a_writes_warnings_are_shown(console, t
     console.modal.get_by_role("radio", name="Workspace").check()
     console.confirm("Save")
 
-    expect(console.modal).to_contain_text("scope_dropped")
+    expect(console.modal).to_contain_text("Its scope was dropped")
 
 
 def test_an_owner_is_shown_the_groups_whose_members_it_may_not_list(console, team):
@@ -320,6 +310,8 @@ def test_a_newer_value_is_a_conflict(console, team, opener, verb):
     open_record(console, team["alice"], "port -> 2")
     console.press(opener)
     expect(console.modal.locator("blockquote")).to_be_visible()
+    if opener == "Correct":
+        console.modal.get_by_label("What holds now").fill("port -> 4")
     remember(team["alice"], "port -> 3")
 
     console.press(verb, console.modal)
@@ -364,6 +356,7 @@ def test_a_merge_does_not_fold_a_newer_value(console, team):
     ok(team["alice"].v1("PUT", f"/records/{private}/access", SHARED))
     console.sign_in(team.app, "Review")
     console.press("Keep this one", console.card("price").first)
+    expect(console.modal.locator("blockquote")).to_be_visible()
     remember(team["alice"], "price -> 15", **SHARED)
 
     console.press("Merge")

@@ -40,9 +40,6 @@ class Parked(BaseModel):
 
 
 class Forwarding(BaseModel):
-    problem: str | None = Field(
-        None, description="What holds it up. Messages are kept meanwhile, and Sinan retries."
-    )
     unsent: int
     purges: int
     parked: list[Parked] = Field(description="Messages that Honcho refuses. They are not pending.")
@@ -73,6 +70,10 @@ class Status(BaseModel):
     failed_deliveries: int = Field(description="Events that a webhook did not take.")
     disabled_webhooks: int = Field(description="Webhooks that answered 410, and are sent nothing.")
     honcho: Forwarding | None = Field(description="Null when standalone.")
+    honcho_problem: str | None = Field(
+        None,
+        description="What holds forwarding up. Messages are kept meanwhile, and Sinan retries.",
+    )
     embedder: Embedding | None = Field(description="Null when models are off.")
     entailer: Entailment | None = Field(description="Null when verify uses no model.")
     llm: Llm | None = Field(description="Null when no LLM is set.")
@@ -88,15 +89,13 @@ async def get_status(call: AnyCall) -> Status:
     unposted, failed = await call.read(webhooks.backlog)
     workspace_id = await call.read(lambda reader: reader.workspace_id)
     problem = await worker_state.first(call.services, worker_state.problem, workspace_id)
-    honcho, behind = None, await call.read(backlog.measure)
+    honcho, held_up, behind = None, None, await call.read(backlog.measure)
     if call.services.forwarder:
         held_up = await worker_state.first(
             call.services, worker_state.forwarding_problem, workspace_id
         )
         parked = [Parked(cause=cause, messages=count) for cause, count in behind.parked.items()]
-        honcho = Forwarding(
-            problem=held_up, unsent=behind.unsent, purges=behind.purges, parked=parked
-        )
+        honcho = Forwarding(unsent=behind.unsent, purges=behind.purges, parked=parked)
         if parked and not problem:
             problem = f"Honcho refused {sum(behind.parked.values())} message(s), which are parked."
     elif behind.purges and not problem:
@@ -147,6 +146,7 @@ async def get_status(call: AnyCall) -> Status:
         failed_deliveries=failed,
         disabled_webhooks=await call.read(webhooks.count_disabled),
         honcho=honcho,
+        honcho_problem=held_up,
         embedder=embedder,
         entailer=entailment,
         llm=llm,

@@ -3,12 +3,15 @@ import { whenKeyEnds } from "./core/api.js";
 import { fill } from "./core/dom.js";
 import { loadStrings, t } from "./core/i18n.js";
 import { applyTheme, language, whenLanguageChanges } from "./core/preferences.js";
-import { openWorkspace, savedKey, session, signIn, signOut } from "./core/session.js";
+import { openWorkspace, refreshLists, savedKey, session, signIn, signOut } from "./core/session.js";
 import { prepareQuestion } from "./pages/ask.js";
+import { closeDialogs } from "./parts/dialog.js";
 import { showPage, shell } from "./parts/shell.js";
 import { signInScreen } from "./parts/sign-in.js";
+import { reopenRecord } from "./record/drawer.js";
 
 function draw(problem) {
+  closeDialogs();
   const focused = document.activeElement?.id;
   fill(document.getElementById("app"), session.me ? shell(draw) : signInScreen(draw, problem));
   if (session.me) showPage();
@@ -33,6 +36,7 @@ async function start(link) {
     if (link?.has("as")) await openWorkspace(session.workspace, link.get("as"));
     if (link?.has("ask")) prepareQuestion(link.get("ask"), link.get("beside"));
     draw();
+    if (session.me && !link) reopenRecord(showPage);
   } catch (error) {
     draw(error);
   }
@@ -49,7 +53,9 @@ whenLanguageChanges(async () => {
 });
 addEventListener("hashchange", () => {
   const link = takeLink();
+  closeDialogs();
   if (link) start(link);
   else if (session.me) showPage({ focus: true });
 });
+addEventListener("focus", () => session.me && refreshLists().catch(() => {}));
 start(takeLink());

@@ -1,5 +1,6 @@
 // Requests to the public API. The key travels in a header, and nowhere else.
 import { t } from "./i18n.js";
+import { explainRefusal } from "./wording.js";
 
 const ROOT = new URL("../../", import.meta.url);
 const MOST_PAGES = 10;
@@ -11,15 +12,25 @@ export function whenKeyEnds(listener) {
 }
 
 export class Refusal extends Error {
-  constructor(status, detail) {
-    const problem = ({ loc, msg }) => `${loc.slice(1).join(".")}: ${msg}`;
-    super(Array.isArray(detail) ? detail.map(problem).join("\n") : detail);
-    this.status = status;
+  constructor(status, { message, said }) {
+    super(message);
+    Object.assign(this, { status, said });
   }
 }
 
 /** What the server answers to a stale If-Match, for a change that the console itself finds. */
-export const changedSince = () => new Refusal(412, t("error.changed"));
+export const changedSince = () => new Refusal(412, explainRefusal(412));
+
+export const isConflict = ({ status }) => [409, 412].includes(status);
+
+/** Whether a change that failed this way may have been made all the same. */
+export const isUncertain = ({ status }) => status < 400 || status >= 500;
+
+/** For `catch`: gives null in place of a refusal with one of these statuses. */
+export const unless =
+  (...statuses) =>
+  (error) =>
+    statuses.includes(error.status) ? null : Promise.reject(error);
 
 export const request = async (...asked) => (await requestWithHeaders(...asked)).body;
 
@@ -37,13 +48,15 @@ export async function requestWithHeaders(key, method, path, options = {}) {
   if (isJson) headers["Content-Type"] = "application/json";
   const sent = { method, headers, body: isJson ? JSON.stringify(body) : body };
   const answer = await fetch(url, { ...sent, cache: "no-store", credentials: "omit" }).catch(() => {
-    throw new Refusal(0, t("error.unreachable"));
+    throw new Refusal(0, { message: t("error.unreachable") });
   });
   const found = await answer.json().catch(() => null);
   if (answer.status === 204 || (answer.ok && found))
     return { body: found, headers: answer.headers };
   if (answer.status === 401) keyEnded();
-  throw new Refusal(answer.status, found?.detail ?? t("error.status", { status: answer.status }));
+  const { status } = answer;
+  const foreign = { message: t("error.status", { status }) };
+  throw new Refusal(status, found?.detail ? explainRefusal(status, found.detail) : foreign);
 }
 
 /** The ids in the first thousand items of a list. `read` takes the query for one page. */

@@ -17,7 +17,8 @@ export function t(key, values = {}) {
 }
 
 /** The name for a value of one of the API's enums, which may grow. */
-export const term = (family, value) => strings[`${family}.${value}`] ?? value;
+export const term = (family, value, otherwise = value) =>
+  strings[`${family}.${value}`] ?? otherwise;
 
 export const number = (value) => value.toLocaleString(locale);
 

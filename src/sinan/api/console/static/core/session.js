@@ -1,6 +1,7 @@
 // Who is signed in, to which workspace, and as whom they are looking. It lasts as long as the tab.
 import { idsOf, request, requestWithHeaders } from "./api.js";
 import { t } from "./i18n.js";
+import { forgetPages } from "./page-state.js";
 
 const NOBODY = { me: null, workspaces: [], workspace: null, peers: [], peer: null };
 
@@ -8,6 +9,7 @@ const NOBODY = { me: null, workspaces: [], workspace: null, peers: [], peer: nul
 export const session = { ...NOBODY };
 
 let key = null;
+let switches = 0;
 
 export const savedKey = () => sessionStorage.getItem("sinan.key");
 
@@ -19,8 +21,7 @@ export async function signIn(secret) {
   const me = await request(secret, "GET", "v1/me");
   if (me.require_audience) throw new Error(t("signin.bot"));
   key = secret;
-  const listed = (query) => request(key, "POST", "v3/workspaces/list", { query });
-  const workspaces = me.workspace ? [me.workspace] : await idsOf(listed);
+  const workspaces = await workspacesOf(me);
   const saved = sessionStorage.getItem("sinan.workspace");
   await openWorkspace(
     workspaces.includes(saved) ? saved : workspaces[0],
@@ -32,19 +33,38 @@ export async function signIn(secret) {
 
 export function signOut() {
   key = null;
+  switches++;
   Object.assign(session, NOBODY);
+  forgetPages();
   for (const name of ["key", "workspace", "peer"]) sessionStorage.removeItem(`sinan.${name}`);
   for (const dialog of document.querySelectorAll("dialog")) dialog.remove();
 }
 
-/** Also how the list of peers is brought up to date. */
+const listed = (path, peer) => idsOf((query) => request(key, "POST", path, { peer, query }));
+
+const workspacesOf = (me) => (me.workspace ? [me.workspace] : listed("v3/workspaces/list"));
+
+const peersOf = async (workspace) =>
+  workspace ? (await listed(`v3/workspaces/${workspace}/peers/list`)).sort() : [];
+
+/** Nothing changes if it fails, or if another is asked for before it has opened. */
 export async function openWorkspace(workspace, peer = null) {
-  const listed = (query) =>
-    request(key, "POST", `v3/workspaces/${workspace}/peers/list`, { query });
-  const peers = workspace ? (await idsOf(listed)).sort() : [];
+  const turn = ++switches;
+  const peers = await peersOf(workspace);
+  if (turn !== switches) return;
+  if (workspace !== sessionStorage.getItem("sinan.workspace")) forgetPages();
   Object.assign(session, { workspace, peers });
   sessionStorage.setItem("sinan.workspace", workspace ?? "");
   viewAs(peers.includes(peer) ? peer : null);
+}
+
+/** Reads the lists of workspaces and peers again, and tells the controls that offer them. */
+export async function refreshLists() {
+  const { me, workspace } = session;
+  const [workspaces, peers] = await Promise.all([workspacesOf(me), peersOf(workspace)]);
+  if (me !== session.me || workspace !== session.workspace) return;
+  Object.assign(session, { workspaces, peers });
+  for (const control of document.querySelectorAll("select")) control.offerAgain?.();
 }
 
 export async function createWorkspace(id) {
@@ -65,16 +85,4 @@ export const callWithHeaders = (method, path, options) =>
   requestWithHeaders(key, method, `v1/workspaces/${session.workspace}${path}`, options);
 
 export const sessionsOf = (peer) =>
-  idsOf((query) =>
-    request(key, "POST", `v3/workspaces/${session.workspace}/sessions/list`, { peer, query }),
-  );
-
-/** Gives a page a state that outlives its elements, but not the sign-in or the workspace. */
-export function pageState(make) {
-  let me, workspace, state;
-  return () => {
-    if (me !== session.me || workspace !== session.workspace) state = make();
-    ({ me, workspace } = session);
-    return state;
-  };
-}
+  listed(`v3/workspaces/${session.workspace}/sessions/list`, peer);

@@ -1,17 +1,20 @@
 // What one viewer gets for a question: the route plan, the blocks, and the text for the prompt.
 import { h } from "../core/dom.js";
-import { list, t, term } from "../core/i18n.js";
+import { t, term } from "../core/i18n.js";
+import { relevance } from "../core/wording.js";
 import { badge, facts, place, who } from "../parts/badges.js";
 import { icon } from "../parts/icons.js";
-import { empty, problem, warning } from "../parts/states.js";
+import { banner, empty, problem, serverWarning } from "../parts/states.js";
 import { byline, wording } from "../record/card.js";
 import { openRecord } from "../record/drawer.js";
-import { relevance } from "./relevance.js";
 
 const LEADS_SHOWN = 4;
 
-/** `other` is the answer beside it, if there is one. */
-export function answerColumn({ peer, plan, context, error }, other, changed) {
+export const blocksOf = ({ low_confidence, blocks }) =>
+  low_confidence ? [low_confidence] : blocks;
+
+/** `differences` has the blocks that the answer beside it lacks. */
+export function answerColumn({ peer, audience, plan, context, error }, differences, changed) {
   const name = peer ?? t("viewer.nobody");
   const column = (size, ...content) =>
     h(
@@ -22,23 +25,39 @@ export function answerColumn({ peer, plan, context, error }, other, changed) {
     );
   if (error) return column(null, problem(error));
 
-  const blocks = context.low_confidence ? [context.low_confidence] : context.blocks;
-  const theirs = other?.context && new Set(other.context.blocks.map((block) => block.id));
+  const blocks = blocksOf(context);
   const item = (block) => {
     const open = block.owner_peer ? () => openRecord(block, peer, changed) : null;
-    return blockItem(block, peer, open, Boolean(theirs) && !theirs.has(block.id));
+    const later = blocks.find(({ id }) => id === block.updated_by);
+    return blockItem(block, peer, open, later, differences.get(block.id));
   };
   const size = [t("ask.blocks", { n: blocks.length }), t("ask.tokens", { n: context.tokens })];
   return column(
     h("span.hint", size.join(" · ")),
     plan.peers.length + plan.sessions.length > 0 && routePlan(plan),
-    context.degraded.length > 0 && warning(t("ask.degraded", { parts: list(context.degraded) })),
-    context.warnings.map(warning),
+    context.degraded.map((part) => degraded(part, context.warnings)),
+    context.warnings
+      .filter((said) => !context.degraded.includes(said.split(":")[0]))
+      .map(serverWarning),
     blocks.length
       ? h("ol.records", blocks.map(item))
-      : empty("ask", t("ask.nothing"), t("ask.nothing.hint")),
+      : audience
+        ? empty("session", t("ask.unsayable", { audience }), t("ask.unsayable.hint"))
+        : empty("ask", t("ask.nothing"), t("ask.nothing.hint")),
     context.text !== "" && h("details", h("summary", t("ask.prompt")), h("pre", context.text)),
   );
+}
+
+function degraded(part, warnings) {
+  const said = warnings.filter((each) => each.startsWith(`${part}:`)).join("\n");
+  return banner("warn", { message: t("ask.degraded", { parts: part }), said: said || null });
+}
+
+function differenceBadge({ peer, readable }) {
+  const other = { peer: peer ?? t("viewer.nobody") };
+  return readable
+    ? badge("neutral.difference", t("ask.lower", other))
+    : badge("accent.difference", t("ask.only", other));
 }
 
 function routePlan({ entities, sessions, peers }) {
@@ -64,13 +83,14 @@ function routePlan({ entities, sessions, peers }) {
   );
 }
 
-function blockItem(block, peer, open, onlyHere) {
+function blockItem(block, peer, open, later, difference) {
   const head = byline(block);
-  if (onlyHere) head.append(badge("accent", t("ask.only")));
+  if (difference) head.append(differenceBadge(difference));
   return h(
-    onlyHere ? "li.record.only" : "li.record",
+    difference?.readable === false ? "li.record.only" : "li.record",
     head,
     wording({ text: block.text || block.id }, open, `block-${peer}-${block.id}`),
+    later && h("p.hint.later", { dir: "auto" }, t("ask.later", { text: later.text })),
     h(
       "div.marks",
       block.access && badge("good", icon("eye"), term("reason", block.access)),

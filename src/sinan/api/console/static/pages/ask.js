@@ -1,15 +1,18 @@
 // Asks one question as one viewer, or as two side by side.
+import { unless } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { call, isManager, pageState, session, sessionsOf } from "../core/session.js";
-import { button, field, select } from "../parts/fields.js";
+import { pageState } from "../core/page-state.js";
+import { call, isManager, session, sessionsOf } from "../core/session.js";
+import { button, field, listSelect, select } from "../parts/fields.js";
 import { empty, region } from "../parts/states.js";
-import { answerColumn } from "./answer.js";
+import { pathOf, read } from "../record/reading.js";
+import { answerColumn, blocksOf } from "./answer.js";
 
 // Corrections are told once to each conversation. With its own, the console uses up no agent's.
 const CONVERSATION = "sinan-console";
 
-const asked = pageState(() => ({ query: "", beside: null, audience: null }));
+const asked = pageState("ask", { query: "", beside: null, audience: null });
 
 export function prepareQuestion(query, beside) {
   if (session.me) Object.assign(asked(), { query, beside });
@@ -41,7 +44,7 @@ export function askPage() {
     state.query ? compare(state, peer, () => answers.reload()) : suggestions(peer, ask),
   );
 
-  const others = [["", t("ask.alone")], ...session.peers.filter((name) => name !== peer)];
+  const others = () => [["", t("ask.alone")], ...session.peers.filter((name) => name !== peer)];
   const audience = select([], null, setting("audience"));
   const offer = (sessions) => {
     const names = new Set([state.audience, ...sessions].filter(Boolean));
@@ -62,7 +65,7 @@ export function askPage() {
       h("div.line", input, h("button.primary", t("ask.submit"))),
       h(
         "div.options",
-        isManager() && field(t("ask.beside"), select(others, state.beside, setting("beside"))),
+        isManager() && field(t("ask.beside"), listSelect(others, state.beside, setting("beside"))),
         field(t("ask.audience"), audience),
       ),
     ),
@@ -78,14 +81,30 @@ async function compare({ query, beside, audience }, viewer, changed) {
         call("POST", "/route", { peer, body }),
         call("POST", "/context", { peer, body: { ...body, conversation: CONVERSATION } }),
       ]);
-      return { peer, plan, context };
+      return { peer, audience, plan, context };
     } catch (error) {
       return { peer, error };
     }
   };
   const answers = await Promise.all((beside ? [viewer, beside] : [viewer]).map(answerFor));
-  const column = (answer, side) => answerColumn(answer, answers[1 - side], changed);
-  return h(beside ? "div.answers.paired" : "div.answers", answers.map(column));
+  const column = async (answer, side) =>
+    answerColumn(answer, await differences(answer, answers[1 - side]), changed);
+  return h(beside ? "div.answers.paired" : "div.answers", await Promise.all(answers.map(column)));
+}
+
+/** By id, for each record that the `other` answer lacks: its peer, and whether that may read it. */
+async function differences({ context }, other) {
+  if (!context || !other?.context) return new Map();
+  const { peer } = other;
+  const theirs = new Set(blocksOf(other.context).map(({ id }) => id));
+  const mayRead = async (block) =>
+    peer
+      ? (await call("GET", `${pathOf(block)}/access`, { query: { peer } }).catch(unless(404)))
+          ?.allowed
+      : await read(block, null);
+  const entry = async (block) => [block.id, { peer, readable: Boolean(await mayRead(block)) }];
+  const lacking = blocksOf(context).filter(({ id, owner_peer }) => owner_peer && !theirs.has(id));
+  return new Map(await Promise.all(lacking.map(entry)));
 }
 
 async function suggestions(peer, ask) {

@@ -2,21 +2,19 @@
 import { changedSince, idsOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
-import { call, callWithHeaders, openWorkspace, session } from "../core/session.js";
+import { pageState } from "../core/page-state.js";
+import { call, callWithHeaders, refreshLists, session } from "../core/session.js";
 import { who } from "../parts/badges.js";
 import { confirm } from "../parts/dialog.js";
 import { changeButton, field, nameInput, namePicker } from "../parts/fields.js";
 import { icon } from "../parts/icons.js";
-import { empty, notify, pager, region } from "../parts/states.js";
+import { empty, notify, pagedRegion } from "../parts/states.js";
 
 const MEMBERS_SHOWN = 24;
 
+const place = pageState("groups", { page: 1 });
+
 export function groupsPage() {
-  let page = 1;
-  const turnTo = (to) => {
-    page = to;
-    groups.reload();
-  };
   const then = (change) => async () => (await change()) && groups.reload();
   const card = (group) => {
     const rest = group.members.length - MEMBERS_SHOWN;
@@ -47,18 +45,15 @@ export function groupsPage() {
       ),
     );
   };
-  const groups = region(async () => {
-    const found = await call("GET", "/groups", { query: { page } });
-    return [
-      found.items.length
-        ? h("div.tiles.wide", found.items.map(card))
-        : empty("groups", t("groups.none"), t("groups.none.hint")),
-      pager(found, turnTo),
-    ];
-  });
+  const read = (page) => call("GET", "/groups", { query: { page } });
+  const groups = pagedRegion(place(), read, ({ items }) =>
+    items.length
+      ? h("div.tiles.wide", items.map(card))
+      : empty("groups", t("groups.none"), t("groups.none.hint")),
+  );
   const add = changeButton(
     [icon("plus"), t("groups.new")],
-    then(() => edit(null)),
+    then(() => edit(null, groups.reload)),
     { kind: "primary" },
   );
   return [h("div.actions", add), groups];
@@ -75,23 +70,25 @@ async function tagOf(shown) {
 
 function edit(group, reload) {
   const name = nameInput({ required: true, value: group?.id });
-  const members = namePicker(t("groups.members"), session.peers, group?.members ?? []);
-  const content = [
-    !group && field(t("name"), name, t("names.rule")),
-    members,
-    h("p.hint", t("groups.effect")),
-  ];
-  const save = async (ifMatch) => {
-    // The route would replace the members of a group that has this name.
-    const taken = group ? [] : await idsOf((query) => call("GET", "/groups", { query }));
-    if (taken.includes(name.value)) throw new Error(t("groups.taken", { name: name.value }));
-    await call("PUT", `/groups/${name.value}`, { body: { members: members.chosen() }, ifMatch });
-    await openWorkspace(session.workspace, session.peer);
-    notify(t("groups.saved"));
+  const load = async () => {
+    const [ifMatch] = await Promise.all([group && tagOf(group), refreshLists()]);
+    const members = namePicker(t("groups.members"), session.peers, group?.members ?? []);
+    const content = [
+      !group && field(t("name"), name, t("names.rule")),
+      members,
+      h("p.hint", t("groups.effect")),
+    ];
+    const act = async () => {
+      // The route would replace the members of a group that has this name.
+      const taken = group ? [] : await idsOf((query) => call("GET", "/groups", { query }));
+      if (taken.includes(name.value)) throw new Error(t("groups.taken", { name: name.value }));
+      await call("PUT", `/groups/${name.value}`, { body: { members: members.chosen() }, ifMatch });
+      notify(t("groups.saved"));
+    };
+    return { content, act };
   };
-  if (!group) return confirm({ title: t("groups.new"), content, verb: t("create"), act: save });
-  const load = () => tagOf(group).then((tag) => ({ content, act: () => save(tag) }));
-  return confirm({ title: `@${group.id}`, verb: t("save"), load, reload });
+  const [title, verb] = group ? [`@${group.id}`, t("save")] : [t("groups.new"), t("create")];
+  return confirm({ title, verb, load, reload });
 }
 
 const remove = (group, reload) =>

@@ -1,8 +1,9 @@
 // Lists, makes and revokes a workspace's keys.
 import { fill, h, newId } from "../core/dom.js";
 import { list, moment, t, term } from "../core/i18n.js";
-import { call, openWorkspace, session } from "../core/session.js";
-import { badge, when, who } from "../parts/badges.js";
+import { pageState } from "../core/page-state.js";
+import { call, refreshLists, session } from "../core/session.js";
+import { badge, facts, when, who } from "../parts/badges.js";
 import { confirm, openDialog } from "../parts/dialog.js";
 import {
   button,
@@ -14,44 +15,56 @@ import {
   segments,
 } from "../parts/fields.js";
 import { icon } from "../parts/icons.js";
-import { empty, notify, pager, region, warning } from "../parts/states.js";
+import { endOf } from "../parts/limits.js";
+import { empty, notify, pagedRegion, warning } from "../parts/states.js";
+import { table } from "../parts/table.js";
+
+const shown = pageState("keys", { page: 1 });
 
 export function keysPage() {
-  let page = 1;
-  const turnTo = (to) => {
-    page = to;
-    keys.reload();
-  };
-  const keys = region(async () => {
-    const found = await call("GET", "/keys", { query: { page, reverse: true } });
-    const titles = [t("keys.holder"), t("keys.rights"), t("id"), t("keys.made"), t("keys.ends")];
-    const head = titles.map((title) => h("th", { scope: "col" }, title));
-    const rows = found.items.map((key) => row(key, keys.reload));
-    const table = h("table.list", h("thead", h("tr", head, h("td"))), h("tbody", rows));
-    return [
-      rows.length
-        ? h("div.card.scrolls", table)
-        : empty("keys", t("keys.none"), t("keys.none.hint")),
-      pager(found, turnTo),
-    ];
-  });
-  const make = () => createKey(() => turnTo(1));
+  const titles = [
+    t("keys.holder"),
+    t("keys.rights"),
+    t("keys.used"),
+    t("keys.made"),
+    t("keys.ends"),
+  ];
+  const read = (page) => call("GET", "/keys", { query: { page, reverse: true } });
+  const keys = pagedRegion(shown(), read, ({ items }) =>
+    items.length
+      ? table(
+          titles,
+          items.map((key) => row(key, keys.reload)),
+        )
+      : empty("keys", t("keys.none"), t("keys.none.hint")),
+  );
+  const make = () => createKey(() => keys.turnTo(1));
   return [
     h("div.actions", changeButton([icon("plus"), t("keys.new")], make, { kind: "primary" })),
     keys,
   ];
 }
 
+const lastUse = ({ last_used_at: time }) => (time ? moment(time) : t("keys.unused"));
+
 function row(key, changed) {
   const holder = key.peer ?? term("key", "workspace");
+  const called = key.name ? `${holder}, ${key.name}` : holder;
   const own = key.id === session.me.id;
-  const expired = key.expires_at && new Date(key.expires_at) <= new Date();
   const revoke = async () => {
     const done = await confirm({
       title: t("keys.revoke.title"),
-      content: [h("p", t("keys.revoke.effect", { holder })), own && warning(t("keys.revoke.own"))],
+      content: [
+        h("p", t("keys.revoke.effect", { holder: called })),
+        facts([
+          [t("id"), h("code", key.id)],
+          [t("keys.used"), lastUse(key)],
+        ]),
+        own && warning(t("keys.revoke.own")),
+      ],
       verb: t("keys.revoke"),
       danger: true,
+      reload: changed,
       act: () => call("DELETE", `/keys/${key.id}`),
     });
     if (!done) return;
@@ -67,22 +80,34 @@ function row(key, changed) {
     key.require_audience && badge("good", t("keys.bot", { peer: key.require_audience })),
     own && badge("accent", t("keys.this")),
   ];
-  const label = t("keys.revoke.label", { holder });
-  return h(
-    "tr",
-    h("th", { scope: "row" }, key.peer ? who(key.peer) : holder),
-    h("td", h("div.marks", rights)),
-    h("td", h("code", key.id)),
-    h("td", when(key.created_at)),
-    h(
-      "td",
-      expired ? badge("bad", t("keys.expired")) : key.expires_at ? moment(key.expires_at) : "–",
-    ),
-    h("td", changeButton(t("keys.revoke"), revoke, { kind: "destructive", "aria-label": label })),
-  );
+  const label = t("keys.revoke.label", { holder: called });
+  return [
+    [
+      h("div.marks", key.peer ? who(key.peer) : holder, key.name && h("bdi", key.name)),
+      h("code.hint", key.id),
+    ],
+    h("div.marks", rights),
+    lastUse(key),
+    when(key.created_at),
+    endOf(key),
+    changeButton(t("keys.revoke"), revoke, { kind: "destructive", "aria-label": label }),
+  ];
 }
 
 async function createKey(changed) {
+  let made;
+  const load = async () => {
+    await refreshLists();
+    const { content, stated } = keyForm();
+    return { content, act: async () => (made = await call("POST", "/keys", { body: stated() })) };
+  };
+  if (!(await confirm({ title: t("keys.new"), verb: t("create"), load, reload: changed }))) return;
+  showSecret(made.key);
+  changed();
+}
+
+function keyForm() {
+  const name = h("input", { maxlength: 100, autocomplete: "off" });
   const known = h(
     "datalist",
     { id: newId() },
@@ -101,38 +126,27 @@ async function createKey(changed) {
   const particulars = h("div.stack", forPeer);
   const choose = (kind) => fill(particulars, kind === "peer" ? forPeer : warning(t("keys.danger")));
   const kinds = ["peer", "workspace"].map((kind) => [kind, term("key", kind)]);
-  let made;
-  const done = await confirm({
-    title: t("keys.new"),
-    content: [
-      segments("key-kind", t("keys.kind"), kinds, "peer", choose),
-      particulars,
-      readOnly,
-      field(t("keys.ends.ask"), ends),
-      field(t("keys.bot.ask"), bot, t("keys.bot.hint")),
-      known,
-    ],
-    verb: t("create"),
-    act: async () => {
-      const rights = particulars.contains(peer) && {
-        peer: peer.value,
-        create_sessions: sessions.control.checked,
-        speaks_for: speaksFor.chosen(),
-      };
-      const expires_at = ends.value ? new Date(ends.value).toISOString() : null;
-      const body = {
-        ...rights,
-        expires_at,
-        require_audience: bot.value || null,
-        read_only: readOnly.control.checked,
-      };
-      made = await call("POST", "/keys", { body });
-    },
+  const content = [
+    segments("key-kind", t("keys.kind"), kinds, "peer", choose),
+    particulars,
+    field(t("keys.name.ask"), name, t("keys.name.hint")),
+    readOnly,
+    field(t("keys.ends.ask"), ends),
+    field(t("keys.bot.ask"), bot, t("keys.bot.hint")),
+    known,
+  ];
+  const stated = () => ({
+    ...(particulars.contains(peer) && {
+      peer: peer.value,
+      create_sessions: sessions.control.checked,
+      speaks_for: speaksFor.chosen(),
+    }),
+    name: name.value.trim() || null,
+    expires_at: ends.value ? new Date(ends.value).toISOString() : null,
+    require_audience: bot.value || null,
+    read_only: readOnly.control.checked,
   });
-  if (!done) return;
-  showSecret(made.key);
-  changed();
-  await openWorkspace(session.workspace, session.peer); // the key's peer may be new
+  return { content, stated };
 }
 
 function showSecret(key) {

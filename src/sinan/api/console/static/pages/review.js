@@ -1,4 +1,4 @@
-// Disputes and duplicates, with the means to settle them.
+// Disputes, open questions and duplicates, with the means to settle them.
 import { h } from "../core/dom.js";
 import { number, t, term } from "../core/i18n.js";
 import { call, session } from "../core/session.js";
@@ -10,47 +10,65 @@ import { quoted, recordCard } from "../record/card.js";
 import { correctionButtons } from "../record/changes.js";
 import { openRecord } from "../record/drawer.js";
 import { versionsOf, writerFor } from "../record/reading.js";
+import { answerButtons, holdsButton } from "../record/settling.js";
 
 export function reviewPage() {
   const peer = session.peer;
   const changed = () => review.reload();
-  const card = (memory, buttons) =>
+  const card = (memory, buttons = []) =>
     recordCard(
       memory,
       () => openRecord(memory, peer, changed),
       buttons.some(Boolean) && h("div.actions", buttons),
     );
+  const side = (memory, rival) =>
+    card(memory, [
+      holdsButton(memory, rival, changed),
+      ...correctionButtons(memory, peer, changed),
+    ]);
   const dispute = ({ earlier, later }) =>
-    h(
-      "ul.card.records.sides.dispute",
-      [earlier, later].map((memory) => card(memory, correctionButtons(memory, peer, changed))),
-    );
-  const duplicate = ({ members, mixed_premises }) => {
-    const offers = members.map((memory) => mergeButton(memory, members, changed));
+    h("ul.card.records.sides.dispute", side(earlier, later), side(later, earlier));
+  const question = ({ earlier, later }) => {
+    const { ticks, footer } = answerButtons(later, earlier, changed);
+    const olds = earlier.map((memory, place) => card(memory, [ticks[place]]));
+    return h("div.card.duplicate.doubt", h("ul.records.sides", olds, card(later)), footer);
+  };
+  const duplicate = (group) => {
+    const { members, mixed_premises } = group;
+    const offered = (memory) => card(memory, [mergeButton(memory, members, changed)]);
     return h(
       "div.card.duplicate",
-      h(
-        "ul.records.sides",
-        members.map((memory, place) => card(memory, [offers[place]])),
-      ),
-      !(offers.some(Boolean) || session.me.read_only) &&
+      h("ul.records.sides", members.map(offered)),
+      !canMerge(group) &&
         h("p.hint.footnote", mixed_premises ? t("duplicates.scopes") : t("duplicates.apart")),
     );
   };
   const review = region(async () => {
-    const [disputes, duplicates] = await Promise.all([
+    const [disputes, questions, duplicates] = await Promise.all([
       call("GET", "/disputes", { peer }),
+      call("GET", "/questions", { peer }),
       call("POST", "/maintain/duplicates", { peer }),
     ]);
+    // Memories that agree and cannot be merged leave nothing to decide.
+    const { true: open = [], false: apart = [] } = Object.groupBy(duplicates.groups, canMerge);
+    const agreeing =
+      apart.length > 0 &&
+      h(
+        "details",
+        h("summary", t("duplicates.agree", { n: apart.length })),
+        h("div.stack", apart.map(duplicate)),
+      );
+    const total = duplicates.total - apart.length;
     return [
       section("disputes", disputes, disputes.items.map(dispute)),
-      section("duplicates", duplicates, duplicates.groups.map(duplicate)),
+      section("questions", questions, questions.items.map(question)),
+      section("duplicates", { ...duplicates, total }, open.map(duplicate), agreeing),
     ];
   });
   return [!peer && h("p.hint", t("viewer.nobody.hint")), review];
 }
 
-const section = (name, { total, examined }, cards) =>
+const section = (name, { total, examined }, cards, ...rest) =>
   h(
     "section.stack",
     h(
@@ -62,6 +80,7 @@ const section = (name, { total, examined }, cards) =>
       ? cards
       : empty("check", term("review.none", name), t("review.examined", { n: examined })),
     total > cards.length && h("p.hint", t("more", { n: total - cards.length })),
+    rest,
   );
 
 const sharing = (memory) =>
@@ -74,19 +93,23 @@ const sharing = (memory) =>
     memory.allowed_groups.toSorted(),
   ]);
 
+const canMerge = ({ members }) => new Set(members.map(sharing)).size < members.length;
+
 // Offered where it can work: memories fold only within one owner, scope and rule.
 function mergeButton(survivor, members, changed) {
   const peer = writerFor(survivor);
   const others = members.filter((each) => each !== survivor && sharing(each) === sharing(survivor));
   if (peer !== survivor.owner_peer || !others.length) return null;
+  const versions = () => versionsOf([survivor, ...others], peer);
   const act = async () => {
     const body = { ids: others.map(({ id }) => id), into: survivor.id, dry_run: false };
-    body.if_versions = await versionsOf([survivor, ...others]);
+    body.if_versions = await versions();
     const { folded, blocked } = await call("POST", "/maintain/merge", { peer, body });
     if (!folded.length) throw new Error(term("blocked", blocked[0].reason));
     notify(t("merge.done", { n: folded.length }));
   };
   const content = [quoted(survivor), h("p", t("merge.effect", { n: others.length, peer }))];
-  const asked = { title: t("merge.title"), content, verb: t("merge"), act, reload: changed };
+  const load = () => versions().then(() => ({ content, act }));
+  const asked = { title: t("merge.title"), verb: t("merge"), load, reload: changed };
   return changeButton(t("merge.keep"), async () => (await confirm(asked)) && changed());
 }

@@ -2,12 +2,10 @@
 import { fill, h, newId } from "../core/dom.js";
 import { number, t, term } from "../core/i18n.js";
 import { call, callWithHeaders, isManager, session } from "../core/session.js";
-import { badge, facts } from "../parts/badges.js";
+import { badge, facts, modelBadge } from "../parts/badges.js";
 import { confirm } from "../parts/dialog.js";
 import { field, select } from "../parts/fields.js";
 import { notify, refusal, region } from "../parts/states.js";
-
-const TONES = { ready: "good", loading: "warn", failed: "bad" };
 
 export function settingsPage() {
   const settings = region(async () =>
@@ -45,7 +43,7 @@ function form({ body: saved, headers }, reload) {
     const act = async () => {
       const options = { body, ifMatch: headers.get("ETag") };
       ({ body: saved, headers } = await callWithHeaders("PATCH", "/settings", options));
-      notify(t("settings.saved"));
+      notify(Object.keys(body).length ? t("settings.saved") : t("settings.same"));
     };
     const content = [
       body.memory_enabled === false && h("p", t("settings.off.effect")),
@@ -78,9 +76,7 @@ function form({ body: saved, headers }, reload) {
 }
 
 function embedderCard({ embedder, pending }) {
-  const state = embedder
-    ? badge(TONES[embedder.state] ?? "neutral", term("embedder", embedder.state))
-    : badge("neutral", t("embedder.off"));
+  const state = embedder ? modelBadge(embedder.state) : badge("neutral", t("embedder.off"));
   return h(
     "section.card.stack.settings",
     h("h2.marks", t("embedder"), state),

@@ -48,6 +48,11 @@ export function ruleBadge({ visibility, allowed_peers, allowed_groups }) {
 export const stateBadge = ({ state }) =>
   badge(state === "current" ? "good" : "neutral", term("state", state));
 
+const MODEL_TONES = { ready: "good", loading: "warn", failed: "bad" };
+
+export const modelBadge = (state) =>
+  badge(MODEL_TONES[state] ?? "neutral", term("embedder", state));
+
 export const memoryBadges = (memory) => [
   !["current", "note"].includes(memory.state) && badge("warn", term("state", memory.state)),
   memory.updated_by && badge("warn", t("record.outdated")),

@@ -1,9 +1,11 @@
 // Modal dialogs. The browser traps the focus, closes them on Escape, and gives the focus back.
+import { isConflict } from "../core/api.js";
 import { fill, h, newId } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { session } from "../core/session.js";
 import { button } from "./fields.js";
 import { icon } from "./icons.js";
-import { notify, refusal } from "./states.js";
+import { needsReload, notify, problem, refusal } from "./states.js";
 
 /** Opens at once. `closed` resolves when it has gone. */
 export function openDialog(kind, title, ...content) {
@@ -21,23 +23,29 @@ export function openDialog(kind, title, ...content) {
   return dialog;
 }
 
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
 /**
  * Asks before `act` is run. A refusal shows in the dialog, with what was typed still there.
  * `load`, if given, reads what the dialog needs and gives its `content` and `act`. `reload` is
- * offered after a conflict.
+ * called as it closes after a conflict or a lost reply. It names the `workspace`, unless that is null.
  * Resolves to whether it was done, even if the dialog was closed while the request was under way.
  */
-export async function confirm({ title, content, verb, danger = false, act, load, reload }) {
+export async function confirm(asked) {
+  const { title, verb, danger = false, load, reload, workspace = session.workspace } = asked;
+  let { content, act } = asked;
   const failure = h("div");
   const cancel = button(t("cancel"), () => dialog.close());
   const submit = h(`button.${danger ? "danger" : "primary"}`, verb);
   let done = Promise.resolve(false);
-  const closeAndReload = () => {
-    dialog.close();
-    reload();
-  };
-  const refuse = (error) => {
-    fill(failure, refusal(error, reload && closeAndReload)).scrollIntoView({ block: "nearest" });
+  let stale = false;
+  const refuse = (error, sent = true) => {
+    stale ||= needsReload(error);
+    const shown =
+      sent || isConflict(error) ? refusal(error, reload && (() => dialog.close())) : problem(error);
+    fill(failure, shown).scrollIntoView({ block: "nearest" });
   };
   const attempt = async () => {
     submit.ariaDisabled = "true";
@@ -57,7 +65,8 @@ export async function confirm({ title, content, verb, danger = false, act, load,
   };
   const fields = h("div.stack", load ? h("p.hint", { role: "status" }, t("loading")) : content);
   const form = h("form.stack", { onsubmit }, fields, failure, h("footer", cancel, submit));
-  const dialog = openDialog("modal", title, form);
+  const where = workspace && h("p.hint.where", t("dialog.workspace", { workspace }));
+  const dialog = openDialog("modal", title, where, form);
   if (load) {
     submit.ariaDisabled = "true";
     cancel.focus();
@@ -67,7 +76,7 @@ export async function confirm({ title, content, verb, danger = false, act, load,
       submit.ariaDisabled = null;
     } catch (error) {
       fill(fields);
-      refuse(error);
+      refuse(error, false);
     }
   }
   // Enter in a tick would submit, and a dangerous dialog must not open one key away from that.
@@ -76,7 +85,9 @@ export async function confirm({ title, content, verb, danger = false, act, load,
   );
   (first ?? cancel).focus();
   await dialog.closed;
-  return done;
+  if (await done) return true;
+  if (stale) reload?.();
+  return false;
 }
 
 /** Says that a change was made: in passing, or in a dialog if there are `remarks` to read. */

@@ -1,6 +1,8 @@
 // What a part of a page shows while it loads, when it is empty, and when it fails.
+import { isConflict, isUncertain } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/i18n.js";
+import { explainWarning } from "../core/wording.js";
 import { button } from "./fields.js";
 import { icon } from "./icons.js";
 
@@ -9,18 +11,30 @@ const NOTICE_MS = 5000;
 export const empty = (name, title, hint, ...rest) =>
   h("div.empty", icon(name), h("p.title", title), h("p", hint), rest);
 
-export const problem = (error, ...rest) =>
-  h("div.banner.bad", { role: "alert" }, icon("alert"), h("p", error.message), rest);
+/** `message` may come with what the server `said`, which is in English. */
+export const banner = (tone, { message, said }, ...rest) =>
+  h(
+    `div.banner.${tone}`,
+    icon(tone === "good" ? "check" : "alert"),
+    h("p", message, said && h("small", t("said"), " ", h("span", { lang: "en" }, said))),
+    rest,
+  );
 
-/** Why a change failed. A conflict comes with a button for `reload`. */
+export const problem = (error, ...rest) =>
+  Object.assign(banner("bad", error, rest), { role: "alert" });
+
+/** Whether what the page shows can no longer be trusted, after a change that failed this way. */
+export const needsReload = (error) => isConflict(error) || isUncertain(error);
+
+/** Why a change failed, with a button for `reload` if that is needed. */
 export function refusal(error, reload) {
-  if (!reload || ![409, 412].includes(error.status)) return problem(error);
-  const message =
-    error.status === 412 ? t("error.changed") : `${t("error.conflict")}\n${error.message}`;
-  return problem({ message }, button(t("reload"), reload));
+  const shown = isUncertain(error) ? { message: t("error.uncertain"), said: error.said } : error;
+  return problem(shown, reload && needsReload(error) && button(t("reload"), () => reload()));
 }
 
-export const warning = (text) => h("div.banner.warn", icon("alert"), h("p", text));
+export const warning = (message) => banner("warn", { message });
+
+export const serverWarning = (said) => banner("warn", explainWarning(said));
 
 /**
  * An element filled by `load`, and again by its `reload()`. Only the latest load is shown, so a
@@ -52,11 +66,27 @@ export function notify(text) {
   setTimeout(() => notice.remove(), NOTICE_MS);
 }
 
-export function pager({ page, pages }, turnTo) {
+/** A region for the page `state.page` of a list, or for its last if the list is now shorter. */
+export function pagedRegion(state, read, draw) {
+  const element = region(async () => {
+    const asked = state.page;
+    let found = await read(asked);
+    const last = Math.max(found.pages, 1);
+    if (asked > last && asked === state.page) found = await read((state.page = last));
+    return [await draw(found), pager(found, element.turnTo)];
+  });
+  element.turnTo = (page) => {
+    state.page = page;
+    element.reload();
+  };
+  return element;
+}
+
+function pager({ page, pages }, turnTo) {
   const step = (id, label, to) =>
     button(label, () => turnTo(to), { id, disabled: to < 1 || to > pages });
   return (
-    (pages > 1 || page > 1) &&
+    pages > 1 &&
     h(
       "div.pager",
       step("previous", t("pager.previous"), page - 1),

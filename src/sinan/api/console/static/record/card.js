@@ -3,7 +3,8 @@ import { h } from "../core/dom.js";
 import { t, term } from "../core/i18n.js";
 import { authorBadge, memoryBadges, place, ruleBadge, when, writers } from "../parts/badges.js";
 
-const styleOf = ({ state }) => (state === "note" ? ".note" : state && state !== "current" ? ".past" : "");
+const styleOf = ({ state }) =>
+  state === "note" ? ".note" : state && state !== "current" ? ".past" : "";
 
 const citation = ({ document, heading }) => (heading ? `${document} > ${heading}` : document);
 

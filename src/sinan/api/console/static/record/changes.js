@@ -5,7 +5,7 @@ import { call, callWithHeaders, isManager } from "../core/session.js";
 import { ruleBadge } from "../parts/badges.js";
 import { confirm, report } from "../parts/dialog.js";
 import { changeButton, checkbox, field } from "../parts/fields.js";
-import { warning } from "../parts/states.js";
+import { serverWarning, warning } from "../parts/states.js";
 import { quoted } from "./card.js";
 import { lineageChoice, memoryList, stillReadable } from "./lineage.js";
 import { inspect, isSameVersion, pathOf, versionsOf, writerFor } from "./reading.js";
@@ -30,30 +30,46 @@ export function correctionButtons(memory, viewer, changed) {
 // The form asks only for the wording, and a successor with no guard would end the old one's.
 const guardOf = ({ guard_trigger, guard_action }) => ({ guard_trigger, guard_action });
 
+const EVIDENCE = ["verify_cmd", "verify_expect", "verify_artifact", "verify_result"];
+
+const spaced = (text) => text.trim().replace(/\s+/g, " ");
+
 async function correct(memory, how, changed) {
   const peer = writerFor(memory);
   const replaces = how === "supersedes";
   const text = h("textarea", { required: true, maxlength: 4000 }, replaces && memory.text);
   const told = isManager() ? t("correct.told.operator", { peer }) : t("correct.told", { peer });
+  const left = [
+    memory.detail && t("correct.drops.detail"),
+    EVIDENCE.some((name) => memory[name]) && t("correct.drops.evidence"),
+    memory.expires_at && t("correct.drops.end"),
+  ].filter(Boolean);
+  const content = [
+    quoted(memory),
+    field(replaces ? t("correct.text") : t("retract.text"), text, told),
+    replaces && left.length > 0 && warning(left.join("\n")),
+    h("p.marks", h("span.hint", t("correct.readers")), ruleBadge(memory)),
+  ];
   let written;
+  const act = async () => {
+    if (!text.value.trim()) throw new Error(t("correct.blank"));
+    if (replaces && spaced(text.value) === spaced(memory.text)) throw new Error(t("correct.same"));
+    const body = { summary: text.value, [how]: memory.id, ...(replaces && guardOf(memory)) };
+    body.if_versions = await versionsOf([memory], peer);
+    written = await call("POST", "/memories", { peer, body });
+  };
   const done = await confirm({
     title: replaces ? t("correct.title") : t("retract.title"),
-    content: [
-      quoted(memory),
-      field(replaces ? t("correct.text") : t("retract.text"), text, told),
-      h("p.marks", h("span.hint", t("correct.readers")), ruleBadge(memory)),
-    ],
     verb: replaces ? t("correct") : t("retract"),
     danger: !replaces,
+    load: () => versionsOf([memory], peer).then(() => ({ content, act })),
     reload: changed,
-    act: async () => {
-      const body = { summary: text.value, [how]: memory.id, ...(replaces && guardOf(memory)) };
-      body.if_versions = await versionsOf([memory]);
-      written = await call("POST", "/memories", { peer, body });
-    },
   });
   if (!done) return;
-  await report(replaces ? t("correct.done") : t("retract.done"), written.warnings.map(warning));
+  await report(
+    replaces ? t("correct.done") : t("retract.done"),
+    written.warnings.map(serverWarning),
+  );
   changed(replaces ? written.id : memory.id);
 }
 

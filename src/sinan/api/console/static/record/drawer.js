@@ -1,21 +1,33 @@
 // A record in full, as one viewer may read it, with what the key may do to it.
+import { unless } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { list, moment, t, term } from "../core/i18n.js";
-import { call } from "../core/session.js";
+import { pageState } from "../core/page-state.js";
+import { call, isManager } from "../core/session.js";
 import { badge, facts } from "../parts/badges.js";
 import { openDialog } from "../parts/dialog.js";
-import { changeButton } from "../parts/fields.js";
+import { button, changeButton } from "../parts/fields.js";
 import { empty, region } from "../parts/states.js";
-import { accessSection } from "./access.js";
+import { accessSection, readerList } from "./access.js";
 import { byline, marks, retractionHint, wording } from "./card.js";
 import { chainSection } from "./chain.js";
 import { correctionButtons, erase, restore } from "./changes.js";
 import { mayManage } from "./lineage.js";
-import { documentPath, read } from "./reading.js";
+import { documentPath, pathOf, read } from "./reading.js";
+
+const drawerState = pageState("drawer", { open: null });
+
+/** After a reload, opens the record that was open before it. */
+export function reopenRecord(changed) {
+  const { open } = drawerState();
+  if (open) openRecord(open, open.peer, changed);
+}
 
 /** Calls `changed` as it closes, if anything was changed from it. */
 export function openRecord({ id, type }, peer, changed) {
+  const state = drawerState();
   let touched = false;
+  let closed = false;
   const show = (next) => {
     id = next;
     body.reload();
@@ -24,9 +36,14 @@ export function openRecord({ id, type }, peer, changed) {
     touched = true;
     show(next);
   };
+  const viewAs = (other) => {
+    peer = other;
+    body.reload();
+  };
   const body = region(async () => {
+    if (!closed) state.open = { id, type, peer };
     const found = await read({ id, type }, peer);
-    if (!found) return empty("private", t("record.gone"), t("record.gone.hint"));
+    if (!found) return outOfSight(id, peer, viewAs);
     const { record, chain } = found;
     const remove = async () => {
       if (!(await erase(record, peer, refresh))) return;
@@ -54,7 +71,28 @@ export function openRecord({ id, type }, peer, changed) {
     ];
   });
   const drawer = openDialog("drawer", term("type", type), body);
-  drawer.closed.then(() => touched && changed());
+  drawer.closed.then(() => {
+    closed = true;
+    state.open = null;
+    if (touched) changed();
+  });
+}
+
+/** A workspace key still learns who reads a record that its viewer does not. */
+async function outOfSight(id, peer, viewAs) {
+  const readers =
+    isManager() && (await call("GET", `${pathOf({ id })}/readers`).catch(unless(404)));
+  if (!readers) return empty("private", t("record.gone"), t("record.gone.hint"));
+  const owner = readers.items.find(({ reason }) => reason === "owner")?.peer;
+  return [
+    h("p", peer ? t("record.hidden", { peer }) : t("record.hidden.nobody")),
+    owner &&
+      h(
+        "div.actions",
+        button(t("record.as", { peer: owner }), () => viewAs(owner)),
+      ),
+    h("section", h("h3", t("access")), readerList(readers)),
+  ];
 }
 
 /** It is fetched when it is first unfolded. */

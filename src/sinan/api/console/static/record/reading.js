@@ -1,5 +1,6 @@
 // Reads a record, and reads it again before a change, which must be of what the page showed.
-import { changedSince } from "../core/api.js";
+import { changedSince, unless } from "../core/api.js";
+import { t } from "../core/i18n.js";
 import { call, callWithHeaders, isManager, session } from "../core/session.js";
 
 export const pathOf = ({ id }) => `/records/${encodeURIComponent(id)}`;
@@ -22,6 +23,10 @@ export async function read({ id, type }, peer) {
   }
 }
 
+/** A record of any type by its id, or null. */
+export const readAny = async (id, peer) =>
+  await call("GET", pathOf({ id }), { peer }).catch(unless(404));
+
 // Not by its number: each reader counts only the versions that it may read.
 export const isSameVersion = (one, other) =>
   ["id", "created_at", "text"].every((name) => one[name] === other[name]);
@@ -31,13 +36,15 @@ const ruleOf = (record) =>
 
 const isAsShown = (now, shown) => isSameVersion(now, shown) && ruleOf(now) === ruleOf(shown);
 
-/** The `if_versions` of a write to these memories, numbered as their writer sees them. */
-export async function versionsOf(memories) {
+/** The `if_versions` of a write to current memories, numbered as the `writer` sees them. */
+export async function versionsOf(memories, writer) {
   const entry = async (shown) => {
-    const found = await read(shown, writerFor(shown));
-    const version = found?.chain.find((each) => isAsShown(each, shown));
-    if (!version) throw changedSince();
-    return [shown.id, version.version];
+    const found = await read(shown, writer);
+    if (!found && writer !== session.peer && (await read(shown, session.peer))) {
+      throw new Error(t("record.unseen", { peer: writer ?? t("viewer.nobody") }));
+    }
+    if (found?.record.state !== "current" || !isAsShown(found.record, shown)) throw changedSince();
+    return [shown.id, found.record.version];
   };
   return Object.fromEntries(await Promise.all(memories.map(entry)));
 }
@@ -71,10 +78,9 @@ export async function inspect(shown, viewer) {
 // A tag covers a memory's state as its caller sees that, and one that is hidden counts as current.
 // So a workspace key can get none for a retired private memory, and relies on the comparison alone.
 async function tagForNoPeer(memory, readersTag) {
-  const unlessHidden = (error) => (error.status === 404 ? null : Promise.reject(error));
   const own =
     memory.visibility !== "private" &&
-    (await callWithHeaders("GET", pathOf(memory)).catch(unlessHidden));
+    (await callWithHeaders("GET", pathOf(memory)).catch(unless(404)));
   if (own) return own.headers.get("ETag");
   return memory.state === "current" ? readersTag : "*";
 }
@@ -82,9 +88,8 @@ async function tagForNoPeer(memory, readersTag) {
 // A workspace key changes more of a lineage than its viewer may read, so it reads as the owner too.
 async function viewsOf(shown, viewer) {
   const asOwner = shown.type === "memory" && writerFor(shown) !== viewer;
-  const unlessExpired = (error) => (error.status === 403 ? null : Promise.reject(error));
   const [owners, own] = await Promise.all([
-    asOwner && read(shown, writerFor(shown)).catch(unlessExpired),
+    asOwner && read(shown, writerFor(shown)).catch(unless(403)),
     read(shown, viewer),
   ]);
   if (!own || own.record.state !== shown.state) throw changedSince();
