@@ -151,11 +151,9 @@ class MemoryWriter:
         link_store.remove(self._db, [link for link in judged if link.record_id in seen])
         links = self._link(links)
         self._set([later], settled_at=moment)
-        others = [
-            Subject(old.id, old.owner)
-            for old in superseded
-            if old.owner != later.owner or writer.caller.has_workspace_key
-        ]
+        theirs = [old for old in superseded if old.owner != later.owner]
+        noted = replaced if writer.caller.has_workspace_key else theirs
+        others = [Subject(old.id, old.owner) for old in noted]
         audit.note(self._db, writer.caller, Action.CORRECTED, others, successor=later.id)
         writer.report(Asserted(later.record, later.scope, False, links))
         return superseded

@@ -135,7 +135,7 @@ def test_the_map_shows_who_wrote_and_who_may_read_and_leads_to_the_records(conso
     northwind = console.main.get_by_role("row", name="Northwind").get_by_role("cell")
     # engineer, finance, marketer, ops, planner, support
     expect(northwind).to_have_text(["·", "1", "·", "·", "1", "·"])
-    console.page.get_by_label("Who may read it").check()
+    console.page.get_by_role("radio", name="Who may read it").check()
     # contractor, and then the same
     expect(northwind).to_have_text(["1", "1", "1", "1", "·", "2", "·"])
 

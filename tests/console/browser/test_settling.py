@@ -35,6 +35,8 @@ def test_a_dispute_with_a_peer_whose_access_has_ended_is_settled(console, team, 
     expect(console.main).to_contain_text("No disputes")
     found = ok(team["carol"].v1("POST", "/verify", {"claim": "port -> 1"}))
     assert (found["verdict"], found["disputed"]) == ("substantiated", False)
+    (entry,) = ok(team.app.v1("GET", "/audit?action=corrected"))["items"]
+    assert (entry["record"], entry["key_id"]) == (dispute[1], team.app.key_id)
 
 
 def test_a_dispute_that_is_corrected_to_agree_leaves_review(console, team, dispute):
@@ -75,6 +77,7 @@ def test_one_answer_covers_several_earlier_memories(console, team, doubted):
 
 
 def test_a_question_is_not_settled_on_what_has_changed(console, team, doubted):
+    console.refusals = {404}
     console.sign_in(team.app, "Review")
     expect(console.card("npm")).to_be_visible()
     ok(team["alice"].v1("PUT", f"/records/{doubted}/access", {"visibility": "private"}))

@@ -1,4 +1,5 @@
 // Lists the documents that the viewer may read, and stores files as its own.
+import { changedSince } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, t, term } from "../core/i18n.js";
 import { pageState } from "../core/page-state.js";
@@ -54,8 +55,11 @@ async function upload(peer, changed) {
   const rules = ["private", "workspace"].map((value) => [value, term("visibility", value)]);
   const visibility = select([["", t("documents.readers.kept")], ...rules]);
   const remarks = new Map();
+  const { workspace } = session;
   const act = async () => {
     for (const file of files.files) {
+      // The dialog may have been closed meanwhile, and another workspace opened.
+      if (session.workspace !== workspace) throw changedSince();
       const body = new FormData();
       body.set("file", file);
       if (visibility.value) body.set("visibility", visibility.value);
