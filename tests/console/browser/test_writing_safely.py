@@ -148,7 +148,9 @@ def test_the_author_is_shown_beside_the_owner_everywhere(console, team):
     for page in ("Ask", "Review", "Records"):
         console.go(page)
         expect(console.card("port -> 2").locator(".byline")).to_contain_text("aliceWritten by bob")
-        expect(console.card("port -> 3").filter(has_not_text="port -> 2")).not_to_contain_text("Written by")
+        expect(console.card("port -> 3").filter(has_not_text="port -> 2")).not_to_contain_text(
+            "Written by"
+        )
     console.card("port -> 2").click()
     expect(console.drawer.locator(".lead")).to_contain_text("Written by bob")
     console.press("Correct")

@@ -5,22 +5,31 @@ from itertools import chain
 from typing import Annotated, Literal
 
 from fastapi import Depends, Path, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StringConstraints
 
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name, Page, Paging
-from sinan.api.native.base import workspace_router
-from sinan.api.native.entities import EntityCount, EntityName
+from sinan.api.native.base import ONE_LINE, workspace_router
+from sinan.api.native.entities import EntityCount
 from sinan.api.native.memory_models import Memory
 from sinan.api.native.record_models import Text
 from sinan.context import entities
 from sinan.memory import reports
 from sinan.memory.open_questions import find_open_questions
+from sinan.repository.metadata import MAX_NAME_LENGTH
 from sinan.repository.models import RecordType
 from sinan.repository.reader import Reader
 from sinan.search import listing
 
 router = workspace_router("records")
+
+#: A peer's name is an entity too, and may be longer than one that is declared.
+Mentioned = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH, pattern=ONE_LINE
+    ),
+]
 
 
 class ListedMessage(Text):
@@ -83,7 +92,7 @@ async def _selection(
     type_: Annotated[RecordType | None, Query(alias="type")] = None,
     owner: Name | None = None,
     session: Annotated[Name | None, Query(description="Only its messages.")] = None,
-    entity: EntityName | None = None,
+    entity: Mentioned | None = None,
     include_past: Annotated[
         bool,
         Query(description="Adds superseded, retracted, folded and forgotten memories, and notes."),
@@ -128,7 +137,7 @@ async def list_knowledge(
     call: AnyCall,
     paging: Paging,
     search: Annotated[
-        EntityName | None, Query(description="A part of a name, or a whole alias.")
+        Mentioned | None, Query(description="A part of a name, or a whole alias.")
     ] = None,
 ) -> Page[Knowledge]:
     """Each entity, with who wrote about it and where."""
@@ -139,7 +148,7 @@ async def list_knowledge(
 @router.get("/knowledge/{name:path}")
 async def get_knowledge(
     call: AnyCall,
-    name: Annotated[EntityName, Path()],
+    name: Annotated[Mentioned, Path()],
     readers: Annotated[bool, Query(description="It takes a workspace key.")] = False,
 ) -> WholeKnowledge:
     """One entity, with everyone who wrote about it. An unknown one has a count of 0."""

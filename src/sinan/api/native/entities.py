@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StringConstraints
 from sinan.api.bulk import wait_for_steps
 from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import Page, Paging
-from sinan.api.native.base import Body, workspace_router
+from sinan.api.native.base import ONE_LINE, Body, workspace_router
 from sinan.api.secrets import screen
 from sinan.context import entities
 from sinan.conversations import aliases
@@ -21,7 +21,7 @@ EntityName = Annotated[
         strip_whitespace=True,
         min_length=1,
         max_length=MAX_ENTITY_LENGTH,
-        pattern=r"^[^\x00-\x1f\x7f-\x9f]*$",
+        pattern=ONE_LINE,
     ),
 ]
 

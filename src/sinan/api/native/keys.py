@@ -9,7 +9,7 @@ from sinan.access.rules import Visibility
 from sinan.api import worker_state
 from sinan.api.calls import AnyCall, AnyWriteCall
 from sinan.api.fields import MAX_MEMBERS, Name, Page, Paging, Time
-from sinan.api.native.base import Body, workspace_router
+from sinan.api.native.base import ONE_LINE, Body, workspace_router
 from sinan.api.native.memory_models import StatedScope, scope_of
 from sinan.api.native.record_models import Readers
 from sinan.api.secrets import screen
@@ -21,9 +21,7 @@ router = workspace_router("keys")
 
 KeyName = Annotated[
     str,
-    StringConstraints(
-        strip_whitespace=True, min_length=1, max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"
-    ),
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=ONE_LINE),
 ]
 
 
