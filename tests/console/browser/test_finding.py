@@ -69,6 +69,18 @@ def test_an_answer_that_an_audience_empties_says_so(console, team):
     expect(console.answer("alice")).to_contain_text("Nothing to say in #room")
 
 
+def test_nothing_is_shown_as_corrected_after_an_end_date_is_lifted(console, team):
+    remember(team["alice"], "billing port -> 8080", **SHARED)
+    team["bob"].context("billing port")
+    for end in ("2020-01-01T00:00:00Z", None):
+        ok(team.app.v1("PUT", "/peers/bob/access", {"expires_at": end}))
+    console.sign_in(team["bob"])
+    console.ask("billing port")
+
+    expect(console.card("8080")).to_contain_text("similarity")
+    expect(console.answer("bob")).not_to_contain_text("CORRECTED")
+
+
 def test_the_map_finds_one_entity_with_all_its_writers_and_readers(console, team):
     page, peers = console.page, [f"peer{n:02}" for n in range(30)]
     post(team, [(peers[n % 30], "hm", f"topic{n % 250}") for n in range(500)])

@@ -136,8 +136,8 @@ def test_the_map_shows_who_wrote_and_who_may_read_and_leads_to_the_records(conso
     # engineer, finance, marketer, ops, planner, support
     expect(northwind).to_have_text(["·", "1", "·", "·", "1", "·"])
     console.page.get_by_role("radio", name="Who may read it").check()
-    # contractor, and then the same
-    expect(northwind).to_have_text(["1", "1", "1", "1", "·", "2", "·"])
+    # Of the two that planner reads. What marketer and contractor said of it is hidden from planner.
+    expect(northwind).to_have_text(["1", "1", "·", "·", "2", "·"])
 
     console.press("Northwind")
     console.press("Open 2 records")
