@@ -43,6 +43,7 @@ from sinan.text.tokens import count_tokens
 from sinan.text.word_forms import all_terms
 from sinan.transfer import export_check, hippo_file, lines
 from sinan.transfer.chat_file import Naming, Reader
+from sinan.transfer.history import files
 from sinan.transfer.import_support import Problems
 
 MESSAGE, CLAIM, FILE, ROWS = 25_000, 4_000, 400_000, 4_000
@@ -164,8 +165,8 @@ def read_lines(check, rows):
     with tempfile.NamedTemporaryFile("w") as file:
         file.writelines(json.dumps(row) + "\n" for row in rows)
         file.flush()
-        with jsonl.opened(Path(file.name), lambda *_: None) as source:
-            check(source(""))
+        with jsonl.opened(path := Path(file.name)) as content:
+            check(jsonl.source_of(files.single(path, content), lambda *_: None)(""))
 
 
 def read_chat(rows):

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import uuid
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from hypothesis import given, settings
@@ -16,6 +16,7 @@ from sinan.transfer import export_check, export_import
 from sinan.transfer.chat_file import Naming
 from sinan.transfer.chat_import import import_chats
 from sinan.transfer.hippo_import import Store, import_stores
+from sinan.transfer.history import files
 from tests.files.moving import export, saved
 from tests.files.test_round_trip import VERSION_1
 from tests.fuzz.examples import examples
@@ -48,6 +49,12 @@ def unseen(*progress):
     pass
 
 
+@contextmanager
+def lines_of(path):
+    with jsonl.opened(path) as content:
+        yield jsonl.source_of(files.single(path, content), unseen)
+
+
 @pytest.fixture(scope="module")
 def attempt(server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("damaged")
@@ -62,19 +69,19 @@ def attempt(server, tmp_path_factory):
             return
         team = Team(server.http, name)
         ok(team.app.v1("POST", "/recall", {"query": "salary port hello"}))
-        with jsonl.opened(saved(folder / name, export(team)), unseen) as source:
+        with lines_of(saved(folder / name, export(team))) as source:
             assert export_check.check(source("")).workspace.id == name
 
     return attempt
 
 
 def load_export(database, path, rows):
-    with jsonl.opened(saved(path, rows), unseen) as source:
+    with lines_of(saved(path, rows)) as source:
         export_import.restore(database, source, export_check.check(source("")), path.name)
 
 
 def load_chat(database, path, rows):
-    with jsonl.opened(saved(path, rows), unseen) as source:
+    with lines_of(saved(path, rows)) as source:
         import_chats(database, source, path.name, Naming("log"))
 
 
