@@ -1,5 +1,7 @@
 """The routes for looking through a workspace, on the demo's sample. tests/access hides records."""
 
+from urllib.parse import quote
+
 import pytest
 
 from tests.console.sample import sample_team
@@ -163,15 +165,41 @@ def test_one_entity_has_all_its_writers_and_the_readers_of_what_the_caller_reads
     ok(team.app.v3("POST", "/sessions/room/messages", {"messages": said}))
     remember(team["alice"], "It is down", entities=["ops bot"], allowed_peers=["peer0"])
 
-    def known(client):
-        return ok(client.v1("GET", "/knowledge/OPS_BOT", params={"readers": True}))
+    def known(**params):
+        return ok(team.app.v1("GET", "/knowledge/OPS_BOT", params={"readers": True, **params}))
 
-    assert holders(known(team.app)["peers"]) == dict.fromkeys(writers, 1)
-    assert holders(known(team.app)["readers"]) == dict.fromkeys(writers, 22)
-    assert holders(known(team.app.naming("alice"))["readers"]) == {"alice": 1, "peer0": 1}
-    bot = team.key(require_audience="peer0").heard_in("room")
-    for client in (team["alice"], bot):
-        assert client.v1("GET", "/knowledge/Ops-Bot?readers=true").status_code == 403
+    assert holders(known()["peers"]) == dict.fromkeys(writers, 1)
+    assert holders(known()["readers"]) == dict.fromkeys(writers, 22)
+    assert holders(known(among="alice")["peers"]) == {"alice": 1}
+    assert holders(known(among="alice")["readers"]) == {"alice": 1, "peer0": 1}
+    assert (known(among="stranger")["count"], known(among="stranger")["readers"]) == (0, [])
+
+
+@pytest.mark.parametrize("query", ["readers=true", "among=bob", "among=alice&readers=true"])
+def test_only_a_manager_counts_what_other_peers_read(team, query):
+    team.session("room", "alice", "bob")
+    bot = team.key(require_audience="bob").heard_in("room")
+
+    for client in (team["alice"], team.app.naming("alice"), team.app.heard_in("room"), bot):
+        assert client.v1("GET", "/knowledge/Heron").status_code == 200
+        assert client.v1("GET", f"/knowledge/Heron?{query}").status_code == 403
+
+
+def test_an_entity_in_a_path_is_any_one_line_of_text(team):
+    names = ["张三", "a.b", "CI/CD", "50% off?"]
+    remember(team["alice"], "hm", entities=names)
+
+    def get(escaped):
+        return team["alice"].v1("GET", f"/knowledge/{escaped}")
+
+    for name in names:
+        found = ok(get(quote(name, safe="")))
+        assert (found["name"], found["count"]) == (name, 1)
+    for unknown in ("%ff", "%2B%2B", "a" * 512):
+        assert ok(get(unknown))["count"] == 0
+    for odd in ("%00", "a%00b", "a%09b", "%20", "a" * 513):
+        assert get(odd).status_code == 422, odd
+    assert [get(odd).status_code for odd in ("a%0A", "a%0Ab")] == [404, 404]
 
 
 def test_an_open_question_is_listed_until_it_is_settled_on_the_versions_that_were_read(team):

@@ -78,7 +78,8 @@ def test_every_json_route_names_what_is_wrong_with_a_body(team):
 @pytest.mark.parametrize("odd", ["%00", "a%0A", "%ff", "%E5%BC%A0", "a.b", "a" * 513])
 def test_an_odd_id_in_any_path_is_refused(team, odd):
     for method, template, _ in operations(team):
-        if "{" in template:
+        # An entity is free text, and not an id. tests/console/test_browsing.py has its odd names.
+        if "{" in template and not template.endswith("/knowledge/{name}"):
             response = team.app.request(method, filled(template, odd), {})
             assert response.status_code in (404, 422), template
     assert is_empty(team)

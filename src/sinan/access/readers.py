@@ -2,7 +2,6 @@
 
 Only a manager may know who is in a group, a guest, expired or quarantined, and only a member who
 is in a session. Anyone else is answered from the rule and from what it could look up for itself.
-A workspace key that names a peer may still ask how much each peer reads: see `every_viewer`.
 """
 
 from collections.abc import Iterator
@@ -10,7 +9,14 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from sinan.access.callers import Caller, load_principal, load_principals, quarantined_in, viewers_of
+from sinan.access.callers import (
+    Caller,
+    caller_for,
+    load_principal,
+    load_principals,
+    quarantined_in,
+    viewers_of,
+)
 from sinan.access.read_policy import Principal, Reason, Viewer, decide
 from sinan.access.rules import Rule
 from sinan.errors import Forbidden
@@ -46,14 +52,24 @@ def readers(db: Connection, caller: Caller, rule: Rule, author: int) -> dict[str
 
 
 def every_viewer(db: Connection, caller: Caller) -> Iterator[tuple[str, Viewer]]:
-    """Each peer by name, for a key that could ask as each of them anyway."""
-    caller.require_workspace_key("count each peer's readable records")
-    if caller.key.rights.require_audience:
-        raise Forbidden("A key that requires an audience may not count what peers read.")
+    """Each peer by name, with its real memberships. So only a manager may ask."""
+    _require_manager(caller, "count each peer's readable records")
     everyone = select(peers.c.id, peers.c.name).filter_by(workspace_id=caller.workspace_id)
     for batch in batches(db.execute(everyone.where(peers.c.listed)).all()):
         viewers = viewers_of(db, caller.workspace_id, [peer.id for peer in batch])
         yield from ((peer.name, viewers[peer.id]) for peer in batch)
+
+
+def acting_as(db: Connection, caller: Caller, peer: str) -> Caller:
+    """A manager, as it would be if it named the peer."""
+    _require_manager(caller, "count among what another peer reads")
+    return caller_for(db, caller.key, caller.workspace, peer, ())
+
+
+def _require_manager(caller: Caller, action: str) -> None:
+    caller.require_manager(action)
+    if caller.audiences:
+        raise Forbidden(f"Leave out the Sinan-Audience header to {action}.")
 
 
 class _Disclosure:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from sinan.access.callers import Caller
 from sinan.access.readers import every_viewer
 from sinan.repository.analysis import analyse, short_term
 from sinan.repository.models import (
@@ -150,13 +151,13 @@ def all_who_know(reader: Reader, index: Index, name: str) -> Knowledge:
     return _knowledge(view, EntityCount(name, len(numbers), aliases), None)
 
 
-def who_may_read(reader: Reader, index: Index, name: str) -> list[Holder]:
-    """Of the entity's records that the caller may read, how many each peer may."""
+def who_may_read(manager: Caller, reader: Reader, index: Index, name: str) -> list[Holder]:
+    """Of the entity's records that `reader` may read, how many each peer may."""
     view = index.view(reader)
     numbers = view.holders(entity_term(_named(reader, name)))
     return _most_first(
         Holder(peer, count)
-        for peer, viewer in every_viewer(reader.db, reader.caller)
+        for peer, viewer in every_viewer(reader.db, manager)
         if (count := view.count_readable_by(viewer, numbers))
     )
 

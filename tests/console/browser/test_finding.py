@@ -101,6 +101,10 @@ def test_the_map_finds_one_entity_with_all_its_writers_and_readers(console, team
     for title in ("Who wrote it", "Who may read it"):
         expect(page.get_by_role("list", name=title).get_by_role("listitem")).to_contain_text(peers)
 
+    console.choose("View as", "peer00")
+
+    expect(console.main.get_by_role("cell")).to_have_text(["31"] + ["30"] * 29)
+
 
 def test_the_map_says_when_it_leaves_peers_out(console, team):
     post(team, [(f"peer{n}", "hm", "Heron") for n in range(51)])

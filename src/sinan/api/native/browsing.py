@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from fastapi import Depends, Path, Query
 from pydantic import BaseModel, Field, StringConstraints
 
+from sinan.access.readers import acting_as
 from sinan.api.calls import AnyCall
 from sinan.api.fields import Name, Page, Paging
 from sinan.api.native.base import ONE_LINE, workspace_router
@@ -30,6 +31,7 @@ Mentioned = Annotated[
         strip_whitespace=True, min_length=1, max_length=MAX_NAME_LENGTH, pattern=ONE_LINE
     ),
 ]
+_FOR_A_MANAGER = "It takes a workspace key that names no peer and no audience."
 
 
 class ListedMessage(Text):
@@ -149,16 +151,22 @@ async def list_knowledge(
 async def get_knowledge(
     call: AnyCall,
     name: Annotated[Mentioned, Path()],
-    readers: Annotated[bool, Query(description="It takes a workspace key.")] = False,
+    readers: Annotated[bool, Query(description=_FOR_A_MANAGER)] = False,
+    among: Annotated[
+        Name | None,
+        Query(description=f"Counts among the records that this peer may read. {_FOR_A_MANAGER}"),
+    ] = None,
 ) -> WholeKnowledge:
     """One entity, with everyone who wrote about it. An unknown one has a count of 0."""
 
     def read(reader: Reader) -> WholeKnowledge:
-        index = call.services.index
-        able = list(map(asdict, entities.who_may_read(reader, index, name))) if readers else None
-        return WholeKnowledge(
-            **asdict(entities.all_who_know(reader, index, name)) | {"readers": able}
-        )
+        index, caller = call.services.index, reader.caller
+        counted = Reader(reader.db, acting_as(reader.db, caller, among)) if among else reader
+        known = asdict(entities.all_who_know(counted, index, name)) | {"readers": None}
+        if readers:
+            known["readers"] = map(asdict, entities.who_may_read(caller, counted, index, name))
+        counted.rows.confirm()
+        return WholeKnowledge(**known)
 
     return await call.read(read)
 

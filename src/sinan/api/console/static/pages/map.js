@@ -19,8 +19,11 @@ const chosen = pageState("map", { measure: "peers", search: "", page: 1, entity:
 export function mapPage() {
   const state = chosen();
   const peer = session.peer;
-  const whole = (name, readers) =>
-    call("GET", `/knowledge/${encodeURIComponent(name)}`, { peer, query: { readers } });
+  // Only a key that names no peer is told who may read.
+  const whole = (name, readers) => {
+    const asked = readers ? { query: { readers, among: peer } } : { peer };
+    return call("GET", `/knowledge/${encodeURIComponent(name)}`, asked);
+  };
   const read = (page) =>
     call("GET", "/knowledge", {
       peer,
