@@ -2,10 +2,9 @@
 
 import argparse
 import json
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import quantiles
@@ -53,18 +52,14 @@ def judge(http: httpx.Client, case: Claim) -> Result:
     """Runs the case in an empty workspace. A refused request raises, and is never scored."""
     workspace = harness.Workspace(http)
     workspace.post("/peers", {"id": _PEER})
-
-    def post(route: str, body: object) -> Any:
-        url = f"/v1/workspaces/{workspace.name}/{route}"
-        return http.post(url, json=body, headers={"Sinan-Peer": _PEER}).raise_for_status().json()
-
-    for memory in case.remember:
-        post("memories", memory)
-    workspace.await_embeddings()
+    path = f"/v1/workspaces/{workspace.name}"
     scope = {"scope": case.claim_scope} if case.claim_scope else {}
-    started = time.perf_counter()
-    verdict = post("verify", {"claim": case.claim} | scope)["verdict"]
-    return Result(case, verdict, time.perf_counter() - started)
+    with closing(harness.lean(http)) as lean:
+        for memory in case.remember:
+            lean.post(f"{path}/memories", memory, _PEER).json()
+        workspace.await_embeddings()
+        answer = lean.post(f"{path}/verify", {"claim": case.claim} | scope, _PEER)
+    return Result(case, answer.json()["verdict"], answer.seconds)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

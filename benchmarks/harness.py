@@ -19,6 +19,7 @@ import httpx
 
 from benchmarks.baseline import Baseline
 from benchmarks.cases import TOP, Case
+from benchmarks.lean import Lean
 
 _BATCH = 100
 _POLL_SECONDS = 0.2
@@ -70,6 +71,11 @@ def connect(options: argparse.Namespace, **settings: str) -> Iterator[httpx.Clie
 def client(url: str, key: str) -> httpx.Client:
     headers = {"Authorization": f"Bearer {key}"}
     return httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120)
+
+
+def lean(http: httpx.Client) -> Lean:
+    """The client to time requests with, for the same server and key."""
+    return Lean(str(http.base_url), http.headers["Authorization"].removeprefix("Bearer "))
 
 
 class Workspace:

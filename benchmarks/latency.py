@@ -92,17 +92,14 @@ def writing(workspace: Workspace, size: int) -> Iterator[None]:
         writer.join()
 
 
-def lean_client(workspace: Workspace) -> Lean:
-    key = workspace.http.headers["Authorization"].removeprefix("Bearer ")
-    return Lean(str(workspace.http.base_url), key)
-
-
-def search_seconds(lean: Lean, workspace: Workspace, text: str, peer: str = PEERS[0]) -> float:
+def search_seconds(
+    lean: Lean, workspace: Workspace, text: str, peer: str | None = PEERS[0]
+) -> float:
     return lean.seconds(f"/v3/workspaces/{workspace.name}/search", {"query": text}, peer)
 
 
 def beside_a_writer(workspace: Workspace) -> None:
-    times, lean = defaultdict(list), lean_client(workspace)
+    times, lean = defaultdict(list), harness.lean(workspace.http)
     loads = {"idle": 0, "beside single writes": 1, "beside batches of 100": 100}
     for turn in range(_TURNS):
         for name, size in loads.items():
@@ -127,7 +124,7 @@ def main() -> None:
         for size, workspace in workspaces.items():
             fill(workspace, size)
             workspace.await_embeddings()
-        times, lean = defaultdict(list), lean_client(workspace)
+        times, lean = defaultdict(list), harness.lean(workspace.http)
         longest = [words(random.Random(seed), 4000)[:25_000] for seed in range(10)]
         rounds = {"first asked": queries(), "asked again": queries(), "25,000 characters": longest}
         for name, texts in rounds.items():

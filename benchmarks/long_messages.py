@@ -9,9 +9,10 @@ from statistics import median
 
 from benchmarks import harness
 from benchmarks.baseline import Baseline
-from benchmarks.cases import TOP, Case, Message
+from benchmarks.cases import Case, Message
 from benchmarks.latency import queries, seconds, words
 
+_ASKER = "user"
 _QUERIES = 60
 _TURNS = 20  # in a session
 
@@ -32,7 +33,7 @@ def _case(size: int) -> Case:
         Message(str(i), f"s{i // _TURNS}", ("user", "assistant")[i % 2], _text(chance))
         for i in range(size)
     ]
-    return Case(messages, [], asker="user")
+    return Case(messages, [], asker=_ASKER)
 
 
 def _bytes_in(folder: str) -> int:
@@ -43,10 +44,9 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--size", type=int, default=500, help="messages in the smaller one")
     options = parser.parse_args()
-    calls, times, text = {}, defaultdict(list), 0
+    paths, times, text = {}, defaultdict(list), 0
     with tempfile.TemporaryDirectory() as folder:
         with harness.connect(options, SINAN_DATA_DIR=folder) as http:
-            calls["/health"] = lambda _: http.get("/health").raise_for_status()
             for size in (options.size, 10 * options.size):
                 case, workspace = _case(size), harness.Workspace(http)
                 length = sum(len(message.text) for message in case.messages)
@@ -56,11 +56,13 @@ def main() -> None:
                     f"{size:,} messages are written at {length / taken / 1e6:.2f} MB a second, "
                     f"in {taken / plain:.1f} times what plain BM25 takes to index them in memory."
                 )
-                calls[f"search, {size:,} messages"] = partial(workspace.search, limit=TOP)
-                calls[f"context, {size:,} messages"] = workspace.context
+                paths[f"search, {size:,} messages"] = f"/v3/workspaces/{workspace.name}/search"
+                paths[f"context, {size:,} messages"] = f"/v1/workspaces/{workspace.name}/context"
+            lean = harness.lean(http)
             for query in queries()[:_QUERIES]:  # interleaved, so a busy machine slows each alike
-                for name, call in calls.items():
-                    times[name].append(seconds(partial(call, query)))
+                times["/health"].append(lean.seconds("/health"))
+                for name, path in paths.items():
+                    times[name].append(lean.seconds(path, {"query": query}, _ASKER))
         print(f"The store takes {_bytes_in(folder) / text:.1f} times the size of the text.")
     for name, taken in times.items():
         print(f"{name:<30}{median(taken) / median(times['/health']):>8.1f} times /health")

@@ -34,7 +34,7 @@ def main() -> None:
             print(f"Ready after a restart: {time.perf_counter() - start:.1f} s")
             workspace.post("/search", {"query": "first"}, latency.PEERS[0])
             print(f"First search answered: {time.perf_counter() - start:.1f} s")
-            peak, lean = 0.0, latency.lean_client(workspace)
+            peak, lean = 0.0, harness.lean(workspace.http)
             for name in ("first asked", "asked again"):
                 times, probes = [], []
                 for turn, query in enumerate(latency.queries()):

@@ -4,10 +4,8 @@ Each server is timed against its own /health, asked in turn with the questions.
 """
 
 import argparse
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 
@@ -18,7 +16,7 @@ from matplotlib.figure import Figure
 from benchmarks import claims, harness, locomo
 from benchmarks.baseline import Baseline
 from benchmarks.cases import TOP, Case
-from benchmarks.latency import seconds
+from benchmarks.latency import search_seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,20 +31,20 @@ def search(label: str, http: httpx.Client, cases: Sequence[Case]) -> Point:
     for case in cases:
         workspace = harness.Workspace(http)
         workspace.write(case)
+        lean = harness.lean(http)
         for question in case.questions:
-            start = time.perf_counter()
-            found = workspace.search(question.text, TOP)
-            times.append(time.perf_counter() - start)
-            recalls.append(question.recall(found))
-            probes.append(seconds(partial(http.get, "/health")))
+            times.append(search_seconds(lean, workspace, question.text, case.asker))
+            probes.append(lean.seconds("/health"))
+            recalls.append(question.recall(workspace.search(question.text, TOP)))
+        lean.close()
     return Point(label, 100 * fmean(recalls), median(times) / median(probes))
 
 
 def verify(label: str, http: httpx.Client, cases: Sequence[claims.Claim]) -> Point:
-    results, probes = [], []
+    results, probes, lean = [], [], harness.lean(http)
     for case in cases:
         results.append(claims.judge(http, case))
-        probes.append(seconds(partial(http.get, "/health")))
+        probes.append(lean.seconds("/health"))
     taken = fmean(result.seconds for result in results)  # only some claims reach the model
     return Point(label, 100 * fmean(result.right for result in results), taken / median(probes))
 
