@@ -62,11 +62,13 @@ class Links(Twin):
         self.ask("POST", "/recall", {"query": "Heron", "as_of": "2024-02-15T00:00:00Z"})
         for path in ("/records?include_past=true&size=100", "/entities", "/disputes", "/questions"):
             self.ask("GET", path)
+        self.ask("GET", "/knowledge/Heron")
         for action in ("stats", "override-audit"):
             self.ask("POST", f"/maintain/{action}")
 
     def read_one(self, id_, subject):
         self.ask("GET", f"/records/{id_}/chain")
+        self.ask("GET", f"/questions?later={id_}")
         self.ask("POST", "/verify", {"claim": f"{subject} -> {self.random.choice([1, 2])}"})
 
     def write(self, id_, subject):

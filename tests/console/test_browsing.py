@@ -219,6 +219,23 @@ def test_an_open_question_is_listed_until_it_is_settled_on_the_versions_that_wer
     assert (entry["record"], entry["key_id"]) == (earlier, team.app.key_id)
 
 
+def test_the_question_of_one_memory_is_asked_for_by_its_id(team):
+    alice, bob = team["alice"], team["bob"]
+    earlier = remember(bob, "The web app uses npm", **SHARED)
+    later = remember(alice, "Migrated the web app to yarn")
+
+    def asked(client, id_):
+        return client.v1("GET", "/questions", params={"later": id_})
+
+    (question,) = ok(asked(alice, later))["items"]
+    assert [memory["id"] for memory in question["earlier"]] == [earlier]
+    assert ok(asked(alice, earlier))["items"] == []
+    hidden, missing = asked(bob, later), asked(bob, "x" * 21)
+    assert (hidden.status_code, hidden.text) == (404, missing.text)
+    remember(alice, "That was never done", retracts=later)
+    assert ok(asked(alice, later))["items"] == []
+
+
 def test_recall_finds_retired_or_only_pinned_memories_when_asked(team):
     alice = team["alice"]
     old = remember(alice, "deploy day -> Monday")

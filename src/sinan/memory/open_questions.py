@@ -23,11 +23,17 @@ class OpenQuestions:
     examined: int
 
 
-def find_open_questions(reader: Reader, index: Index) -> OpenQuestions:
-    """Where different authors disagree, that is a dispute, and is left out here."""
+def find_open_questions(reader: Reader, index: Index, only: str | None = None) -> OpenQuestions:
+    """Those of the newest memories, or `only` of the one with that id.
+
+    Where different authors disagree, that is a dispute, and is left out here.
+    """
     view = index.view(reader, MEMORIES)
     updates, found = Updates(view), []
-    examined = view.load_memories(newest_first(view.holding_at(None))[:_MOST_EXAMINED])
+    if only is None:
+        examined = view.load_memories(newest_first(view.holding_at(None))[:_MOST_EXAMINED])
+    else:
+        examined = reader.get_memories([only])
     for later in examined:
         earlier = [
             memory

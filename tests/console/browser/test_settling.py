@@ -37,6 +37,14 @@ def test_a_dispute_with_a_peer_whose_access_has_ended_is_settled(console, team, 
     assert (found["verdict"], found["disputed"]) == ("substantiated", False)
     (entry,) = ok(team.app.v1("GET", "/audit?action=corrected"))["items"]
     assert (entry["record"], entry["key_id"]) == (dispute[1], team.app.key_id)
+    assert record(team["carol"], dispute[1])["state"] == "superseded"
+
+    console.go("Records")
+    console.search(dispute[1])
+    console.press("port -> 2")
+    console.press("Restore")
+    console.confirm("Restore")
+    assert record(team["carol"], dispute[1])["state"] == "current"
 
 
 def test_a_dispute_that_is_corrected_to_agree_leaves_review(console, team, dispute):
@@ -57,6 +65,7 @@ def test_a_dispute_that_is_corrected_to_agree_leaves_review(console, team, dispu
 )
 def test_an_open_question_is_settled_with_one_click(console, team, doubted, answer, state):
     console.sign_in(team.app, "Review")
+    expect(console.main.locator(".doubt ~ .hint")).to_contain_text("the newest 2 memories")
     console.press(answer)
 
     expect(console.main).to_contain_text("No open questions")
@@ -67,8 +76,8 @@ def test_an_open_question_is_settled_with_one_click(console, team, doubted, answ
 def test_one_answer_covers_several_earlier_memories(console, team, doubted):
     other = remember(team["carol"], "The web app uses npm", occurred_at="2020-01-01", **SHARED)
     console.sign_in(team["bob"], "Review")
-    carols = console.main.locator(".doubt .record", has_text="carol")
-    carols.get_by_label("Out of date").uncheck()
+    expect(console.page.get_by_role("button", name="replaces those ticked")).to_be_disabled()
+    console.main.locator(".doubt .record", has_text="alice").get_by_label("Out of date").check()
     console.press("The later replaces those ticked")
 
     expect(console.main).to_contain_text("No open questions")
@@ -86,3 +95,22 @@ def test_a_question_is_not_settled_on_what_has_changed(console, team, doubted):
 
     expect(console.alert).to_contain_text("nothing was done")
     assert record(team["alice"], doubted)["state"] == "current"
+
+
+@pytest.mark.parametrize(("outdated", "state"), [(True, "superseded"), (False, "current")])
+def test_an_answer_closes_no_question_that_was_not_shown(console, team, outdated, state):
+    remember(team["alice"], "The web app uses npm", **SHARED)
+    private = remember(team["bob"], "The web app uses npm workspaces")
+    later = remember(team["bob"], "Migrated the web app to yarn", **SHARED)
+    console.sign_in(team.app, "Review")
+    console.press("The later replaces it")
+    further = console.modal.get_by_role("list", name="It may also replace these")
+    expect(further).to_contain_text("npm workspaces")
+    assert record(team["bob"], private)["updated_by"] == later
+
+    further.get_by_label("Out of date").set_checked(outdated)
+    console.confirm("Settle")
+
+    expect(console.main).to_contain_text("No open questions")
+    found = record(team["bob"], private)
+    assert (found["state"], found["updated_by"]) == (state, None)

@@ -172,13 +172,18 @@ async def get_knowledge(
 
 
 @router.get("/questions")
-async def list_open_questions(call: AnyCall) -> OpenQuestions:
+async def list_open_questions(
+    call: AnyCall,
+    later: Annotated[
+        Name | None, Query(description="A memory's id: only its question, however old it is.")
+    ] = None,
+) -> OpenQuestions:
     """Memories that may replace earlier ones, where nobody has said whether they do."""
 
     def read(reader: Reader) -> OpenQuestions:
-        found, items = find_open_questions(reader, call.services.index), []
-        for later, earlier in found.items:
-            first, *rest = Memory.marked(reader, call.services.index, [later, *earlier])
+        found, items = find_open_questions(reader, call.services.index, later), []
+        for memory, earlier in found.items:
+            first, *rest = Memory.marked(reader, call.services.index, [memory, *earlier])
             items.append(OpenQuestion(later=first, earlier=rest))
         return OpenQuestions(items=items, total=found.total, examined=found.examined)
 

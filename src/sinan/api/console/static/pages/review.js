@@ -31,7 +31,9 @@ export function reviewPage() {
   const question = ({ earlier, later }) => {
     const { ticks, footer } = answerButtons(later, earlier, changed);
     const olds = earlier.map((memory, place) => card(memory, [ticks[place]]));
-    return h("div.card.duplicate.doubt", h("ul.records.sides", olds, card(later)), footer);
+    const last = card(later);
+    last.querySelector(".byline").append(badge("accent", t("review.later")));
+    return h("div.card.duplicate.doubt", h("ul.records.sides", olds, last), footer);
   };
   const duplicate = (group) => {
     const { members, mixed_premises } = group;
@@ -79,6 +81,7 @@ const section = (name, { total, examined }, cards, ...rest) =>
     cards.length
       ? cards
       : empty("check", term("review.none", name), t("review.examined", { n: examined })),
+    cards.length > 0 && h("p.hint", t("review.examined", { n: examined })),
     total > cards.length && h("p.hint", t("more", { n: total - cards.length })),
     rest,
   );

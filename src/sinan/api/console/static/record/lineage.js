@@ -8,22 +8,28 @@ import { wording } from "./card.js";
 
 export const mayManage = (record) => isManager() || record.owner_peer === session.me.peer;
 
-const item = (memory) =>
+const item = (memory, control) =>
   memory.text
     ? h(
         "li",
         wording({ text: memory.text }),
         h("div.byline", writers(memory), stateBadge(memory), ruleBadge(memory)),
+        control,
       )
     : h("li", h("code", memory.id));
 
-export const memoryList = (title, memories) =>
+/** Each memory may have one of the `controls`. */
+export const memoryList = (title, memories, controls = []) =>
   memories.length > 0 &&
   h(
     "section.linked",
     { "aria-label": title },
     h("p", title),
-    h("ul", { tabindex: 0, "aria-label": title }, memories.map(item)),
+    h(
+      "ul",
+      { tabindex: 0, "aria-label": title },
+      memories.map((memory, place) => item(memory, controls[place])),
+    ),
   );
 
 /** `change` is `erase` or `narrow`. `chosen()` gives the request's `lineage`. */
