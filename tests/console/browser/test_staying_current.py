@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.console.browser.driving import post, remember
-from tests.support.team import Team, serving
+from tests.console.browser.driving import SHARED, post, record, remember
+from tests.support.team import Team, ok, serving
 
 
 def lose_the_reply(route):
@@ -129,3 +129,49 @@ def test_erasing_the_last_row_of_a_page_goes_to_the_page_before(console, team):
 
     expect(console.listed).to_have_count(25)
     expect(console.main).not_to_contain_text("Page 2")
+
+
+def save_and_close(console, pattern):
+    """Gives the request that the dialog sent, held back until the test lets it go on."""
+    held = []
+    console.page.route(pattern, lambda route: held.append(route), times=1)
+    with console.page.expect_request(pattern):
+        console.press("Save")
+    console.confirm("Cancel")
+    return held[0]
+
+
+def test_a_change_that_fails_after_its_dialog_was_closed_is_reported(console, team):
+    console.refusals = {412}
+    id_ = remember(team["alice"], "door code -> 1234", **SHARED)
+    console.sign_in(team["alice"], "Records")
+    console.card("door code").click()
+    console.press("Change access")
+    console.modal.get_by_role("radio", name="Private").check()
+    request = save_and_close(console, "**/access?*")
+    remember(team["alice"], "door code -> 5678", **SHARED)
+
+    request.continue_()
+
+    expect(console.modal.get_by_role("alert")).to_contain_text("nothing was done")
+    assert record(team["bob"], id_)["text"] == "door code -> 5678"
+    console.confirm("Done")
+    expect(console.drawer.locator(".lead")).to_contain_text("5678")
+
+
+def test_files_go_to_the_workspace_that_their_dialog_named(console, tmp_path):
+    with serving(tmp_path) as server:
+        console.url, north, south = server.url, *(Team(server.http, n) for n in ("north", "south"))
+        clients = north["alice"], south["alice"]
+        console.sign_in(north.admin, "Documents", "alice")
+        console.press("Add files")
+        files = [{"name": f"{n}.md", "mimeType": "text/plain", "buffer": b"hush"} for n in "ab"]
+        console.modal.get_by_label("Text or PDF files").set_input_files(files)
+        request = save_and_close(console, "**/documents/a.md")
+        console.choose("Workspace", "south")
+        expect(console.page.get_by_label("Workspace", exact=True)).to_have_value("south")
+
+        request.continue_()
+
+        expect(console.page.locator("#notices")).to_have_text("Stored.")
+        assert [ok(each.v1("GET", "/documents"))["total"] for each in clients] == [2, 0]

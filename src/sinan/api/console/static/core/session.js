@@ -81,8 +81,8 @@ export function viewAs(peer) {
 /** A /v1 route of the workspace. With no `peer`, it is called with the key's own rights. */
 export const call = async (...asked) => (await callWithHeaders(...asked)).body;
 
-export const callWithHeaders = (method, path, options) =>
-  requestWithHeaders(key, method, `v1/workspaces/${session.workspace}${path}`, options);
+export const callWithHeaders = (method, path, { workspace = session.workspace, ...options } = {}) =>
+  requestWithHeaders(key, method, `v1/workspaces/${workspace}${path}`, options);
 
 export const sessionsOf = (peer) =>
   listed(`v3/workspaces/${session.workspace}/sessions/list`, peer);

@@ -1,5 +1,4 @@
 // Lists the documents that the viewer may read, and stores files as its own.
-import { changedSince } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, t, term } from "../core/i18n.js";
 import { pageState } from "../core/page-state.js";
@@ -55,15 +54,13 @@ async function upload(peer, changed) {
   const rules = ["private", "workspace"].map((value) => [value, term("visibility", value)]);
   const visibility = select([["", t("documents.readers.kept")], ...rules]);
   const remarks = new Map();
-  const { workspace } = session;
-  const act = async () => {
+  const act = async (workspace) => {
     for (const file of files.files) {
-      // The dialog may have been closed meanwhile, and another workspace opened.
-      if (session.workspace !== workspace) throw changedSince();
       const body = new FormData();
       body.set("file", file);
       if (visibility.value) body.set("visibility", visibility.value);
-      const stored = await call("PUT", documentPath(file.name), { peer, body }).catch((error) => {
+      const options = { workspace, peer, body };
+      const stored = await call("PUT", documentPath(file.name), options).catch((error) => {
         throw Object.assign(error, { message: `${file.name}: ${error.message}` });
       });
       remarks.set(file.name, stored.warnings);

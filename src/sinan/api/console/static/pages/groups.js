@@ -78,11 +78,13 @@ function edit(group, reload) {
       members,
       h("p.hint", t("groups.effect")),
     ];
-    const act = async () => {
+    const act = async (workspace) => {
       // The route would replace the members of a group that has this name.
-      const taken = group ? [] : await idsOf((query) => call("GET", "/groups", { query }));
+      const read = (query) => call("GET", "/groups", { workspace, query });
+      const taken = group ? [] : await idsOf(read);
       if (taken.includes(name.value)) throw new Error(t("groups.taken", { name: name.value }));
-      await call("PUT", `/groups/${name.value}`, { body: { members: members.chosen() }, ifMatch });
+      const body = { members: members.chosen() };
+      await call("PUT", `/groups/${name.value}`, { workspace, body, ifMatch });
       notify(t("groups.saved"));
     };
     return { content, act };
@@ -98,5 +100,6 @@ const remove = (group, reload) =>
     verb: t("groups.delete"),
     danger: true,
     reload,
-    act: async () => call("DELETE", `/groups/${group.id}`, { ifMatch: await tagOf(group) }),
+    act: async (workspace) =>
+      call("DELETE", `/groups/${group.id}`, { workspace, ifMatch: await tagOf(group) }),
   });

@@ -30,8 +30,9 @@ export function closeDialogs() {
 /**
  * Asks before `act` is run. A refusal shows in the dialog, with what was typed still there.
  * `load`, if given, reads what the dialog needs and gives its `content` and `act`. `reload` is
- * called as it closes after a conflict or a lost reply. It names the `workspace`, unless that is null.
- * Resolves to whether it was done, even if the dialog was closed while the request was under way.
+ * called as it closes after a conflict or a lost reply. It names the `workspace`, unless that is
+ * null, and gives it to `act`: the dialog may be closed, and another workspace opened, while that
+ * is under way. Even then it resolves to whether it was done, and a refusal is shown.
  */
 export async function confirm(asked) {
   const { title, verb, danger = false, load, reload, workspace = session.workspace } = asked;
@@ -50,11 +51,12 @@ export async function confirm(asked) {
   const attempt = async () => {
     submit.ariaDisabled = "true";
     try {
-      await act();
+      await act(workspace);
       dialog.close();
       return true;
     } catch (error) {
       refuse(error);
+      if (!dialog.open && session.me) await report(title, where, refusal(error));
       submit.ariaDisabled = null;
       return false;
     }
