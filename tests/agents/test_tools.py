@@ -68,6 +68,18 @@ def test_a_hit_is_a_fraction_of_the_routes(team):
     assert len(text) < len(team["alice"].v1("POST", "/recall", {"query": PORT}).text) / 3
 
 
+def test_recall_finds_retired_or_only_pinned_memories_when_asked(team):
+    old = remember(team["alice"], "deploy day -> Monday")
+    new = remember(team["alice"], "deploy day -> Friday", supersedes=old, pinned=True)
+
+    def states(**asked):
+        hits = data(use(team["alice"], "memory_recall", query="deploy day", **asked))["hits"]
+        return {hit["id"]: hit.get("state") for hit in hits}
+
+    assert states(include_retired=True) == {new: None, old: "superseded"}
+    assert states(include_retired=True, pinned=True) == {new: None}
+
+
 def test_long_text_is_cut_and_get_has_the_rest(team):
     long = "Heron " + "plan " * 2000 + "end"
     id_ = team.app.say("room", long, by="alice")

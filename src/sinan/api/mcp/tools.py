@@ -175,6 +175,8 @@ async def memory_settle(call: ToolCall, body: _Settling) -> str:
     about="Only memories about this peer, and its own messages.",
     as_of=_AS_OF,
     include_demoted="True adds folded and forgotten memories.",
+    include_retired="True adds memories that no longer hold, each with its `state`.",
+    pinned="True finds only pinned memories.",
     reinforce="False reads without strengthening what is found.",
     audience=_AUDIENCE,
 )
