@@ -8,10 +8,14 @@ import pytest
 
 from sinan.inference.cache import extra_installed
 from sinan.store.sqlite import SqliteDatabase
+from tests.events.test_webhooks import Endpoint, hooks
 from tests.judging.standin import chat_api, rightly
 from tests.models.standin import KEY, embeddings_api
+from tests.support.events import subscribe
 from tests.support.honcho_gateway import gateway_to
 from tests.support.honcho_standin import StandIn
+from tests.support.honcho_view import eventually, status
+from tests.support.http_thread import in_background
 from tests.support.stores import sqlite_only
 from tests.support.team import Team, serving
 
@@ -55,6 +59,21 @@ def test_a_server_that_cannot_forward_is_unhealthy(sinan, doctor, tmp_path, nowh
     assert result.exit_code == 7
     assert found["server"] == f"failed: {json.loads(result.stdout)['health']}"
     assert found["database"].startswith("ok")
+
+
+def test_a_failed_webhook_is_a_warning(doctor, tmp_path):
+    with (
+        in_background(Endpoint()) as endpoint,
+        serving(tmp_path, webhooks=hooks(endpoint, attempts=1)) as server,
+    ):
+        team = Team(server.http)
+        team.session("room", "alice", "bob")
+        subscribe(team["bob"], "Heron", webhook_url=f"http://{endpoint.host}/hook")
+        team["alice"].say("room", "Heron ships")
+        endpoint.take(500)
+        eventually(lambda: status(team)["failed_deliveries"])
+
+        assert doctor(by=team.app)["server"].startswith("warning: Webhooks did not take 1 event")
 
 
 def test_before_the_first_start_nothing_fails_and_nothing_is_made(sinan, doctor, tmp_path):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import httpx
 
@@ -374,7 +375,7 @@ def _check_key(remote: Remote) -> Iterator[Finding]:
         workspace = remote.workspace or me["workspace"]
         if workspace is None or me["peer"] or me["require_audience"]:
             return
-        health = remote.call("GET", "/status")["health"]
+        status = remote.call("GET", "/status")
     except Unauthenticated as error:
         yield _SERVER.failed(
             str(error),
@@ -385,7 +386,17 @@ def _check_key(remote: Remote) -> Iterator[Finding]:
     except SinanError as error:
         yield _SERVER.failed(str(error), "Check the key and --workspace, then the server's log.")
     else:
-        if health == "ok":
-            yield _SERVER.ok(f"Workspace {workspace} is healthy.")
-        else:
-            yield _SERVER.failed(health, "`sinan status` shows what waits; the log has the cause.")
+        yield _check_status(workspace, status)
+
+
+def _check_status(workspace: str, status: dict[str, Any]) -> Finding:
+    if (health := status["health"]) != "ok":
+        return _SERVER.failed(health, "`sinan status` shows what waits; the log has the cause.")
+    # Any peer's receiver may be down, which is no fault of the server's.
+    failed, disabled = status.get("failed_deliveries", 0), status.get("disabled_webhooks", 0)
+    if failed or disabled:
+        return _SERVER.warning(
+            f"Webhooks did not take {failed} event(s), and {disabled} webhook(s) are disabled.",
+            "Check the receivers. Each peer then calls POST /webhooks/retry.",
+        )
+    return _SERVER.ok(f"Workspace {workspace} is healthy.")
