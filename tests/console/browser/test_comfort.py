@@ -89,6 +89,8 @@ def test_every_page_fits_a_phone_and_names_every_control(console, sample, langua
     sample.app.say(long, f"Orion {long}", by=long, entities=[long[:200]], visibility="workspace")
     page.set_viewport_size({"width": 340, "height": 700})
     console.sign_in(sample.app, viewer=long)
+    expect(console.main.get_by_role("button", name=long[:200]).first).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
     console.ask("Orion")
     page.get_by_label(language).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(title)

@@ -43,8 +43,11 @@ def test_a_memory_that_may_be_outdated_is_marked_wherever_it_is_shown(console, t
     expect(console.card("npm")).to_contain_text("May be outdated")
     expect(console.card("yarn")).not_to_contain_text("May be outdated")
     console.card("npm").click()
-    for shown in ("May be outdated", later, "2999"):
+    for shown in ("May be outdated", "2999"):
         expect(console.drawer).to_contain_text(shown)
+    console.press("Open the later memory")
+    expect(console.drawer.locator(".lead")).to_contain_text("yarn")
+    expect(console.drawer).to_contain_text(later)
 
 
 def test_a_slow_answer_never_lands_under_a_later_question(console, sample):

@@ -123,3 +123,14 @@ def test_refusals_are_in_the_chosen_language(console, team):
     console.press("创建", console.modal)
 
     expect(console.alert).to_contain_text("Sinan 不接受所填写的内容。服务器原文： name:")
+
+
+def test_among_many_peers_those_who_are_ticked_are_in_sight_and_counted(console, team):
+    team.group("all", *(f"peer{n:02}" for n in range(40)))
+    team.group("ops", "peer39")
+    console.sign_in(team.app, "Groups")
+    console.press("Edit members", console.page.get_by_role("region", name="ops"))
+
+    expect(console.modal.get_by_role("checkbox", checked=True)).to_be_in_viewport()
+    console.modal.get_by_label("peer38").check()
+    expect(console.modal).to_contain_text("2 of 40 ticked")

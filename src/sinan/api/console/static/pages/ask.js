@@ -109,7 +109,7 @@ async function differences({ context }, other) {
 
 async function suggestions(peer, ask) {
   const { items } = await call("GET", "/entities", { peer, query: { size: 6 } });
-  const topics = items.map(({ name }) => button(name, () => ask(name)));
+  const topics = items.map(({ name }) => button(name, () => ask(name), { kind: "chip" }));
   const hint = items.length ? t("ask.start.hint") : t("ask.start.bare");
   return empty("ask", t("ask.start"), hint, h("div.actions", topics));
 }

@@ -4,6 +4,7 @@ import { list, t } from "../core/i18n.js";
 import { refreshLists, session } from "../core/session.js";
 
 const NAME_PATTERN = "[A-Za-z0-9_\\-]{1,512}";
+const FEW_NAMES = 8;
 
 export const isName = (text) => new RegExp(`^${NAME_PATTERN}$`).test(text);
 
@@ -76,12 +77,13 @@ export const nameInput = (attributes) =>
   h("input", { pattern: NAME_PATTERN, title: t("names.rule"), autocomplete: "off", ...attributes });
 
 /**
- * Ticks for the names that are known, and a line for others. `chosen()` gives them all.
+ * Ticks for the names that are known, and a line for others. `chosen()` gives them all. A long
+ * list scrolls, so those `ticked` come first and are counted.
  * Names of peers that would be new are pointed out, unless `makesPeers` is false.
  */
 export function namePicker(legend, known, ticked, { makesPeers = true } = {}) {
   const tick = (name) => checkbox(name, { value: name, checked: ticked.includes(name) });
-  const names = [...new Set([...known, ...ticked])];
+  const names = [...new Set([...ticked, ...known])];
   const typed = () =>
     others.value
       .split(/[,，、]/)
@@ -104,10 +106,12 @@ export function namePicker(legend, known, ticked, { makesPeers = true } = {}) {
     "aria-label": `${legend}: ${t("names.others")}`,
     autocomplete: "off",
   });
-  const element = h("fieldset", h("legend", legend), h("div.ticks", names.map(tick)), others, note);
-  element.chosen = () => [
-    ...[...element.querySelectorAll(":checked")].map((input) => input.value),
-    ...typed(),
-  ];
+  const isLong = names.length > FEW_NAMES;
+  const tally = h("p.hint");
+  const checked = () => [...ticks.querySelectorAll(":checked")].map((input) => input.value);
+  const count = () => fill(tally, t("names.ticked", { n: checked().length, all: names.length }));
+  const ticks = h(isLong ? "div.ticks.long" : "div.ticks", { onchange: count }, names.map(tick));
+  const element = h("fieldset", h("legend", legend), ticks, isLong && count(), others, note);
+  element.chosen = () => [...checked(), ...typed()];
   return element;
 }

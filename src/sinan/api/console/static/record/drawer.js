@@ -32,6 +32,10 @@ export function openRecord({ id, type }, peer, changed) {
     id = next;
     body.reload();
   };
+  const turnTo = (other) => {
+    show(other);
+    drawer.scrollTop = 0;
+  };
   const refresh = (next = id) => {
     touched = true;
     show(next);
@@ -66,8 +70,8 @@ export function openRecord({ id, type }, peer, changed) {
       record.document && wholeDocument(record, peer),
       await accessSection(record, peer, refresh),
       chain &&
-        chainSection(chain, record, show, (earlier) => restore(record, peer, refresh, earlier)),
-      h("section", h("h3", t("record.details")), details(record)),
+        chainSection(chain, record, turnTo, (earlier) => restore(record, peer, refresh, earlier)),
+      h("section", h("h3", t("record.details")), details(record, turnTo)),
     ];
   });
   const drawer = openDialog("drawer", term("type", type), body);
@@ -108,7 +112,7 @@ function wholeDocument({ document: name, owner_peer: owner, session }, peer) {
 
 const code = (text) => text && h("code", text);
 
-const details = (record) =>
+const details = (record, show) =>
   facts([
     [t("record.detail"), record.detail],
     [t("record.entities"), record.entities.map((name) => badge("neutral", name))],
@@ -124,6 +128,10 @@ const details = (record) =>
     [t("record.checked"), record.verified_at && moment(record.verified_at)],
     [t("record.written"), moment(record.created_at)],
     [t("record.expires"), record.expires_at && moment(record.expires_at)],
-    [t("record.updated"), code(record.updated_by)],
+    [
+      t("record.updated"),
+      record.updated_by &&
+        button(t("record.later"), () => show(record.updated_by), { kind: "chip" }),
+    ],
     [t("id"), code(record.id)],
   ]);
