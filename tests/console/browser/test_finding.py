@@ -112,3 +112,14 @@ def test_the_map_says_when_it_leaves_peers_out(console, team):
 
     expect(console.main).to_contain_text("the busiest 50 of 51 peers")
     expect(console.page.get_by_role("list", name="Who wrote it").locator("li")).to_have_count(51)
+
+
+def test_the_map_has_entities_whatever_their_names_hold(console, team):
+    names = ["two\nlines", "支付\t网关", "CI/CD", "../up?x#y"]
+    post(team, [("alice", "hm", name) for name in names] + [("alice", "again", names[0])])
+    console.sign_in(team.app, "Map")
+    expect(console.main.get_by_role("cell")).to_have_text(["2", "1", "1", "1"])
+
+    console.press("Open 2 records")
+
+    expect(console.listed).to_have_text(["again", "hm"])

@@ -16,13 +16,16 @@ const SESSIONS_SHOWN = 20;
 // `measure` is the list of an entity that the table shows: `peers`, who wrote, or `readers`.
 const chosen = pageState("map", { measure: "peers", search: "", page: 1, entity: null });
 
+// A declared name may hold control characters. No route takes those, and a space means the same.
+const oneLine = (name) => name.replace(/\p{Cc}/gu, " ");
+
 export function mapPage() {
   const state = chosen();
   const peer = session.peer;
   // Only a key that names no peer is told who may read.
   const whole = (name, readers) => {
     const asked = readers ? { query: { readers, among: peer } } : { peer };
-    return call("GET", `/knowledge/${encodeURIComponent(name)}`, asked);
+    return call("GET", `/knowledge/${encodeURIComponent(oneLine(name))}`, asked);
   };
   const read = (page) =>
     call("GET", "/knowledge", {
@@ -120,7 +123,8 @@ function matrix(rows, peers, pick) {
 }
 
 function spotlight(entity) {
-  const { name, aliases, sessions, count } = entity;
+  const { aliases, sessions, count } = entity;
+  const name = oneLine(entity.name);
   const messages = ({ id, records }) =>
     button(`#${id} · ${number(records)}`, () => browse({ entity: name, session: id }), {
       kind: "chip",
