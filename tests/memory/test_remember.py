@@ -71,6 +71,16 @@ def test_a_restatement_strengthens_and_takes_new_evidence(alice, said, again):
     assert kept["detail"] == "green\n\nno sugar"
 
 
+def test_tags_and_entities_keep_their_order_from_version_to_version(alice):
+    for number, (tag, entity) in enumerate({"net": "Wharf", "checked": "Crane"}.items()):
+        remember(alice, f"gateway port -> {number}")
+        remember(alice, f"gateway port -> {number}", tags=[tag], entities=[entity])
+
+    latest = fetch(alice, remember(alice, "gateway port -> 2"))
+
+    assert (latest["tags"], latest["entities"]) == (["net", "checked"], ["Wharf", "Crane"])
+
+
 def test_an_episode_that_restates_a_fact_merges_into_it(alice):
     fact = remember(alice, "The cache is warmed at dawn")
     episode = remember(alice, "The cache is warmed at dawn", kind="episode")

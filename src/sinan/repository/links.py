@@ -73,6 +73,12 @@ def state_from(kind: LinkKind, *, seen: bool, binding: bool) -> State:
     return State.CURRENT
 
 
+def turn_of(link: Link) -> int:
+    """A key to sort a memory's links by. Each origin's tags and entities go before those that the
+    heir has so far, so the latest origin is taken first. Other links keep their order."""
+    return -link.target_id if link.kind is LinkKind.INHERITS else 0
+
+
 def inherit(heir: Content, origin: Content, fields: Sequence[Inherited]) -> Content:
     if Inherited.TAGS in fields:
         heir = replace(heir, tags=tuple(dict.fromkeys(origin.tags + heir.tags)))

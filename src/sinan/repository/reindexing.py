@@ -111,7 +111,7 @@ def with_inherited(
     An inherited field is indexed only while every reader of the heir may read its origin.
     """
     partly_guarded = False
-    for link, origin in origins:
+    for link, origin in sorted(origins, key=lambda each: links.turn_of(each[0])):
         if origin.record.is_read_by_all(rule, quarantined):
             heir = links.inherit(heir, origin.stated, link.fields)
         elif Inherited.GUARD in link.fields:

@@ -160,7 +160,7 @@ class Rows:
         linked = {link.target_id for each in seen for link in each.links}
         targets = self.memories(linked) if linked else {}
         for memory, leaving in seen:
-            for link in leaving:
+            for link in sorted(leaving, key=links.turn_of):
                 target = targets.get(link.target_id)
                 memory = _following(viewer, memory, link, target.memory if target else None)
             found[memory.record.id] = _by_the_clock(memory)
