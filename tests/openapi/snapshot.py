@@ -1,6 +1,6 @@
 """`python -m tests.openapi.snapshot` refreshes the committed OpenAPI document.
 
-With `--release` it also becomes the baseline that later changes must not break.
+That of each release is kept in `released/`, by `tests.released.record`.
 """
 
 import json
@@ -14,7 +14,7 @@ from sinan.config import Settings
 from sinan.store.sqlite import SqliteDatabase
 
 SNAPSHOT = Path(__file__).parents[2] / "docs/openapi.json"
-RELEASED = Path(__file__).with_name("released.json")
+RELEASED = Path(__file__).with_name("released")
 
 
 def read(path):
@@ -26,14 +26,12 @@ def current():
         return create_app(Settings(models={"enabled": False}), database).openapi()
 
 
-def refresh(paths):
-    document = current()
-    for path in paths:
-        text = json.dumps(document, indent=1, ensure_ascii=False)
-        path.write_text(text + "\n", encoding="utf-8", newline="\n")
+def write(path):
+    text = json.dumps(current(), indent=1, ensure_ascii=False)
+    path.write_text(text + "\n", encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] not in ([], ["--release"]):
+    if sys.argv[1:]:
         sys.exit(__doc__)
-    refresh([SNAPSHOT, RELEASED] if sys.argv[1:] else [SNAPSHOT])
+    write(SNAPSHOT)

@@ -30,8 +30,9 @@ def test_the_snapshot_is_current(document):
     assert is_current, "Run `python -m tests.openapi.snapshot`, and read the diff."
 
 
-def test_nothing_breaks_a_client_of_the_last_release(document):
-    assert breaks(read(RELEASED), document) == []
+@pytest.mark.parametrize("file", sorted(RELEASED.glob("*.json")), ids=lambda file: file.stem)
+def test_nothing_breaks_a_client_of_a_release(file, document):
+    assert breaks(read(file), document) == []
 
 
 def test_names_are_fit_for_generated_code(document, operations):

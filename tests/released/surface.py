@@ -1,10 +1,12 @@
-"""The MCP tools, commands, exit codes and settings that users of a release rely on.
+"""What users of a release rely on, besides HTTP: the MCP tools, commands, exit codes, settings,
+the hook's answer, the Python client and the migrations.
 
-On the commit of a release, `python -m tests.released.surface` records them in a file named for its
-version. That file is never recorded again, and every later commit is compared with it.
+`tests.released.record` keeps them in a file named for the release, and every later commit is
+compared with it.
 """
 
 import argparse
+import hashlib
 import inspect
 import json
 import os
@@ -13,9 +15,7 @@ import socket
 import sys
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import platformdirs
@@ -23,11 +23,15 @@ import typer
 from pydantic import BaseModel, TypeAdapter
 from typer.testing import CliRunner
 
+from sinan.cli.setup.saved import Setup
+from tests.released.client_surface import python_client
+from tests.support.process import run_hook
 from tests.support.stores import variables_for
-from tests.support.team import Settings, Team, ok, serving
+from tests.support.team import Settings, Team, ok
 from tests.support.tools import rpc
 
 RECORDED = Path(__file__).with_name("surfaces")
+MIGRATIONS = Path(__file__).parents[2] / "migrations"
 
 LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength")
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength")
@@ -44,7 +48,11 @@ def surface(server):
             *command("sinan", typer.main.get_command(application())),
             *hook(),
             *exit_codes(team, server.folder),
+            *hook_answer(team),
+            *setup_file(),
             *settings(),
+            *python_client(),
+            *migrations(),
         ]
     )
 
@@ -68,9 +76,9 @@ def _is_kept(fact, was, now):
         return True
     if was is None or now is None:
         return False
-    if fact == "required":
+    if fact in ("required", "gives"):
         return set(now) <= set(was)
-    if fact in ("enum", "flags", "negations", "variables", "types"):
+    if fact in ("enum", "flags", "negations", "variables", "types", "bases"):
         return set(now) >= set(was)
     return (fact in LOWER_BOUNDS and now < was) or (fact in UPPER_BOUNDS and now > was)
 
@@ -180,6 +188,37 @@ def exit_codes(team, folder):
             yield f"exit when {cause}", {"code": sinan(*arguments, **where).exit_code}
 
 
+def hook_answer(team):
+    """What a coding agent reads from `sinan hook --json`, after each event that it is sent."""
+    alice = team["alice"]
+    ok(alice.v1("POST", "/memories", {"summary": "lighthouse colour -> white"}))
+    where = {"SINAN_URL": str(team.http.base_url), "SINAN_KEY": alice.key}
+    for event, field in {"UserPromptSubmit": "prompt", "Stop": "last_assistant_message"}.items():
+        sent = {"hook_event_name": event, "session_id": "one", field: "lighthouse colour"}
+        printed = run_hook(json.dumps(sent), "--json", **where).stdout
+        answer = json.loads(printed or "{}").get("hookSpecificOutput", {})
+        facts = {
+            "is silent": not printed,
+            "hookEventName": answer.get("hookEventName"),
+            "additionalContext has the memory": "white" in answer.get("additionalContext", ""),
+        }
+        yield f"sinan hook --json on {event}", facts
+
+
+def setup_file():
+    """`sinan setup` leaves this file for `sinan mcp` and `sinan hook` of any later release."""
+    defaults = json.loads(json.dumps(Setup._field_defaults))
+    yield "setup file", {"required": [name for name in Setup._fields if name not in defaults]}
+    yield from ((f"setup file {name}", {"default": defaults.get(name)}) for name in Setup._fields)
+
+
+def migrations():
+    """A store that has been through a migration never runs it again, so it must not change."""
+    for file in sorted(MIGRATIONS.glob("versions/*.py")):
+        text = file.read_text(encoding="utf-8")  # with the same line ends in every checkout
+        yield f"migration {file.stem}", {"sha256": hashlib.sha256(text.encode()).hexdigest()}
+
+
 def settings(section=Settings, prefix=""):
     shapes = section.model_json_schema()["properties"]
     required = [name for name, field in section.model_fields.items() if field.is_required()]
@@ -203,13 +242,6 @@ def _portable(path):
     return str(path)
 
 
-def main():
-    with TemporaryDirectory() as folder, serving(Path(folder)) as server:
-        lines = [json.dumps({name: facts})[1:-1] for name, facts in surface(server).items()]
-    RECORDED.mkdir(exist_ok=True)
-    with (RECORDED / f"{version('sinan-memory')}.json").open("x", newline="\n") as file:
-        file.write("{\n" + ",\n".join(lines) + "\n}\n")
-
-
-if __name__ == "__main__":
-    main()
+def write(server, path):
+    lines = [json.dumps({name: facts})[1:-1] for name, facts in surface(server).items()]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8", newline="\n")

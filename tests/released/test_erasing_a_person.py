@@ -1,9 +1,9 @@
-"""The release did not store whom a memory is about. One from a direct chat goes with the person."""
+"""0.1.0 did not store whom a memory is about. One from a direct chat goes with the person."""
 
 import pytest
 
 from tests.people.profiles import memories, profile
-from tests.released.store import imported, not_rebuilt, rebuilt
+from tests.released.store import FIRST, imported, not_rebuilt, rebuilt
 from tests.support.marks import slow
 from tests.support.team import ok
 
@@ -13,7 +13,7 @@ BONUS = "martin bonus -> 5"
 
 @pytest.mark.parametrize("start", [not_rebuilt, imported, *slow(rebuilt)])
 def test_the_other_members_memories_from_a_closed_chat_are_counted_and_erased(start, tmp_path):
-    with start(tmp_path) as server:
+    with start(FIRST, tmp_path) as server:
         app, alice = server.clients["app"], server.clients["alice"]
         before = memories(alice)
         assert {text: peer for text, peer in before.items() if peer} == {BONUS: "carol"}

@@ -61,7 +61,7 @@ class Workspace:
     def erase(self, id_):
         ok(self.alice.v1("DELETE", f"/records/{id_}"))
 
-    def furnish(self, let_a_year_pass, webhook_url):
+    def furnish(self, let_a_year_pass, receiver):
         self.people()
         self.write("kite colour -> red", importance=0.2, **SHARED)
         self.write("linnet song -> short", importance=0.2, **SHARED)
@@ -76,9 +76,10 @@ class Workspace:
         self.merges()
         self.summaries()
         self.placements()
-        for peer, fields in {"erin": {}, "finn": {"transfer_to": "carol"}}.items():
+        handed_over = {"transfer_to": "carol"}
+        for peer, fields in {"erin": handed_over, "finn": handed_over, "ivan": {}}.items():
             ok(self.app.v1("POST", f"/peers/{peer}/erase", {"dry_run": False, **fields}))
-        subscribe(self.team["dora"], "lighthouse", webhook_url=webhook_url)
+        subscribe(self.team["dora"], "lighthouse", webhook_url=f"http://{receiver}/503")
         self.write("skua perch -> lighthouse", **SHARED)
 
     def people(self):
@@ -176,6 +177,9 @@ class Workspace:
 
         first = self.write("quail branch -> trunk", **OPEN)
         self.write("quail branch -> stable", "supersede", by="erin", supersedes=first)
+
+        first = self.write("quetzal perch -> low", **OPEN)
+        self.write("quetzal perch -> high", "supersede", by="ivan", supersedes=first)
 
         first = self.write("stork shift -> early", by="finn", **SHARED)
         self.write("stork shift -> late", "supersede", by="finn", supersedes=first)

@@ -70,7 +70,7 @@ def scores(client, query):
 
 def test_a_released_store_comes_to_hold_what_importing_its_export_gives(tmp_path_factory):
     old, new = tmp_path_factory.mktemp("old"), tmp_path_factory.mktemp("new")
-    with released.rebuilt(old), released.imported(new):
+    with released.rebuilt(released.FIRST, old), released.imported(released.FIRST, new):
         assert index_of(old, "harbour") == index_of(new, "harbour") != []
 
 
