@@ -225,3 +225,21 @@ def test_health_shows_the_honcho_backlog_and_sends_parked_messages_again(console
         console.press("Refresh")
 
         expect(console.main.get_by_role("status")).to_have_text("All is well.")
+
+
+# The browser sends `close` only with its next frame, and a hidden tab draws none.
+CLOSE_AND_READ = """async (dialog) => {
+  await dialog.close();
+  return document.body.outerHTML;
+}"""
+
+
+def test_a_new_key_leaves_the_page_the_moment_that_its_dialog_closes(console, team):
+    console.sign_in(team.app, "Keys")
+    console.press("New key")
+    console.modal.get_by_label("Peer", exact=True).fill("relay")
+    console.confirm("Create")
+    key = console.modal.get_by_label("Key", exact=True).input_value()
+
+    assert key in console.page.content()
+    assert key not in console.modal.evaluate(CLOSE_AND_READ)

@@ -17,9 +17,10 @@ export function openDialog(kind, title, ...content) {
   const header = h("header", h("h2", { id }, title), close);
   const dialog = h(`dialog.${kind}`, { "aria-labelledby": id }, header, content);
   dialog.closed = new Promise((resolve) => dialog.addEventListener("close", resolve));
-  dialog.closed.then(() => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
+  // What it shows may be secret, and `close` comes only with the next frame.
+  new MutationObserver(() => dialog.remove()).observe(dialog, { attributeFilter: ["open"] });
   return dialog;
 }
 
