@@ -49,8 +49,7 @@ def without_profile(answer, released):
     ("release", "start"),
     [
         (FIRST, rebuilt),
-        (FIRST, not_rebuilt),
-        *slow(*product([FIRST], [imported, years_later])),
+        *slow(*product([FIRST], [not_rebuilt, imported, years_later])),
         *slow(*product(LATER, [rebuilt, not_rebuilt, imported, years_later])),
     ],
     ids=named,
