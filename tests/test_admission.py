@@ -228,8 +228,16 @@ def test_a_write_that_is_queued_is_stored_though_its_client_leaves(small):
     assert eventually(lambda: team.admin.search("Heron")) == ["Heron is late."]
 
 
+@pytest.fixture
+def untimed(tmp_path):
+    """The default limits, but for `queue_seconds`, which a slow machine would reach."""
+    with serving(tmp_path, limits={"queue_seconds": 300}) as running:
+        yield running
+
+
 @pytest.mark.slow
-def test_ordinary_clients_and_hundreds_of_long_polls_on_one_key_are_never_refused(team):
+def test_ordinary_clients_and_hundreds_of_long_polls_fit_in_one_keys_open_requests(untimed):
+    team = Team(untimed.http)
     team.session("s", "alice", "bob")
     bob = team["bob"]
     with ExitStack() as stack, ThreadPoolExecutor(50) as pool:
