@@ -1,6 +1,6 @@
 import pytest
-from sqlalchemy import event
 
+from sinan.repository import rows
 from sinan.text.tokens import count_tokens
 from tests.support.team import ok
 
@@ -59,19 +59,11 @@ def test_the_text_stays_within_the_budget_and_uses_it(crowded):
         assert len(context["blocks"]) == context["text"].count("Orion")
 
 
-def test_it_loads_few_more_records_than_it_returns(server, crowded):
-    loaded = []
+def test_it_loads_few_more_records_than_it_returns(crowded, monkeypatch):
+    loaded, load = [], rows.load
+    monkeypatch.setattr(rows, "load", lambda db, ids: loaded.append(len(ids)) or load(db, ids))
 
-    def count_texts(_connection, _cursor, statement, _parameters, context, _many):
-        if "records.text" in statement:
-            given = context.compiled_parameters[0].values()
-            loaded.append(max(len(ids) for ids in given if isinstance(ids, list)))
-
-    event.listen(server.database.engine, "before_cursor_execute", count_texts)
-    try:
-        blocks = crowded.context("Orion", tokens=150)["blocks"]
-    finally:
-        event.remove(server.database.engine, "before_cursor_execute", count_texts)
+    blocks = crowded.context("Orion", tokens=150)["blocks"]
 
     assert 3 <= len(blocks) <= sum(loaded) <= 2 * len(blocks) + 6
 

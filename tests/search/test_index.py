@@ -12,7 +12,6 @@ from sinan.memory.memory_query import Candidates
 from sinan.repository.index import Column
 from sinan.repository.reader import Reader
 from sinan.repository.visibility_mask import MEMORIES
-from sinan.search.bm25 import Matches
 from sinan.search.query import read_query
 from sinan.search.ranking import rank
 from sinan.search.view import Index
@@ -149,7 +148,7 @@ def test_other_authors_are_found_however_far_down_they_rank(seed):
     scores, within = chance.integers(0, 50, size).astype(float), chance.random(size) < 0.9
     authors = chance.choice(9, size, p=[0.9, 0.03, *[0.01] * 7]) + 1
     view = SimpleNamespace(author=Column(authors, np.ones(size, np.bool_)))
-    candidates = Candidates(view, Matches(scores, np.flatnonzero(scores).astype(np.int32)))
+    candidates = Candidates(view, np.flatnonzero(scores).astype(np.int32), scores[scores > 0])
 
     left = sorted(np.flatnonzero(within * scores), key=lambda n: (-scores[n], -n))
     expected, count = [], 5
@@ -159,7 +158,7 @@ def test_other_authors_are_found_however_far_down_they_rank(seed):
         taken = authors[best].tolist()
         prolific = {each for each in taken if 4 * taken.count(each) >= len(taken)}
         left, count = [n for n in left if prolific and authors[n] not in prolific], 4
-    assert candidates.best_of_all_authors(within, 5) == expected
+    assert candidates.among(within).best_of_all_authors(5) == expected
 
 
 def test_hidden_records_change_no_bit_of_a_ranking(server):

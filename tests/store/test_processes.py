@@ -32,14 +32,14 @@ def heard_by(database):
 def test_a_writer_with_a_long_queue_lets_a_waiting_one_go_next(two):
     (busy, other), order = two, []
     began, other_waits = threading.Event(), threading.Event()
-    busy.writer.listeners.append(other_waits.set)  # it says so while it waits
 
     def long_job(_):
         began.set()
         assert other_waits.wait(30)
 
     first = busy.submit(long_job)
-    assert began.wait(30)
+    assert began.wait(30)  # so the listeners have heard of every earlier commit
+    busy.writer.listeners.append(other_waits.set)  # it says so while it waits
     queued = [busy.submit(lambda _: order.append("busy")) for _ in range(5)]
     other.write(lambda _: order.append("other"))
     for job in (first, *queued):

@@ -16,6 +16,7 @@ from sinan.access.read_policy import Audience, Principal, Viewer
 from sinan.access.rules import Grant, Visibility
 from sinan.errors import Forbidden, NotFound
 from sinan.store.columns import among, now
+from sinan.store.prepared import Prepared
 from sinan.store.tables import group_members, members, peers, sessions, workspaces
 
 
@@ -75,14 +76,17 @@ class Caller:
             )
 
 
-_WORKSPACE = select(workspaces.c.id).where(workspaces.c.name == bindparam("name"))
-_PEER = select(peers.c.id, peers.c.expires_at).where(
-    peers.c.workspace_id == bindparam("workspace"), peers.c.name == bindparam("name")
+_WORKSPACE = Prepared(select(workspaces.c.id).where(workspaces.c.name == bindparam("name")))
+_PEER = Prepared(
+    select(peers.c.id, peers.c.expires_at).where(
+        peers.c.workspace_id == bindparam("workspace"), peers.c.name == bindparam("name")
+    )
 )
 
 
 def workspace_id_of(db: Connection, name: str) -> int | None:
-    return db.execute(_WORKSPACE, {"name": name}).scalar()
+    id_: int | None = _WORKSPACE.scalar(db, {"name": name})
+    return id_
 
 
 def identify(db: Connection, credentials: Credentials, workspace: str) -> Caller:
@@ -127,7 +131,7 @@ def caller_for(
 
 def _unexpired(db: Connection, workspace_id: int, peer: str) -> int | None:
     """The peer's id, if it has one yet."""
-    row = db.execute(_PEER, {"workspace": workspace_id, "name": peer}).first()
+    row = _PEER.first(db, {"workspace": workspace_id, "name": peer})
     if row is not None and row.expires_at is not None and row.expires_at <= now():
         raise Forbidden(f"The access of peer {peer} has ended.")
     return row.id if row else None
@@ -144,26 +148,30 @@ def _joined(ids: ColumnElement[int], *where: ColumnElement[bool]) -> ColumnEleme
     return select(func.aggregate_strings(cast(ids, Text), ",")).where(*where).scalar_subquery()
 
 
-_PEERS = select(*peers.c["id", "memberships", "guest", "expires_at"]).where(
-    among(peers.c.id, "ids")
+_PEERS = Prepared(
+    select(*peers.c["id", "memberships", "guest", "expires_at"]).where(among(peers.c.id, "ids"))
 )
 _MEMBERSHIPS = select(
     peers.c.id,
     _joined(members.c.session_id, members.c.peer_id == peers.c.id, members.c.present),
     _joined(group_members.c.group_id, group_members.c.peer_id == peers.c.id),
 ).where(among(peers.c.id, "ids"))
-_SESSION = select(sessions.c.id, sessions.c.metadata, sessions.c.cloned).where(
-    sessions.c.workspace_id == bindparam("workspace"), sessions.c.name == bindparam("name")
+_SESSION = Prepared(
+    select(sessions.c.id, sessions.c.metadata, sessions.c.cloned).where(
+        sessions.c.workspace_id == bindparam("workspace"), sessions.c.name == bindparam("name")
+    )
 )
-_MEMBERS = (
+_MEMBERS = Prepared(
     select(peers.c.id, peers.c.guest)
     .join_from(members, peers)
     .where(members.c.session_id == bindparam("session"), members.c.present)
 )
 
 
-_QUARANTINED = select(peers.c.id).where(
-    peers.c.workspace_id == bindparam("workspace"), peers.c.quarantined == true()
+_QUARANTINED = Prepared(
+    select(peers.c.id).where(
+        peers.c.workspace_id == bindparam("workspace"), peers.c.quarantined == true()
+    )
 )
 _A_GUEST = (
     select(peers.c.id)
@@ -194,7 +202,7 @@ def load_principals(db: Connection, peer_ids: Iterable[int]) -> dict[int, Princi
     moment = now()
     states = {
         id_: (revision, guest, bool(end and end <= moment))
-        for id_, revision, guest, end in db.execute(_PEERS, {"ids": peer_ids}).all()
+        for id_, revision, guest, end in _PEERS.all(db, {"ids": peer_ids})
     }
     with _principals_lock:
         kept = {id_: _principals.get(id_) for id_ in states}
@@ -212,7 +220,7 @@ def load_principal(db: Connection, peer_id: int | None) -> Principal:
 
 
 def quarantined_in(db: Connection, workspace_id: int) -> frozenset[int]:
-    return frozenset(db.scalars(_QUARANTINED, {"workspace": workspace_id}))
+    return frozenset(_QUARANTINED.scalars(db, {"workspace": workspace_id}))
 
 
 def has_guests(db: Connection, workspace_id: int) -> bool:
@@ -220,7 +228,7 @@ def has_guests(db: Connection, workspace_id: int) -> bool:
 
 
 def present_in(db: Connection, session_id: int | None) -> frozenset[int]:
-    return frozenset(peer.id for peer in db.execute(_MEMBERS, {"session": session_id}))
+    return frozenset(peer.id for peer in _MEMBERS.all(db, {"session": session_id}))
 
 
 def viewers_of(db: Connection, workspace_id: int, peer_ids: Collection[int]) -> dict[int, Viewer]:
@@ -267,10 +275,10 @@ def viewer_of(db: Connection, caller: Caller) -> Viewer:
 
 
 def _audience(db: Connection, caller: Caller, reader: Principal | None, name: str) -> Audience:
-    session = db.execute(_SESSION, {"workspace": caller.workspace_id, "name": name}).first()
+    session = _SESSION.first(db, {"workspace": caller.workspace_id, "name": name})
     if session is None:
         return Audience(None)
-    present = db.execute(_MEMBERS, {"session": session.id}).all()
+    present = _MEMBERS.all(db, {"session": session.id})
     # To an outsider a closed session is an ordinary one, which admits less and tells it nothing
     # about who is inside.
     inside = reader is None or session.id in reader.sessions

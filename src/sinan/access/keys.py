@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 from sinan.errors import NotFound, SetupError, Unauthenticated
 from sinan.store import migrate, signals
 from sinan.store.columns import moment_at, now, random_id
+from sinan.store.prepared import Prepared
 from sinan.store.tables import keys, peers, workspaces
 
 ADMIN = "admin"
@@ -49,8 +50,10 @@ _KEYS = select(keys, workspaces.c.name.label("workspace"), peers.c.name.label("p
     keys.outerjoin(workspaces).outerjoin(peers, peers.c.id == keys.c.peer_id)
 )
 # Every request looks its key up, so the store's format is checked here at no further cost.
-_BY_DIGEST = _KEYS.add_columns(migrate.FORMAT.scalar_subquery().label("format")).where(
-    keys.c.digest == bindparam("digest")
+_BY_DIGEST = Prepared(
+    _KEYS.add_columns(migrate.FORMAT.scalar_subquery().label("format")).where(
+        keys.c.digest == bindparam("digest")
+    )
 )
 
 
@@ -72,7 +75,7 @@ def digest_by_id(db: Connection, key_id: str) -> str:
 
 
 def with_digest(db: Connection, digest: str) -> Key:
-    row = db.execute(_BY_DIGEST, {"digest": digest}).first()
+    row = _BY_DIGEST.first(db, {"digest": digest})
     if row is None:
         raise Unauthenticated("This key is not known here, or has been revoked.")
     migrate.require_known(row.format)

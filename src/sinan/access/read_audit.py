@@ -21,6 +21,7 @@ from sinan.access.callers import Caller
 from sinan.access.key_uses import KeyUses
 from sinan.store.columns import batches, now
 from sinan.store.database import Database
+from sinan.store.prepared import Prepared
 from sinan.store.tables import audit, workspaces
 
 log = logging.getLogger(__name__)
@@ -32,8 +33,8 @@ _EXPIRE_SECONDS = 3600
 _MOST_WAITING = 200_000
 _ADDED_AT_ONCE = 250
 _EXPIRED_AT_ONCE = 2000
-_ADD = insert(audit).values(action=Action.SERVED.value)
-_EXISTS = select(workspaces.c.id).where(workspaces.c.id == bindparam("id"))
+_ADD = Prepared(insert(audit).values(action=Action.SERVED.value))
+_EXISTS = Prepared(select(workspaces.c.id).where(workspaces.c.id == bindparam("id")))
 
 
 class Serving(NamedTuple):
@@ -123,7 +124,7 @@ class ReadAudit:
 
 
 def _store(db: Connection, workspace_id: int, entries: Sequence[tuple[Serving, datetime]]) -> None:
-    if db.scalar(_EXISTS, {"id": workspace_id}) is None:
+    if _EXISTS.scalar(db, {"id": workspace_id}) is None:
         return
     rows = [
         {
@@ -137,7 +138,7 @@ def _store(db: Connection, workspace_id: int, entries: Sequence[tuple[Serving, d
         }
         for serving, moment in entries
     ]
-    db.execute(_ADD, rows)
+    _ADD.run(db, *rows)
 
 
 def _drop_some(db: Connection, before: datetime) -> int:

@@ -82,7 +82,7 @@ def for_request(view: View, peer: str, memories: Mask, text: str) -> list[Item]:
     numbers = _latest(view, within & plain)[:_LATEST_STRONG]
     nearest: list[Item] = []
     if len(numbers) < np.count_nonzero(within):
-        matching = MemoryQuery(text, []).by_words(view).best(within, _NEAREST)
+        matching = MemoryQuery(text, []).by_words(view).among(within).best(_NEAREST)
         nearest = items_in(view, matching)
         numbers += _latest(view, within)[:_LATEST]
         for topic in sorted(_topics(text).union(*(_topics(item.text) for item in nearest))):

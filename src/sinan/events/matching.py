@@ -11,6 +11,7 @@ from sqlalchemy import Connection, bindparam, exists, select
 from sinan.repository.known_names import aliases_of
 from sinan.repository.models import Record
 from sinan.store.columns import among, each_of
+from sinan.store.prepared import Prepared
 from sinan.store.tables import subscribed_names, subscriptions, workspaces
 from sinan.text.entities import is_ordinary, short_forms
 from sinan.text.terms import entity_key, segments
@@ -20,7 +21,9 @@ LONGEST_PHRASE = 16
 # Past this many phrases, it pays to ask which of them any name continues.
 _FEW_PHRASES = 500
 
-_LENGTHS = select(workspaces.c.subscribed_lengths).where(workspaces.c.id == bindparam("workspace"))
+_LENGTHS = Prepared(
+    select(workspaces.c.subscribed_lengths).where(workspaces.c.id == bindparam("workspace"))
+)
 _MATCHES = (
     select(subscribed_names.c.key, subscriptions.c.peer_id, subscriptions.c.webhook_id)
     .join_from(subscribed_names, subscriptions)
@@ -56,7 +59,7 @@ def length_bit(name: str) -> int:
 
 def subscribers(db: Connection, workspace_id: int, records: Sequence[Record]) -> list[Subscribers]:
     """For each record, whether or not they may read it."""
-    in_use = db.execute(_LENGTHS, {"workspace": workspace_id}).scalar_one()
+    (in_use,) = _LENGTHS.one(db, {"workspace": workspace_id})
     if not in_use:
         return [{} for _ in records]
     lengths = [length for length in range(1, LONGEST_PHRASE + 1) if in_use >> length & 1]

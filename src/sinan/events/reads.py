@@ -24,14 +24,17 @@ from sinan.repository.reader import Reader
 from sinan.repository.unfiltered import UnfilteredRecords
 from sinan.store import journal
 from sinan.store.columns import among, microseconds, now
+from sinan.store.prepared import Prepared
 from sinan.store.tables import peers, sessions
 
 _AT_ONCE = 100
 # While the store cannot be written, a peer's recalls past this many strengthen nothing.
 _MOST_WAITING = 500
 
-_PEERS = select(peers.c.id, peers.c.name).where(
-    among(peers.c.id, "ids"), peers.c.workspace_id == bindparam("workspace")
+_PEERS = Prepared(
+    select(peers.c.id, peers.c.name).where(
+        among(peers.c.id, "ids"), peers.c.workspace_id == bindparam("workspace")
+    )
 )
 
 
@@ -104,7 +107,7 @@ def apply_some(db: Connection, workspace_id: int) -> bool:
     names = [entry.peer for entry in entries if entry.peer]
     new = directory.ensure_peers(db, workspace_id, names, listed=False)
     ids = [row.peer_id or new[entry.peer or ""] for row, entry in zip(rows, entries, strict=True)]
-    existing = dict(db.execute(_PEERS, {"ids": set(ids), "workspace": workspace_id}).all())
+    existing = dict(_PEERS.all(db, {"ids": set(ids), "workspace": workspace_id}))
     kept = [(id_, entry) for id_, entry in zip(ids, entries, strict=True) if id_ in existing]
 
     store = UnfilteredRecords(db, workspace_id)

@@ -36,6 +36,7 @@ from sinan.store.columns import (
     among,
     batches,
 )
+from sinan.store.prepared import Prepared
 from sinan.store.tables import served
 from sinan.text.similarity import gist_of, similarity
 
@@ -56,14 +57,17 @@ _RELATED = 0.1
 _ROWS = select(served.c.peer_id, served.c.record_id, served.c.known).order_by(served.c.record_id)
 _OF_PEER = _ROWS.where(served.c.peer_id == bindparam("peer"))
 _ON_RECORDS = _ROWS.where(among(served.c.record_id, "ids"))
-_OF_PEER_ON_RECORDS = _OF_PEER.where(among(served.c.record_id, "ids"))
+_OF_PEER_ON_RECORDS = Prepared(_OF_PEER.where(among(served.c.record_id, "ids")))
 _NAMING = _ROWS.where(
     among(served.c.peer_id, "peers"),
     served.c.record_id != bindparam("but"),
     cast(served.c.known, Text).contains(bindparam("id")),
 )
-_ONE = delete(served).where(
-    served.c.peer_id == bindparam("peer"), served.c.record_id == bindparam("record")
+_ADD = Prepared(insert(served))
+_ONE = Prepared(
+    delete(served).where(
+        served.c.peer_id == bindparam("peer"), served.c.record_id == bindparam("record")
+    )
 )
 
 
@@ -77,7 +81,7 @@ def of_peer(
     """On these records, or on any."""
     if record_ids is None:
         return _found(db.execute(_OF_PEER, {"peer": peer_id}))
-    return _found(db.execute(_OF_PEER_ON_RECORDS, {"peer": peer_id, "ids": record_ids}))
+    return _found(_OF_PEER_ON_RECORDS.all(db, {"peer": peer_id, "ids": record_ids}))
 
 
 def keep(db: Connection, reliances: Sequence[Reliance]) -> None:
@@ -85,15 +89,12 @@ def keep(db: Connection, reliances: Sequence[Reliance]) -> None:
     rows: dict[tuple[int, int], dict[str, Known]] = {}
     for each in reliances:
         rows.setdefault((each.peer_id, each.record_id), {})[each.known.public_id] = each.known
-    if rows:
-        _drop(db, reliances)
-        db.execute(
-            insert(served),
-            [
-                {"peer_id": peer_id, "record_id": record_id, "known": list(known.values())}
-                for (peer_id, record_id), known in rows.items()
-            ],
-        )
+    _drop(db, reliances)
+    new = (
+        {"peer_id": peer_id, "record_id": record_id, "known": list(known.values())}
+        for (peer_id, record_id), known in rows.items()
+    )
+    _ADD.run(db, *new)
 
 
 def correct(
@@ -338,5 +339,4 @@ def _found(rows: Iterable[Sequence[Any]]) -> list[Reliance]:
 
 
 def _drop(db: Connection, reliances: Iterable[Reliance]) -> None:
-    if rows := [{"peer": each.peer_id, "record": each.record_id} for each in reliances]:
-        db.execute(_ONE, rows)
+    _ONE.run(db, *({"peer": each.peer_id, "record": each.record_id} for each in reliances))

@@ -25,6 +25,7 @@ from sinan.store.columns import (
     now,
     to_json,
 )
+from sinan.store.prepared import Prepared
 from sinan.store.tables import IS_CORRECTION, conversations, events
 
 #: A conversation that is named for the first time is told what happened within this time.
@@ -34,7 +35,7 @@ _AT_ONCE = 200
 _RENEWAL = timedelta(days=1)
 
 _OF_PEER = events.c.peer_id == bindparam("peer")
-_AFTER = (
+_AFTER = Prepared(
     STORED.where(_OF_PEER, IS_CORRECTION, events.c.id > bindparam("after"))
     .order_by(events.c.id)
     .limit(_AT_ONCE)
@@ -44,7 +45,7 @@ _LAST_BEFORE = select(func.max(events.c.id)).where(
 )
 _LAST = select(func.max(events.c.id))
 _THIS = (conversations.c.peer_id == bindparam("peer"), conversations.c.digest == bindparam("name"))
-_TOLD = select(conversations.c.told_through, conversations.c.at).where(*_THIS)
+_TOLD = Prepared(select(conversations.c.told_through, conversations.c.at).where(*_THIS))
 _TAKE = delete(conversations).where(*_THIS).returning(conversations.c.told_through)
 
 
@@ -78,7 +79,7 @@ def find(reader: Reader, conversation: str | None) -> Unseen:
         return Unseen([])
     named = sorted(set(caller.audiences)), conversation
     asked = {"peer": caller.peer_id, "name": hashlib.sha256(to_json(named).encode()).hexdigest()}
-    first, kept_at = db.execute(_TOLD, asked).first() or (None, now())
+    first, kept_at = _TOLD.first(db, asked) or (None, now())
     for entry in reader.waiting_entries():
         if entry.bookmark and entry.bookmark[0] == asked["name"]:
             first, kept_at = max(first or 0, entry.bookmark[1]), now()
@@ -87,7 +88,7 @@ def find(reader: Reader, conversation: str | None) -> Unseen:
         first = db.scalar(_LAST_BEFORE, asked | {"moment": now() - LOOK_BACK})
     first = last = first or 0
     found: dict[str, Event] = {}
-    while len(found) < _AT_ONCE and (rows := db.execute(_AFTER, asked | {"after": last}).all()):
+    while len(found) < _AT_ONCE and (rows := _AFTER.all(db, asked | {"after": last})):
         last = rows[-1].id
         for event in judge(reader, rows):
             if told := _as_told(event):

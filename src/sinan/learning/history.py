@@ -44,8 +44,8 @@ def earlier(index: Index, view: View, message: Record, summaries: Sequence[str])
     each = max(1, MOST_EARLIER // 2 // len(summaries))
     alike: list[int] = []
     for query in (MemoryQuery(summary, []) for summary in summaries):
-        alike += query.by_words(view, meanings=True).best(within, each)
-        alike += query.by_meaning(view).best(within, each // 2 + 1)
+        alike += query.by_words(view, meanings=True).among(within).best(each)
+        alike += query.by_meaning(view).among(within).best(each // 2 + 1)
     numbers = np.flatnonzero(within)
     latest = numbers[np.argsort(view.occurred_at.whole()[numbers], kind="stable")][::-1]
     chosen = list(dict.fromkeys([*alike, *latest[:MOST_EARLIER].tolist()]))[:MOST_EARLIER]

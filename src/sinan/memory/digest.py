@@ -159,7 +159,7 @@ def _guards(view: View, query: MemoryQuery, within: Mask) -> list[Entry]:
     # The trigger of a guard that not every reader inherits is not indexed, so all those are tried.
     numbers = newest_first(within & view.holding(analysis.PARTLY_GUARDED))
     if (guards := within & view.holding(analysis.GUARD)).any():
-        numbers = query.by_words(view).best_of_all_authors(guards, _GUARDS_TRIED) + numbers
+        numbers = query.by_words(view).among(guards).best_of_all_authors(_GUARDS_TRIED) + numbers
     tripped = [
         (met, memory)
         for memory in view.load_memories(numbers)
@@ -220,12 +220,13 @@ def _on_its_topic(view: View, memory: Memory, within: Mask, scope: Scope) -> set
     if not others.any():
         return set()
     topic = MemoryQuery(memory.summary, memory.record.entities).by_topic(view)
-    alike = others & view.holding(analysis.scope_term(memory.scope))
-    near = topic.best(alike, _RIVALS)
+    topic = topic.among(others)
+    alike = topic.where(view.holds(analysis.scope_term(memory.scope), topic.numbers))
+    near = alike.best(_RIVALS)
     if len(near) == _RIVALS:  # they may all be copies of it
-        near += topic.best_unlike([memory], alike, _RIVALS // 2)
+        near += alike.best_unlike([memory], _RIVALS // 2)
     if scope:
-        near += topic.best(others, _RIVALS)
+        near += topic.best(_RIVALS)
     return set(map(view.record_id, near))
 
 

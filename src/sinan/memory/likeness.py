@@ -121,15 +121,20 @@ _SHORT = 8.0  # by weight, a text of one plain clause
 _MOST_TERMS_ALIGNED = 60
 
 
+def ends(earlier: str, later: str, *, events: bool) -> bool:
+    """Whether their structure says that both cannot hold."""
+    succession = claims.succession(earlier, later, events=events)
+    return succession is Succession.REPLACES or (succession is Succession.CONFLICTS and not events)
+
+
 @text_cache(4_000_000)
 def doubt(earlier: str, later: str, *, events: bool = False) -> Doubt:
     """With `events`, the earlier tells of something that happened, and that can happen twice."""
-    succession = claims.succession(earlier, later, events=events)
-    if succession is Succession.RESTATES:
+    if ends(earlier, later, events=events):
+        return Doubt.SURE
+    if claims.succession(earlier, later, events=events) is Succession.RESTATES:
         return Doubt.NONE
     changed = _CHANGE.search(later.lower())
-    if succession is Succession.REPLACES or (succession is Succession.CONFLICTS and not events):
-        return Doubt.SURE
     if claims.check(later, earlier).relation is Relation.SUPPORTS or (events and not changed):
         return Doubt.NONE
     later = _respelled(later, earlier)

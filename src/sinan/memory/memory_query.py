@@ -4,10 +4,11 @@ Similarity only finds and orders candidates. `sinan.claims` says what they mean 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -107,42 +108,67 @@ class MemoryQuery:
             weights |= dict.fromkeys(
                 (analysis.MEANING + word for word in claims.index_words(self.text)), _MEANING
             )
-        return Candidates(view, bm25.match(view, bounded(weights)))
+        return Candidates.matching(view, bounded(weights))
 
     def by_topic(self, view: View) -> "Candidates":
         """By subject and attribute alone, since a rival statement has another value."""
         topic = gist_of(claims.topic(self.text))
-        return Candidates(view, bm25.match(view, bounded(topic.forms.widen(topic.topical))))
+        return Candidates.matching(view, bounded(topic.forms.widen(topic.topical)))
 
     def by_meaning(self, view: View) -> "Candidates":
         """Its scores are similarities, from 0 to 1. Without an embedder it finds nothing."""
-        scores, meaning = np.zeros(len(view.visible)), view.meaning(self.text)
-        if meaning is None:
-            return Candidates(view, bm25.Matches(scores, np.zeros(0, np.int32)))
-        scores[meaning.numbers] = (meaning.closeness * _SIMILARITY_OF_ANSWER).clip(0, 1).round(4)
-        return Candidates(view, bm25.Matches(scores, meaning.numbers))
+        if (meaning := view.meaning(self.text)) is None:
+            return Candidates(view, np.zeros(0, np.int32), np.zeros(0))
+        scores = (meaning.closeness * _SIMILARITY_OF_ANSWER).clip(0, 1).round(4)
+        return Candidates(view, meaning.numbers, scores)
 
     def by_identifiers(self, view: View) -> "Candidates":
         whole = (terms(name)[-1:] for name in self.identifiers)
-        return Candidates(view, bm25.match(view, {term: 1.0 for last in whole for term in last}))
+        return Candidates.matching(view, {term: 1.0 for last in whole for term in last})
 
 
-@dataclass(frozen=True, slots=True)
-class Candidates:
+class Candidates(NamedTuple):
+    """Records with their scores. Working with them takes no longer in a larger workspace."""
+
     view: View
-    matches: bm25.Matches
+    #: In ascending order.
+    numbers: Numbers
+    scores: bm25.Scores
+
+    @classmethod
+    def matching(cls, view: View, weights: Mapping[str, float]) -> "Candidates":
+        matches = bm25.match(view, weights)
+        return cls(view, matches.numbers, matches.scores)
+
+    def where(self, chosen: Mask) -> "Candidates":
+        """`chosen` has an entry for each candidate."""
+        return Candidates(self.view, self.numbers[chosen], self.scores[chosen])
+
+    def among(self, within: Mask) -> "Candidates":
+        """`within` has an entry for each record."""
+        return self.where(within.take(self.numbers)) if len(self.numbers) else self
 
     def has_all(self, numbers: Sequence[int]) -> bool:
         """Whether they were compared. By meaning, a record is not until it has been embedded."""
-        return bool(np.isin(numbers, self.matches.numbers).all())
+        return len(numbers) <= len(self.numbers) and bool(np.isin(numbers, self.numbers).all())
 
-    def best(self, within: Mask, count: int) -> list[int]:
+    def of(self, numbers: Sequence[int]) -> list[float]:
+        """The scores of any records."""
+        if not len(self.numbers):
+            return [0.0] * len(numbers)
+        scores: list[float] = (
+            bm25.Matches(self.numbers, self.scores).of(np.array(numbers, np.int32)).tolist()
+        )
+        return scores
+
+    def best(self, count: int) -> list[int]:
         """Record numbers, nearest first. Ties go to the later arrival."""
-        return self._best(self.matches.numbers[within.take(self.matches.numbers)], count)
+        best: list[int] = self._best(count).tolist()
+        return best
 
-    def best_of_all_authors(self, within: Mask, count: int) -> list[int]:
+    def best_of_all_authors(self, count: int) -> list[int]:
         """The same, and then a few by the authors whom the most prolific would crowd out."""
-        ranked, is_all = self._with_authors(within, count + _FURTHER_RANKED)
+        ranked, is_all = self._with_authors(count + _FURTHER_RANKED)
         best, left, found = ranked[:count], ranked[count:], list[int]()
         prolific = set[int]()
         for _ in range(_ROUNDS_OF_AUTHORS):
@@ -153,37 +179,35 @@ class Candidates:
             prolific |= new
             left = [each for each in left if each[1] not in prolific]
             if len(left) < _OF_OTHER_AUTHORS and not is_all:
-                within = within & ~self.view.author.among(prolific)
-                within[found] = False
-                left, is_all = self._with_authors(within, _FURTHER_RANKED)
+                rest = self._without(prolific, found)
+                left, is_all = rest._with_authors(_FURTHER_RANKED)
             best, left = left[:_OF_OTHER_AUTHORS], left[_OF_OTHER_AUTHORS:]
         return found + [number for number, _ in best]
 
-    def _with_authors(self, within: Mask, count: int) -> tuple[list[tuple[int, int]], bool]:
-        """The best with their authors, and whether there are no more."""
-        numbers = self.matches.numbers[within.take(self.matches.numbers)]
-        best = numbers.take(bm25.best(self.matches.scores.take(numbers), count, numbers))
-        authors = self.view.author.take(best)
-        return list(zip(best.tolist(), authors.tolist(), strict=True)), len(numbers) <= count
-
-    def best_unlike(self, copies: Sequence[Memory], within: Mask, count: int) -> list[int]:
+    def best_unlike(self, copies: Sequence[Memory], count: int) -> list[int]:
         """The nearest that are no copies of these: some with another value, and some with the same
         value in another wording, as a denial has."""
-        numbers = self.matches.numbers[within.take(self.matches.numbers)]
-        numbers = numbers[~self.view.saying({memory.summary for memory in copies}, numbers)]
-        same_value = _with_the_values_of(self.view, copies).take(numbers)
-        return self._best(numbers[~same_value], count) + self._best(numbers[same_value], count)
+        rest = self.where(~self.view.saying({memory.summary for memory in copies}, self.numbers))
+        same_value = _has_a_value_of(self.view, copies, rest.numbers)
+        return rest.where(~same_value).best(count) + rest.where(same_value).best(count)
 
-    def _best(self, numbers: Numbers, count: int) -> list[int]:
-        if not len(numbers):
-            return []
-        best: list[int] = numbers[
-            bm25.best(self.matches.scores.take(numbers), count, numbers)
-        ].tolist()
-        return best
+    def _best(self, count: int) -> Numbers:
+        if not len(self.numbers):
+            return self.numbers
+        return self.numbers.take(bm25.best(self.scores, count, self.numbers))
 
-    def of(self, number: int) -> float:
-        return float(self.matches.scores[number])
+    def _with_authors(self, count: int) -> tuple[list[tuple[int, int]], bool]:
+        """The best with their authors, and whether there are no more."""
+        best = self._best(count)
+        authors = self.view.author.take(best)
+        return list(zip(best.tolist(), authors.tolist(), strict=True)), len(self.numbers) <= count
+
+    def _without(self, authors: Iterable[int], candidates: list[int]) -> "Candidates":
+        own, kept = self.view.author.take(self.numbers), np.ones(len(self.numbers), np.bool_)
+        for author in authors:
+            kept &= own != author
+        kept[self.numbers.searchsorted(np.array(candidates, np.int32))] = False
+        return self.where(kept)
 
 
 def conflicting(view: View, scope: Scope) -> Mask:
@@ -225,15 +249,15 @@ def not_meant(view: View, about: str | None) -> Mask:
     return others & view.holding(analysis.ABOUT_UNNAMED) if others.any() else others
 
 
-def _with_the_values_of(view: View, group: Iterable[Memory]) -> Mask:
-    """The records that hold all the words of the value of one of these memories."""
-    mask = np.zeros(len(view.visible), np.bool_)
+def _has_a_value_of(view: View, group: Iterable[Memory], numbers: Numbers) -> Mask:
+    """Whether each record holds all the words of the value of one of these memories."""
+    has_one = np.zeros(len(numbers), np.bool_)
     for value in {
         distinct_terms(m.summary) - distinct_terms(claims.topic(m.summary)) for m in group
     }:
         if value:
-            mask |= view.holding_all(sorted(value)[:_VALUE_TERMS])
-    return mask
+            has_one |= view.holds_all(sorted(value)[:_VALUE_TERMS], numbers)
+    return has_one
 
 
 def scope_for(caller: Caller, stated: Scope | None) -> Scope:

@@ -230,15 +230,15 @@ def after_updates(
 def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> list[Hit]:
     """At least `limit` if there are so many, best first, whether or not they pass the threshold."""
     by_words = query.by_words(view)
-    numbers = by_words.best_of_all_authors(within, _CANDIDATES + 2 * limit)
-    best_by_words = by_words.of(numbers[0]) if numbers else 0.0
+    numbers = by_words.among(within).best_of_all_authors(_CANDIDATES + 2 * limit)
+    best_by_words = max(by_words.of(numbers[:1]), default=0.0)
     by_meaning = query.by_meaning(view)
-    numbers += by_meaning.best(within, _CANDIDATES_BY_MEANING + limit)
+    numbers += by_meaning.among(within).best(_CANDIDATES_BY_MEANING + limit)
     if query.identifiers:
-        numbers += query.by_identifiers(view).best(within, _CANDIDATES)
+        numbers += query.by_identifiers(view).among(within).best(_CANDIDATES)
     dated, asked_for = _by_date(view, query, within)
     if dated.any():
-        numbers += by_words.best(dated, limit) + newest_first(asked_for)[:limit]
+        numbers += by_words.among(dated).best(limit) + newest_first(asked_for)[:limit]
     gist = gist_of(query.text)
     forms = gist.forms
     weights = {t: w for t, w in weights_of(query.text).items() if t in gist.topical}
@@ -251,13 +251,15 @@ def rank_memories(view: View, query: MemoryQuery, within: Mask, limit: int) -> l
         candidates += _past_copies(view, by_words, within, candidates)
     uses = view.reader.uses_of(candidates)
     hits = []
-    for memory in candidates:
-        number, content = view.number_of(memory.record.id), memory.content
-        rarity, held = by_words.of(number) / (best_by_words or 1.0), _words_of(memory)
+    numbers = [view.number_of(memory.record.id) for memory in candidates]
+    scored = zip(candidates, numbers, by_words.of(numbers), by_meaning.of(numbers), strict=True)
+    for memory, number, for_words, meant in scored:
+        rarity, held = for_words / (best_by_words or 1.0), _words_of(memory)
+        content = memory.content
         shared = sum(map(rare.__getitem__, forms.among(rare, held))) / chance
         shared *= min(rarity / _FAR_BEHIND, 1.0)
         worded = max(query.similarity(memory), round(shared / (shared + _HALF_SURE), 4))
-        meant, timely = by_meaning.of(number), _OF_THE_DATE * bool(asked_for[number])
+        timely = _OF_THE_DATE * bool(asked_for[number])
         literal = bool(query.identifiers) and query.is_literally_in(
             "\n".join([memory.summary, content.detail or "", *content.declared, *content.tags])
         )
@@ -285,7 +287,7 @@ def _past_copies(view: View, near: Candidates, within: Mask, found: list[Memory]
             break
         copied += copies
         within = within & ~view.mask_of(memory.record.id for memory in found)
-        found = view.load_memories(near.best_unlike(copied, within, 2 * _MANY))
+        found = view.load_memories(near.among(within).best_unlike(copied, 2 * _MANY))
         further += found
     return further
 
@@ -325,12 +327,12 @@ def rank_messages(view: View, query: MemoryQuery, within: Mask | None, limit: in
     relevant = [number for number, share in shares.items() if share >= _RELEVANT_MESSAGE]
     if not relevant:
         return []
-    by_meaning, hits = query.by_meaning(view), []
+    by_meaning, hits = dict(zip(relevant, query.by_meaning(view).of(relevant), strict=True)), []
     for record in view.load(relevant):
         number = view.number_of(record.id)
         passage = Matched.of(record.text, asked.terms, by_passage[number]).shown
         worded = query.similarity(replace(record, text=passage or record.text))
-        similarity, literal = max(worded, by_meaning.of(number)), query.is_literally_in(record.text)
+        similarity, literal = max(worded, by_meaning[number]), query.is_literally_in(record.text)
         hits.append(Hit(record, None, 0.0, similarity, literal, passage=passage))
     best = max((hit.similarity + _LITERAL * hit.literal_match for hit in hits), default=0) or 0.1
     return [

@@ -125,7 +125,7 @@ def _candidates(view: View, draft: Draft, find_similar: FindSimilar) -> Candidat
         number
         for found in (query.by_words(view, meanings=True), query.by_topic(view))
         for within in searched
-        for number in found.best(within, _CANDIDATES)
+        for number in found.among(within).best(_CANDIDATES)
     ]
     nearest = [view.record_id(number) for number in dict.fromkeys(numbers)]
     similar = () if alone else find_similar(query, scope)

@@ -199,7 +199,10 @@ def find_disputes(reader: Reader, index: Index) -> Disputes:
         if memory.evidence.has_failed or not others.any():
             continue
         near = (
-            MemoryQuery(memory.summary, memory.record.entities).by_topic(view).best(others, _RIVALS)
+            MemoryQuery(memory.summary, memory.record.entities)
+            .by_topic(view)
+            .among(others)
+            .best(_RIVALS)
         )
         pairs += [
             (rival, memory)

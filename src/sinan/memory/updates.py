@@ -10,8 +10,8 @@ from datetime import datetime
 from functools import cache, partial
 from typing import TypeVar
 
-from sinan.memory.likeness import Doubt, Rarity, doubt
-from sinan.memory.memory_query import MemoryQuery, about_others
+from sinan.memory.likeness import Doubt, Rarity, doubt, ends
+from sinan.memory.memory_query import Candidates, MemoryQuery, about_others
 from sinan.repository import analysis
 from sinan.repository.models import Kind, Mask, Memory, State
 from sinan.search.view import View
@@ -49,6 +49,7 @@ class Updates:
         self._by_words = cache(lambda summary: MemoryQuery(summary, []).by_words(view))
         self._with_scope = cache(partial(_with_scope, view))
         self._ended = view.in_state(State.OVERRIDDEN, State.SUPERSEDED)
+        self._nearby: dict[int, Candidates] = {}
         self._likest: dict[int, float] = {}
 
     def of(self, memory: Memory) -> Update | None:
@@ -134,11 +135,8 @@ class Updates:
         least = max(_ALIKE, _OFFERED_SHARE * self._most_alike(later))
         scores = {m.record.id: self._rarity.likeness(m.summary, later.summary) for m in earlier}
         by_meaning = MemoryQuery(later.summary, []).by_meaning(view)
-        meant = [
-            number
-            for number in by_meaning.best(self._before(later), MOST_OFFERED - 1)
-            if by_meaning.of(number) >= _ALIKE_IN_MEANING
-        ]
+        by_meaning = self._beside(later, by_meaning.where(by_meaning.scores >= _ALIKE_IN_MEANING))
+        meant = self._before(later, by_meaning).best(MOST_OFFERED - 1)
         offered = [
             memory
             for memory in sorted(earlier, key=lambda m: -scores[m.record.id])
@@ -189,13 +187,10 @@ class Updates:
         )
 
     def _open(self, memory: Memory) -> Update | None:
-        view, others = self._view, self._beside(memory) & self._holding
-        if not others.any():
-            return None
-        after = others & (view.occurred_at.whole() >= microseconds(memory.asserted_at))
-        by_words = self._by_words(memory.summary)
+        others = self._near(memory).among(self._holding)
+        after = self._view.occurred_at.take(others.numbers) >= microseconds(memory.asserted_at)
         # One that happened before it may have been said again since.
-        numbers = by_words.best_of_all_authors(after, _CANDIDATES) + by_words.best(others, 2)
+        numbers = others.where(after).best_of_all_authors(_CANDIDATES) + others.best(2)
         time = self._time(memory)
         laters = [
             later
@@ -208,36 +203,37 @@ class Updates:
         for place, (likeness, later) in enumerate(ranked):
             if likeness < _ALIKE and place >= MOST_OFFERED:
                 break
-            found = self._doubt(memory, later)
+            found = self._doubt(memory, later, is_alike=likeness >= _ALIKE)
             if found is Doubt.SURE or (
-                found is Doubt.OPEN
-                and likeness >= _ALIKE
-                and likeness >= _OPEN_SHARE * self._most_alike(later)
+                found is Doubt.OPEN and likeness >= _OPEN_SHARE * self._most_alike(later)
             ):
                 return Update(later, settled=False)
         return None
 
-    def _doubt(self, earlier: Memory, later: Memory) -> Doubt:
+    def _doubt(self, earlier: Memory, later: Memory, *, is_alike: bool = True) -> Doubt:
+        """Of two that are not alike, only their structure can raise one."""
         if not self.may_follow(earlier, later):
             return Doubt.NONE
         events = Kind.EPISODE is earlier.content.kind
-        return doubt(earlier.summary, later.summary, events=events)
+        if is_alike:
+            return doubt(earlier.summary, later.summary, events=events)
+        return Doubt.SURE if ends(earlier.summary, later.summary, events=events) else Doubt.NONE
 
     def _earlier(self, later: Memory) -> list[Memory]:
         """The nearest that hold, and the nearest that no longer does."""
-        by_words = self._by_words(later.summary)
-        nearest = by_words.best_of_all_authors(self._before(later), _CANDIDATES)
-        return self._load(nearest + by_words.best(self._beside(later) & self._ended, 1))
+        near = self._near(later)
+        nearest = self._before(later, near).best_of_all_authors(_CANDIDATES)
+        return self._load(nearest + near.among(self._ended).best(1))
 
     def _most_alike(self, later: Memory) -> float:
         """How alike the earlier memory is that is most like it. Of what no longer holds, only what
         it has itself replaced counts."""
         if later.record.id not in self._likest:
-            by_words, ended = self._by_words(later.summary), self._beside(later) & self._ended
-            numbers = by_words.best(self._before(later), _CANDIDATES)
+            near = self._near(later)
+            numbers = self._before(later, near).best(_CANDIDATES) + near.among(self._ended).best(1)
             texts = [
                 memory.summary
-                for memory in self._load(numbers + by_words.best(ended, 1))
+                for memory in self._load(numbers)
                 if later.id in (memory.id, memory.successor and memory.successor.public_id)
                 or (self._holds(memory) and memory.summary != later.summary)
             ]
@@ -246,20 +242,23 @@ class Updates:
             self._likest[later.record.id] = max(alike, default=0.0)
         return self._likest[later.record.id]
 
-    def _before(self, later: Memory) -> Mask:
-        at = self._view.occurred_at.whole()
-        before: Mask = self._beside(later) & self._holding & (at <= microseconds(later.asserted_at))
+    def _before(self, later: Memory, found: Candidates) -> Candidates:
+        """Those that hold, and did not happen after it."""
+        at, moment = self._view.occurred_at.take(found.numbers), microseconds(later.asserted_at)
         if later.asserted_at == later.record.occurred_at:
-            arrived_after = slice(self._view.number_of(later.record.id), None)
-            before[arrived_after] &= at[arrived_after] < microseconds(later.asserted_at)
-        return before
+            at += found.numbers > self._view.number_of(later.record.id)  # a tie goes by arrival
+        return found.where((at <= moment) & self._holding.take(found.numbers))
 
-    def _beside(self, memory: Memory) -> Mask:
+    def _near(self, memory: Memory) -> Candidates:
+        if (id_ := memory.record.id) not in self._nearby:
+            self._nearby[id_] = self._beside(memory, self._by_words(memory.summary))
+        return self._nearby[id_]
+
+    def _beside(self, memory: Memory, found: Candidates) -> Candidates:
         """The others with its scope that are about no other peer. An exception under other
         premises replaces nothing."""
-        others = self._with_scope(memory.scope, memory.about).copy()
-        others[self._view.number_of(memory.record.id)] = False
-        return others
+        alike = self._with_scope(memory.scope, memory.about).take(found.numbers)
+        return found.where(alike & (found.numbers != self._view.number_of(memory.record.id)))
 
     def _holds(self, memory: Memory) -> bool:
         return bool(self._holding[self._view.number_of(memory.record.id)])

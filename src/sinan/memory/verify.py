@@ -139,7 +139,7 @@ class ClaimEvaluator:
                 number
                 for near in searches
                 for mask in masks
-                for number in near.best_of_all_authors(mask, count)
+                for number in near.among(mask).best_of_all_authors(count)
             )
             return self._compared(view.load_memories(dict.fromkeys(numbers)))
 
@@ -162,7 +162,7 @@ class ClaimEvaluator:
                 return
             decisive += new
             unknown = within & ~view.mask_of(e.memory.record.id for e in self._current)
-            numbers = by_topic.best_unlike(decisive, unknown, _OTHER_CANDIDATES)
+            numbers = by_topic.among(unknown).best_unlike(decisive, _OTHER_CANDIDATES)
             found = self._compared(view.load_memories(numbers))
             self._current += found
 
@@ -315,16 +315,13 @@ class ClaimEvaluator:
         )
 
     def _compared(self, memories: list[Memory]) -> list[Evidence]:
+        query, numbers = self.query, [self._view.number_of(each.record.id) for each in memories]
         return [
             Evidence(
-                memory, self._similarity(memory), claims.check(memory.summary, self.query.text)
+                each, max(query.similarity(each), meant), claims.check(each.summary, query.text)
             )
-            for memory in memories
+            for each, meant in zip(memories, self._by_meaning.of(numbers), strict=True)
         ]
-
-    def _similarity(self, memory: Memory) -> float:
-        meant = self._by_meaning.of(self._view.number_of(memory.record.id))
-        return max(self.query.similarity(memory), meant)
 
     def _time(self, item: Evidence) -> tuple[datetime, int]:
         return item.memory.asserted_by(self._as_of), item.memory.record.id

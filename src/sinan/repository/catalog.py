@@ -32,6 +32,7 @@ from sinan.store import changes
 from sinan.store.changes import Head
 from sinan.store.columns import among
 from sinan.store.places import OFFSET_BITS
+from sinan.store.prepared import Prepared
 
 # The terms of up to this many new records are kept, to extend postings that are already loaded.
 _RECENT_RECORDS = 10_000
@@ -124,8 +125,8 @@ _TYPES = {"occurred_at": np.int64, "ended_at": np.int64, "status": np.int8}
 _CHANGING = ("rule", "owner", "status", "ended_at", "term_count")
 _ROWS = select(records.c.id, *_SOURCES.values())
 _IN_RANGE = records.c.id.between(bindparam("first"), bindparam("last"))
-_NEW_ROWS = _ROWS.where(_IN_RANGE)
-_NEW_TERMS = select(records.c.id, records.c.terms).where(_IN_RANGE).order_by(records.c.id)
+_NEW_ROWS = Prepared(_ROWS.where(_IN_RANGE))
+_NEW_TERMS = Prepared(select(records.c.id, records.c.terms).where(_IN_RANGE).order_by(records.c.id))
 _CHANGED_ROWS = _ROWS.where(among(records.c.id, "ids"))
 _LINKS = select(
     links.c.record_id,
@@ -134,7 +135,9 @@ _LINKS = select(
     case((links.c.binding, 1), else_=0),
     func.coalesce(type_coerce(links.c.at, BigInteger), 0),
 ).where(among(links.c.kind, _KINDS))
-_NEW_LINKS = _LINKS.where(links.c.record_id.between(bindparam("first"), bindparam("last")))
+_NEW_LINKS = Prepared(
+    _LINKS.where(links.c.record_id.between(bindparam("first"), bindparam("last")))
+)
 _CHANGED_LINKS = _LINKS.where(among(links.c.record_id, "ids"))
 _NEW_RULES = (
     select(rules.c.definition)
@@ -232,13 +235,14 @@ class Catalog:
             self._arrays = {name: np.pad(array, room) for name, array in self._arrays.items()}
             self._last_changed = np.pad(self._last_changed, room)
         span = {"first": self._base + first, "last": self._base + last}
-        for rows in db.execute(_NEW_ROWS, span).partitions(_ROWS_AT_ONCE):
-            self._fill(self._arrays, rows)
-        self._links = self._joined(self._links, db.execute(_NEW_LINKS, span).all())
+        for start in range(span["first"], span["last"] + 1, _ROWS_AT_ONCE):
+            part = {"first": start, "last": min(start + _ROWS_AT_ONCE - 1, span["last"])}
+            self._fill(self._arrays, _NEW_ROWS.all(db, part))
+        self._links = self._joined(self._links, _NEW_LINKS.all(db, span))
         if first == 1 or last - self.recent_after > _RECENT_RECORDS:
             self._forget_recent(last)
             return
-        recent = [(id_ - self._base, terms) for id_, terms in db.execute(_NEW_TERMS, span)]
+        recent = [(id_ - self._base, terms) for id_, terms in _NEW_TERMS.all(db, span)]
         for number, terms in recent:
             if number > self.recent_after:
                 for place, term in enumerate(held := terms.split(), number << OFFSET_BITS):

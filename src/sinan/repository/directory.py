@@ -10,23 +10,31 @@ from sinan.access.rules import Grant, Rule, Sharing
 from sinan.repository import known_names, name_changes, rule_store
 from sinan.repository.models import Record, SessionRef
 from sinan.store.columns import among, now
+from sinan.store.prepared import Prepared
 from sinan.store.tables import members, peers, sessions
 from sinan.text.entities import is_ordinary
 from sinan.text.scope import SESSION_SCOPE
 
-_BY_NAMES = select(peers.c.name, peers.c.id, peers.c.listed).where(
-    peers.c.workspace_id == bindparam("workspace"), among(peers.c.name, "names")
+_BY_NAMES = Prepared(
+    select(peers.c.name, peers.c.id, peers.c.listed).where(
+        peers.c.workspace_id == bindparam("workspace"), among(peers.c.name, "names")
+    )
 )
-_SESSION = select(sessions.c.id).where(
-    sessions.c.workspace_id == bindparam("workspace"), sessions.c.name == bindparam("name")
+_NAMED = sessions.c.workspace_id == bindparam("workspace"), sessions.c.name == bindparam("name")
+_SESSION = Prepared(select(sessions.c.id).where(*_NAMED))
+_SESSION_METADATA = Prepared(select(sessions.c.id, sessions.c.metadata).where(*_NAMED))
+_MEMBER_NAMES = Prepared(
+    select(peers.c.name).join(members).filter_by(session_id=bindparam("session"), present=True)
 )
-_PRESENT = select(members.c.peer_id).where(
-    members.c.session_id == bindparam("session"),
-    among(members.c.peer_id, "peers"),
-    members.c.present,
+_PRESENT = Prepared(
+    select(members.c.peer_id).where(
+        members.c.session_id == bindparam("session"),
+        among(members.c.peer_id, "peers"),
+        members.c.present,
+    )
 )
 _NAMES = {
-    table: select(table.c.id, table.c.name).where(among(table.c.id, "ids"))
+    table: Prepared(select(table.c.id, table.c.name).where(among(table.c.id, "ids")))
     for table in (sessions, peers)
 }
 
@@ -38,7 +46,7 @@ def ensure_peers(
     wanted = list(dict.fromkeys(names))
     if not wanted:
         return {}
-    rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": wanted}).all()
+    rows = _BY_NAMES.all(db, {"workspace": workspace_id, "names": wanted})
     ids = {row.name: row.id for row in rows}
     settled = {row.name for row in rows if row.listed or not listed}
     arrivals = [name for name in wanted if name not in settled]
@@ -49,7 +57,7 @@ def ensure_peers(
         db.execute(
             insert(peers), [{"workspace_id": workspace_id, "name": n, **values} for n in new]
         )
-        rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": new}).all()
+        rows = _BY_NAMES.all(db, {"workspace": workspace_id, "names": new})
         ids.update((row.name, row.id) for row in rows)
     if listed and arrivals:
         add_peer_names(db, workspace_id, {name: ids[name] for name in arrivals})
@@ -67,19 +75,19 @@ def own_id(db: Connection, caller: Caller) -> int:
 
 
 def peer_id_of(db: Connection, workspace_id: int, name: str) -> int | None:
-    row = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": [name]}).first()
+    row = _BY_NAMES.first(db, {"workspace": workspace_id, "names": [name]})
     return row.id if row and row.listed else None
 
 
 def peer_ids_of(db: Connection, workspace_id: int, names: Iterable[str]) -> dict[str, int]:
     """For those that exist, listed or not."""
-    rows = db.execute(_BY_NAMES, {"workspace": workspace_id, "names": names})
+    rows = _BY_NAMES.all(db, {"workspace": workspace_id, "names": names})
     return {row.name: row.id for row in rows}
 
 
 def names_of(db: Connection, table: Table, ids: Iterable[int]) -> dict[int, str]:
     """Of peers or of sessions."""
-    return dict(db.execute(_NAMES[table], {"ids": ids}).all())
+    return dict(_NAMES[table].all(db, {"ids": ids}))
 
 
 def grant_for(
@@ -93,22 +101,20 @@ def grant_for(
 
 
 def find_session(db: Connection, workspace_id: int, name: str) -> SessionRef | None:
-    id_ = db.scalar(_SESSION, {"workspace": workspace_id, "name": name})
+    id_ = _SESSION.scalar(db, {"workspace": workspace_id, "name": name})
     return None if id_ is None else SessionRef(id_, name)
 
 
 def present_among(db: Connection, session_id: int, peer_ids: Iterable[int | None]) -> set[int]:
-    return set(db.scalars(_PRESENT, {"session": session_id, "peers": peer_ids}))
+    return set(_PRESENT.scalars(db, {"session": session_id, "peers": peer_ids}))
 
 
 def closed_members(db: Connection, workspace_id: int, session: str) -> set[str]:
     """The names of a closed session's members. Any other session has listeners unknown."""
-    named = {"workspace": workspace_id, "name": session}
-    found = db.execute(_SESSION.add_columns(sessions.c.metadata), named).first()
+    found = _SESSION_METADATA.first(db, {"workspace": workspace_id, "name": session})
     if found is None or not is_closed(found.metadata):
         return set()
-    present = select(peers.c.name).join(members).filter_by(session_id=found.id, present=True)
-    return set(db.scalars(present))
+    return set(_MEMBER_NAMES.scalars(db, {"session": found.id}))
 
 
 def reaches(db: Connection, later: Record, earlier: Record) -> bool:

@@ -11,13 +11,14 @@ from sqlalchemy import Connection, select
 from sinan.repository.models import Mask
 from sinan.repository.tables import records
 from sinan.store.columns import among
+from sinan.store.prepared import Prepared
 
 _MOST_TERMS = 20_000
 _BYTES_A_TERM = 130
 # Past so many records that came or went, counting anew is quicker.
 _MOST_CHANGED = 100
 
-_TERMS = select(records.c.id, records.c.terms).where(among(records.c.id, "ids"))
+_TERMS = Prepared(select(records.c.id, records.c.terms).where(among(records.c.id, "ids")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ class HolderCounts:
             return anew
         if not len(changed):
             return self
-        rows = db.execute(_TERMS, {"ids": [base + number for number in changed.tolist()]}).all()
+        rows = _TERMS.all(db, {"ids": [base + number for number in changed.tolist()]})
         if len(rows) < len(changed):  # one was erased, and its terms with it
             return anew
         counts = self.by_term.copy()

@@ -175,10 +175,6 @@ class Column:
         equal: Mask = (self._values == (-1 if value is None else value)) & self._visible
         return equal
 
-    def among(self, values: Collection[int]) -> Mask:
-        found: Mask = np.logical_or.reduce([self._values == value for value in values])
-        return found & self._visible
-
 
 _late, _earlier = records.alias("late"), records.alias("earlier")
 
@@ -335,10 +331,12 @@ class MaskedIndex:
         mask[self.holders(term)] = True
         return mask
 
-    def holding_all(self, terms: Collection[str]) -> Mask:
-        found = self.postings(terms)
-        numbers = found.numbers.take(run_starts(found.numbers, found.terms))
-        held: Mask = np.bincount(numbers, minlength=len(self.visible)) == len(terms)
+    def holds_all(self, terms: Collection[str], numbers: Numbers) -> Mask:
+        self._of(terms)  # in one statement
+        held = self.visible.take(numbers)
+        for term in terms:
+            if held.any():
+                held &= self.holds(term, numbers)
         return held
 
     def holds(self, term: str, numbers: Numbers) -> Mask:

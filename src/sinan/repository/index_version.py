@@ -11,6 +11,7 @@ from importlib.metadata import version
 from sqlalchemy import Connection, bindparam, update
 
 from sinan.repository import known_names
+from sinan.store.prepared import Prepared
 from sinan.store.tables import workspaces
 
 # Raise it with any change to a text's terms, passages, entities, traits or meanings.
@@ -19,7 +20,7 @@ _LIBRARIES = ("PyStemmer", "rjieba", "semantic-text-splitter")
 
 VERSION = " ".join([str(_REVISION), unicodedata.unidata_version, *map(version, _LIBRARIES)])
 
-_ADOPT = (
+_ADOPT = Prepared(
     update(workspaces)
     .where(workspaces.c.id == bindparam("workspace"), workspaces.c.index_version != VERSION)
     .values(index_version=VERSION, stale_records=workspaces.c.last_record)
@@ -28,5 +29,5 @@ _ADOPT = (
 
 def adopt(db: Connection, workspace_id: int) -> None:
     """If the workspace names another version, all the records that it now has become stale."""
-    if db.execute(_ADOPT, {"workspace": workspace_id}).rowcount:
+    if _ADOPT.run(db, {"workspace": workspace_id}):
         known_names.refresh(db, workspace_id)

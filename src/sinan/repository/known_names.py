@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from sinan.store.columns import among
+from sinan.store.prepared import Prepared
 from sinan.store.tables import known_names
 from sinan.text.entities import KnownName, Names
 from sinan.text.terms import entity_key, segments
@@ -21,13 +22,13 @@ _WITH_HEADS = (
     among(known_names.c.head, "heads"),
 )
 # Aliases come last, so that one wins over a peer of the same name.
-_KNOWN = (
+_KNOWN = Prepared(
     select(known_names.c.written, known_names.c.entity)
     .where(*_WITH_HEADS)
     .order_by(known_names.c.peer_id.is_(None), known_names.c.id)
 )
 _USES = select(known_names.c.head, func.count()).where(*_WITH_HEADS).group_by(known_names.c.head)
-_SPELLINGS = (
+_SPELLINGS = Prepared(
     select(known_names.c.entity_key, known_names.c.peer_id, known_names.c.written)
     .where(
         known_names.c.workspace_id == bindparam("workspace"),
@@ -46,14 +47,14 @@ class Spelling(NamedTuple):
 
 def among_words(db: Connection, workspace_id: int, words: Iterable[str]) -> Names:
     """Those that could occur in a text with these `segments`."""
-    rows = db.execute(_KNOWN, {"workspace": workspace_id, "heads": words})
-    return Names(KnownName(*row) for row in rows.all())
+    rows = _KNOWN.all(db, {"workspace": workspace_id, "heads": words})
+    return Names(KnownName(*row) for row in rows)
 
 
 def spellings_of(db: Connection, workspace_id: int, names: Sequence[str]) -> list[Spelling]:
     """Every known way to write these entities."""
     asked = {"workspace": workspace_id, "keys": map(entity_key, names)}
-    return [Spelling(*row) for row in db.execute(_SPELLINGS, asked)] if names else []
+    return [Spelling(*row) for row in _SPELLINGS.all(db, asked)] if names else []
 
 
 def aliases_of(db: Connection, workspace_id: int, names: Sequence[str]) -> dict[str, list[str]]:

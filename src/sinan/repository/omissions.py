@@ -17,8 +17,11 @@ from sinan.repository import rows
 from sinan.repository.models import Record
 from sinan.repository.tables import omissions
 from sinan.store.columns import among
+from sinan.store.prepared import Prepared
 
-_OF_RECORDS = select(omissions).where(among(omissions.c.record_id, "ids")).order_by(*omissions.c)
+_OF_RECORDS = Prepared(
+    select(omissions).where(among(omissions.c.record_id, "ids")).order_by(*omissions.c)
+)
 
 
 class Omission(NamedTuple):
@@ -33,7 +36,7 @@ class Omission(NamedTuple):
 def of(db: Connection, messages: Iterable[Record]) -> defaultdict[int, list[Omission]]:
     """By record id, each message's in order."""
     found, ids = defaultdict[int, list[Omission]](list), [each.id for each in messages]
-    for id_, *omission in db.execute(_OF_RECORDS, {"ids": ids}) if ids else ():
+    for id_, *omission in _OF_RECORDS.all(db, {"ids": ids}) if ids else ():
         found[id_].append(Omission(*omission))
     return found
 

@@ -24,9 +24,10 @@ from sinan.access.rules import Visibility, decode_rule
 from sinan.repository.models import Record, RecordType
 from sinan.repository.tables import RULE_OF_RECORD, records, rules
 from sinan.store.columns import among, now
+from sinan.store.prepared import Prepared
 from sinan.store.tables import members, outbox, peers, upstream_members, upstream_sessions
 
-_ADD = insert(outbox)
+_ADD = Prepared(insert(outbox))
 _ITS_RECORD = exists().where(records.c.id == outbox.c.record_id).correlate(outbox)
 
 
@@ -51,8 +52,7 @@ def add(db: Connection, added: Sequence[Record]) -> None:
         for record in shared
         if record.author_id not in quarantined
     ]
-    if rows:
-        db.execute(_ADD, rows)
+    _ADD.run(db, *rows)
 
 
 def withdraw(db: Connection, record_ids: Sequence[int]) -> None:

@@ -15,7 +15,8 @@ from sinan.store.changes import Head
 from sinan.store.places import BREAK, OFFSET_BITS, Places, numbers_of
 from sinan.text.caching import Cache
 
-_BYTES = 64 * 2**20
+# The cache's bound grows with the largest workspace, whose terms have the most postings.
+_BYTES, _BYTES_A_RECORD, _MOST_BYTES = 64 * 2**20, 256, 2**30
 _BYTES_AROUND_A_TERM = 1000
 # One request searches several times for much the same words.
 _TERMS_IN_A_SNAPSHOT = 2000
@@ -59,6 +60,7 @@ class SnapshotPostings:
     def __init__(
         self, cache: PostingsCache, db: Connection, catalog: Catalog, head: Head, columns: Columns
     ) -> None:
+        cache.bound = max(cache.bound, min(_BYTES_A_RECORD * head.last_record, _MOST_BYTES))
         self._cache, self._db, self._catalog = cache, db, catalog
         self._head, self._columns = head, columns
         self._breaks: Places | None = None
@@ -71,9 +73,7 @@ class SnapshotPostings:
             if len(known) > _TERMS_IN_A_SNAPSHOT:
                 known.clear()
                 new = list(terms)
-            self._find({form for term in new for form in term.split(" ")})
-            for term in (term for term in new if " " in term):
-                known[term] = self._entry(_any_of([known[f].of_all for f in term.split(" ")]))
+            self._find(new)
         if memories:
             return [known[term].of_memories for term in terms]
         return [known[term].of_all for term in terms]
@@ -93,11 +93,15 @@ class SnapshotPostings:
                 else:
                     missing.append(term)
         if missing:
-            found = fulltext.occurrences(self._db, catalog.workspace_id, missing)
-            loaded = {t: self._of_places(t, each) for t, each in zip(missing, found, strict=True)}
-            self._known |= loaded
-            for term in missing if usable else ():
-                cache.put((catalog.workspace_id, term), loaded[term], loaded[term].nbytes)
+            forms = list({form for term in missing for form in term.split(" ")})
+            found = fulltext.occurrences(self._db, catalog.workspace_id, forms)
+            places = dict(zip(forms, found, strict=True))
+            for term in missing:
+                entry = self._known[term] = self._of_places(
+                    term, [places[f] for f in term.split(" ")]
+                )
+                if usable:
+                    cache.put((catalog.workspace_id, term), entry, entry.nbytes)
 
     def _cached(self, term: str) -> _Entry | None:
         """Cut back or extended to this snapshot."""
@@ -108,17 +112,21 @@ class SnapshotPostings:
             return None
         if entry.last_record > last:
             end = entry.of_all[NUMBER].searchsorted(np.int32(last), side="right")
-            places = entry.places[: entry.places.searchsorted(_after(last))]
-            return self._entry(entry.of_all[:, :end], places)
+            breaks = entry.places[: entry.places.searchsorted(_after(last))]
+            return self._entry(entry.of_all[:, :end], breaks)
         if entry.last_record == last:
             return entry
         if entry.last_record < catalog.recent_after:
             return None
-        recent = catalog.recent.get(term)
-        if not recent or recent[-1] < _after(entry.last_record):
+        after = _after(entry.last_record)
+        recent = [
+            places[bisect_left(places, after) : bisect_left(places, _after(last))]
+            for form in term.split(" ")
+            if (places := catalog.recent.get(form)) and places[-1] >= after
+        ]
+        if not recent:
             return entry
-        start, stop = (bisect_left(recent, _after(each)) for each in (entry.last_record, last))
-        added = self._of_places(term, np.array(recent[start:stop], np.int64))
+        added = self._of_places(term, [np.array(each, np.int64) for each in recent])
         entry = added._replace(
             of_all=np.concatenate([entry.of_all, added.of_all], axis=1),
             of_memories=np.concatenate([entry.of_memories, added.of_memories], axis=1),
@@ -127,13 +135,13 @@ class SnapshotPostings:
         self._cache.put(key, entry, entry.nbytes)
         return entry
 
-    def _of_places(self, term: str, places: Places) -> _Entry:
-        if not len(places):
+    def _of_places(self, term: str, of_forms: Sequence[Places]) -> _Entry:
+        if not (held := [places for places in of_forms if len(places)]):
             return self._entry(NO_POSTINGS)
-        breaks = places if term == BREAK else self._breaks
+        breaks = held[0] if term == BREAK else self._breaks
         assert breaks is not None
-        postings = _by_passage(places, breaks, self._columns.term_count)
-        return self._entry(postings, places if term == BREAK else _NO_PLACES)
+        forms = [_by_passage(places, breaks, self._columns.term_count) for places in held]
+        return self._entry(_any_of(forms), breaks if term == BREAK else _NO_PLACES)
 
     def _entry(self, postings: Postings, places: Places = _NO_PLACES) -> _Entry:
         of_memories = NO_POSTINGS
@@ -163,17 +171,20 @@ def _by_passage(places: Places, breaks: Places, term_counts: NDArray[np.int32]) 
 
 def _any_of(forms: Sequence[Postings]) -> Postings:
     """A word is indexed under several forms at once, so a record's commonest stands for it."""
-    if len(held := [form for form in forms if form.size]) < 2:
-        return (held or forms)[0]
-    postings = np.concatenate(held, axis=1)
-    form = np.arange(len(held)).repeat([each.shape[1] for each in held])
-    starts = run_starts(postings[NUMBER], form)
-    numbers, counts = postings[NUMBER].take(starts), np.add.reduceat(postings[COUNT], starts)
-    order = np.lexsort((-counts, numbers))
-    is_commonest = np.zeros(len(starts), np.bool_)
-    is_commonest[order[run_starts(numbers[order])]] = True
-    postings = postings.compress(is_commonest.repeat(np.diff(starts, append=len(form))), 1)
-    return postings.take(np.argsort(postings[NUMBER], kind="stable"), 1)
+    if len(forms) == 1:
+        return forms[0]
+    postings = np.concatenate(forms, axis=1)
+    order = postings[NUMBER].argsort(kind="stable")
+    form = np.arange(len(forms)).repeat([each.shape[1] for each in forms]).take(order)
+    numbers = postings[NUMBER].take(order)
+    starts = run_starts(numbers, form)
+    counts = np.add.reduceat(postings[COUNT].take(order), starts, dtype=np.int64)
+    rank = counts * len(forms) - form.take(starts)  # of equally common forms, the first
+    records = run_starts(numbers.take(starts))
+    highest = np.maximum.reduceat(rank, records).repeat(np.diff(records, append=len(starts)))
+    is_commonest = (rank == highest).repeat(np.diff(starts, append=len(order)))
+    chosen: Postings = postings.take(order[is_commonest], 1)
+    return chosen
 
 
 def run_starts(first: NDArray[Any], second: NDArray[Any] | None = None) -> NDArray[np.intp]:

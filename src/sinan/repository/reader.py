@@ -39,11 +39,14 @@ from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, us
 from sinan.store import changes
 from sinan.store.changes import Head
 from sinan.store.columns import among, batches, moment_at, now
+from sinan.store.prepared import Prepared
 from sinan.store.tables import peers, sessions
 from sinan.text.entities import Names
 
-_USES = select(*uses.c["record_id", "strength", "decay", "count", "last_at"]).where(
-    uses.c.peer_id == bindparam("peer"), among(uses.c.record_id, "firsts")
+_USES = Prepared(
+    select(*uses.c["record_id", "strength", "decay", "count", "last_at"]).where(
+        uses.c.peer_id == bindparam("peer"), among(uses.c.record_id, "firsts")
+    )
 )
 _CLEAR_USES = delete(uses).where(
     uses.c.peer_id == bindparam("peer"), among(uses.c.record_id, "firsts")
@@ -266,7 +269,7 @@ class Reader:
         recalls = self._waiting_recalls(found) if found else ()
         if self.caller.peer_id is not None and found:
             asked = {"peer": self.caller.peer_id, "firsts": found}
-            found |= {first_id: Use(*use) for first_id, *use in self.db.execute(_USES, asked)}
+            found |= {first_id: Use(*use) for first_id, *use in _USES.all(self.db, asked)}
         for recall in recalls:
             found[recall.first_id] = recall.strengthen(found[recall.first_id])
         return found

@@ -44,6 +44,7 @@ from sinan.repository.models import (
 from sinan.repository.tables import RULE_OF_RECORD, memories, records, rules, sources
 from sinan.store import changes, fulltext
 from sinan.store.columns import among, now, random_id
+from sinan.store.prepared import Prepared
 from sinan.store.tables import peers, sessions
 from sinan.text.scope import parse_scope
 
@@ -75,9 +76,10 @@ RECORDS = (
 )
 _RECORD_COLUMNS = len(RECORDS.selected_columns)
 _SAID = _RECORD_COLUMNS + 7  # where what its writer said of a memory starts
-_BY_IDS = RECORDS.where(among(records.c.id, "ids"))
-_MEMORIES_BY_IDS = (
-    _BY_IDS.add_columns(exists().where(t.links.c.record_id == records.c.id), records.c.first_id)
+_CHOSEN = RECORDS.where(among(records.c.id, "ids"))
+_BY_IDS = Prepared(_CHOSEN)
+_MEMORIES_BY_IDS = Prepared(
+    _CHOSEN.add_columns(exists().where(t.links.c.record_id == records.c.id), records.c.first_id)
     .add_columns(*memories.c["version", "state", "written_at", "asserted_at", "settled_at"])
     .add_columns(records.c.declared, memories.c.expires_at)
     .add_columns(*memories.c["tags", "kind", "scope", "detail", "source", "confidence"])
@@ -86,13 +88,15 @@ _MEMORIES_BY_IDS = (
     .add_columns(*memories.c["verify_result", "verified_at", "about", "pinned"])
     .where(records.c.type == RecordType.MEMORY.value)
 )
-_RULE_NUMBERS = (
+_RULE_NUMBERS = Prepared(
     select(records.c.id, records.c.rule)
     .join(rules, RULE_OF_RECORD)
     .where(among(records.c.id, "ids"))
 )
-_IDS_BY_PUBLIC_IDS = select(records.c.public_id, records.c.id).where(
-    among(records.c.public_id, "ids"), records.c.workspace_id == bindparam("workspace")
+_IDS_BY_PUBLIC_IDS = Prepared(
+    select(records.c.public_id, records.c.id).where(
+        among(records.c.public_id, "ids"), records.c.workspace_id == bindparam("workspace")
+    )
 )
 _NUMBERED_VERSIONS = (
     select(records.c.first_id, memories.c.version, rules.c.definition, memories.c.author_id)
@@ -100,7 +104,8 @@ _NUMBERED_VERSIONS = (
     .join(rules, RULE_OF_RECORD)
     .where(among(records.c.first_id, "firsts"), memories.c.version > 0)
 )
-_ADD_RECORD, _ADD_MEMORY = insert(records), insert(memories)
+_ADD_RECORD = Prepared(insert(records))
+_ADD_MEMORY = Prepared(insert(memories))
 _scope = lru_cache(maxsize=1024)(parse_scope)
 
 
@@ -110,12 +115,12 @@ def in_workspace(workspace_id: int, after: int = 0) -> ColumnElement[bool]:
 
 def ids_of(db: Connection, workspace_id: int, public_ids: Iterable[str]) -> dict[str, int]:
     """For a memory, the record of its latest version."""
-    found = db.execute(_IDS_BY_PUBLIC_IDS, {"ids": public_ids, "workspace": workspace_id})
-    return dict(found.all())
+    found = _IDS_BY_PUBLIC_IDS.all(db, {"ids": public_ids, "workspace": workspace_id})
+    return dict(found)
 
 
 def load(db: Connection, ids: Collection[int]) -> dict[int, Record]:
-    return {row[0]: _record(row) for row in db.execute(_BY_IDS, {"ids": ids}).all()} if ids else {}
+    return {row[0]: _record(row) for row in _BY_IDS.all(db, {"ids": ids})} if ids else {}
 
 
 def load_stored(db: Connection, ids: Collection[int]) -> dict[int, Memory]:
@@ -124,7 +129,7 @@ def load_stored(db: Connection, ids: Collection[int]) -> dict[int, Memory]:
 
 
 def rule_numbers(db: Connection, ids: Collection[int]) -> dict[int, int]:
-    return dict(db.execute(_RULE_NUMBERS, {"ids": ids}).all())
+    return dict(_RULE_NUMBERS.all(db, {"ids": ids}))
 
 
 class Linked(NamedTuple):
@@ -204,7 +209,7 @@ def _following(viewer: Viewer, memory: Memory, link: Link, target: Memory | None
 def _stored(db: Connection, ids: Collection[int]) -> dict[int, tuple[Memory, bool]]:
     """With each, whether it has any link."""
     found = {}
-    for row in db.execute(_MEMORIES_BY_IDS, {"ids": ids}).all() if ids else ():
+    for row in _MEMORIES_BY_IDS.all(db, {"ids": ids}) if ids else ():
         linked, first_id, version, state, *times = row[_RECORD_COLUMNS:_SAID]
         declared, expires_at, tags, *said = row[_SAID:]
         content = _content(tuple(declared or ()), tuple(tags), expires_at, *said)
@@ -397,11 +402,11 @@ def add(db: Connection, workspace_id: int, new: Sequence[NewRecord]) -> list[Rec
         rows.append(row)
         memory_rows += [_memory_row(record, version)] if version else []
         source_rows += [{"record_id": record.id, "source_id": id_} for id_ in item.source_ids]
-    db.execute(_ADD_RECORD, rows)
+    _ADD_RECORD.run(db, *rows)
     fulltext.add(db, workspace_id, [(row["id"], row["terms"]) for row in rows])
-    for statement, more in ((_ADD_MEMORY, memory_rows), (insert(sources), source_rows)):
-        if more:
-            db.execute(statement, more)
+    _ADD_MEMORY.run(db, *memory_rows)
+    if source_rows:
+        db.execute(insert(sources), source_rows)
     outbox.add(db, added)
     return added
 

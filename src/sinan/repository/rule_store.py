@@ -10,10 +10,13 @@ from sinan.errors import Invalid
 from sinan.repository.tables import records, rules
 from sinan.store import changes
 from sinan.store.columns import among
+from sinan.store.prepared import Prepared
 from sinan.store.tables import groups, peers
 
-_NUMBER = select(rules.c.number).where(
-    rules.c.workspace_id == bindparam("workspace"), rules.c.digest == bindparam("digest")
+_NUMBER = Prepared(
+    select(rules.c.number).where(
+        rules.c.workspace_id == bindparam("workspace"), rules.c.digest == bindparam("digest")
+    )
 )
 _OF_WORKSPACE = select(rules.c.number, rules.c.definition).where(
     rules.c.workspace_id == bindparam("workspace")
@@ -42,7 +45,8 @@ def deciding_session(session_id: int | None, sharing: Sharing) -> int | None:
 
 def known_number(db: Connection, workspace_id: int, rule: Rule) -> int | None:
     asked = {"workspace": workspace_id, "digest": _digest(rule.encode())}
-    return db.execute(_NUMBER, asked).scalar()
+    number: int | None = _NUMBER.scalar(db, asked)
+    return number
 
 
 def by_number(db: Connection, workspace_id: int, numbers: Iterable[int]) -> dict[int, Rule]:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from sinan.errors import Conflict
 from sinan.repository import etags
+from sinan.store.prepared import Prepared
 from sinan.store.tables import workspaces
 
 MAX_DIGEST_LIMIT = 20
@@ -37,12 +38,12 @@ class WorkspaceSettings:
             )
 
 
-_STORED = select(workspaces.c.settings).where(workspaces.c.id == bindparam("workspace"))
+_STORED = Prepared(select(workspaces.c.settings).where(workspaces.c.id == bindparam("workspace")))
 
 
 def stored_settings(db: Connection, workspace_id: int) -> dict[str, Any]:
     """Only what was set is stored, so the rest follow the defaults of later releases."""
-    return dict(db.execute(_STORED, {"workspace": workspace_id}).scalar_one())
+    return dict(_STORED.one(db, {"workspace": workspace_id}).settings)
 
 
 def settings_of(db: Connection, workspace_id: int) -> WorkspaceSettings:

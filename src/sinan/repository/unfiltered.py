@@ -52,6 +52,7 @@ from sinan.repository.tables import memories, records, sources, uses
 from sinan.store import changes
 from sinan.store.columns import Moment, among, now
 from sinan.store.hiding import with_hidden
+from sinan.store.prepared import Prepared
 from sinan.store.tables import outbox, peers
 
 _ROWS_AT_ONCE = 200
@@ -70,8 +71,16 @@ _CURRENT = (
     .join_from(records, memories)
     .where(among(records.c.id, "ids"), _IS_CURRENT)
 )
-_EXISTING = select(records.c.id).where(among(records.c.id, "ids"))
-_TAKE_USES = (
+_EXISTING = Prepared(select(records.c.id).where(among(records.c.id, "ids")))
+_REFERENCES = Prepared(
+    select(
+        records.c.id, func.coalesce(memories.c.memory_id, records.c.public_id), memories.c.version
+    )
+    .outerjoin(memories)
+    .where(among(records.c.id, "ids"))
+)
+_ADD_USE = Prepared(insert(uses))
+_TAKE_USES = Prepared(
     delete(uses)
     .where(uses.c.peer_id == bindparam("peer"), among(uses.c.record_id, "firsts"))
     .returning(*uses.c["record_id", "strength", "decay", "count", "last_at"])
@@ -246,9 +255,7 @@ class UnfilteredRecords:
 
     def references(self, ids: Collection[int]) -> dict[int, tuple[str, int | None]]:
         """The public id and version of those that have not been erased."""
-        public_id = func.coalesce(memories.c.memory_id, records.c.public_id)
-        query = select(records.c.id, public_id, memories.c.version).outerjoin(memories)
-        found = self.db.execute(query.where(among(records.c.id, ids)))
+        found = _REFERENCES.all(self.db, {"ids": ids})
         return {id_: (known, version) for id_, known, version in found}
 
     def uses(self) -> Iterator[tuple[str, str, Use]]:
@@ -287,14 +294,14 @@ class UnfilteredRecords:
 
     def add_uses(self, new: Iterable[tuple[int, int, Use]]) -> None:
         """Each with its peer, and the record of its memory's first version."""
-        if found := [{"peer_id": peer, "record_id": id_, **asdict(use)} for peer, id_, use in new]:
-            self.db.execute(insert(uses), found)
+        found = ({"peer_id": peer, "record_id": id_, **asdict(use)} for peer, id_, use in new)
+        _ADD_USE.run(self.db, *found)
 
     def strengthen(self, recalls: Sequence[tuple[int, Recall]]) -> None:
         """Each with its peer, in order. A memory that has been erased is passed over."""
         if not recalls:
             return
-        existing = set(self.db.scalars(_EXISTING, {"ids": {r.first_id for _, r in recalls}}))
+        existing = set(_EXISTING.scalars(self.db, {"ids": {r.first_id for _, r in recalls}}))
         by_peer: dict[int, list[Recall]] = defaultdict(list)
         for peer_id, recall in recalls:
             if recall.first_id in existing:
@@ -302,7 +309,7 @@ class UnfilteredRecords:
         after: list[tuple[int, int, Use]] = []
         for peer_id, own in by_peer.items():
             asked = {"peer": peer_id, "firsts": {recall.first_id for recall in own}}
-            found = {id_: Use(*use) for id_, *use in self.db.execute(_TAKE_USES, asked)}
+            found = {id_: Use(*use) for id_, *use in _TAKE_USES.all(self.db, asked)}
             for recall in own:
                 found[recall.first_id] = recall.strengthen(found.get(recall.first_id, Use()))
             after += ((peer_id, id_, use) for id_, use in found.items())

@@ -25,16 +25,24 @@ _PASSAGE_BITS = 20
 
 @dataclass(frozen=True, slots=True)
 class Matches:
-    #: By record number. Never reduce this whole array: its length tells of hidden records.
-    scores: Scores
     #: The records that score, in ascending order.
     numbers: Numbers
+    #: An entry for each of those.
+    scores: Scores
     #: For each term that a record holds, its weight in the query times its rarity. Otherwise -inf.
     worths: Scores = field(default_factory=lambda: np.zeros(0))
-    #: An entry for each term and record that holds it: the term, the record and what it earns.
-    earned: tuple[NDArray[np.intp], Numbers, Scores] | None = None
+    #: An entry for each term and record that holds it: the term, the record's place in `numbers`,
+    #: and what it earns.
+    earned: tuple[NDArray[np.intp], NDArray[np.intp], Scores] | None = None
     #: The passages of longer records that score, as ascending keys, and their scores.
     passages: tuple[NDArray[np.int64], Scores] | None = None
+
+    def of(self, numbers: Numbers) -> Scores:
+        """The scores of any records."""
+        places, found = self._places(numbers)
+        scores = np.zeros(len(numbers))
+        scores[found] = self.scores.take(places)
+        return scores
 
     def by_term(self, numbers: Numbers, most: int) -> Scores:
         """What these distinct records earn from each of the `most` worthiest terms: a row each."""
@@ -42,9 +50,10 @@ class Matches:
         table = np.zeros((held + 1, len(numbers) + 1))
         if self.earned:
             terms, holders, earned = self.earned
-            row, column = np.zeros(len(self.worths), np.intp), np.zeros(len(self.scores), np.int32)
+            row, column = np.zeros(len(self.worths), np.intp), np.zeros(len(self.numbers), np.int32)
             row[np.argsort(-self.worths, kind="stable")[:held]] = np.arange(1, held + 1)
-            column[numbers] = np.arange(1, len(numbers) + 1)
+            places, found = self._places(numbers)
+            column[places] = found + 1
             (wanted,) = (columns := column.take(holders)).nonzero()
             table[row.take(terms.take(wanted)), columns.take(wanted)] = earned.take(wanted)
         return table[1:, 1:]
@@ -57,6 +66,12 @@ class Matches:
             its_own = slice(*keys.searchsorted([first, first + count]))
             scores[keys[its_own] - first] = earned[its_own]
         return scores
+
+    def _places(self, numbers: Numbers) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """For those of the records that score: their places here, and among the given ones."""
+        places = self.numbers.searchsorted(numbers)
+        (found,) = (places < self.numbers.searchsorted(numbers, side="right")).nonzero()
+        return places.take(found), found
 
 
 def match(view: View, weights: Mapping[str, float]) -> Matches:
@@ -76,11 +91,15 @@ def match(view: View, weights: Mapping[str, float]) -> Matches:
         starts = run_starts(numbers, terms)
         terms, numbers = terms.take(starts), numbers.take(starts)
         shares = np.maximum.reduceat(shares, starts)
-    earned = worths.take(terms) * shares
-    scores = np.bincount(numbers, earned, len(view.visible)).astype(np.float64, copy=False)
-    worths[holders == 0] = -np.inf
-    scoring = (scores > 0).nonzero()[0].astype(np.int32)
-    return Matches(scores, scoring, worths, (terms, numbers, earned), passages)
+    order = numbers.argsort(kind="stable")  # which only has to merge the terms' runs
+    numbers, terms = numbers.take(order), terms.take(order)
+    earned, is_new = worths.take(terms) * shares.take(order), np.empty(len(order), np.bool_)
+    is_new[:1] = False
+    np.not_equal(numbers[1:], numbers[:-1], out=is_new[1:])
+    places = is_new.cumsum()
+    scores = np.bincount(places, earned).astype(np.float64, copy=False)
+    is_new[:1], worths[holders == 0] = True, -np.inf
+    return Matches(numbers[is_new], scores, worths, (terms, places, earned), passages)
 
 
 def _scored_passages(

@@ -108,7 +108,7 @@ class _Asked:
     @cached_property
     def worth_of_meaning(self) -> float:
         """What it adds to a passage that is the nearest of all."""
-        best = self.matches.scores.take(self.matches.numbers).max(initial=0)
+        best = self.matches.scores.max(initial=0)
         return self.fusion.worth(float(best)) if self.fusion else 0.0
 
 
@@ -181,7 +181,7 @@ def _by_content(view: View, asked: _Asked, limit: int) -> list[Hit]:
     exchanges = Exchanges.around(view, seeds)
     numbers = exchanges.numbers
     by_term = matches.by_term(numbers, _TERMS_SHARED)
-    own, borrowed = matches.scores.take(numbers), exchanges.borrowed(by_term)
+    own, borrowed = matches.of(numbers), exchanges.borrowed(by_term)
     surroundings = exchanges.surroundings(by_term)
     scores = (own + borrowed) * (1 + _SURROUNDINGS * surroundings / (surroundings.max() or 1.0))
     worded, beside, near = own > 0, borrowed > 0, np.zeros(len(numbers), np.bool_)
@@ -215,7 +215,7 @@ def _seeds(view: View, query: Query, matches: Matches, count: int, within: Mask 
     numbers = matches.numbers
     if len(numbers) <= count:
         return numbers
-    scores = matches.scores.take(numbers) * _prior(view, query, numbers)
+    scores = matches.scores * _prior(view, query, numbers)
     if query.speakers:
         spoken = _spoken(query, view.owner.take(numbers))
         scores *= 1 + _SPEAKER * (spoken | _naming(view, query, numbers))

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
+from sinan.store.prepared import Prepared
 from sinan.store.tables import changes, workspaces
 
 # A copy that has missed more changes than this is rebuilt.
@@ -27,12 +28,14 @@ class Head(NamedTuple):
 
 
 _THIS = workspaces.c.id == bindparam("workspace")
-_HEAD = select(*(workspaces.c[name] for name in Head._fields)).where(_THIS)
+_HEAD = Prepared(select(*(workspaces.c[name] for name in Head._fields)).where(_THIS))
 _TAKE = {
-    name: update(workspaces)
-    .where(_THIS)
-    .values({name: workspaces.c[name] + bindparam("count")})
-    .returning(workspaces.c[name])
+    name: Prepared(
+        update(workspaces)
+        .where(_THIS)
+        .values({name: workspaces.c[name] + bindparam("count")})
+        .returning(workspaces.c[name])
+    )
     for name in Head._fields
 }
 _SINCE = (
@@ -57,11 +60,11 @@ def ids_in(workspace_id: int, column: ColumnElement[int], after: int = 0) -> Col
 
 
 def head(db: Connection, workspace_id: int) -> Head:
-    return Head(*db.execute(_HEAD, {"workspace": workspace_id}).one())
+    return Head(*_HEAD.one(db, {"workspace": workspace_id}))
 
 
 def take(db: Connection, workspace_id: int, counter: Counter, count: int = 1) -> range:
-    last = db.execute(_TAKE[counter], {"workspace": workspace_id, "count": count}).scalar_one()
+    (last,) = _TAKE[counter].one(db, {"workspace": workspace_id, "count": count})
     return range(last - count + 1, last + 1)
 
 

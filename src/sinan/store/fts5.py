@@ -11,6 +11,8 @@ from sinan.store.changes import base_id
 from sinan.store.columns import to_json
 from sinan.store.places import OFFSET_BITS
 
+_START_BYTES = 7  # a mark, and six letters or two Chinese characters
+
 
 def add(db: Connection, workspace_id: int, rows: Iterable[tuple[int, str]]) -> None:
     _execute(db, "INSERT INTO postings (rowid, terms) VALUES (?, ?)", workspace_id, rows)
@@ -30,10 +32,22 @@ def occurrences(db: Connection, workspace_id: int, terms: list[str]) -> Iterable
 
 
 def existing(db: Connection, workspace_id: int, terms: list[str]) -> Iterable[str]:
+    """A look-up searches every segment of the index. So the terms that begin alike, as a query's
+    phrases do, are first looked for together."""
+    starts = {term: term.encode()[:_START_BYTES].decode(errors="ignore") for term in terms}
+    is_begun = "term BETWEEN :prefix || value AND :prefix || value || char(0x10ffff)"
+    begun = set(_those_with(db, workspace_id, set(starts.values()), is_begun))
+    likely = [term for term in terms if starts[term] in begun]
+    return _those_with(db, workspace_id, likely, "term = :prefix || value") if likely else []
+
+
+def _those_with(
+    db: Connection, workspace_id: int, values: Iterable[str], test: str
+) -> Iterable[str]:
     return db.exec_driver_sql(
-        "SELECT value FROM json_each(?)"
-        " WHERE EXISTS (SELECT 1 FROM occurrences WHERE term = ? || value) ORDER BY key",
-        (to_json(terms), f"{workspace_id}:"),
+        "SELECT value FROM json_each(:values)"
+        f" WHERE EXISTS (SELECT 1 FROM occurrences WHERE {test}) ORDER BY key",
+        {"values": to_json(list(values)), "prefix": f"{workspace_id}:"},
     ).scalars()
 
 

@@ -20,6 +20,7 @@ from sqlalchemy import Connection, Engine, bindparam, delete, event, func, inser
 
 from sinan.errors import Unavailable
 from sinan.store.columns import among, on_sqlite
+from sinan.store.prepared import Prepared
 from sinan.store.tables import journal, journal_progress, workspaces
 
 log = logging.getLogger(__name__)
@@ -35,9 +36,11 @@ _LOCK_WAIT_SECONDS = 10
 
 _progress = journal_progress.c
 _ITS_PROGRESS = _progress.workspace_id == bindparam("workspace")
-_APPLIED = select(_progress.applied).where(_ITS_PROGRESS)
-_REVISION = select(_progress.revision).where(_ITS_PROGRESS)
-_ADVANCE = update(journal_progress).where(_ITS_PROGRESS).values(applied=bindparam("through"))
+_APPLIED = Prepared(select(_progress.applied).where(_ITS_PROGRESS))
+_REVISION = Prepared(select(_progress.revision).where(_ITS_PROGRESS))
+_ADVANCE = Prepared(
+    update(journal_progress).where(_ITS_PROGRESS).values(applied=bindparam("through"))
+)
 _REVISE = update(journal_progress).where(_ITS_PROGRESS).values(revision=_progress.revision + 1)
 _EXISTING = (
     select(workspaces.c.id, func.coalesce(_progress.applied, 0))
@@ -115,7 +118,7 @@ def take(db: Connection, workspace_id: int, most: int) -> list[Row]:
     if rows := oldest(db, workspace_id, most):
         if not on_sqlite(db):
             db.execute(_REMOVE, {"ids": [row.id for row in rows]})
-        elif not db.execute(_ADVANCE, {"workspace": workspace_id, "through": rows[-1].id}).rowcount:
+        elif not _ADVANCE.run(db, {"workspace": workspace_id, "through": rows[-1].id}):
             db.execute(
                 insert(journal_progress).values(workspace_id=workspace_id, applied=rows[-1].id)
             )
@@ -124,7 +127,7 @@ def take(db: Connection, workspace_id: int, most: int) -> list[Row]:
 
 def revision(db: Connection, workspace_id: int) -> int:
     """While this stays the same, an entry means what it did when its read was made."""
-    return db.scalar(_REVISION, {"workspace": workspace_id}) or 0
+    return _REVISION.scalar(db, {"workspace": workspace_id}) or 0
 
 
 def revise(db: Connection, workspace_id: int) -> None:
@@ -192,7 +195,7 @@ class _File:
     def untaken(self, db: Connection, workspace_id: int, query: str, *values: int) -> list[Row]:
         if not self._exists():
             return []
-        applied = db.scalar(_APPLIED, {"workspace": workspace_id}) or 0
+        applied = _APPLIED.scalar(db, {"workspace": workspace_id}) or 0
         with self._opened() as file:
             found = file.execute(query, [workspace_id, applied, *values]).fetchall()
         return list(map(Row._make, found))

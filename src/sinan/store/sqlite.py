@@ -8,7 +8,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
-from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from sinan.errors import SetupError, Unavailable
@@ -17,6 +16,7 @@ from sinan.store.damage import Damaged
 from sinan.store.database import ENGINE_OPTIONS, LOCK_WAIT_SECONDS, Database, Lease, Writer
 from sinan.store.migrate import migrate
 from sinan.store.pipe_relay import PipeRelay
+from sinan.store.prepared import AS_ERROR
 from sinan.store.write_turns import write_turn
 
 # A signal between processes: someone waits, or has just waited, for a write that is no chore.
@@ -41,7 +41,8 @@ class SqliteDatabase(Database):
             raise SetupError(f"Cannot open the store at {self.path}: {said}.") from None
         sqlite_file.mark(self.path)
         engine = _engine(self.path, self.connect, pool_size=16, max_overflow=-1)
-        event.listen(engine, "handle_error", self._as_damage)
+        event.listen(engine, "handle_error", lambda met: self._as_damage(met.original_exception))
+        engine.update_execution_options(**{AS_ERROR: self._as_error})
         super().__init__(engine, Writer(engine, lambda db, _: _begin_writing(db)), str(self.path))
         self._told_of_asking = self.writer.last_asked
         self.writer.turn, self.writer.committed = self._own_turn, self._tell_others
@@ -94,8 +95,12 @@ class SqliteDatabase(Database):
                 _prepare(connection)
                 _migrate(self.path, connection)
 
-    def _as_damage(self, context: ExceptionContext) -> Damaged | None:
-        cause = sqlite_file.corruption(context.original_exception)
+    def _as_error(self, error: sqlite3.Error, sql: str) -> Exception:
+        """What SQLAlchemy would have raised."""
+        return self._as_damage(error) or DBAPIError.instance(sql, None, error, sqlite3.Error)
+
+    def _as_damage(self, error: BaseException) -> Damaged | None:
+        cause = sqlite_file.corruption(error)
         if cause is None:
             return None
         try:

@@ -129,7 +129,9 @@ class Project:
         return any(
             claims.succession(old.summary, summary) is claims.Succession.RESTATES
             or (old.scope.names(REPOSITORY) and doubt(old.summary, summary) >= Doubt.OPEN)
-            for old in view.load_memories({n for each in searches for n in each.best(own, _NEAR)})
+            for old in view.load_memories(
+                {n for each in searches for n in each.among(own).best(_NEAR)}
+            )
             if old.record.rule.grant.visibility is not Visibility.WORKSPACE
         )
 
