@@ -20,6 +20,7 @@ from tests.support.team import Team, ok
 
 WORDS = ["tea", "kettle", "heron", "budget", "alice", "预算", "today", "it"]
 TERMS = ["tea", "kettl", "budget", "预算", "@heron", "@alice", "~~asks"]
+FORMS = "tea kettl heron"  # as those of one word
 QUERIES = ["tea kettle", "When did alice set the budget?", "预算 in March 2024", "alice", "heron"]
 
 
@@ -52,11 +53,12 @@ def seen(view, with_records=True):
     numbers = np.flatnonzero(view.visible)
     place = {number: position for position, number in enumerate(numbers.tolist())}
     queries = [read_query(view.reader, text, now()) for text in QUERIES]
+    postings = view.postings([*TERMS, FORMS])
     return (
         view.size,
         view.mean_passage_length,
         view.occurred_at.take(numbers).tolist(),
-        [(term, place[n], *rest) for term, n, *rest in zip(*view.postings(TERMS), strict=True)],
+        [(term, place[n], *rest) for term, n, *rest in zip(*postings, strict=True)],
         view.load(numbers.tolist()) if with_records else None,
         [[h._replace(number=place[h.number]) for h in rank(view, q, 20)] for q in queries],
     )
@@ -85,6 +87,18 @@ def test_a_kept_index_agrees_with_a_fresh_one_after_every_change(server, team, s
         change_something(team, chance, ids)
         with server.database.read() as db:
             assert seen(view_of(db, team, index)) == seen(view_of(db, team, Index()))
+
+
+def test_of_a_words_forms_each_record_counts_its_commonest(server, team):
+    open_sessions(team)
+    texts = ["tea tea kettle", "heron", "budget", "kettle tea kettle kettle", "tea heron"]
+    post(team, "one", [{"peer_id": "alice", "content": text} for text in texts])
+    team["bob"]
+
+    with server.database.read() as db:
+        found = view_of(db, team, Index()).postings([f"{FORMS} absent"])
+
+    assert (found.numbers.tolist(), found.counts.tolist()) == ([1, 2, 4, 5], [2, 1, 3, 1])
 
 
 @pytest.mark.parametrize("seed", range(2))
